@@ -1,0 +1,108 @@
+// Package audittest builds signed ledgers in memory, for tests and benchmarks.
+// It holds the server's keys, so it can also forge what the server never would write.
+package audittest
+
+import (
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/canon"
+)
+
+// Trail links and signs records as the ledger's writer does. Its methods panic
+// on errors, which only a fault in the caller can cause.
+type Trail struct {
+	ID            string
+	Signer        *audit.Signer
+	CheckpointKey ed25519.PrivateKey
+	// Now is the next record's time.
+	Now time.Time
+
+	tree     audit.Frontier
+	size     int64
+	lastID   *string
+	lastHash *string
+}
+
+// NewTrail returns an empty ledger with fresh keys.
+func NewTrail() *Trail {
+	seed := make([]byte, ed25519.SeedSize)
+	must(rand.Read(seed))
+	return &Trail{
+		ID:            uuid.NewString(),
+		Signer:        NewSigner(),
+		CheckpointKey: ed25519.NewKeyFromSeed(seed),
+		Now:           time.Date(2027, 1, 2, 10, 0, 0, 0, time.UTC),
+	}
+}
+
+// NewSigner returns a signer with a fresh key.
+func NewSigner() *audit.Signer {
+	return must(audit.NewSigner(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
+}
+
+// Genesis returns a first record.
+func Genesis(evidence ...audit.Evidence) audit.Record {
+	return audit.Record{
+		AgentID: audit.Recorder, ActionType: audit.TypeLifecycle, EventType: "GENESIS",
+		Outcome: audit.OutcomeSuccess, RecordPhase: audit.PhaseConcurrent,
+		ActionDetail: audit.Detail{Event: "session_start", RecordingMode: "independent", Evidence: evidence},
+	}
+}
+
+// Call returns the record of a call that ran at once.
+func Call(agent, tool string, class int) audit.Record {
+	return audit.Record{
+		AgentID: agent, ActionType: audit.TypeToolCall,
+		Outcome: audit.OutcomeSuccess, RecordPhase: audit.PhasePost,
+		ActionDetail: audit.Detail{
+			ToolName: tool, Class: &class, Decision: audit.DecisionAllowed, ItemID: uuid.NewString(),
+			ParametersHash: canon.Hash([]byte(uuid.NewString())), ResponseHash: canon.Hash([]byte(uuid.NewString())),
+		},
+	}
+}
+
+// Seal makes record the ledger's next, and returns its bytes.
+func (t *Trail) Seal(record audit.Record) []byte {
+	record.RecordID, record.SessionID, record.SequenceNumber = uuid.NewString(), t.ID, t.size
+	record.ParentRecordID, record.PrevHash = t.lastID, t.lastHash
+	record.Timestamp = t.Now.Format(audit.TimeFormat)
+	record.AgentVersion, record.TrustLevel, record.RecordingComponent = "0.0.0", "L2", audit.Recorder
+	record.Principal.PrincipalType, record.Principal.PrincipalID = "organization", "urn:uuid:"+t.ID
+	sealed := must(t.Signer.Seal(&record))
+	t.lastID, t.lastHash = new(record.RecordID), new(canon.Hash(sealed))
+	t.tree.Append(tlog.RecordHash(sealed))
+	t.size++
+	t.Now = t.Now.Add(time.Millisecond)
+	return sealed
+}
+
+// Pins returns pins that take the records so far as the founding ones.
+func (t *Trail) Pins() *audit.Pins {
+	return &audit.Pins{
+		LedgerID: t.ID, FoundingRecords: t.size, FoundingHash: *t.lastHash,
+		Keys: []audit.PinnedKey{
+			{Purpose: audit.PurposeLedger, Key: t.Signer.Public()},
+			{Purpose: audit.PurposeCheckpoint, Key: t.CheckpointKey.Public()},
+		},
+	}
+}
+
+// Checkpoint signs the records so far.
+func (t *Trail) Checkpoint() audit.Checkpoint {
+	return must(audit.SignCheckpoint(t.CheckpointKey, t.ID, t.tree.Tree()))
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

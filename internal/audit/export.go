@@ -1,0 +1,88 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxLineSize bounds a line of an export, facts included, in bytes.
+const MaxLineSize = 8 << 20
+
+// A line of a plain export is a record, which makes the file an Agent Audit
+// Trail. A line of an export with facts is a disclosure.
+type disclosure struct {
+	Facts  jsontext.Value `json:"facts,omitzero"`
+	Record jsontext.Value `json:"record"`
+	Salt   string         `json:"salt,omitzero"` // hex
+}
+
+// AppendLine appends a record to a plain export.
+func AppendLine(export, sealed []byte) []byte {
+	return append(append(export, sealed...), '\n')
+}
+
+// AppendLineWithFacts appends a record with its salt and its canonical facts,
+// either of which may be empty.
+func AppendLineWithFacts(export, sealed, salt, facts []byte) []byte {
+	export = append(export, '{')
+	if len(facts) > 0 {
+		export = append(append(append(export, `"facts":`...), facts...), ',')
+	}
+	export = append(append(export, `"record":`...), sealed...)
+	if len(salt) > 0 {
+		export = append(hex.AppendEncode(append(export, `,"salt":"`...), salt), '"')
+	}
+	return append(export, "}\n"...)
+}
+
+// Text reads a file as an editor or a shell may have saved it: after a byte
+// order mark it is decoded as that mark says.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// Entry is one line of an export, decoded.
+type Entry struct {
+	Record
+	// Sealed is the record's canonical bytes, and Hash their SHA-256 in hex.
+	Sealed []byte
+	Hash   string
+	// Salt and Facts are empty unless the export was made with facts. Facts have
+	// been checked against the record's facts_hash.
+	Salt  []byte
+	Facts jsontext.Value
+}
+
+// decode fills the entry from a line, which it may overwrite.
+func (e *Entry) decode(line jsontext.Value) error {
+	if err := line.Canonicalize(); err != nil {
+		return fmt.Errorf("it is not valid JSON: %w", err)
+	}
+	e.Sealed = line
+	if bytes.HasPrefix(line, []byte(`{"facts":`)) || bytes.HasPrefix(line, []byte(`{"record":`)) {
+		var disclosed disclosure
+		if err := json.Unmarshal(line, &disclosed, json.RejectUnknownMembers(true)); err != nil {
+			return fmt.Errorf("it is not a record with its facts: %w", err)
+		}
+		salt, err := hex.DecodeString(disclosed.Salt)
+		if err != nil {
+			return errors.New("the salt beside it is not hex")
+		}
+		e.Sealed, e.Salt, e.Facts = disclosed.Record, salt, disclosed.Facts
+	}
+	if err := json.Unmarshal(e.Sealed, &e.Record); err != nil {
+		return fmt.Errorf("it is not a record: %w", err)
+	}
+	if e.RecordID == "" {
+		return errors.New("it is not a record: it has no record_id")
+	}
+	return nil
+}
