@@ -22,7 +22,7 @@ const (
 )
 
 // lockWait is how long the server of a killed parent gets to finish its shutdown.
-var lockWait = 30 * time.Second
+const lockWait = 30 * time.Second
 
 // folder is a server's files, under a lock:
 //

@@ -1,0 +1,61 @@
+package postgres_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/embedded/postgres"
+)
+
+func TestInstalledProgramsMustMatchTheData(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"initdb", "postgres"} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\necho 'postgres (PostgreSQL) 98.1'\n"), 0o700))
+	}
+	dir, err := filepath.EvalSymlinks(dir)
+	require.NoError(t, err)
+	t.Setenv("PATH", dir)
+
+	for _, major := range []int{0, 98} {
+		found, err := postgres.FindPrograms(t.Context(), major, true)
+		require.NoError(t, err)
+		require.Equal(t, dir, found)
+	}
+	_, err = postgres.FindPrograms(t.Context(), 97, true)
+	require.ErrorContains(t, err, "PostgreSQL 97, which wrote this data folder, is not installed")
+}
+
+func TestDownloadIsPinned(t *testing.T) {
+	for _, c := range []struct {
+		major, status   int
+		path, complaint string
+	}{
+		{0, http.StatusOK, `^/17\.[\d.]+/postgresql-17\..*\.tar\.gz$`, "SHA-256 mismatch"},
+		{15, http.StatusNotFound, `^/15\.[\d.]+/postgresql-15\..*\.tar\.gz$`, "HTTP 404"},
+	} {
+		t.Run(fmt.Sprint(c.status), func(t *testing.T) {
+			asked := make(chan string, 8)
+			mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				asked <- r.URL.Path
+				w.WriteHeader(c.status)
+				_, _ = io.WriteString(w, "not the pinned archive")
+			}))
+			defer mirror.Close()
+			t.Setenv("BYLAW_POSTGRES_MIRROR", mirror.URL)
+			t.Setenv("HOME", t.TempDir())
+			t.Setenv("XDG_CACHE_HOME", t.TempDir())
+
+			_, err := postgres.FindPrograms(t.Context(), c.major, false)
+			require.ErrorContains(t, err, c.complaint)
+			require.ErrorContains(t, err, "set DATABASE_URL")
+			require.Regexp(t, c.path, <-asked)
+		})
+	}
+}
