@@ -1,0 +1,201 @@
+// Package policy says who may call which tool, and how much approval a call
+// needs. It does no I/O, so the server and the offline verifier share it.
+package policy
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/canon"
+)
+
+const (
+	// BoardSeat is how a board member's own agent reads the company. It can never mutate.
+	BoardSeat = "board"
+	// IntegratorSeat receives escalations, so every policy has it.
+	IntegratorSeat = "integrator"
+	// AllSeats, in a rule, stands for every seat but BoardSeat.
+	AllSeats = "all"
+	// UpdateTool changes the policy, and is Class 4 whatever the policy says.
+	UpdateTool = "policy_update"
+	// MaxClass is the highest class.
+	MaxClass = 4
+	// MaxSize is the most bytes that a policy or a patch may have.
+	MaxSize = 1 << 20
+)
+
+var errTooLarge = fmt.Errorf("a policy may have at most %d bytes", MaxSize)
+
+//go:embed default.yaml
+var defaultYAML []byte
+
+// Policy is a checked Document. It is safe for concurrent use, and must not be modified.
+type Policy struct {
+	Document
+	JSON   []byte `json:"-"` // canonical
+	Digest string `json:"-"` // of JSON
+
+	exact    map[string]*rule
+	prefixed []*rule // longest prefix first
+	unlisted *rule
+}
+
+// builtIn is the default document. Its rules name bylaw's own tools, and those
+// that list the board seat are the reads.
+var builtIn = sync.OnceValue(func() Document {
+	patch, _, err := yamlToJSON(defaultYAML)
+	if err != nil {
+		panic("the default policy: " + err.Error())
+	}
+	document, err := decode(patch)
+	if err != nil {
+		panic("the default policy: " + err.Error())
+	}
+	return document
+})
+
+var defaultPolicy = sync.OnceValue(func() *Policy {
+	p, err := fromDocument(builtIn())
+	if err != nil {
+		panic("the default policy: " + err.Error())
+	}
+	return p
+})
+
+// Default returns the built-in policy, whose board is unclaimed.
+func Default() *Policy { return defaultPolicy() }
+
+// DefaultYAML returns the built-in policy as it is written, with its comments.
+func DefaultYAML() []byte { return slices.Clone(defaultYAML) }
+
+// Load lays a YAML document over the default policy.
+func Load(yaml []byte) (*Policy, error) { return Default().PatchYAML(yaml) }
+
+// ParsePatch turns a YAML document into a JSON merge patch, refusing unknown keys.
+func ParsePatch(yaml []byte) (jsonPatch []byte, err error) {
+	jsonPatch, _, err = yamlToJSON(yaml)
+	return jsonPatch, err
+}
+
+// PatchYAML is ParsePatch and Patch in one step, so that every error has a line number.
+func (p *Policy) PatchYAML(yaml []byte) (*Policy, error) {
+	patch, lines, err := yamlToJSON(yaml)
+	if err != nil {
+		return nil, err
+	}
+	next, err := p.Patch(patch)
+	return next, lines.locate(err)
+}
+
+// Patch returns the policy that a JSON merge patch (RFC 7386) makes of p.
+func (p *Policy) Patch(jsonPatch []byte) (*Policy, error) {
+	if len(jsonPatch) > MaxSize {
+		return nil, errTooLarge
+	}
+	if patch := jsontext.Value(jsonPatch); patch.Kind() != '{' || !patch.IsValid() {
+		return nil, errors.New("a policy change must be a JSON object")
+	}
+	merged, err := jsonpatch.MergePatch(p.JSON, jsonPatch)
+	if err != nil {
+		return nil, fmt.Errorf("merge the policy change: %w", err)
+	}
+	document, err := decode(merged)
+	if err != nil {
+		return nil, err
+	}
+	return p.succeededBy(document)
+}
+
+// WithMembers returns p with another board.
+func (p *Policy) WithMembers(members []Member) (*Policy, error) {
+	document := p.Document
+	document.Board.Members = members
+	return p.succeededBy(document)
+}
+
+func (p *Policy) succeededBy(document Document) (*Policy, error) {
+	if err := checkSuccession(&p.Document, &document); err != nil {
+		return nil, err
+	}
+	return fromDocument(document)
+}
+
+// FromJSON reads a stored policy, keeping exactly those bytes and their digest.
+func FromJSON(canonical []byte) (*Policy, error) {
+	if len(canonical) > MaxSize {
+		return nil, errTooLarge
+	}
+	document, err := decode(canonical)
+	if err != nil {
+		return nil, err
+	}
+	if err := check(&document); err != nil {
+		return nil, err
+	}
+	p := &Policy{Document: document, JSON: slices.Clone(canonical), Digest: canon.Hash(canonical)}
+	if err := p.compile(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// fromDocument goes through JSON, so that a policy shares no memory with its
+// source and equals what a replica will read back.
+func fromDocument(document Document) (*Policy, error) {
+	canonical, err := canon.Marshal(document)
+	if err != nil {
+		return nil, fmt.Errorf("encode the policy: %w", err)
+	}
+	return FromJSON(canonical)
+}
+
+func decode(text []byte) (Document, error) {
+	// Zero is a valid window, so one that was removed must not read as zero.
+	document := Document{Payments: Payments{ObjectionWindow: -1}}
+	err := json.Unmarshal(text, &document, json.RejectUnknownMembers(true))
+	return document, explainJSON(nil, err)
+}
+
+// HasSeat reports whether a token may name this seat. BoardSeat always exists.
+func (p *Policy) HasSeat(name string) bool {
+	_, found := p.Seats[name]
+	return found || name == BoardSeat
+}
+
+// Member returns the board member of that name.
+func (p *Policy) Member(name string) (Member, bool) {
+	return p.findMember(func(m Member) bool { return m.Name == name })
+}
+
+// MemberByAddress returns the board member who holds that address, in any case.
+func (p *Policy) MemberByAddress(address string) (Member, bool) {
+	return p.findMember(func(m Member) bool { return m.Address != "" && strings.EqualFold(m.Address, address) })
+}
+
+func (p *Policy) findMember(matches func(Member) bool) (Member, bool) {
+	if i := slices.IndexFunc(p.Board.Members, matches); i >= 0 {
+		return p.Board.Members[i], true
+	}
+	return Member{}, false
+}
+
+// Quorum returns how many members must sign at a class. It is at least 1, and
+// at least that of every lower class, or asking for a higher class would be a
+// way to need fewer signatures.
+func (p *Policy) Quorum(class int) int {
+	quorum := 1
+	for i, threshold := range p.Board.Quorum.byClass() {
+		if i < class {
+			quorum = max(quorum, threshold.Of(len(p.Board.Members)))
+		}
+	}
+	return quorum
+}
