@@ -1,0 +1,101 @@
+package anchoring
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bylaw/bylaw/internal/audit"
+)
+
+const checkpointSuffix = ".checkpoint"
+
+// Folder writes each checkpoint to a file of its own, for the operator to ship
+// off the machine. The files sort by size.
+type Folder string
+
+// Name implements Witness.
+func (Folder) Name() string { return NameFolder }
+
+// Files returns the paths of the folder's checkpoints, oldest first.
+func (f Folder) Files() ([]string, error) {
+	entries, err := os.ReadDir(string(f))
+	var paths []string
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, checkpointSuffix) && !strings.HasPrefix(name, ".") {
+			paths = append(paths, filepath.Join(string(f), name))
+		}
+	}
+	return paths, err
+}
+
+// Check implements Witness.
+func (f Folder) Check(ctx context.Context, ledger Ledger) error {
+	paths, err := f.Files()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil || len(paths) == 0 {
+		return err
+	}
+	latest := paths[len(paths)-1]
+	note, err := ReadNote(latest)
+	if err == nil {
+		err = ledger.Extends(ctx, note)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", filepath.Base(latest), err)
+	}
+	return nil
+}
+
+// Publish implements Witness.
+func (f Folder) Publish(ctx context.Context, ledger Ledger, checkpoint audit.Checkpoint) (*Receipt, error) {
+	if err := f.Check(ctx, ledger); err != nil {
+		return nil, err
+	}
+	name := fmt.Sprintf("%012d%s", checkpoint.Size, checkpointSuffix)
+	if err := f.write(name, checkpoint.Note); err != nil {
+		return nil, err
+	}
+	return &Receipt{Witness: NameFolder, Checkpoint: checkpoint.Note, File: name}, nil
+}
+
+// write makes the file appear whole and durably, or not at all.
+func (f Folder) write(name, text string) error {
+	if err := os.MkdirAll(string(f), 0o755); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(string(f), ".draft-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.WriteString(text)
+	if err := errors.Join(err, draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(draft.Name(), filepath.Join(string(f), name)); err != nil {
+		return err
+	}
+	dir, err := os.Open(string(f))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// ReadNote returns the text of a checkpoint file, cut just past the longest that can be opened.
+func ReadNote(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(audit.Text(file), audit.MaxCheckpointSize+1))
+	return string(text), err
+}
