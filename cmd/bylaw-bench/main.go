@@ -1,0 +1,95 @@
+// Command bylaw-bench measures a built bylaw beside two plain designs, in one
+// run and on the same Postgres and Temporal: see baseline.go and textbook.go.
+//
+// Each scenario is a file that calls register, and starts a bylaw of its own.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+var scenarios = map[string]func(context.Context, *bench) error{}
+
+// register adds a scenario. Call it from an init function.
+func register(name string, run func(context.Context, *bench) error) { scenarios[name] = run }
+
+type runCommand struct {
+	Bylaw    string        `default:"./bylaw" placeholder:"PATH" help:"The binary to measure, from go build ./cmd/bylaw."`
+	Only     []string      `placeholder:"NAME" help:"Scenarios to run, of: ${scenarios}."`
+	Duration time.Duration `default:"5s" help:"How long each load runs."`
+	JSON     bool          `help:"Print the figures as JSON."`
+}
+
+func main() {
+	var commands struct {
+		Run      runCommand      `cmd:"" default:"withargs" help:"Run the scenarios."`
+		Baseline baselineCommand `cmd:"" hidden:""`
+	}
+	parsed := kong.Parse(&commands, kong.Name("bylaw-bench"),
+		kong.Description("Measure bylaw beside a baseline. Data goes under TMPDIR, which should be on a real disk."),
+		kong.Vars{"scenarios": scenarioNames()})
+	parsed.FatalIfErrorf(parsed.Run())
+}
+
+func scenarioNames() string { return strings.Join(slices.Sorted(maps.Keys(scenarios)), ", ") }
+
+func (c *runCommand) Validate() error {
+	if c.Duration <= 0 {
+		return errors.New("--duration must be above zero")
+	}
+	for _, name := range c.Only {
+		if scenarios[name] == nil {
+			return fmt.Errorf("no scenario is named %q; choose from %s", name, scenarioNames())
+		}
+	}
+	return nil
+}
+
+func (c *runCommand) Run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The generator shares its cores with what it measures, so it spends memory to save them.
+	debug.SetGCPercent(800)
+
+	binary, err := exec.LookPath(c.Bylaw)
+	if err != nil {
+		return fmt.Errorf("%w: run go build ./cmd/bylaw, or pass --bylaw", err)
+	}
+	if binary, err = filepath.Abs(binary); err != nil {
+		return err
+	}
+	if len(c.Only) == 0 {
+		c.Only = slices.Sorted(maps.Keys(scenarios))
+	}
+	var figures []figure
+	var failures error
+	for _, name := range c.Only {
+		fmt.Fprintln(os.Stderr, "running", name)
+		b := &bench{scenario: name, binary: binary, duration: c.Duration}
+		if err := errors.Join(scenarios[name](ctx, b), b.close()); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", name, err))
+		}
+		figures = append(figures, b.figures...)
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	if c.JSON {
+		return errors.Join(failures, printJSON(os.Stdout, figures))
+	}
+	return errors.Join(failures, printTable(os.Stdout, figures))
+}

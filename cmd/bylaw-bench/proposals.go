@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/drive"
+)
+
+func init() { register("proposals", benchProposals) }
+
+// benchProposals takes a Class 3 proposal from filing through two signed votes to
+// its execution. The textbook workflow beside it does none of that work.
+func benchProposals(ctx context.Context, b *bench) error {
+	c, err := b.up(ctx, setup{})
+	if err != nil {
+		return err
+	}
+	textbook, err := c.textbook(ctx)
+	if err != nil {
+		return err
+	}
+	integrator, err := c.overHTTP(ctx, "integrator")
+	if err != nil {
+		return err
+	}
+
+	agent, err := integrator()
+	if err != nil {
+		return err
+	}
+	var lastVote sample
+	for start := time.Now(); time.Since(start) < b.duration; {
+		// People do not vote back to back: the last vote finds the workflow asleep.
+		took, err := c.passProposal(ctx, agent, 150*time.Millisecond)
+		if err != nil {
+			return err
+		}
+		lastVote.latencies = append(lastVote.latencies, took)
+	}
+	b.report("idle, last vote to effect: p50", "ms", lastVote.percentile(50), atMost(100))
+
+	loads, err := b.measure(ctx, workflowCallers, textbook, integrator.each(func(ctx context.Context, agent *drive.Client) error {
+		_, err := c.passProposal(ctx, agent, 0)
+		return err
+	}))
+	if err != nil {
+		return err
+	}
+	b.compareLoads(fmt.Sprintf("%d callers, filing to effect", workflowCallers), loads[1], loads[0], atLeast(1), noTarget)
+	return nil
+}
+
+// passProposal returns the time from sending the last vote until the requester has the result.
+func (c *company) passProposal(ctx context.Context, agent *drive.Client, betweenVotes time.Duration) (time.Duration, error) {
+	key := newKey()
+	var proposal drive.Proposal
+	err := agent.Do(ctx, "proposal_create", drive.Args{
+		"idempotency_key": key,
+		"title":           "Adopt a new plan",
+		"tool":            "vto_update",
+		"arguments":       drive.Args{"vto": drive.Args{"core_focus": key}},
+	}, &proposal)
+	if err != nil {
+		return 0, err
+	}
+	if err := c.Vote(ctx, c.board[0], proposal, "approve"); err != nil {
+		return 0, err
+	}
+	time.Sleep(betweenVotes)
+	start := time.Now()
+	if err := c.Vote(ctx, c.board[1], proposal, "approve"); err != nil {
+		return 0, err
+	}
+	for proposal.State != "executed" {
+		if proposal.State != "pending" && proposal.State != "approved" || time.Since(start) > time.Minute {
+			return 0, fmt.Errorf("proposal %s is %s after %s", proposal.ID, proposal.State, time.Since(start))
+		}
+		if err := agent.Do(ctx, "proposal_get", drive.Args{"id": proposal.ID, "wait_seconds": 10}, &proposal); err != nil {
+			return 0, err
+		}
+	}
+	return time.Since(start), nil
+}
