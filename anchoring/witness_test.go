@@ -1,0 +1,178 @@
+package anchoring_test
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/anchoring/anchoringtest"
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/audit/audittest"
+)
+
+// memoryLedger is an anchoring.Ledger that can grow, and fail to record.
+type memoryLedger struct {
+	trail *audittest.Trail
+	notes []string
+	sent  []anchoring.Sent
+	fail  error
+}
+
+func newLedger() *memoryLedger { return &memoryLedger{trail: audittest.NewTrail()} }
+
+func (l *memoryLedger) grow() audit.Checkpoint {
+	l.trail.Seal(audittest.Genesis())
+	l.notes = append(l.notes, l.trail.Checkpoint().Note)
+	return l.trail.Checkpoint()
+}
+
+func (l *memoryLedger) Extends(_ context.Context, note string) error {
+	if !slices.Contains(l.notes, note) {
+		return anchoring.ErrDiverged
+	}
+	return nil
+}
+
+func (l *memoryLedger) LastTransaction(context.Context, string) (*anchoring.Sent, error) {
+	if len(l.sent) == 0 {
+		return nil, nil
+	}
+	return &l.sent[len(l.sent)-1], nil
+}
+
+func (l *memoryLedger) Transactions(_ context.Context, _ anchoring.Account, nonce uint64) ([]anchoring.Sent, error) {
+	return slices.DeleteFunc(slices.Clone(l.sent), func(sent anchoring.Sent) bool { return sent.Nonce != nonce }), nil
+}
+
+func (l *memoryLedger) Record(_ context.Context, transaction anchoring.Transaction, _ int) error {
+	if l.fail == nil {
+		l.sent = append(l.sent, anchoring.Sent{Transaction: transaction, At: time.Now()})
+	}
+	return l.fail
+}
+
+// settle publishes until the witness gives its receipt.
+func settle(t *testing.T, witness anchoring.Witness, ledger *memoryLedger, checkpoint audit.Checkpoint) (receipt *anchoring.Receipt) {
+	t.Helper()
+	for deadline := time.Now().Add(20 * time.Second); receipt == nil; {
+		require.True(t, time.Now().Before(deadline), "still pending")
+		var err error
+		receipt, err = witness.Publish(t.Context(), ledger, checkpoint)
+		require.NoError(t, err)
+	}
+	return receipt
+}
+
+func timestamper(t testing.TB, url string, roots *x509.CertPool) anchoring.Witness {
+	witness, err := anchoring.NewTimestamper(url, roots)
+	require.NoError(t, err)
+	return witness
+}
+
+func TestEveryWitnessKeepsCheckpoints(t *testing.T) {
+	for name, test := range map[string]struct {
+		start                  func(*testing.T) anchoring.Witness
+		independent, remembers bool
+	}{
+		anchoring.NameEVM: {func(t *testing.T) anchoring.Witness { return evm(t, anchoringtest.StartAnvil(t)) }, true, true},
+		anchoring.NameTimestamp: {func(t *testing.T) anchoring.Witness {
+			return timestamper(t, anchoringtest.StartAuthority(t).URL, nil)
+		}, true, false},
+		anchoring.NameFolder: {func(t *testing.T) anchoring.Witness { return anchoring.Folder(filepath.Join(t.TempDir(), "new")) }, false, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			witness, ledger := test.start(t), newLedger()
+			for range 2 {
+				require.NoError(t, witness.Check(t.Context(), ledger))
+				checkpoint := ledger.grow()
+				for range 2 { // as after a crash before the receipt was recorded
+					receipt := settle(t, witness, ledger, checkpoint)
+					require.Equal(t, name, receipt.Witness)
+					require.Equal(t, checkpoint.Note, receipt.Checkpoint)
+					require.Equal(t, test.independent, receipt.Independent())
+				}
+			}
+			if test.remembers {
+				ledger.notes, ledger.sent = ledger.notes[:1], ledger.sent[:len(ledger.sent)/2] // an older database
+				require.ErrorIs(t, witness.Check(t.Context(), ledger), anchoring.ErrDiverged)
+				_, err := witness.Publish(t.Context(), ledger, ledger.grow())
+				require.ErrorIs(t, err, anchoring.ErrDiverged)
+			}
+		})
+	}
+}
+
+func TestOpenSSLAcceptsTheToken(t *testing.T) {
+	authority, ledger, dir := anchoringtest.StartAuthority(t), newLedger(), t.TempDir()
+	receipt := settle(t, timestamper(t, authority.URL, roots(t, authority)), ledger, ledger.grow())
+	note, token := filepath.Join(dir, "checkpoint"), filepath.Join(dir, "token")
+	require.NoError(t, errors.Join(os.WriteFile(note, []byte(receipt.Checkpoint), 0o600), os.WriteFile(token, receipt.Token, 0o600)))
+	output, err := exec.Command("openssl", "ts", "-verify", "-data", note, "-in", token, "-token_in", "-CAfile", authority.RootFile).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+
+	stamp, err := anchoring.OpenStamp(receipt.Token, receipt.Checkpoint)
+	require.NoError(t, err)
+	require.Equal(t, "test root", stamp.Root().Subject.CommonName)
+	_, err = anchoring.OpenStamp(receipt.Token, ledger.grow().Note)
+	require.ErrorContains(t, err, "something else")
+}
+
+func roots(t *testing.T, authority anchoringtest.Authority) *x509.CertPool {
+	text, err := os.ReadFile(authority.RootFile)
+	require.NoError(t, err)
+	pool := x509.NewCertPool()
+	require.True(t, pool.AppendCertsFromPEM(text))
+	return pool
+}
+
+func TestBadTimestampsAreRefused(t *testing.T) {
+	authority, ledger := anchoringtest.StartAuthority(t), newLedger()
+	checkpoint := ledger.grow()
+	_, err := timestamper(t, authority.URL, roots(t, anchoringtest.StartAuthority(t))).Publish(t.Context(), ledger, checkpoint)
+	require.ErrorContains(t, err, "unknown authority")
+
+	var first []byte
+	replayer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if first == nil {
+			if response, err := http.Post(authority.URL, "application/timestamp-query", r.Body); err == nil {
+				defer response.Body.Close()
+				first, _ = io.ReadAll(response.Body)
+			}
+		}
+		_, _ = w.Write(first)
+	}))
+	witness := timestamper(t, replayer.URL+"/secret-key", nil)
+	settle(t, witness, ledger, checkpoint)
+	_, err = witness.Publish(t.Context(), ledger, checkpoint)
+	require.ErrorContains(t, err, "another request")
+
+	replayer.Close()
+	_, err = witness.Publish(t.Context(), ledger, checkpoint)
+	require.ErrorContains(t, err, "cannot reach it")
+	require.NotContains(t, err.Error(), "secret-key")
+}
+
+func FuzzStamp(f *testing.F) {
+	ledger := newLedger()
+	checkpoint := ledger.grow()
+	receipt, err := timestamper(f, anchoringtest.StartAuthority(f).URL, nil).Publish(f.Context(), ledger, checkpoint)
+	require.NoError(f, err)
+	f.Add(receipt.Token)
+	f.Fuzz(func(t *testing.T, token []byte) {
+		if stamp, err := anchoring.OpenStamp(token, checkpoint.Note); err == nil {
+			require.NotNil(t, stamp.Root())
+		}
+	})
+}
