@@ -4,20 +4,31 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
 )
 
-// The kinds of evidence in anchoring's records.
-const (
-	// KindMark has no body. A checkpoint to anchor ends with the record that
-	// carries it, so a verifier knows which roots to keep as it streams.
-	KindMark = "anchor_mark"
-	// KindTransaction is a Transaction, recorded before it is sent.
-	KindTransaction = "anchor_transaction"
-	// KindReceipt is a Receipt.
-	KindReceipt = "anchor_receipt"
-)
+// Mark is evidence that a checkpoint to anchor ends with this record. It tells a
+// verifier which roots to keep as it streams.
+type Mark struct{}
+
+// Kind names the evidence in records.
+func (Mark) Kind() string { return "anchor_mark" }
+
+// Kind names the evidence in records.
+func (Transaction) Kind() string { return "anchor_transaction" }
+
+// Kind names the evidence in records.
+func (Receipt) Kind() string { return "anchor_receipt" }
+
+// Checksummed returns an address as an Account spells it, or "" if it is none.
+func Checksummed(address string) string {
+	if !common.IsHexAddress(address) {
+		return ""
+	}
+	return common.HexToAddress(address).Hex()
+}
 
 // Account is an address on one chain.
 type Account struct {
@@ -25,7 +36,8 @@ type Account struct {
 	Address string `json:"address"` // with its EIP-55 checksum
 }
 
-// Transaction is a signed anchor transaction. All but Raw repeats what is in it.
+// Transaction is a signed anchor transaction, recorded before it is sent. All
+// but Raw repeats what is in it.
 type Transaction struct {
 	Account `json:",embed"`
 	Nonce   uint64        `json:"nonce"`

@@ -52,13 +52,10 @@ func (e *EVM) Account(ctx context.Context, ledger Ledger) (Account, error) {
 	if account.ChainID != 0 {
 		return account, nil
 	}
-	last, err := ledger.LastTransaction(ctx, account.Address)
-	if err != nil {
-		return account, err
-	} else if last != nil {
-		return last.Account, nil
+	var err error
+	if account.ChainID, err = ledger.LastChain(ctx, account.Address); err == nil && account.ChainID == 0 {
+		account.ChainID, err = e.Node.ChainID(ctx)
 	}
-	account.ChainID, err = e.Node.ChainID(ctx)
 	return account, err
 }
 
@@ -90,14 +87,14 @@ func (e *EVM) locate(ctx context.Context, ledger Ledger) (at position, err error
 
 // Publish implements Witness.
 func (e *EVM) Publish(ctx context.Context, ledger Ledger, checkpoint audit.Checkpoint) (*Receipt, error) {
-	receipt, err := e.publish(ctx, ledger, checkpoint.Note)
+	receipt, err := e.publish(ctx, ledger, checkpoint)
 	if errors.Is(err, ErrIndexing) {
 		return nil, nil
 	}
 	return receipt, err
 }
 
-func (e *EVM) publish(ctx context.Context, ledger Ledger, note string) (*Receipt, error) {
+func (e *EVM) publish(ctx context.Context, ledger Ledger, checkpoint audit.Checkpoint) (*Receipt, error) {
 	at, err := e.locate(ctx, ledger)
 	if err != nil {
 		return nil, err
@@ -114,14 +111,14 @@ func (e *EVM) publish(ctx context.Context, ledger Ledger, note string) (*Receipt
 		if err != nil {
 			return nil, err
 		}
-		if carried == note || !at.last.Confirmed {
+		if covers := audit.ClaimedSize(carried) >= checkpoint.Size; covers || !at.last.Confirmed {
 			receipt, err := e.confirm(ctx, ledger, at)
-			if err != nil || receipt == nil || receipt.Checkpoint == note {
+			if err != nil || receipt == nil || covers {
 				return receipt, err
 			}
 		}
 	}
-	return nil, e.sign(ctx, ledger, at.account, at.mined, []byte(note), nil, 0)
+	return nil, e.sign(ctx, ledger, at.account, at.mined, []byte(checkpoint.Note), nil, 0)
 }
 
 // confirm returns the receipt of the last mined nonce, once it is deep enough.

@@ -39,7 +39,8 @@ type Witness interface {
 	// Check returns ErrDiverged if the witness knows more than the ledger.
 	Check(ctx context.Context, ledger Ledger) error
 	// Publish takes the checkpoint one step closer to being held. It returns no
-	// receipt while that is pending, and is then called again.
+	// receipt while that is pending, and is then called again. The receipt may be
+	// for a later checkpoint.
 	Publish(ctx context.Context, ledger Ledger, checkpoint audit.Checkpoint) (*Receipt, error)
 }
 
@@ -47,8 +48,8 @@ type Witness interface {
 type Ledger interface {
 	// Extends returns ErrDiverged unless the ledger holds all that a signed checkpoint covers.
 	Extends(ctx context.Context, note string) error
-	// LastTransaction returns the address's latest on any chain, or nil.
-	LastTransaction(ctx context.Context, address string) (*Sent, error)
+	// LastChain returns the chain of the address's latest transaction, or 0.
+	LastChain(ctx context.Context, address string) (uint64, error)
 	// Transactions returns those with one nonce, oldest first.
 	Transactions(ctx context.Context, account Account, nonce uint64) ([]Sent, error)
 	// Record durably records a transaction before it is sent. It fails if that

@@ -45,11 +45,11 @@ func (l *memoryLedger) Extends(_ context.Context, note string) error {
 	return nil
 }
 
-func (l *memoryLedger) LastTransaction(context.Context, string) (*anchoring.Sent, error) {
+func (l *memoryLedger) LastChain(context.Context, string) (uint64, error) {
 	if len(l.sent) == 0 {
-		return nil, nil
+		return 0, nil
 	}
-	return &l.sent[len(l.sent)-1], nil
+	return l.sent[len(l.sent)-1].ChainID, nil
 }
 
 func (l *memoryLedger) Transactions(_ context.Context, _ anchoring.Account, nonce uint64) ([]anchoring.Sent, error) {

@@ -18,7 +18,7 @@ import (
 type Fault struct {
 	// Record is the sequence number that belongs at the faulty place.
 	Record int64 `json:"record"`
-	// Line is that place in the file, from 1, or 0 if it is past the end.
+	// Line is that place in the file, from 1, or 0 if that is not known.
 	Line   int64  `json:"line,omitzero"`
 	Reason string `json:"reason"`
 }
@@ -57,8 +57,8 @@ func NewChain(pins *Pins, quick bool) (*Chain, error) {
 }
 
 // Walk checks each record and then hands it to visit, in order. It stops at the
-// first that is wrong, or that visit rejects, with a *Fault. Any other error
-// means that the export could not be read.
+// first that is wrong, or that visit rejects, with a *Fault; visit may return its
+// own to blame an earlier record. Any other error means that the export could not be read.
 func (c *Chain) Walk(ctx context.Context, export io.Reader, visit func(*Entry) error) error {
 	for next, err := range scan(ctx, export, c.examine) {
 		if err != nil {
@@ -68,6 +68,9 @@ func (c *Chain) Walk(ctx context.Context, export io.Reader, visit func(*Entry) e
 			return c.blame(next, err)
 		}
 		if err := visit(&next.Entry); err != nil {
+			if earlier, placed := errors.AsType[*Fault](err); placed {
+				return earlier
+			}
 			return next.fault(next.SequenceNumber, err)
 		}
 	}

@@ -64,8 +64,8 @@ func OpenCheckpoint(signed, ledgerID string, keys ...ed25519.PublicKey) (Checkpo
 	if len(lines) < 4 || lines[0] != Origin(ledgerID) {
 		return Checkpoint{}, fmt.Errorf("it is not a checkpoint of ledger %s", ledgerID)
 	}
-	size, err := strconv.ParseInt(lines[1], 10, 64)
-	if err != nil || size < 1 || lines[1] != strconv.FormatInt(size, 10) {
+	size := ClaimedSize(opened.Text)
+	if size < 1 || lines[1] != strconv.FormatInt(size, 10) {
 		return Checkpoint{}, fmt.Errorf("its size %q is not a count of records", lines[1])
 	}
 	root, err := base64.StdEncoding.Strict().DecodeString(lines[2])
@@ -73,6 +73,14 @@ func OpenCheckpoint(signed, ledgerID string, keys ...ed25519.PublicKey) (Checkpo
 		return Checkpoint{}, fmt.Errorf("its root %q is not a hash in base64", lines[2])
 	}
 	return Checkpoint{Size: size, Root: tlog.Hash(root), Note: signed}, nil
+}
+
+// ClaimedSize returns the size that a note states, unchecked, or 0.
+func ClaimedSize(note string) int64 {
+	_, rest, _ := strings.Cut(note, "\n")
+	line, _, _ := strings.Cut(rest, "\n")
+	size, _ := strconv.ParseInt(line, 10, 64)
+	return size
 }
 
 // OpenCheckpoint reads a checkpoint of the pinned ledger.

@@ -7,6 +7,7 @@ import (
 	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,8 +26,7 @@ type Trail struct {
 	// Now is the next record's time.
 	Now time.Time
 
-	tree     audit.Frontier
-	size     int64
+	leaves   []tlog.Hash
 	lastID   *string
 	lastHash *string
 }
@@ -51,7 +51,7 @@ func NewSigner() *audit.Signer {
 // Genesis returns a first record.
 func Genesis(evidence ...audit.Evidence) audit.Record {
 	return audit.Record{
-		AgentID: audit.Recorder, ActionType: audit.TypeLifecycle, EventType: "GENESIS",
+		AgentID: "urn:bylaw:system:operator", ActionType: audit.TypeLifecycle, EventType: "GENESIS",
 		Outcome: audit.OutcomeSuccess, RecordPhase: audit.PhaseConcurrent,
 		ActionDetail: audit.Detail{Event: "session_start", RecordingMode: "independent", Evidence: evidence},
 	}
@@ -71,23 +71,29 @@ func Call(agent, tool string, class int) audit.Record {
 
 // Seal makes record the ledger's next, and returns its bytes.
 func (t *Trail) Seal(record audit.Record) []byte {
-	record.RecordID, record.SessionID, record.SequenceNumber = uuid.NewString(), t.ID, t.size
+	record.RecordID, record.SessionID, record.SequenceNumber = uuid.NewString(), t.ID, int64(len(t.leaves))
 	record.ParentRecordID, record.PrevHash = t.lastID, t.lastHash
 	record.Timestamp = t.Now.Format(audit.TimeFormat)
 	record.AgentVersion, record.TrustLevel, record.RecordingComponent = "0.0.0", "L2", audit.Recorder
 	record.Principal.PrincipalType, record.Principal.PrincipalID = "organization", "urn:uuid:"+t.ID
 	sealed := must(t.Signer.Seal(&record))
 	t.lastID, t.lastHash = new(record.RecordID), new(canon.Hash(sealed))
-	t.tree.Append(tlog.RecordHash(sealed))
-	t.size++
+	t.leaves = append(t.leaves, tlog.RecordHash(sealed))
 	t.Now = t.Now.Add(time.Millisecond)
 	return sealed
+}
+
+// Fork returns a copy that can go on differently.
+func (t *Trail) Fork() *Trail {
+	fork := *t
+	fork.leaves = slices.Clone(t.leaves)
+	return &fork
 }
 
 // Pins returns pins that take the records so far as the founding ones.
 func (t *Trail) Pins() *audit.Pins {
 	return &audit.Pins{
-		LedgerID: t.ID, FoundingRecords: t.size, FoundingHash: *t.lastHash,
+		LedgerID: t.ID, FoundingRecords: int64(len(t.leaves)), FoundingHash: *t.lastHash,
 		Keys: []audit.PinnedKey{
 			{Purpose: audit.PurposeLedger, Key: t.Signer.Public()},
 			{Purpose: audit.PurposeCheckpoint, Key: t.CheckpointKey.Public()},
@@ -97,7 +103,11 @@ func (t *Trail) Pins() *audit.Pins {
 
 // Checkpoint signs the records so far.
 func (t *Trail) Checkpoint() audit.Checkpoint {
-	return must(audit.SignCheckpoint(t.CheckpointKey, t.ID, t.tree.Tree()))
+	var tree audit.Frontier
+	for _, leaf := range t.leaves {
+		tree.Append(leaf)
+	}
+	return must(audit.SignCheckpoint(t.CheckpointKey, t.ID, tree.Tree()))
 }
 
 func must[T any](value T, err error) T {
