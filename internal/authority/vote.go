@@ -1,0 +1,117 @@
+package authority
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+// The two ways to vote.
+const (
+	Approve = "approve"
+	Reject  = "reject"
+)
+
+// Terms is what members sign about a proposal. It is the evidence in the record
+// that files one, so the signed texts can be rebuilt from the ledger alone.
+type Terms struct {
+	ID        string    `json:"id"`
+	Requester Agent     `json:"requester"`
+	Tool      string    `json:"tool"`
+	Class     int       `json:"class"`
+	ExpiresAt time.Time `json:"expires_at"`
+	// Digest is an ActionDigest. The record of the action, when it runs, has it
+	// as its parameters_hash.
+	Digest string `json:"digest"`
+	// Subject, for some tools, states in the clear what the action commits to, so
+	// that a verifier can hold the action's evidence against it.
+	Subject string `json:"subject,omitzero"`
+}
+
+// Kind implements Evidence.
+func (Terms) Kind() string { return "proposal" }
+
+// ActionDigest hashes an action's canonical arguments and what they refer to,
+// which is canonical JSON or empty.
+func ActionDigest(salt, arguments, refers []byte) string { return canon.Hash(salt, arguments, refers) }
+
+// VoteMessage returns the text that a member signs to cast this vote.
+func (t Terms) VoteMessage(ledgerID, vote string) string {
+	text := fmt.Sprintf("bylaw vote: %s\nTool: %s\nRequester: %s\nClass: %d\nExpires: %s\nProposal: %s\nLedger: %s\nDigest: %s",
+		vote, t.Tool, t.Requester, t.Class, t.ExpiresAt.UTC().Format(time.RFC3339Nano), t.ID, ledgerID, t.Digest)
+	if t.Subject != "" {
+		text += "\nSubject: " + t.Subject
+	}
+	return text
+}
+
+// Vote is a signed vote, and the evidence in the record that accepts it.
+type Vote struct {
+	ProposalID string `json:"proposal_id"`
+	Vote       string `json:"vote" enum:"approve,reject"`
+	Proof
+}
+
+// Kind implements Evidence.
+func (Vote) Kind() string { return "vote" }
+
+// Voter returns the member of the present board who cast the vote on these terms.
+func (t Terms) Voter(ledgerID string, now *policy.Policy, vote Vote) (policy.Member, error) {
+	if vote.ProposalID != t.ID || vote.Vote != Approve && vote.Vote != Reject {
+		return policy.Member{}, errors.New("this is not a vote on this proposal")
+	}
+	return vote.Signer(now, t.VoteMessage(ledgerID, vote.Vote))
+}
+
+// Tally is where a vote stands.
+type Tally struct {
+	Quorum     int
+	Approvals  []string
+	Rejections []string
+	members    int
+}
+
+// Count tallies votes, given in the order they were cast, by their signatures
+// alone. Only a member's first vote counts, and only while the key that signed it
+// is on the board. filedQuorum is the quorum of the policy at filing.
+func (t Terms) Count(ledgerID string, now *policy.Policy, filedQuorum int, votes []Vote) Tally {
+	tally := Tally{Quorum: max(1, filedQuorum, now.Quorum(t.Class)), members: len(now.Board.Members)}
+	for _, vote := range votes {
+		member, err := t.Voter(ledgerID, now, vote)
+		switch {
+		case err != nil || tally.HasVoted(member.Name):
+		case vote.Vote == Approve:
+			tally.Approvals = append(tally.Approvals, member.Name)
+		default:
+			tally.Rejections = append(tally.Rejections, member.Name)
+		}
+	}
+	return tally
+}
+
+// HasVoted reports whether the member's vote was counted.
+func (t Tally) HasVoted(member string) bool {
+	return slices.Contains(t.Approvals, member) || slices.Contains(t.Rejections, member)
+}
+
+// Approved reports whether a quorum approves.
+func (t Tally) Approved() bool { return len(t.Approvals) >= t.Quorum && len(t.Rejections) < t.Quorum }
+
+// Rejected reports whether a quorum rejects, or approval is out of reach. A board
+// that nobody has claimed yet decides nothing.
+func (t Tally) Rejected() bool {
+	return t.members > 0 && (len(t.Rejections) >= t.Quorum || t.members-len(t.Rejections) < t.Quorum)
+}
+
+// Closed is the evidence that a proposal ended without running, and never may.
+type Closed struct {
+	ProposalID string `json:"proposal_id"`
+	State      string `json:"state"`
+}
+
+// Kind implements Evidence.
+func (Closed) Kind() string { return "proposal_closed" }

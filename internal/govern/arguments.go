@@ -1,0 +1,99 @@
+package govern
+
+import (
+	"reflect"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/args"
+)
+
+// Common holds the arguments that steer the pipeline. They are no part of the action.
+type Common struct {
+	IdempotencyKey string `json:"idempotency_key,omitzero" max:"200" doc:"Optional. A retry with the same key returns the first result."`
+	Steering
+}
+
+// Steering is the part of Common that is always optional.
+type Steering struct {
+	ProposalID     string `json:"proposal_id,omitzero" max:"64" doc:"An approved proposal for exactly this call."`
+	RequestedClass int    `json:"requested_class,omitzero" min:"0" max:"4" doc:"Asks for more oversight. It never lowers the class."`
+	tokenArgument
+}
+
+type tokenArgument struct {
+	SeatToken string `json:"seat_token,omitzero" max:"4096" doc:"Only if your client sends no Authorization header."`
+}
+
+type requiredKey struct {
+	IdempotencyKey string `json:"idempotency_key" max:"200" doc:"Any text unique to this action. Reuse it only to retry."`
+	Steering
+}
+
+// CommonArguments returns the type whose schema shows the Common arguments that a tool takes.
+func CommonArguments(spec Spec) reflect.Type {
+	switch {
+	case spec.Read:
+		return reflect.TypeFor[tokenArgument]()
+	case spec.KeyOptional:
+		return reflect.TypeFor[Common]()
+	}
+	return reflect.TypeFor[requiredKey]()
+}
+
+// Action is a tool with its arguments, parsed once. That one value is classed,
+// hashed and run.
+type Action struct {
+	// Name is the tool's name as the caller gave it.
+	Name string
+	// Tool is nil if no tool has that name.
+	Tool  *Tool
+	Input any
+	// Arguments is the canonical JSON of Input. It is nil if they were malformed.
+	Arguments jsontext.Value
+	Common
+	malformed error
+}
+
+// Parse reads a call's arguments. Any fault is kept until the caller is known to
+// be permitted, so that the call is still recorded and a stranger learns nothing.
+func (e *Engine) Parse(name string, arguments []byte) *Action {
+	action := &Action{Name: name, Tool: e.Lookup(name)}
+	object, err := args.Parse(arguments)
+	if err == nil {
+		action.Common, err = TakeCommon(object)
+	}
+	if err == nil && action.Tool != nil {
+		action.Input, action.Arguments, err = action.Tool.Decode(object)
+	} else if err == nil {
+		action.Arguments = object.Canonical()
+	}
+	action.malformed = err
+	return action
+}
+
+// TakeCommon removes the Common arguments from an object. It returns the token
+// even when another of them is malformed.
+func TakeCommon(object *args.Object) (Common, error) {
+	var token string
+	if value, ok := object.Take("seat_token"); ok {
+		_ = json.Unmarshal(value, &token) // anything but a string is no token
+	}
+	text := []byte{'{'}
+	for _, name := range []string{"idempotency_key", "proposal_id", "requested_class"} {
+		if value, ok := object.Take(name); ok {
+			if len(text) > 1 {
+				text = append(text, ',')
+			}
+			text = append(append(append(append(text, '"'), name...), '"', ':'), value...)
+		}
+	}
+	var common Common
+	taken, err := args.Parse(append(text, '}'))
+	if err == nil {
+		common, _, err = args.Decode[Common](taken)
+	}
+	common.SeatToken = token
+	return common, err
+}

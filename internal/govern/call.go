@@ -1,0 +1,121 @@
+package govern
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Call is one attempt at an action: who asks, under which rules, and what has
+// been staged so far.
+type Call struct {
+	*Action
+	*store.Tx
+	Caller authority.Agent
+	Policy *policy.Policy
+	// Company is shared: change it with SetCompany.
+	Company Company
+
+	// Facts is what the classifier sees. Examine may add to it.
+	Facts policy.Facts
+	// Refers is what the arguments point to, which the board sees and signs with
+	// them. Examine sets it with Refer.
+	Refers jsontext.Value
+	// Subject is Terms.Subject, set by Examine: one line, with no agent's text.
+	Subject string
+	// Class and Reason are set before Run.
+	Class  int
+	Reason string
+	// Approval is set, before Examine, when the call runs under a proposal.
+	Approval *Approval
+	// DryRun is set when Run is only asked whether the action could succeed.
+	DryRun bool
+	// Unattended is set when bylaw runs an approved proposal, with no caller waiting.
+	Unattended bool
+
+	// Record is the call's own record. Change its type, phase or event if another
+	// fits better; the pipeline fills in the rest.
+	Record *audit.Record
+
+	engine   *Engine
+	shared   *shared
+	attempt  int
+	internal bool
+
+	entries  []*ledger.Entry // the call's own entry, then any appended
+	evidence []authority.Evidence
+	kept     store.Savepoint
+	keptLog  struct{ entries, evidence int }
+	effect   Effect
+	answer   Answer
+	// recorded is set if the call is recorded even though it stages nothing.
+	recorded bool
+}
+
+// shared outlives the attempts of one call.
+type shared struct {
+	callerCtx context.Context //nolint:containedctx // lives within one call
+	once      map[string]any
+	admitted  *bool
+}
+
+// Engine returns the engine that runs the call.
+func (c *Call) Engine() *Engine { return c.engine }
+
+// Refer sets what the call's arguments point to.
+func (c *Call) Refer(to any) (err error) {
+	c.Refers, err = canon.Marshal(to)
+	return err
+}
+
+// About names the item that the call's record concerns, so that the item's story can be found.
+func (c *Call) About(id string) { c.Record.ActionDetail.ItemID = id }
+
+// Prove puts evidence in the call's record.
+func (c *Call) Prove(evidence ...authority.Evidence) { c.evidence = append(c.evidence, evidence...) }
+
+// Keep makes all that is staged and proved so far commit even if the call is refused.
+func (c *Call) Keep() {
+	c.kept, c.keptLog.entries, c.keptLog.evidence = c.Savepoint(), len(c.entries), len(c.evidence)
+}
+
+// MustRecord has Do record the call even though it stages nothing.
+func (c *Call) MustRecord() { c.recorded = true }
+
+// Answer sets the result that Engine.Do returns, whose hash goes in the record.
+func (c *Call) Answer(result any) (err error) {
+	c.answer.Result, err = json.Marshal(result, json.Deterministic(true))
+	return err
+}
+
+// Once returns what slow gave for this key in an earlier attempt at the call, or
+// calls it. It is for waiting, and for reading from outside the database. ctx
+// ends when the caller hangs up.
+func Once[T any](c *Call, key string, slow func(ctx context.Context) (T, error)) (T, error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	known, ok := c.shared.once[key].(outcome)
+	if !ok {
+		ctx, cancel := context.WithCancel(c.Context())
+		defer cancel()
+		if c.shared.callerCtx != nil {
+			defer context.AfterFunc(c.shared.callerCtx, cancel)()
+		}
+		known.value, known.err = slow(ctx)
+		if c.shared.once == nil {
+			c.shared.once = map[string]any{}
+		}
+		c.shared.once[key], c.Now = known, c.engine.writer.Now()
+	}
+	return known.value, known.err
+}

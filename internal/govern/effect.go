@@ -1,0 +1,61 @@
+package govern
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/audit"
+)
+
+// Effect does something outside the database, and returns its result as JSON or
+// why there is none. It runs at most once, and bounds its own time.
+type Effect func(ctx context.Context) (jsontext.Value, *Failure)
+
+// Failure is an outside effect that gave no result.
+type Failure struct {
+	// Code and Category go in the record; Category is one of the record format's.
+	Code     string `json:"code"`
+	Category string `json:"category"`
+	// Message is for the caller alone.
+	Message string `json:"message"`
+	// Unknown is set if the effect may have happened all the same.
+	Unknown bool `json:"unknown,omitzero"`
+}
+
+func (f *Failure) Error() string { return f.Code + ": " + f.Message }
+
+// Then has the effect run once the call's pre_execution record is on disk. Its
+// outcome gets a second record, and is the call's answer.
+func (c *Call) Then(effect Effect) { c.effect = effect }
+
+func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
+	answer := call.answer
+	// A crash from here until the second record leaves the outcome unknown.
+	answer.Result, answer.Failure = call.effect(ctx)
+
+	report := Call{Action: call.Action, Caller: call.Caller, Approval: call.Approval}
+	reported := e.commit(ctx, report, func(c *Call) error {
+		c.answer.Result = answer.Result
+		c.Record.ActionType, c.Record.ActionDetail.ParentCallID = audit.TypeToolResponse, call.Record.RecordID
+		if failure := answer.Failure; failure != nil {
+			detail := &c.Record.ActionDetail
+			c.Record.ActionType, c.Record.Outcome = audit.TypeError, audit.OutcomeFailure
+			detail.ErrorCode, detail.ErrorCategory, detail.Recoverable = failure.Code, failure.Category, new(!failure.Unknown)
+			detail.ErrorMessage = "the call gave no result"
+		}
+		if c.Approval != nil {
+			if err := e.Approvals.Conclude(c, answer.Result, answer.Failure); err != nil {
+				return err
+			}
+		}
+		return c.rememberOutsideAnswer(outsideAnswer{Result: answer.Result, Failure: answer.Failure})
+	})
+	if reported.Refusal != nil {
+		answer.Result, answer.Failure = nil, &Failure{
+			Code: "UNRECORDED", Category: "internal", Unknown: true,
+			Message: "the call was sent on, but its answer could not be recorded and is withheld",
+		}
+	}
+	return answer
+}

@@ -1,0 +1,308 @@
+// Package govern is the one way in. It authenticates, permits, classes and runs
+// every action, and commits the change together with the record of it.
+package govern
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// callTimeout bounds the reads of a call, which go on after its caller hangs up.
+const callTimeout = 90 * time.Second
+
+// Authenticator says whose token this is, or returns a Refusal.
+type Authenticator interface {
+	Authenticate(tx *store.Tx, token string) (authority.Agent, error)
+}
+
+// Approvals is the gate that lets an action run under a proposal.
+type Approvals interface {
+	// Open checks that the call's ProposalID is an approved proposal of this caller
+	// for these arguments. If the action has already run, it returns that result.
+	Open(c *Call) (*Approval, jsontext.Value, error)
+	// Confirm checks the examined call against what was signed, and the signatures.
+	Confirm(c *Call) error
+	// Spend uses the approval up. A nil result means that an outside effect has yet to report.
+	Spend(c *Call, result jsontext.Value) error
+	// Conclude stores how an outside effect ended, given a result or a failure.
+	Conclude(c *Call, result jsontext.Value, failure *Failure) error
+	// Refused holds or fails a proposal that bylaw itself tried to run.
+	Refused(c *Call, refusal *Refusal) error
+}
+
+// Approval is the proposal that a call runs under.
+type Approval struct {
+	Terms authority.Terms
+	Salt  []byte
+	// Refers is what the action referred to when it was filed.
+	Refers jsontext.Value
+}
+
+// Hook looks at a call and may stage changes or refuse it.
+type Hook func(*Call) error
+
+// Engine runs actions. Set its exported fields before the first call.
+type Engine struct {
+	Authenticator Authenticator
+	Approvals     Approvals
+	// Gates run in order on each permitted call of an agent, before the pause is
+	// checked. What they stage is committed even if the call is then refused.
+	Gates []Hook
+	// Limits run once a mutation is classed, dry runs included.
+	Limits []Hook
+	// Observers run after a mutation has, to stage more in its transaction.
+	Observers []Hook
+	Sources   []Source
+
+	writer     *ledger.Writer
+	store      *store.Store
+	log        *slog.Logger
+	tools      map[string]*Tool
+	catalogue  []*Tool
+	policies   policyCache
+	unrecorded *unrecordedCalls
+}
+
+// NewEngine returns an engine with no tools.
+func NewEngine(writer *ledger.Writer, log *slog.Logger) *Engine {
+	return &Engine{
+		writer: writer, store: store.New(writer), log: log,
+		tools: map[string]*Tool{}, unrecorded: newUnrecordedCalls(),
+	}
+}
+
+// Register adds tools. Two of one name are a bug.
+func (e *Engine) Register(tools ...*Tool) {
+	for _, tool := range tools {
+		if e.tools[tool.Name] != nil {
+			panic("two tools are named " + tool.Name)
+		}
+		e.tools[tool.Name], e.catalogue = tool, append(e.catalogue, tool)
+	}
+}
+
+// Store returns the store that the engine decides on.
+func (e *Engine) Store() *store.Store { return e.store }
+
+// Writer returns the writer that the engine commits through.
+func (e *Engine) Writer() *ledger.Writer { return e.writer }
+
+// Lookup returns the tool of this name, or nil.
+func (e *Engine) Lookup(name string) *Tool {
+	tool := e.tools[name]
+	for i := 0; tool == nil && i < len(e.Sources); i++ {
+		tool = e.Sources[i].Lookup(name)
+	}
+	return tool
+}
+
+// Tools returns every tool, in the order they were registered.
+func (e *Engine) Tools() []*Tool {
+	tools := slices.Clone(e.catalogue)
+	for _, source := range e.Sources {
+		tools = append(tools, source.Tools()...)
+	}
+	return tools
+}
+
+// ToolsFor returns the tools that a token's holder may call, or a Refusal.
+func (e *Engine) ToolsFor(ctx context.Context, token string) ([]*Tool, error) {
+	c, err := e.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.authenticate(token); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(e.Tools(), func(tool *Tool) bool { return c.permit(tool) != nil }), nil
+}
+
+// Answer is what came of an action.
+type Answer struct {
+	// AuditID is the sequence number of the action's record, or 0 if it has none
+	// of its own.
+	AuditID int64
+	// Result is set unless Refusal or Failure is.
+	Result  jsontext.Value
+	Refusal *Refusal
+	Failure *Failure
+	// Decision, Class and Reason say why the action ran.
+	Decision string
+	Class    int
+	Reason   string
+}
+
+// Err returns the answer's refusal or failure, if any.
+func (a Answer) Err() error {
+	switch {
+	case a.Refusal != nil:
+		return a.Refusal
+	case a.Failure != nil:
+		return a.Failure
+	}
+	return nil
+}
+
+// Call runs an agent's action. The token may instead be among the arguments.
+func (e *Engine) Call(ctx context.Context, token string, action *Action) Answer {
+	token = cmp.Or(token, action.SeatToken)
+	return e.commit(ctx, Call{Action: action}, func(c *Call) error {
+		if err := c.authenticate(token); err != nil {
+			if action.malformed != nil && token == "" {
+				// The token may be in what could not be read.
+				return Refuse(Invalid, "%v", action.malformed)
+			}
+			return err
+		}
+		return c.govern()
+	})
+}
+
+// Reject records a call that its transport turned away.
+func (e *Engine) Reject(ctx context.Context, token, name string, why error) Answer {
+	return e.Call(ctx, token, &Action{Name: name, Tool: e.Lookup(name), malformed: why})
+}
+
+// Execute runs the action of an approved proposal for its requester, checking
+// everything again. It is safe to repeat.
+func (e *Engine) Execute(ctx context.Context, requester authority.Agent, action *Action) Answer {
+	return e.commit(ctx, Call{Action: action, Caller: requester, Unattended: true}, func(c *Call) error {
+		err := c.govern()
+		if refusal := AsRefusal(err); refusal != nil {
+			c.Rollback(c.kept)
+			if err := e.Approvals.Refused(c, refusal); err != nil {
+				return err
+			}
+			c.Keep()
+		}
+		return err
+	})
+}
+
+// Do runs something that is not a tool: a workflow's step, a member's request or
+// an operator's command. It is recorded under name, unless it succeeds and
+// stages nothing but wakes, so a step that finds its work done leaves no trace.
+// Like a tool's Run, decide may be called several times. The error is a *Refusal.
+func Do[T any](ctx context.Context, e *Engine, actor authority.Agent, name string, decide func(*Call) (T, error)) (T, error) {
+	var result T
+	answer := e.Do(ctx, actor, name, func(c *Call) (err error) {
+		result, err = decide(c)
+		return err
+	})
+	return result, answer.Err()
+}
+
+// Do is the function Do for a caller that wants the whole Answer.
+func (e *Engine) Do(ctx context.Context, actor authority.Agent, name string, decide Hook) Answer {
+	return e.commit(ctx, Call{Action: &Action{Name: name}, Caller: actor, internal: true}, decide)
+}
+
+// View returns a Call for reading the present state, which is never committed.
+func (e *Engine) View(ctx context.Context) (*Call, error) {
+	tx, err := e.store.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Call{Action: &Action{}, Tx: tx, engine: e, shared: &shared{}}
+	return c, c.loadRules()
+}
+
+// commit makes attempts at a call, starting each from template, until one commits.
+func (e *Engine) commit(ctx context.Context, template Call, decide Hook) Answer {
+	callerCtx := ctx
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	defer cancel()
+	template.engine, template.shared = e, &shared{callerCtx: callerCtx}
+
+	var c *Call
+	seq, err := e.writer.Commit(ctx, func(ctx context.Context, attempt int) (*ledger.Change, error) {
+		c = new(template)
+		c.Tx, c.attempt = e.store.Begin(ctx), attempt
+		return c.attemptWith(decide)
+	})
+	if err != nil {
+		return e.uncommitted(&template, err)
+	}
+	if c.recorded {
+		c.answer.AuditID = seq
+	}
+	if c.effect != nil && c.answer.Refusal == nil {
+		return e.runEffect(callerCtx, c)
+	}
+	return c.answer
+}
+
+// attemptWith turns whatever decide does, a fault or a panic too, into a change with its record.
+func (c *Call) attemptWith(decide Hook) (*ledger.Change, error) {
+	if err := c.loadRules(); err != nil {
+		return nil, err
+	}
+	c.startRecord()
+	err := func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		return decide(c)
+	}()
+	if err != nil {
+		c.refuse(err)
+	}
+	if c.Caller == authority.Anonymous && c.answer.Refusal != nil && !c.engine.unrecorded.admit(c.shared) {
+		return nil, nil
+	}
+	return c.change()
+}
+
+func (e *Engine) uncommitted(call *Call, err error) Answer {
+	if !call.internal {
+		e.unrecorded.busy.Add(1)
+	}
+	refusal := Refuse(Busy, "the call could not be recorded, so it did not run")
+	switch {
+	case errors.Is(err, ledger.ErrUncertain):
+		refusal.Reason = "the database was lost during the commit, so the call may have run"
+		fallthrough
+	case !errors.Is(err, ledger.ErrBusy):
+		e.log.Error("a call was not committed", "tool", recordedName(call.Name), "error", err)
+	}
+	return Answer{Refusal: refusal.WithHint("Wait a moment, then send the same call with the same idempotency_key.")}
+}
+
+// Run does the engine's housekeeping until ctx ends.
+func (e *Engine) Run(ctx context.Context) error {
+	counts, purges := time.Tick(time.Second), time.Tick(time.Minute)
+	for {
+		select {
+		case <-ctx.Done():
+			e.recordCounts(ctx)
+			return nil
+		case <-counts:
+			e.recordCounts(ctx)
+		case <-purges:
+			for purged := int64(1); purged > 0; {
+				var err error
+				if purged, err = e.store.Purge(ctx); err != nil && ctx.Err() == nil {
+					e.log.Warn("could not purge expired items", "error", err)
+				}
+			}
+		}
+	}
+}
+
+// Replayed reports whether the answer is an earlier call's.
+func (a Answer) Replayed() bool { return a.Decision == audit.DecisionReplayed }

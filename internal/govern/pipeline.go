@@ -1,0 +1,275 @@
+package govern
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+// ProposalClass is the lowest class that needs an approved proposal.
+const ProposalClass = 2
+
+func (c *Call) authenticate(token string) error {
+	c.Caller = authority.Anonymous
+	if token == "" {
+		return Refuse(Unauthenticated, "the call has no seat token").
+			WithHint("Send one as `Authorization: Bearer`, or as seat_token. An operator makes one with `bylaw token`.")
+	}
+	agent, err := c.engine.Authenticator.Authenticate(c.Tx, token)
+	if err != nil {
+		return err
+	}
+	if !c.Policy.HasSeat(agent.Name) {
+		return Refuse(Unauthenticated, "the token's seat is not in the policy")
+	}
+	c.Caller = agent
+	return nil
+}
+
+// govern takes a known caller's action from permission to its staged change.
+func (c *Call) govern() error {
+	if err := c.checkForm(); err != nil {
+		return err
+	}
+	if c.IdempotencyKey == "" && !c.Tool.Read && !c.Tool.KeyOptional && !c.Unattended {
+		return Refuse(Invalid, "idempotency_key is required").
+			WithHint("Add any text unique to this action, and reuse it only to retry.")
+	}
+	if replayed, err := c.replay(); replayed || err != nil {
+		return err
+	}
+	if err := c.passGates(); err != nil {
+		return err
+	}
+	if c.Tool.Read {
+		return c.read()
+	}
+	// A member's own proposal runs in a pause, so that the board can mend its cause.
+	if c.Company.Paused && !c.Tool.WhilePaused && c.Caller.Kind != authority.KindMember {
+		return Refuse(Paused, "the board has paused the company").
+			WithHint("Reads and issue_create still work. get_context shows when the pause ends.")
+	}
+	if err := c.classify(); err != nil {
+		return err
+	}
+	switch {
+	case c.Approval != nil:
+		if err := c.engine.Approvals.Confirm(c); err != nil {
+			return err
+		}
+	case c.Class >= ProposalClass:
+		return c.requireProposal()
+	}
+	return c.mutate()
+}
+
+func (c *Call) checkForm() error {
+	if c.Tool == nil {
+		return Refuse(NotFound, "there is no tool named %.64q", c.Name).WithHint("tools/list shows the tools that you may call.")
+	}
+	if err := c.permit(c.Tool); err != nil {
+		return err
+	}
+	if c.malformed != nil {
+		return Refuse(Invalid, "%v", c.malformed)
+	}
+	return nil
+}
+
+func (c *Call) permit(tool *Tool) error {
+	switch c.Caller.Kind {
+	case authority.KindMember:
+		if _, onBoard := c.Policy.Member(c.Caller.Name); onBoard && tool.MembersMayPropose {
+			return nil
+		}
+	case authority.KindSeat:
+		if c.Policy.Permits(c.Caller.Name, tool.Name) && (tool.Read || c.Caller.Name != policy.BoardSeat) {
+			return nil
+		}
+	}
+	return Refuse(Forbidden, "%s may not call %s", c.Caller, tool.Name).
+		WithHint("policy_get shows which seats may. Ask one of them with handoff_create or issue_create.")
+}
+
+// replay answers with an earlier result if the call's key or proposal has one.
+func (c *Call) replay() (bool, error) {
+	if c.Tool.Read {
+		return false, nil
+	}
+	if replayed, err := c.replayKey(); replayed || err != nil || c.ProposalID == "" {
+		return replayed, err
+	}
+	approval, result, err := c.engine.Approvals.Open(c)
+	if err != nil {
+		return false, err
+	}
+	c.Approval = approval
+	if result == nil {
+		return false, nil
+	}
+	c.Class = approval.Terms.Class
+	c.answer = Answer{Result: result, Decision: audit.DecisionReplayed, Class: c.Class, Reason: "the proposal has already run"}
+	return true, nil
+}
+
+func (c *Call) passGates() error {
+	if c.Caller.Kind != authority.KindSeat {
+		return nil
+	}
+	defer c.Keep()
+	return c.runHooks(c.engine.Gates)
+}
+
+func (c *Call) runHooks(hooks []Hook) error {
+	for _, hook := range hooks {
+		if err := hook(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Call) read() error {
+	c.answer.Decision = audit.DecisionRead
+	return c.Unguarded(func() error {
+		result, err := c.Tool.Run(c)
+		if err != nil {
+			return err
+		}
+		return c.Answer(result)
+	})
+}
+
+// classify sets the call's class: the higher of the computed and the requested one.
+func (c *Call) classify() error {
+	var err error
+	if c.Facts.Arguments, err = c.Policy.ArgumentFacts(c.Name, c.Arguments); err != nil {
+		return Refuse(Invalid, "%v", err)
+	}
+	if c.Tool.Examine != nil {
+		if err := c.Tool.Examine(c); err != nil {
+			return err
+		}
+	}
+	if err := c.recordFacts(); err != nil {
+		return err
+	}
+	verdict, err := c.Policy.Classify(c.Name, c.Facts)
+	if err != nil {
+		return Refuse(Forbidden, "a rule of the policy could not judge this call: %v", err)
+	}
+	c.Class, c.Reason = verdict.Class, verdict.Reason
+	requested := c.RequestedClass
+	if c.Tool.Files {
+		requested = 0
+	} else if c.Approval != nil {
+		requested = max(requested, c.Approval.Terms.Class)
+	}
+	if requested > c.Class {
+		c.Class, c.Reason = requested, fmt.Sprintf("Class %d was requested", requested)
+		c.Record.ActionDetail.RequestedClass = requested
+	}
+	c.Record.ActionDetail.Class = new(c.Class)
+	return c.runHooks(c.engine.Limits)
+}
+
+// requireProposal refuses the call with a draft, unless it could not succeed anyway.
+func (c *Call) requireProposal() error {
+	if err := c.tryOut(); err != nil {
+		return err
+	}
+	draft := &Draft{Tool: c.Name, Arguments: c.Arguments, Title: fmt.Sprintf("%s asks to run %s", c.Caller.Name, c.Name)}
+	if requested := c.Record.ActionDetail.RequestedClass; requested > 0 {
+		members := strings.TrimSuffix(string(c.Arguments), "}")
+		if members != "{" {
+			members += ","
+		}
+		draft.Arguments = fmt.Appendf(nil, `%s"requested_class":%d}`, members, requested)
+	}
+	refusal := Refuse(ProposalRequired, "this call is Class %d and needs the board's approval: %s", c.Class, cmp.Or(c.Reason, "the policy says so")).
+		WithHint("Call proposal_create with draft_proposal, an idempotency_key and a rationale. Once approved it runs by itself; follow it with proposal_get.")
+	refusal.SuggestedClass, refusal.DraftProposal = c.Class, draft
+	return refusal
+}
+
+// tryOut runs the action on a copy of the call and drops all that it stages.
+func (c *Call) tryOut() error {
+	trial := *c
+	trial.DryRun = true
+	trial.startRecord()
+	defer c.Rollback(c.Savepoint())
+	return c.Unguarded(func() error {
+		_, err := c.Tool.Run(&trial)
+		return err
+	})
+}
+
+// Preview returns the call that this call's caller would make with the action,
+// permitted, examined, classed and tried out. Nothing of it is staged.
+func (c *Call) Preview(action *Action) (*Call, error) {
+	preview := &Call{
+		Action: action, Tx: c.Tx, Caller: c.Caller, Policy: c.Policy, Company: c.Company,
+		DryRun: true, engine: c.engine, shared: c.shared,
+	}
+	preview.startRecord()
+	defer c.Rollback(c.Savepoint())
+	if err := preview.checkForm(); err != nil {
+		return nil, err
+	}
+	if action.Tool.Read || action.Tool.Files {
+		return nil, Refuse(Invalid, "%s cannot be proposed", action.Name).WithHint("Call it directly.")
+	}
+	if err := preview.classify(); err != nil {
+		return nil, err
+	}
+	return preview, preview.tryOut()
+}
+
+func (c *Call) mutate() error {
+	result, err := c.Tool.Run(c)
+	if err != nil {
+		return err
+	}
+	c.answer = Answer{Decision: audit.DecisionAllowed, Class: c.Class, Reason: c.Reason}
+	if c.effect != nil {
+		c.Record.RecordPhase = audit.PhasePre
+	} else if err := c.Answer(result); err != nil {
+		return err
+	}
+	if c.Approval != nil {
+		c.answer.Decision = audit.DecisionApproved
+		if err := c.engine.Approvals.Spend(c, c.answer.Result); err != nil {
+			return err
+		}
+	}
+	if err := c.runHooks(c.engine.Observers); err != nil {
+		return err
+	}
+	return c.rememberKey(c.answer.Result)
+}
+
+func (c *Call) recordFacts() error {
+	if c.Facts.IsZero() {
+		return nil
+	}
+	text, err := json.Marshal(c.Facts, json.Deterministic(true))
+	if err != nil {
+		return err
+	}
+	if len(text) > policy.MaxFactsSize {
+		return Refuse(Invalid, "the arguments that the policy reads for %s come to more than %d KiB", c.Name, policy.MaxFactsSize>>10)
+	}
+	facts := jsontext.Value(text)
+	if err := facts.Canonicalize(); err != nil {
+		return err
+	}
+	c.entries[0].Facts = facts
+	return nil
+}

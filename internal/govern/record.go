@@ -1,0 +1,139 @@
+package govern
+
+import (
+	"crypto/rand"
+	"regexp"
+
+	"github.com/google/uuid"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/ledger"
+)
+
+// NewSalt returns a salt for a record's or a proposal's digests.
+func NewSalt() []byte {
+	salt := make([]byte, 16)
+	rand.Read(salt)
+	return salt
+}
+
+func (c *Call) newEntry() *ledger.Entry {
+	return &ledger.Entry{Record: audit.Record{
+		RecordID: uuid.NewString(), AgentVersion: "0.0.0", RecordingComponent: audit.Recorder,
+		ActionType: audit.TypeDecision, Outcome: audit.OutcomeSuccess, RecordPhase: audit.PhasePost,
+		Principal: audit.Principal{PrincipalType: "organization", PrincipalID: "urn:uuid:" + c.LedgerID()},
+	}}
+}
+
+func (c *Call) startRecord() {
+	entry := c.newEntry()
+	if entry.Salt = NewSalt(); !c.internal {
+		entry.Record.ActionType = audit.TypeToolCall
+	}
+	c.entries, c.evidence, c.Record = []*ledger.Entry{entry}, nil, &entry.Record
+	c.Keep()
+}
+
+// Append adds a further record, by a part of bylaw, that commits right after the
+// call's own. It is for a second event that the call sets off.
+func (c *Call) Append(by authority.Agent, name string, evidence ...authority.Evidence) (*audit.Record, error) {
+	entry := c.newEntry()
+	entry.Record.ActionDetail.ParentCallID = c.Record.RecordID
+	c.entries = append(c.entries, entry)
+	return &entry.Record, c.describe(&entry.Record, by, name, evidence)
+}
+
+func (c *Call) describe(record *audit.Record, by authority.Agent, name string, evidence []authority.Evidence) error {
+	record.AgentID, record.TrustLevel, record.ActionDetail.ToolName = by.URN(), "L2", name
+	if by == authority.Anonymous {
+		record.TrustLevel = "L0"
+	}
+	if record.ActionType == audit.TypeDecision {
+		record.ActionDetail.DecisionType = name
+	}
+	if record.Principal.AuthorityRef == nil && c.Policy != nil {
+		record.Principal.AuthorityRef = new(authority.PolicyRef(c.Policy.Digest))
+	}
+	for _, item := range evidence {
+		encoded, err := authority.Encode(item)
+		if err != nil {
+			return err
+		}
+		record.ActionDetail.Evidence = append(record.ActionDetail.Evidence, encoded)
+	}
+	return nil
+}
+
+// refuse drops what the call staged since it last kept it, and records why.
+func (c *Call) refuse(err error) {
+	refusal, outcome := AsRefusal(err), audit.OutcomeDenied
+	if refusal == nil {
+		c.engine.log.Error("a call failed", "tool", recordedName(c.Name), "record", c.Record.RecordID, "error", err)
+		refusal, outcome = Refuse(Internal, "bylaw failed, and changed nothing; its log names the cause under %s", c.Record.RecordID).
+			WithHint("Send the same call again with the same idempotency_key."), audit.OutcomeFailure
+	}
+	c.Rollback(c.kept)
+	c.entries, c.evidence = c.entries[:c.keptLog.entries], c.evidence[:c.keptLog.evidence]
+	c.answer = Answer{Refusal: refusal}
+
+	// The action may have given the record another type before it was refused.
+	was := c.Record.ActionDetail
+	c.Record.ActionDetail = audit.Detail{Class: was.Class, RequestedClass: was.RequestedClass, ItemID: was.ItemID, ProposalID: was.ProposalID}
+	if c.Record.ActionType = audit.TypeToolCall; c.internal {
+		c.Record.ActionType = audit.TypeDecision
+	}
+	c.Record.Outcome, c.Record.RecordPhase, c.Record.DenyReasons = outcome, audit.PhasePre, []string{string(refusal.Code)}
+	if len(c.evidence) == 0 {
+		c.Record.EventType = ""
+	}
+}
+
+// change completes the call's record, and returns all that is to be committed.
+func (c *Call) change() (*ledger.Change, error) {
+	noteworthy := c.ChangesState() || c.answer.Refusal != nil || len(c.entries) > 1 || len(c.evidence) > 0
+	// A workflow that finds its proposal already run has nothing to add.
+	routine := c.internal || c.Unattended && c.answer.Replayed()
+	if c.recorded = c.recorded || noteworthy || !routine; !c.recorded {
+		return c.Change(nil), nil
+	}
+
+	entry, detail := c.entries[0], &c.Record.ActionDetail
+	var refers []byte
+	if c.Approval != nil {
+		detail.ProposalID = c.Approval.Terms.ID
+	}
+	switch detail.Decision = c.answer.Decision; detail.Decision {
+	case audit.DecisionApproved:
+		// With the proposal's salt, parameters_hash is the very digest that members signed.
+		entry.Salt, refers = c.Approval.Salt, c.Refers
+		c.Record.Principal.AuthorityRef = new(authority.ProposalRef(detail.ProposalID))
+	case audit.DecisionReplayed:
+		detail.Class = new(c.Class)
+	}
+	if !c.internal && detail.ParentCallID == "" {
+		detail.ParametersHash = authority.ActionDigest(entry.Salt, c.Arguments, refers)
+	}
+	if c.answer.Result != nil {
+		detail.ResponseHash = canon.Hash(entry.Salt, c.answer.Result)
+	}
+	if entry.Facts != nil {
+		detail.FactsHash = canon.Hash(entry.Salt, entry.Facts)
+	}
+	name := c.Name
+	if c.Tool == nil {
+		name = recordedName(name)
+	}
+	return c.Change(c.entries), c.describe(c.Record, c.Caller, name, c.evidence)
+}
+
+var plainName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
+
+// recordedName keeps whatever a caller sent as a tool's name out of records and logs.
+func recordedName(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return "sha256:" + canon.Hash([]byte(name))
+}

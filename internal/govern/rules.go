@@ -1,0 +1,142 @@
+package govern
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// ErrNotFounded means that the ledger has no records yet.
+var ErrNotFounded = errors.New("no company has been founded here: run `bylaw up` or `bylaw init`")
+
+// Company is the state, beside the policy, that binds every call.
+type Company struct {
+	Paused   bool      `json:"paused"`
+	PausedAt time.Time `json:"paused_at,omitzero"`
+	// ResumedAt is when the last pause ended.
+	ResumedAt time.Time `json:"resumed_at,omitzero"`
+}
+
+var companies = store.Table[Company]{
+	Kind: "company", Unlisted: true, Governing: true,
+	Index: func(*Company) store.Meta { return store.Meta{ID: companyID} },
+}
+
+const companyID = "00000000-0000-8000-8000-000000000001"
+
+// SetCompany stages a change of the company's state.
+func (c *Call) SetCompany(company Company) error {
+	c.Company = company
+	return companies.Put(c.Tx, &company)
+}
+
+// policyCache spares compiling a policy again when the epoch rose for another reason.
+type policyCache struct{ last atomic.Pointer[policy.Policy] }
+
+type rules struct {
+	policy  *policy.Policy
+	company Company
+}
+
+func (c *Call) loadRules() error {
+	type key struct{}
+	loaded, err := store.Cached(c.Tx, key{}, func() (loaded rules, err error) {
+		if loaded.policy, err = c.engine.loadPolicy(c.Tx); err != nil {
+			return loaded, err
+		}
+		company, err := companies.Cached(c.Tx, companyID)
+		if company != nil {
+			loaded.company = *company
+		}
+		return loaded, err
+	})
+	c.Policy, c.Company = loaded.policy, loaded.company
+	return err
+}
+
+// loadPolicy returns the stored policy only if it is the one that the last signed record of a policy names.
+func (e *Engine) loadPolicy(tx *store.Tx) (*policy.Policy, error) {
+	var seq int64
+	var sealed, document []byte
+	err := tx.DB().QueryRow(tx.Context(), `
+		select seq, record, document from ledger left join policies using (seq)
+		where kind = 'policy' order by seq desc limit 1`).Scan(&seq, &sealed, &document)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, ErrNotFounded
+	} else if err != nil {
+		return nil, err
+	}
+	record, err := audit.VerifyRecord(e.writer.Signer().Public(), sealed)
+	if err != nil {
+		return nil, fmt.Errorf("record %d, which sets the policy, was not signed by this server's ledger key: %w", seq, err)
+	}
+	change, err := authority.Find[authority.PolicyChange](record)
+	if err != nil || change == nil || record.SequenceNumber != seq || record.SessionID != tx.LedgerID() {
+		return nil, errors.Join(fmt.Errorf("record %d does not set this ledger's policy", seq), err)
+	}
+	if canon.Hash(document) != change.Digest {
+		return nil, fmt.Errorf("the stored policy is not the one that record %d signed, so it was changed outside bylaw", seq)
+	}
+	if last := e.policies.last.Load(); last != nil && last.Digest == change.Digest {
+		return last, nil
+	}
+	loaded, err := policy.FromJSON(document)
+	if err == nil {
+		e.policies.last.Store(loaded)
+	}
+	return loaded, err
+}
+
+// SetPolicy stages a new policy, and the records that hold it. The caller has
+// checked its authority.
+func (c *Call) SetPolicy(next *policy.Policy) error {
+	change := authority.PolicyChange{Digest: next.Digest}
+	if c.Policy != nil {
+		change.Previous = c.Policy.Digest
+	}
+	// The policy is found by the kind of its record's first evidence.
+	c.evidence = append([]authority.Evidence{change}, c.evidence...)
+	for _, part := range authority.SplitPolicy(next) {
+		record, err := c.Append(authority.System("policy"), "policy_text", part)
+		if err != nil {
+			return err
+		}
+		record.EventType = "POLICY_ISSUANCE"
+	}
+	c.Exec(`insert into policies (seq, digest, document) select max(seq), $1, $2 from ledger where kind = 'policy'`,
+		next.Digest, string(next.JSON))
+	c.ReleaseHeld()
+	return nil
+}
+
+// Found writes the first records under the given policy, and reports whether it
+// did. On a ledger that has records it changes nothing.
+func (e *Engine) Found(ctx context.Context, first *policy.Policy) (founded bool, err error) {
+	_, err = e.writer.Commit(ctx, func(ctx context.Context, _ int) (*ledger.Change, error) {
+		// Founding raises the epoch, so of two processes that see an empty ledger here, one turns out stale.
+		c := &Call{Action: &Action{Name: "found"}, Tx: e.store.Begin(ctx), Caller: authority.Operator, engine: e, internal: true}
+		head, err := e.writer.Refresh(ctx)
+		if founded = err == nil && head.Size == 0; !founded {
+			return nil, err
+		}
+		c.startRecord()
+		c.Record.ActionType, c.Record.RecordPhase, c.Record.EventType = audit.TypeLifecycle, audit.PhaseConcurrent, "GENESIS"
+		c.Record.ActionDetail.Event, c.Record.ActionDetail.RecordingMode = "session_start", "independent"
+		if err := c.SetPolicy(first); err != nil {
+			return nil, err
+		}
+		return c.change()
+	})
+	return founded && err == nil, err
+}

@@ -1,0 +1,93 @@
+package govern
+
+import (
+	"cmp"
+	"reflect"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/args"
+)
+
+// Toolsets group tools, so that a client can list only some.
+const (
+	ToolsetCompany  = "company"
+	ToolsetAttest   = "attest"
+	ToolsetHire     = "hire"
+	ToolsetUpstream = "upstream"
+)
+
+// Spec describes a tool. Who may call it, and its class, are in the policy.
+type Spec struct {
+	Name string
+	// Description is all the manual that an agent gets.
+	Description string
+	// Toolset is ToolsetCompany if empty.
+	Toolset string
+	// Read marks a tool that changes nothing. It takes no key and works in a pause.
+	Read bool
+	// KeyOptional lets a mutation go without an idempotency key.
+	KeyOptional bool
+	// WhilePaused lets a mutation run during a pause.
+	WhilePaused bool
+	// Overwrites tells clients that the tool replaces or ends something.
+	Overwrites bool
+	// Private hides a proposal's arguments and result from other agents.
+	Private bool
+	// Outside marks a tool that reaches beyond the database as it runs.
+	Outside bool
+	// MembersMayPropose lets a member file a proposal for the tool.
+	MembersMayPropose bool
+	// Files marks the tool that files proposals. It is not proposed itself, and
+	// requested_class applies to what it files.
+	Files bool
+}
+
+// Tool is an action, defined once for MCP, proposals and the command line alike.
+type Tool struct {
+	Spec
+	// Schema is the JSON Schema of the arguments, the common ones included.
+	Schema jsontext.Value
+	// Decode returns the tool's input, and its canonical JSON.
+	Decode func(*args.Object) (any, jsontext.Value, error)
+	// Examine, if set, gathers what policy and the board need to see before the
+	// call is classed: it sets the call's Facts, Refers and Subject.
+	Examine func(*Call) error
+	// Run stages the action's change and returns its result. It may be called
+	// several times, and in a dry run, so all that it does goes through the Call.
+	Run func(*Call) (any, error)
+}
+
+// Define returns the tool that runs a function on a typed input.
+func Define[In, Out any](spec Spec, run func(*Call, In) (Out, error)) *Tool {
+	spec.Toolset = cmp.Or(spec.Toolset, ToolsetCompany)
+	return &Tool{
+		Spec:   spec,
+		Schema: args.Schema(reflect.TypeFor[In](), CommonArguments(spec)),
+		Decode: func(object *args.Object) (any, jsontext.Value, error) { return args.Decode[In](object) },
+		Run:    func(c *Call) (any, error) { return run(c, c.Input.(In)) }, //nolint:forcetypeassert // Decode made it
+	}
+}
+
+// DefineExamined is Define for a tool whose class, or whose meaning to the board,
+// depends on more than its arguments.
+func DefineExamined[In, Out any](spec Spec, examine func(*Call, In) error, run func(*Call, In) (Out, error)) *Tool {
+	tool := Define(spec, run)
+	tool.Examine = func(c *Call) error { return examine(c, c.Input.(In)) } //nolint:forcetypeassert // Decode made it
+	return tool
+}
+
+// Source is a set of tools that can change while bylaw runs.
+type Source interface {
+	// Lookup returns nil for a name that is not the source's.
+	Lookup(name string) *Tool
+	Tools() []*Tool
+}
+
+// ByID is the input of a tool that needs only an item's id.
+type ByID struct {
+	ID string `json:"id" doc:"The item's id."`
+}
+
+// NoInput is the input of a tool without arguments.
+type NoInput struct{}

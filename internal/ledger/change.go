@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/money"
+)
+
+// Change is what one decision wants committed, with the guards under which the
+// decision still holds. It commits whole or not at all.
+type Change struct {
+	// Epoch is the head's epoch that the decision was made in.
+	Epoch int64
+	// DecidedAt is the time that the decision took for now.
+	DecidedAt time.Time
+	// Deadline, if set, must be later than the time of the change's records.
+	Deadline time.Time
+	// Versions holds the version of each item that was read; 0 means absent.
+	Versions map[string]int64
+
+	// Entries may be empty only in a change that has nothing but Wakes.
+	Entries    []*Entry
+	Rows       []Row
+	Adds       []Add
+	Wakes      []Wake
+	Statements []Statement
+	// RaiseEpoch makes every decision of the present epoch stale, on all replicas.
+	RaiseEpoch bool
+}
+
+// Entry is a record and what is kept beside it. The writer fills in the record's
+// place in the chain, its time and its signature.
+type Entry struct {
+	Record audit.Record
+	Salt   []byte
+	Facts  []byte
+}
+
+// Row is the new content of an item.
+type Row struct {
+	ID       string
+	Kind     string
+	State    *string // nil keeps the item out of lists
+	Owner    string
+	Parent   string
+	Workflow string
+	Summary  string
+	Class    *int
+	PurgeAt  time.Time
+	Data     []byte
+	// New says that no item has this id, which makes the write cheaper.
+	New bool
+}
+
+// Add moves a counter. Adds to one counter share a batch, where writes to one
+// item would make each other stale.
+type Add struct {
+	Key   string
+	Delta money.Amount
+	// Max, if set, is the most that the counter may hold after this add.
+	Max *money.Amount
+	// LapsesAt, if set, is when Delta comes off again: a rolling window.
+	LapsesAt time.Time
+	// EntryID names a lapsing add, uniquely within its counter.
+	EntryID string
+}
+
+// Wake asks the relay to start an item's workflow and, with a Signal, to signal it.
+type Wake struct {
+	Workflow string
+	Item     string
+	Signal   string
+	Payload  []byte
+	// Held keeps the wake back until a hold, such as a pause, ends.
+	Held bool
+}
+
+// Statement is SQL that runs in the change's transaction, after its other writes.
+type Statement struct {
+	SQL  string
+	Args []any
+}
+
+// size estimates the bytes that the change sends to Postgres.
+func (c *Change) size() int {
+	size := len(c.Entries) << 10
+	for i := range c.Rows {
+		size += len(c.Rows[i].Data)
+	}
+	return size
+}

@@ -1,0 +1,127 @@
+// Package ledger commits changes to Postgres together with their signed,
+// hash-chained records. It is the only code that writes business state.
+package ledger
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Every query here is by key, so a plan made while a table was small must not
+// outlive that. A commit is on disk before it is acknowledged, whatever the
+// server's default.
+const sessionSetup = `
+	set enable_seqscan = off; set enable_bitmapscan = off; set jit = off;
+	set plan_cache_mode = force_generic_plan;
+	set default_transaction_isolation = 'read committed';
+	select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`
+
+// Connect opens a pool on the database and checks that it answers.
+func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The parser's own message can quote the password.
+		return nil, errors.New("DATABASE_URL is not a Postgres URL such as postgres://user:password@host:5432/bylaw")
+	}
+	config.MaxConns = max(config.MaxConns, 12)
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
+			return fmt.Errorf("the database's encoding is %s, and bylaw needs UTF8", encoding)
+		}
+		_, err := conn.Exec(ctx, sessionSetup)
+		return err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("connect to Postgres: %w", err)
+	}
+	return pool, nil
+}
+
+// Migrate brings the schema up to date. Several processes may call it at once.
+func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
+	return withMigrations(pool, func(provider *goose.Provider) error {
+		if _, err := provider.Up(ctx); err != nil {
+			return fmt.Errorf("migrate the database: %w", err)
+		}
+		return checkVersion(ctx, pool, provider)
+	})
+}
+
+// CheckSchema fails unless the schema is exactly the one that this binary knows.
+func CheckSchema(ctx context.Context, pool *pgxpool.Pool) error {
+	return withMigrations(pool, func(provider *goose.Provider) error {
+		return checkVersion(ctx, pool, provider)
+	})
+}
+
+func checkVersion(ctx context.Context, pool *pgxpool.Pool, provider *goose.Provider) error {
+	var stored int64
+	err := pool.QueryRow(ctx, `select max(version_id) from goose_db_version`).Scan(&stored)
+	if sqlState(err) == undefinedTable {
+		return errors.New("this database holds no company yet: run `bylaw up` or `bylaw init`")
+	} else if err != nil {
+		return fmt.Errorf("read the schema version: %w", err)
+	}
+	sources := provider.ListSources()
+	switch known := sources[len(sources)-1].Version; {
+	case stored > known:
+		return fmt.Errorf("the database has schema %d, and this bylaw knows only up to %d: upgrade bylaw", stored, known)
+	case stored < known:
+		return fmt.Errorf("the database has schema %d, and this bylaw needs %d: run `bylaw migrate`", stored, known)
+	}
+	return nil
+}
+
+func withMigrations(pool *pgxpool.Pool, use func(*goose.Provider) error) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
+	if err != nil {
+		return err
+	}
+	db := stdlib.OpenDBFromPool(pool)
+	defer db.Close()
+	provider, err := goose.NewProvider(goose.DialectPostgres, db, files, goose.WithSessionLocker(locker))
+	if err != nil {
+		return err
+	}
+	return use(provider)
+}
+
+const (
+	undefinedTable   = "42P01"
+	lockNotAvailable = "55P03"
+)
+
+// sqlState returns the code of an error that Postgres answered on a connection
+// that it kept open, and so rolled back. For any other error it is empty.
+func sqlState(err error) string {
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.SeverityUnlocalized == "ERROR" {
+		return refused.Code
+	}
+	return ""
+}

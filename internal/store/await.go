@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// otherProcessPoll is how soon a waiter notices a write by another replica.
+const otherProcessPoll = 200 * time.Millisecond
+
+// Await returns once done holds for the item, the item does not exist, or the
+// wait or ctx is over. It leaves no guard, so read the item afterwards.
+func (t *Table[T]) Await(ctx context.Context, tx *Tx, id string, wait time.Duration, done func(*T) bool) error {
+	id, ok := ParseID(id)
+	if !ok || wait <= 0 {
+		return nil
+	}
+	written, stop := tx.writer.Watch(id)
+	defer stop()
+	over := time.After(wait)
+	for {
+		var item *T
+		err := tx.Unguarded(func() (err error) { item, err = t.Find(tx, id); return err })
+		if err != nil || item == nil || done(item) {
+			return err
+		}
+		select {
+		case <-written:
+		case <-time.After(otherProcessPoll):
+		case <-over:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// Described is what is known of an item without its type.
+type Described struct {
+	Kind, State, Workflow string
+}
+
+// Describe returns the kind and state of any listed item.
+func (tx *Tx) Describe(id string) (Described, error) {
+	var item Described
+	stored, _ := ParseID(id)
+	err := tx.DB().QueryRow(tx.ctx, `select kind, state, coalesce(workflow, '') from items where id = $1 and state is not null`, stored).
+		Scan(&item.Kind, &item.State, &item.Workflow)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return item, &NotFoundError{"item", id}
+	}
+	return item, err
+}
+
+// Purge deletes a bounded number of items whose time is up, and returns how many.
+// It holds the head's lock, as every write to items must.
+func (s *Store) Purge(ctx context.Context) (int64, error) {
+	var purged int64
+	batch := &pgx.Batch{}
+	batch.Queue(`select from head where singleton for update`)
+	batch.Queue(`with purged as (
+			delete from items where id = any(array(select id from items where purge_at <= (select ledger_now()) limit 1000)) returning 1
+		) select count(*) from purged`).QueryRow(func(row pgx.Row) error { return row.Scan(&purged) })
+	err := s.writer.Pool().SendBatch(ctx, batch).Close()
+	return purged, err
+}

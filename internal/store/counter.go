@@ -1,0 +1,58 @@
+package store
+
+import (
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/money"
+)
+
+// Counters returns the values of counters, staged adds included; one that was
+// never added to is zero. Reading leaves no guard: the Max of an Add does that.
+func (tx *Tx) Counters(keys ...string) ([]money.Amount, error) {
+	if tx.counters == nil {
+		tx.counters = map[string]money.Amount{}
+	}
+	var unread []string
+	for _, key := range keys {
+		if _, ok := tx.counters[key]; !ok {
+			unread, tx.counters[key] = append(unread, key), money.Amount{}
+		}
+	}
+	if len(unread) > 0 {
+		rows, _ := tx.DB().Query(tx.ctx, `
+			select key, (value - coalesce(
+				(select sum(amount) from counter_entries where key = counters.key and lapses_at <= $2), 0))::text
+			from counters where key = any($1)`, unread, tx.Now)
+		if err := ledger.ScanCounters(rows, tx.counters); err != nil {
+			tx.counters = nil
+			return nil, err
+		}
+	}
+	values := make([]money.Amount, len(keys))
+	for i, key := range keys {
+		values[i] = tx.counters[key]
+		for _, add := range tx.change.Adds {
+			if add.Key == key {
+				values[i] = values[i].Add(add.Delta)
+			}
+		}
+	}
+	return values, nil
+}
+
+// Add stages a move of a counter. With a Max, it reports false and stages
+// nothing if the counter would pass it; and the limit holds at the commit too.
+func (tx *Tx) Add(add ledger.Add) (bool, error) {
+	if add.Max != nil {
+		values, err := tx.Counters(add.Key)
+		if err != nil || values[0].Add(add.Delta).Cmp(*add.Max) > 0 {
+			return false, err
+		}
+	}
+	tx.change.Adds = append(tx.change.Adds, add)
+	return true, nil
+}
+
+// Lapse takes a lapsing add off its counter early.
+func (tx *Tx) Lapse(key, entryID string) {
+	tx.Exec(`update counter_entries set lapses_at = '-infinity' where key = $1 and id = $2`, key, entryID)
+}

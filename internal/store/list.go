@@ -1,0 +1,139 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	defaultPageSize = 50
+	// maxPageBytes ends a page early, so that large items cannot make a huge answer.
+	maxPageBytes = 4 << 20
+)
+
+// ErrBadCursor means that a cursor did not come from an earlier page.
+var ErrBadCursor = errors.New("cursor: pass the next_cursor of the page before, or leave it out")
+
+// Paging is the part of a list tool's input that picks a page.
+type Paging struct {
+	Limit  int    `json:"limit,omitzero" min:"1" max:"200" doc:"Items per page; 50 if left out."`
+	Cursor string `json:"cursor,omitzero" max:"32" doc:"The next_cursor of the page before."`
+}
+
+// Query picks items, newest first. Every combination of a state list with an
+// owner or a parent is served by an index.
+type Query struct {
+	Paging
+	// States, if empty, means all.
+	States        []string
+	Owner, Parent string
+	OldestFirst   bool
+}
+
+// Page is one page of a list.
+type Page[T any] struct {
+	Items      []*T   `json:"items"`
+	NextCursor string `json:"next_cursor,omitzero"`
+}
+
+// Only returns the States of a Query for an optional filter argument.
+func Only(state string) []string {
+	if state == "" {
+		return nil
+	}
+	return []string{state}
+}
+
+// List returns one page of committed items. It leaves no guard.
+func (t *Table[T]) List(tx *Tx, query Query) (Page[T], error) {
+	limit := cmp.Or(query.Limit, defaultPageSize)
+	sql, args, err := t.listSQL(query, limit+1)
+	if err != nil {
+		return Page[T]{}, err
+	}
+	rows, err := tx.DB().Query(tx.ctx, sql, args...)
+	if err != nil {
+		return Page[T]{}, err
+	}
+	defer rows.Close()
+	page := Page[T]{Items: []*T{}}
+	var position int64
+	for size := 0; rows.Next(); {
+		if len(page.Items) == limit || size > maxPageBytes {
+			page.NextCursor = strconv.FormatInt(position, 36)
+			break
+		}
+		if err := rows.Scan(&position, nil); err != nil {
+			return Page[T]{}, err
+		}
+		data := rows.RawValues()[1]
+		item, err := t.decode(data)
+		if err != nil {
+			return Page[T]{}, err
+		}
+		page.Items, size = append(page.Items, item), size+len(data)
+	}
+	return page, rows.Err()
+}
+
+// All returns every item that the query picks, ignoring its paging.
+func (t *Table[T]) All(tx *Tx, query Query) ([]*T, error) {
+	var items []*T
+	for query.Paging = (Paging{Limit: 1000}); ; {
+		page, err := t.List(tx, query)
+		items = append(items, page.Items...)
+		if query.Cursor = page.NextCursor; err != nil || page.NextCursor == "" {
+			return items, err
+		}
+	}
+}
+
+// Count returns how many items are in these states. It reads an index entry for each.
+func (t *Table[T]) Count(tx *Tx, states ...string) (int, error) {
+	rows, _ := tx.DB().Query(tx.ctx, `select count(*) from items where kind = $1 and state = any($2)`, t.Kind, t.orAllStates(states))
+	return pgx.CollectExactlyOneRow(rows, pgx.RowTo[int])
+}
+
+func (t *Table[T]) orAllStates(states []string) []string {
+	switch {
+	case len(states) > 0:
+		return states
+	case len(t.States) > 0:
+		return t.States
+	}
+	return []string{""}
+}
+
+// listSQL merges one index scan per state, so that a page costs the same at any table size.
+func (t *Table[T]) listSQL(query Query, limit int) (string, []any, error) {
+	position, comparison, order := int64(math.MaxInt64), "<", " order by position desc limit $3"
+	if query.OldestFirst {
+		position, comparison, order = 0, ">", " order by position limit $3"
+	}
+	if query.Cursor != "" {
+		var err error
+		if position, err = strconv.ParseInt(query.Cursor, 36, 64); err != nil {
+			return "", nil, ErrBadCursor
+		}
+	}
+	args := []any{t.Kind, position, limit}
+	where := "kind = $1 and position " + comparison + " $2"
+	for _, filter := range [][2]string{{"owner", query.Owner}, {"parent", query.Parent}} {
+		if filter[1] != "" {
+			args = append(args, filter[1])
+			where += fmt.Sprintf(" and %s = $%d", filter[0], len(args))
+		}
+	}
+	var scans []string
+	for _, state := range t.orAllStates(query.States) {
+		args = append(args, state)
+		scans = append(scans, fmt.Sprintf("(select position, data from items where %s and state = $%d%s)", where, len(args), order))
+	}
+	return "select position, data from (" + strings.Join(scans, " union all ") + ") found" + order, args, nil
+}

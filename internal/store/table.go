@@ -1,0 +1,238 @@
+package store
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/bylaw/bylaw/internal/ledger"
+)
+
+// Table is the items of one kind, each stored as the JSON of a T. Stored JSON
+// outlives releases: add fields to T freely, but rename or retype none without a
+// migration.
+type Table[T any] struct {
+	// Kind names the table in the database and in messages.
+	Kind string
+	// States lists every state that Index can return, if items have one.
+	States []string
+	// Unlisted items are only ever read by id, which makes them cheaper to write.
+	Unlisted bool
+	// Governing items bind every replica at once: a write raises the epoch, and
+	// in return Cached costs no query. Keep often-written data out of them.
+	Governing bool
+	// Index returns what the database needs to know about an item.
+	Index func(*T) Meta
+}
+
+// Meta is the part of an item that can be searched or acted on without its type.
+type Meta struct {
+	// ID comes from NewID or NamedID.
+	ID                   string
+	State, Owner, Parent string
+	// Workflow names the workflow that must be running for the item, for as long
+	// as it must. Setting it starts the workflow, and the sweep restarts a lost one.
+	Workflow string
+	// Summary and Class describe the workflow in Temporal. Keep agents' text out.
+	Summary string
+	Class   *int
+	// PurgeAt, if set, is when the item is deleted.
+	PurgeAt time.Time
+}
+
+// NotFoundError reports that a kind has no item with an id.
+type NotFoundError struct{ Kind, ID string }
+
+func (e *NotFoundError) Error() string {
+	return fmt.Sprintf("no %s has the id %.64q", strings.ReplaceAll(e.Kind, "_", " "), e.ID)
+}
+
+// NewID returns an id for a new item. Ids grow with time, which keeps indexes compact.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// NamedID returns the one id that this table gives these names. It is how an
+// item is found by name, and how a name is kept unique.
+func (t *Table[T]) NamedID(names ...string) string {
+	var text []byte
+	for _, name := range append([]string{t.Kind}, names...) {
+		text = fmt.Appendf(text, "%d:%s", len(name), name)
+	}
+	return uuid.NewHash(sha256.New(), uuid.Nil, text, 8).String()
+}
+
+type storedRow struct {
+	kind, workflow string
+	data           []byte // nil if there is no such item
+}
+
+// Get returns an item, or a *NotFoundError. The change commits only if the item
+// is still as it was read. Staged writes are seen.
+func (t *Table[T]) Get(tx *Tx, id string) (*T, error) {
+	item, err := t.Find(tx, id)
+	if err == nil && item == nil {
+		return nil, &NotFoundError{t.Kind, id}
+	}
+	return item, err
+}
+
+// Find is Get, but returns nil for an item that does not exist.
+func (t *Table[T]) Find(tx *Tx, id string) (*T, error) {
+	id, ok := ParseID(id)
+	if !ok {
+		return nil, nil
+	}
+	row := tx.staged(id)
+	if row == nil {
+		var err error
+		if row, err = tx.load(id); err != nil {
+			return nil, err
+		}
+	}
+	if row.data == nil || row.kind != t.Kind {
+		return nil, nil
+	}
+	return t.decode(row.data)
+}
+
+// Cached is Find for a Governing table, without a query in the usual case. The
+// item is shared: to change it, Get it.
+func (t *Table[T]) Cached(tx *Tx, id string) (*T, error) {
+	if !t.Governing {
+		return nil, fmt.Errorf("table %s is not governing, so it cannot be cached", t.Kind)
+	}
+	if tx.staged(id) != nil {
+		return t.Find(tx, id)
+	}
+	type key struct{ kind, id string }
+	return Cached(tx, key{t.Kind, id}, func() (item *T, err error) {
+		err = tx.Unguarded(func() error { item, err = t.Find(tx, id); return err })
+		return item, err
+	})
+}
+
+// AssumeAbsent is a Find that expects nothing and saves the query: if the item
+// does exist, the change is stale, and the next attempt should look.
+func (t *Table[T]) AssumeAbsent(tx *Tx, id string) { tx.remember(id, &storedRow{}, 0) }
+
+// Insert stages an item whose id came from NewID in this attempt.
+func (t *Table[T]) Insert(tx *Tx, item *T) error { return t.stage(tx, item, true) }
+
+// Put stages an item's new content. Unless the item was read first, the last
+// writer wins.
+func (t *Table[T]) Put(tx *Tx, item *T) error { return t.stage(tx, item, false) }
+
+func (t *Table[T]) stage(tx *Tx, item *T, isNew bool) error {
+	meta := t.Index(item)
+	if (len(t.States) > 0 || meta.State != "") && !slices.Contains(t.States, meta.State) {
+		return fmt.Errorf("table %s has no state %q", t.Kind, meta.State)
+	}
+	data, err := json.Marshal(item, json.Deterministic(true))
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", t.Kind, err)
+	}
+	before := tx.staged(meta.ID)
+	if before == nil {
+		before = tx.read[meta.ID]
+	}
+	row := ledger.Row{
+		ID: meta.ID, Kind: t.Kind, Owner: meta.Owner, Parent: meta.Parent, PurgeAt: meta.PurgeAt, Data: data,
+		New: isNew || before != nil && before.data == nil,
+	}
+	if !t.Unlisted {
+		row.State = &meta.State
+	}
+	if meta.Workflow != "" {
+		row.Workflow, row.Summary, row.Class = meta.Workflow, meta.Summary, meta.Class
+		if before == nil || before.workflow != meta.Workflow {
+			// An item that had the workflow earlier may find that run still ending, and only a signal is sure to be seen.
+			wake := ledger.Wake{Workflow: meta.Workflow, Item: meta.ID}
+			if !row.New {
+				wake.Signal = SignalWake
+			}
+			tx.change.Wakes = append(tx.change.Wakes, wake)
+		}
+	}
+	tx.change.Rows = append(tx.change.Rows, row)
+	if t.Governing {
+		tx.RaiseEpoch()
+	}
+	return nil
+}
+
+func (t *Table[T]) decode(data []byte) (*T, error) {
+	item := new(T)
+	if err := json.Unmarshal(data, item); err != nil {
+		return nil, fmt.Errorf("decode %s: %w", t.Kind, err)
+	}
+	return item, nil
+}
+
+// ParseID returns the stored spelling of an id, if the text is one.
+func ParseID(text string) (string, bool) {
+	if len(text) != 36 || uuid.Validate(text) != nil {
+		return "", false
+	}
+	return strings.ToLower(text), true
+}
+
+func (tx *Tx) staged(id string) *storedRow {
+	for i := len(tx.change.Rows) - 1; i >= 0; i-- {
+		if row := &tx.change.Rows[i]; row.ID == id {
+			return &storedRow{row.Kind, row.Workflow, row.Data}
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) load(id string) (*storedRow, error) {
+	if row, ok := tx.read[id]; ok {
+		return row, nil
+	}
+	row, version := &storedRow{}, int64(0)
+	err := tx.DB().QueryRow(tx.ctx, `select kind, coalesce(workflow, ''), data::text, version from items where id = $1`, id).
+		Scan(&row.kind, &row.workflow, &row.data, &version)
+	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		return nil, err
+	}
+	tx.remember(id, row, version)
+	return row, nil
+}
+
+// Prefetch reads several items, of any kinds, in one query, for the Gets that follow.
+func (tx *Tx) Prefetch(ids ...string) error {
+	var wanted []string
+	for _, id := range ids {
+		if id, ok := ParseID(id); ok && tx.read[id] == nil {
+			wanted = append(wanted, id)
+		}
+	}
+	rows, err := tx.DB().Query(tx.ctx, `
+		select id, coalesce(kind, ''), coalesce(workflow, ''), data::text, coalesce(version, 0)
+		from unnest($1::text[]) as wanted (id) left join lateral (
+			select kind, workflow, data, version from items where id = wanted.id limit 1) found on true`, wanted)
+	if err != nil {
+		return err
+	}
+	var id string
+	var row storedRow
+	var version int64
+	_, err = pgx.ForEachRow(rows, []any{&id, &row.kind, &row.workflow, &row.data, &version}, func() error {
+		tx.remember(id, new(row), version)
+		return nil
+	})
+	return err
+}
+
+func (tx *Tx) remember(id string, row *storedRow, version int64) {
+	if tx.read == nil {
+		tx.read, tx.change.Versions = map[string]*storedRow{}, map[string]int64{}
+	}
+	tx.read[id], tx.change.Versions[id] = row, version
+}

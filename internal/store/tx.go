@@ -1,0 +1,160 @@
+// Package store is how a decision reads and changes state. Reads go to Postgres
+// at once and leave guards behind; writes are staged into a ledger.Change, which
+// commits only if every guard still holds.
+package store
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/money"
+)
+
+// SignalWake tells a workflow to look at its item again.
+const SignalWake = "wake"
+
+// Store hands out transactions on one ledger.
+type Store struct {
+	writer *ledger.Writer
+
+	mu    sync.Mutex
+	cache *epochCache
+}
+
+// New returns a store that reads from the writer's database.
+func New(writer *ledger.Writer) *Store { return &Store{writer: writer} }
+
+// Tx is one attempt at a decision. It holds no connection and no lock, so one
+// that is only read from needs no closing. It is not safe for concurrent use.
+type Tx struct {
+	// Now is the database's time, as the decision sees it.
+	Now time.Time
+
+	ctx      context.Context //nolint:containedctx // a Tx lives within one attempt
+	writer   *ledger.Writer
+	cache    *epochCache
+	change   ledger.Change
+	read     map[string]*storedRow
+	counters map[string]money.Amount
+}
+
+// Begin starts a decision.
+func (s *Store) Begin(ctx context.Context) *Tx {
+	epoch := s.writer.Epoch()
+	s.mu.Lock()
+	if s.cache == nil || s.cache.epoch != epoch || s.cache.full() {
+		s.cache = &epochCache{epoch: epoch}
+	}
+	cache := s.cache
+	s.mu.Unlock()
+	return &Tx{Now: s.writer.Now(), ctx: ctx, writer: s.writer, cache: cache, change: ledger.Change{Epoch: epoch}}
+}
+
+// View is Begin for a reader that will commit nothing, and so has to ask what
+// other processes have changed.
+func (s *Store) View(ctx context.Context) (*Tx, error) {
+	if _, err := s.writer.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	return s.Begin(ctx), nil
+}
+
+// Context bounds the decision's reads.
+func (tx *Tx) Context() context.Context { return tx.ctx }
+
+// DB is for reads that a Table cannot express. They leave no guard.
+func (tx *Tx) DB() *pgxpool.Pool { return tx.writer.Pool() }
+
+// LedgerID returns the ledger's id.
+func (tx *Tx) LedgerID() string { return tx.writer.ID() }
+
+// Before reports whether the deadline is still ahead. If it is, the change
+// commits only with a record time before it.
+func (tx *Tx) Before(deadline time.Time) bool {
+	if !tx.Now.Before(deadline) {
+		return false
+	}
+	if tx.change.Deadline.IsZero() || deadline.Before(tx.change.Deadline) {
+		tx.change.Deadline = deadline
+	}
+	return true
+}
+
+// Wake tells an item's workflow to look at it again, starting it if need be.
+func (tx *Tx) Wake(workflow, id string) { tx.Signal(workflow, id, SignalWake, nil) }
+
+// Signal is Wake with a signal of the workflow's own, and a JSON payload.
+func (tx *Tx) Signal(workflow, id, signal string, payload []byte) {
+	tx.change.Wakes = append(tx.change.Wakes, ledger.Wake{Workflow: workflow, Item: id, Signal: signal, Payload: payload})
+}
+
+// WakeOnRelease wakes the workflow at the next ReleaseHeld. Whatever holds the
+// item must be Governing, so that a release cannot slip in before this commits.
+func (tx *Tx) WakeOnRelease(workflow, id string) {
+	tx.change.Wakes = append(tx.change.Wakes, ledger.Wake{Workflow: workflow, Item: id, Signal: SignalWake, Held: true})
+}
+
+// ReleaseHeld wakes all held workflows. Those that are still held ask again.
+func (tx *Tx) ReleaseHeld() {
+	tx.RaiseEpoch()
+	tx.Exec(`update outbox set due_at = now() where due_at = 'infinity'`)
+}
+
+// WakeAll wakes every open item of a workflow.
+func (tx *Tx) WakeAll(workflow string) {
+	tx.Exec(`insert into outbox (workflow, item, signal, due_at)
+		select workflow, id, $2, now() from items where workflow = $1`, workflow, SignalWake)
+}
+
+// RaiseEpoch makes every decision that was made before this change stale.
+func (tx *Tx) RaiseEpoch() { tx.change.RaiseEpoch = true }
+
+// Exec stages SQL for a table that is not made of items.
+func (tx *Tx) Exec(sql string, args ...any) {
+	tx.change.Statements = append(tx.change.Statements, ledger.Statement{SQL: sql, Args: args})
+}
+
+// Savepoint marks what has been staged so far.
+type Savepoint struct {
+	rows, adds, wakes, statements int
+	raiseEpoch                    bool
+}
+
+// Savepoint returns a mark for Rollback.
+func (tx *Tx) Savepoint() Savepoint {
+	c := &tx.change
+	return Savepoint{len(c.Rows), len(c.Adds), len(c.Wakes), len(c.Statements), c.RaiseEpoch}
+}
+
+// Rollback drops what was staged after the mark. Guards stay.
+func (tx *Tx) Rollback(to Savepoint) {
+	c := &tx.change
+	c.Rows, c.Adds, c.Wakes, c.Statements = c.Rows[:to.rows], c.Adds[:to.adds], c.Wakes[:to.wakes], c.Statements[:to.statements]
+	c.RaiseEpoch = to.raiseEpoch
+}
+
+// Unguarded runs reads whose result need not still hold at the commit.
+func (tx *Tx) Unguarded(read func() error) error {
+	versions, rows, deadline := tx.change.Versions, tx.read, tx.change.Deadline
+	tx.change.Versions, tx.read = nil, nil
+	defer func() { tx.change.Versions, tx.read, tx.change.Deadline = versions, rows, deadline }()
+	return read()
+}
+
+// ChangesState reports whether anything but wakes has been staged.
+func (tx *Tx) ChangesState() bool {
+	return len(tx.change.Rows)+len(tx.change.Adds)+len(tx.change.Statements) > 0 || tx.change.RaiseEpoch
+}
+
+// Change ends the decision. It returns nil if there is nothing to commit.
+func (tx *Tx) Change(entries []*ledger.Entry) *ledger.Change {
+	if len(entries)+len(tx.change.Wakes) == 0 && !tx.ChangesState() {
+		return nil
+	}
+	tx.change.Entries, tx.change.DecidedAt = entries, tx.Now
+	return &tx.change
+}
