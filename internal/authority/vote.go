@@ -59,6 +59,9 @@ type Vote struct {
 // Kind implements Evidence.
 func (Vote) Kind() string { return "vote" }
 
+// Same reports whether two votes are spelled alike, signature included.
+func (v Vote) Same(other Vote) bool { return v == other }
+
 // Voter returns the member of the present board who cast the vote on these terms.
 func (t Terms) Voter(ledgerID string, now *policy.Policy, vote Vote) (policy.Member, error) {
 	if vote.ProposalID != t.ID || vote.Vote != Approve && vote.Vote != Reject {
@@ -81,16 +84,23 @@ type Tally struct {
 func (t Terms) Count(ledgerID string, now *policy.Policy, filedQuorum int, votes []Vote) Tally {
 	tally := Tally{Quorum: max(1, filedQuorum, now.Quorum(t.Class)), members: len(now.Board.Members)}
 	for _, vote := range votes {
-		member, err := t.Voter(ledgerID, now, vote)
-		switch {
-		case err != nil || tally.HasVoted(member.Name):
-		case vote.Vote == Approve:
-			tally.Approvals = append(tally.Approvals, member.Name)
-		default:
-			tally.Rejections = append(tally.Rejections, member.Name)
+		if member, err := t.Voter(ledgerID, now, vote); err == nil {
+			tally = tally.With(member.Name, vote.Vote)
 		}
 	}
 	return tally
+}
+
+// With returns the tally after a vote that this member is known to have signed.
+func (t Tally) With(member, vote string) Tally {
+	switch {
+	case t.HasVoted(member):
+	case vote == Approve:
+		t.Approvals = append(slices.Clip(t.Approvals), member)
+	default:
+		t.Rejections = append(slices.Clip(t.Rejections), member)
+	}
+	return t
 }
 
 // HasVoted reports whether the member's vote was counted.

@@ -1,0 +1,41 @@
+// Package activities is what workflows do to the world. Each activity checks
+// everything afresh, as anyone who reaches Temporal can start one, and can run
+// twice with one effect and one record.
+package activities
+
+import (
+	"context"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+// HeartbeatTimeout is how soon Temporal notices that an outside activity's worker has died.
+const HeartbeatTimeout = 6 * time.Second
+
+// settled passes a step's outcome on, telling Temporal not to retry for an item that does not exist.
+func settled[T any](progress T, err error) (T, error) {
+	if refusal := govern.AsRefusal(err); refusal != nil && refusal.Code == govern.NotFound {
+		err = temporal.NewNonRetryableApplicationError(refusal.Reason, string(refusal.Code), nil)
+	}
+	return progress, err
+}
+
+// heartbeat tells Temporal that a regular activity is alive, until stop is called.
+func heartbeat(ctx context.Context) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		for beats := time.Tick(HeartbeatTimeout / 3); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-beats:
+				activity.RecordHeartbeat(ctx)
+			}
+		}
+	}()
+	return stop
+}

@@ -1,0 +1,131 @@
+package board
+
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+// Approvals lets actions run under proposals. It implements govern.Approvals.
+type Approvals struct{}
+
+// Open implements govern.Approvals.
+func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) {
+	p, err := Proposals.Get(c.Tx, c.ProposalID)
+	if err != nil {
+		return nil, nil, err
+	}
+	p.concern(c)
+	if p.Requester != c.Caller || p.Tool != c.Name || !bytes.Equal(p.Arguments, c.Arguments) {
+		return nil, nil, govern.Refuse(govern.ProposalMismatch, "proposal %s is for another caller, tool or arguments", p.ID).
+			WithHint("Call without proposal_id to get a draft for this action.")
+	}
+	approval := &govern.Approval{Terms: p.Terms, Salt: p.Salt, Refers: p.Refers}
+	switch {
+	case p.State == Executed && p.Result != nil:
+		return approval, p.Result, nil
+	case !p.Stoppable():
+		return nil, nil, p.notOpenTo("another run").WithHint("proposal_get shows what came of it.")
+	case !c.Before(p.ExpiresAt):
+		return nil, nil, p.expiredRefusal()
+	case p.State == Pending:
+		return nil, nil, p.notYetApproved()
+	}
+	return approval, nil, nil
+}
+
+func (p *Proposal) notYetApproved() error {
+	return govern.Refuse(govern.ProposalRequired, "proposal %s does not have the board's approval yet", p.ID).
+		WithHint("Wait for it with proposal_get and wait_seconds.")
+}
+
+// Confirm implements govern.Approvals.
+func (Approvals) Confirm(c *govern.Call) error {
+	p, err := Proposals.Get(c.Tx, c.ProposalID)
+	if err != nil {
+		return err
+	}
+	const fileAgain = "Call without proposal_id to get a new draft."
+	switch {
+	case c.Subject != p.Subject || authority.ActionDigest(p.Salt, c.Arguments, c.Refers) != p.Digest:
+		return govern.Refuse(govern.ProposalMismatch, "proposal %s is stale: what its arguments refer to has changed since it was filed", p.ID).
+			WithHint(fileAgain)
+	case c.Class > p.Class:
+		return govern.Refuse(govern.ProposalMismatch, "proposal %s was approved as Class %d, and the action is now Class %d", p.ID, p.Class, c.Class).
+			WithHint(fileAgain)
+	case !p.Tally(c).Approved():
+		return p.notYetApproved()
+	}
+	return nil
+}
+
+// Spend implements govern.Approvals.
+func (Approvals) Spend(c *govern.Call, result jsontext.Value) error {
+	p, err := Proposals.Get(c.Tx, c.ProposalID)
+	if err != nil {
+		return err
+	}
+	if p.Result = result; result != nil {
+		return p.finish(c, Executed)
+	}
+	if p.Started = (&Start{At: c.Now, Unattended: c.Unattended}); !c.Unattended {
+		c.Wake(Workflow, p.ID) // to notice if this process dies
+	}
+	return p.save(c)
+}
+
+// Conclude implements govern.Approvals.
+func (Approvals) Conclude(c *govern.Call, result jsontext.Value, failure *govern.Failure) error {
+	p, err := Proposals.Get(c.Tx, c.ProposalID)
+	if err != nil || !p.Open() {
+		return err // a member has resolved it meanwhile
+	}
+	if failure == nil {
+		p.Result, p.Error = result, nil
+		return p.finish(c, Executed)
+	}
+	p.Error = &Problem{Code: failure.Code, Reason: failure.Message}
+	if !failure.Unknown {
+		return p.finish(c, Failed)
+	}
+	c.Wake(Workflow, p.ID)
+	return p.lose(c)
+}
+
+// lose stages that nobody knows whether the proposal's outside effect happened.
+func (p *Proposal) lose(c *govern.Call) error {
+	if p.State = Unknown; p.Error == nil {
+		p.Error = &Problem{Code: "INTERRUPTED", Reason: "bylaw stopped while the action ran; a member must find out whether it took effect"}
+	}
+	return p.save(c)
+}
+
+// Refused implements govern.Approvals.
+func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
+	p, err := Proposals.Get(c.Tx, c.ProposalID)
+	if err != nil || p.State != Approved || p.Started != nil {
+		return err
+	}
+	p.concern(c)
+	switch {
+	case !c.Before(p.ExpiresAt):
+		return p.Close(c, Expired)
+	case holds(refusal):
+		c.WakeOnRelease(Workflow, p.ID)
+		return nil
+	case refusal.Code == govern.Busy:
+		return nil
+	case refusal.Code == govern.ProposalRequired:
+		return p.recount(c, p.Tally(c))
+	}
+	p.Error = &Problem{Code: string(refusal.Code), Reason: refusal.Reason}
+	return p.Close(c, Failed)
+}
+
+// holds reports whether a refusal lasts only until the board lifts it.
+func holds(refusal *govern.Refusal) bool {
+	return refusal != nil && (refusal.Code == govern.Paused || refusal.Code == govern.Quarantined)
+}

@@ -1,0 +1,138 @@
+package board
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/args"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Filing is what a proposal says beside its action.
+type Filing struct {
+	Title, Rationale string
+	Manual           bool
+	Watcher          *Watcher
+}
+
+// latestFiling points from a caller and an action to the last proposal for them.
+type latestFiling struct {
+	ID         string    `json:"id"`
+	ProposalID string    `json:"proposal_id"`
+	ExpiresAt  time.Time `json:"expires_at"`
+}
+
+var latestFilings = store.Table[latestFiling]{
+	Kind: "latest_filing", Unlisted: true,
+	Index: func(f *latestFiling) store.Meta { return store.Meta{ID: f.ID, PurgeAt: f.ExpiresAt} },
+}
+
+// File stages a proposal for an examined and classed call: c's Preview of an
+// action, or c itself where a tool asks for a co-signature of its own accord. If
+// the caller already has one pending for that action, it returns that one.
+func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
+	class := max(1, action.Class, c.RequestedClass)
+	latestID := latestFilings.NamedID(c.Caller.URN(), action.Name, string(action.Arguments))
+	if pending, err := findPending(c, latestID); err != nil {
+		return nil, err
+	} else if pending != nil && pending.Class >= class && pending.means(action) {
+		pending.concern(c)
+		if filing.Watcher != nil && pending.Watcher == nil {
+			pending.Watcher = filing.Watcher
+			return pending, pending.save(c)
+		}
+		return pending, nil
+	}
+
+	salt := govern.NewSalt()
+	p := &Proposal{
+		Terms: authority.Terms{
+			ID: store.NewID(), Requester: c.Caller, Tool: action.Name, Class: class, Subject: action.Subject,
+			ExpiresAt: c.Now.Add(c.Policy.Proposals.TTL.Std()),
+			Digest:    authority.ActionDigest(salt, action.Arguments, action.Refers),
+		},
+		State: Pending, Title: filing.Title, Rationale: filing.Rationale, Manual: filing.Manual, Watcher: filing.Watcher,
+		Arguments: action.Arguments, Refers: action.Refers, Salt: salt, Reason: action.Reason,
+		FiledQuorum: c.Policy.Quorum(class), CreatedAt: c.Now, Private: action.Tool.Private, Outside: action.Tool.Outside,
+	}
+	p.concern(c)
+	c.Prove(p.Terms)
+	if err := latestFilings.Put(c.Tx, &latestFiling{ID: latestID, ProposalID: p.ID, ExpiresAt: p.ExpiresAt}); err != nil {
+		return nil, err
+	}
+	return p, Proposals.Insert(c.Tx, p)
+}
+
+func findPending(c *govern.Call, latestID string) (*Proposal, error) {
+	latest, err := latestFilings.Find(c.Tx, latestID)
+	if latest == nil || err != nil {
+		return nil, err
+	}
+	p, err := Proposals.Get(c.Tx, latest.ProposalID)
+	if err != nil || p.State != Pending || !c.Before(p.ExpiresAt) {
+		return nil, err
+	}
+	return p, nil
+}
+
+// means reports whether the same arguments still stand for the same thing. A
+// subject says that by itself, as what is referred to may include a report that ages.
+func (p *Proposal) means(action *govern.Call) bool {
+	return p.Subject == action.Subject && (p.Subject != "" || bytes.Equal(p.Refers, action.Refers))
+}
+
+// CreateInput is the input of proposal_create.
+type CreateInput struct {
+	Tool      string    `json:"tool" max:"128" doc:"The tool to run once approved."`
+	Arguments args.Free `json:"arguments" max:"4000000" doc:"Its exact arguments. They cannot be changed after filing."`
+	Title     string    `json:"title" max:"300" doc:"What you want, in one line, for a person."`
+	Rationale string    `json:"rationale,omitzero" doc:"Why the board should agree."`
+	Execution string    `json:"execution,omitzero" enum:"automatic,manual" doc:"automatic (the default) runs it on approval; manual waits for you to call the tool with proposal_id."`
+}
+
+// Validate takes a token out of the inner arguments, before anything is hashed or stored.
+func (in *CreateInput) Validate() error {
+	object, err := args.Parse(in.Arguments)
+	if err != nil {
+		return err
+	}
+	if _, had := object.Take("seat_token"); had {
+		in.Arguments = args.Free(object.Canonical())
+	}
+	return nil
+}
+
+var proposalCreate = govern.Define(govern.Spec{
+	Name: "proposal_create", Files: true,
+	Description: "Ask the board to approve a call that was refused with PROPOSAL_REQUIRED: pass its draft_proposal, with a rationale. " +
+		"The action runs once, by itself, when enough members have signed, which can take days. Filing the same action again " +
+		"returns the pending proposal. Follow it with proposal_get.",
+}, create)
+
+func create(c *govern.Call, in CreateInput) (*View, error) {
+	action, err := c.Preview(c.Engine().Parse(in.Tool, in.Arguments))
+	if err != nil {
+		return nil, err
+	}
+	p, err := File(c, action, Filing{Title: in.Title, Rationale: in.Rationale, Manual: in.Execution == "manual"})
+	if err != nil {
+		return nil, err
+	}
+	return p.View(c, true), nil
+}
+
+// ProposeOrder is a member's own proposal to change the policy.
+var ProposeOrder = DefineOrder("propose", "/proposals", func(c *govern.Call, _ string, in proposeInput) (*View, error) {
+	return create(c, CreateInput{
+		Tool: "policy_update", Arguments: args.Free(`{"policy":` + in.Policy.String() + `}`),
+		Title: in.Title, Rationale: in.Rationale,
+	})
+})
+
+type proposeInput struct {
+	Policy    args.Free `json:"policy" max:"1000000"`
+	Title     string    `json:"title" max:"300"`
+	Rationale string    `json:"rationale,omitzero"`
+}

@@ -1,0 +1,175 @@
+// Package board holds what the human board decides: proposals and votes, the
+// pause, and who is on the board.
+package board
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Workflow is the name of the workflow that runs a proposal.
+const Workflow = "proposal"
+
+// SignalVote carries an authority.Vote to the workflow.
+const SignalVote = "vote"
+
+// The states of a proposal.
+const (
+	Pending   = "pending"
+	Approved  = "approved"
+	Executed  = "executed"
+	Failed    = "failed"
+	Unknown   = "unknown"
+	Rejected  = "rejected"
+	Expired   = "expired"
+	Withdrawn = "withdrawn"
+)
+
+// Proposal is an action that waits for the board's signatures.
+type Proposal struct {
+	authority.Terms
+	State     string         `json:"state"`
+	Title     string         `json:"title"`
+	Rationale string         `json:"rationale,omitzero"`
+	Arguments jsontext.Value `json:"arguments,omitzero"`
+	Refers    jsontext.Value `json:"refers,omitzero"`
+	Salt      []byte         `json:"salt"`
+	// Reason says why the action has its class.
+	Reason      string     `json:"reason,omitzero"`
+	FiledQuorum int        `json:"filed_quorum"`
+	Votes       []CastVote `json:"votes,omitempty"`
+	CreatedAt   time.Time  `json:"created_at"`
+	ClosedAt    time.Time  `json:"closed_at,omitzero"`
+
+	Manual  bool `json:"manual,omitzero"`
+	Private bool `json:"private,omitzero"`
+	Outside bool `json:"outside,omitzero"`
+	// Released is set when a member has told a manual proposal to run.
+	Released bool `json:"released,omitzero"`
+	// Started is set from just before an outside effect, which must never run again.
+	Started *Start `json:"started,omitzero"`
+	// Watcher is woken when the proposal closes.
+	Watcher *Watcher `json:"watcher,omitzero"`
+
+	Result jsontext.Value `json:"result,omitzero"`
+	Error  *Problem       `json:"error,omitzero"`
+}
+
+// CastVote is a vote that was valid when it was cast. Member is only a label:
+// each count goes by the signature.
+type CastVote struct {
+	Signed authority.Vote `json:"signed"`
+	Member string         `json:"member"`
+	At     time.Time      `json:"at"`
+}
+
+// Start says when an outside effect began, and whether the workflow began it.
+type Start struct {
+	At         time.Time `json:"at"`
+	Unattended bool      `json:"unattended,omitzero"`
+}
+
+// Watcher is another item's workflow, whose item waits on a proposal.
+type Watcher struct {
+	Workflow string `json:"workflow"`
+	ID       string `json:"id"`
+}
+
+// Problem says why a proposal's action gave no result.
+type Problem struct {
+	Code   string `json:"code"`
+	Reason string `json:"reason,omitzero"`
+}
+
+// Proposals is every proposal. Its owner is the requester's short name.
+var Proposals = store.Table[Proposal]{
+	Kind:   "proposal",
+	States: []string{Pending, Approved, Executed, Failed, Unknown, Rejected, Expired, Withdrawn},
+	Index: func(p *Proposal) store.Meta {
+		meta := store.Meta{ID: p.ID, State: p.State, Owner: p.Requester.String()}
+		if p.Open() {
+			meta.Workflow, meta.Class = Workflow, &p.Class
+			meta.Summary = p.Requester.String() + " asks the board to allow " + p.Tool
+		}
+		return meta
+	},
+}
+
+// Open reports whether the proposal still waits for anything.
+func (p *Proposal) Open() bool {
+	return p.State == Pending || p.State == Approved || p.State == Unknown
+}
+
+// Stoppable reports whether the proposal's action might yet run, and has not begun.
+func (p *Proposal) Stoppable() bool {
+	return p.State == Pending || p.State == Approved && p.Started == nil
+}
+
+// Tally counts the votes under the present board.
+func (p *Proposal) Tally(c *govern.Call) authority.Tally {
+	votes := make([]authority.Vote, len(p.Votes))
+	for i, cast := range p.Votes {
+		votes[i] = cast.Signed
+	}
+	return p.Count(c.LedgerID(), c.Policy, p.FiledQuorum, votes)
+}
+
+// recount stages the state that the votes now give a proposal that has not begun.
+func (p *Proposal) recount(c *govern.Call, tally authority.Tally) error {
+	state := Pending
+	switch {
+	case tally.Rejected():
+		return p.Close(c, Rejected)
+	case tally.Approved():
+		state = Approved
+	}
+	if state == p.State {
+		return nil
+	}
+	p.State = state
+	return p.save(c)
+}
+
+// Close stages the end of a proposal that did not run.
+func (p *Proposal) Close(c *govern.Call, state string) error {
+	c.Prove(authority.Closed{ProposalID: p.ID, State: state})
+	return p.finish(c, state)
+}
+
+func (p *Proposal) finish(c *govern.Call, state string) error {
+	p.State, p.ClosedAt = state, c.Now
+	// The workflow's own steps need no telling.
+	if c.Caller != workflowAgent && !c.Unattended {
+		c.Wake(Workflow, p.ID)
+	}
+	if p.Watcher != nil && state != Executed {
+		c.Wake(p.Watcher.Workflow, p.Watcher.ID)
+	}
+	return p.save(c)
+}
+
+func (p *Proposal) save(c *govern.Call) error {
+	p.concern(c)
+	return Proposals.Put(c.Tx, p)
+}
+
+// concern links the call's record to the proposal.
+func (p *Proposal) concern(c *govern.Call) { c.Record.ActionDetail.ProposalID = p.ID }
+
+func (p *Proposal) notOpenTo(what string) *govern.Refusal {
+	state := p.State
+	if p.State == Approved && p.Started != nil {
+		state = "already running"
+	}
+	return govern.Refuse(govern.Conflict, "proposal %s is %s, so it is closed to %s", p.ID, state, what)
+}
+
+func (p *Proposal) expiredRefusal() *govern.Refusal {
+	return govern.Refuse(govern.Conflict, "proposal %s expired at %s", p.ID, p.ExpiresAt.Format(time.RFC3339)).
+		WithHint("The requester can file it again with proposal_create.")
+}

@@ -1,0 +1,135 @@
+package board
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Tools are the proposal tools.
+var Tools = []*govern.Tool{proposalCreate, proposalGet, proposalList, proposalWithdraw, proposalComment}
+
+// shownComments is how many of the newest comments come with a proposal.
+const shownComments = 50
+
+type getInput struct {
+	govern.ByID
+	WaitSeconds int `json:"wait_seconds,omitzero" min:"0" max:"55" doc:"Wait up to this long for the proposal to end, or to be ready for you to run."`
+}
+
+var proposalGet = govern.Define(govern.Spec{
+	Name: "proposal_get", Read: true,
+	Description: "Get a proposal: its state, votes, comments and, once executed, its result. Use wait_seconds instead of polling.",
+}, func(c *govern.Call, in getInput) (*View, error) {
+	_, err := govern.Once(c, "wait", func(ctx context.Context) (any, error) {
+		return nil, Proposals.Await(ctx, c.Tx, in.ID, time.Duration(in.WaitSeconds)*time.Second, (*Proposal).atRest)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return Show(c, in.ID)
+})
+
+// atRest reports whether nothing more happens without the requester or a member's resolving it.
+func (p *Proposal) atRest() bool {
+	return p.State != Pending && (p.State != Approved || p.Manual && !p.Released && p.Started == nil)
+}
+
+// Show returns a whole proposal with its newest comments.
+func Show(c *govern.Call, id string) (*View, error) {
+	p, err := Proposals.Get(c.Tx, id)
+	if err != nil {
+		return nil, err
+	}
+	view := p.View(c, true)
+	page, err := Comments.List(c.Tx, store.Query{Parent: p.ID, Paging: store.Paging{Limit: shownComments}})
+	view.Comments = page.Items
+	slices.Reverse(view.Comments)
+	return view, err
+}
+
+// ListInput picks proposals.
+type ListInput struct {
+	State     string `json:"state,omitzero" enum:"pending,approved,executed,failed,unknown,rejected,expired,withdrawn"`
+	Requester string `json:"requester,omitzero" max:"200" doc:"Only those that this seat filed."`
+	store.Paging
+}
+
+var proposalList = govern.Define(govern.Spec{
+	Name: "proposal_list", Read: true,
+	Description: "List proposals, newest first. proposal_get has the arguments and the result.",
+}, List)
+
+// List returns a page of proposals in brief.
+func List(c *govern.Call, in ListInput) (store.Page[View], error) {
+	page, err := Proposals.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Requester})
+	views := store.Page[View]{NextCursor: page.NextCursor}
+	for _, p := range page.Items {
+		views.Items = append(views.Items, p.View(c, false))
+	}
+	return views, err
+}
+
+var proposalWithdraw = govern.Define(govern.Spec{
+	Name: "proposal_withdraw", Overwrites: true,
+	Description: "Withdraw a proposal that you filed and that has not run.",
+}, func(c *govern.Call, in govern.ByID) (*View, error) {
+	p, err := Proposals.Get(c.Tx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	// A seat answers for its sub-agents, but not the other way round.
+	owner := p.Requester
+	if c.Caller.Delegation == "" {
+		owner.Delegation = ""
+	}
+	if owner != c.Caller {
+		return nil, govern.Refuse(govern.Forbidden, "only %s, who filed this proposal, may withdraw it", p.Requester).
+			WithHint("Say why it should not pass with proposal_comment.")
+	}
+	return withdraw(c, p)
+})
+
+func withdraw(c *govern.Call, p *Proposal) (*View, error) {
+	if !p.Stoppable() {
+		return nil, p.notOpenTo("withdrawal")
+	}
+	err := p.Close(c, Withdrawn)
+	return p.View(c, true), err
+}
+
+// Comment is an agent's remark on a proposal, for the board to read.
+type Comment struct {
+	ID         string    `json:"id"`
+	ProposalID string    `json:"proposal_id"`
+	Author     string    `json:"author"`
+	Body       string    `json:"body"`
+	CreatedAt  time.Time `json:"created_at"`
+}
+
+// Comments is every comment, under its proposal.
+var Comments = store.Table[Comment]{
+	Kind:  "comment",
+	Index: func(c *Comment) store.Meta { return store.Meta{ID: c.ID, Parent: c.ProposalID} },
+}
+
+type commentInput struct {
+	govern.ByID
+	Body string `json:"body" max:"4000" doc:"What the board should know before it votes."`
+}
+
+var proposalComment = govern.Define(govern.Spec{
+	Name: "proposal_comment", Description: "Comment on any proposal. Members read comments before they vote.",
+}, func(c *govern.Call, in commentInput) (*Comment, error) {
+	var p *Proposal
+	// A comment does not depend on the proposal's state, so votes need not make it stale.
+	if err := c.Unguarded(func() (err error) { p, err = Proposals.Get(c.Tx, in.ID); return err }); err != nil {
+		return nil, err
+	}
+	p.concern(c)
+	comment := &Comment{ID: store.NewID(), ProposalID: p.ID, Author: c.Caller.String(), Body: in.Body, CreatedAt: c.Now}
+	return comment, Comments.Insert(c.Tx, comment)
+})

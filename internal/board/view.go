@@ -1,0 +1,96 @@
+package board
+
+import (
+	"encoding/hex"
+	"errors"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+// View is a proposal as agents and members see it.
+type View struct {
+	ID        string    `json:"id"`
+	State     string    `json:"state"`
+	Title     string    `json:"title,omitzero"`
+	Tool      string    `json:"tool"`
+	Requester string    `json:"requester"`
+	Class     int       `json:"class"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+
+	Quorum     int      `json:"quorum"`
+	Approvals  []string `json:"approvals"`
+	Rejections []string `json:"rejections"`
+
+	Digest       string            `json:"digest"`
+	VoteMessages map[string]string `json:"vote_messages"`
+
+	// The rest is left out of lists.
+	RequesterID authority.Agent `json:"requester_id,omitzero"`
+	Execution   string          `json:"execution,omitzero"`
+	ClassReason string          `json:"class_reason,omitzero"`
+	Subject     string          `json:"subject,omitzero"`
+	Rationale   string          `json:"rationale,omitzero"`
+	Arguments   jsontext.Value  `json:"arguments,omitzero"`
+	Refers      jsontext.Value  `json:"refers,omitzero"`
+	Salt        string          `json:"salt,omitzero"`
+	Result      jsontext.Value  `json:"result,omitzero"`
+	Error       *Problem        `json:"error,omitzero"`
+	Comments    []*Comment      `json:"comments,omitempty"`
+}
+
+// View returns what the call's caller may see of the proposal.
+func (p *Proposal) View(c *govern.Call, whole bool) *View {
+	view := &View{
+		ID: p.ID, State: p.State, Title: p.Title, Tool: p.Tool, Requester: p.Requester.String(), Class: p.Class,
+		CreatedAt: p.CreatedAt, ExpiresAt: p.ExpiresAt, Quorum: p.FiledQuorum, Digest: p.Digest,
+		VoteMessages: map[string]string{
+			authority.Approve: p.VoteMessage(c.LedgerID(), authority.Approve),
+			authority.Reject:  p.VoteMessage(c.LedgerID(), authority.Reject),
+		},
+	}
+	if p.Stoppable() {
+		tally := p.Tally(c)
+		view.Quorum, view.Approvals, view.Rejections = tally.Quorum, tally.Approvals, tally.Rejections
+		if !c.Now.Before(p.ExpiresAt) {
+			view.State = Expired // the workflow has only yet to record it
+		}
+	} else {
+		for _, cast := range p.Votes {
+			if cast.Signed.Vote == authority.Approve {
+				view.Approvals = append(view.Approvals, cast.Member)
+			} else {
+				view.Rejections = append(view.Rejections, cast.Member)
+			}
+		}
+	}
+	if !whole {
+		return view
+	}
+	view.RequesterID, view.Subject, view.ClassReason = p.Requester, p.Subject, p.Reason
+	if view.Execution = "automatic"; p.Manual {
+		view.Execution = "manual"
+	}
+	if !p.Private || c.Caller == p.Requester || c.Caller.Kind == authority.KindMember || c.Caller == authority.Operator {
+		view.Rationale, view.Arguments, view.Refers, view.Salt = p.Rationale, p.Arguments, p.Refers, hex.EncodeToString(p.Salt)
+		view.Result, view.Error = p.Result, p.Error
+	}
+	return view
+}
+
+// CheckedVoteMessage builds the text to sign from what the view shows, so that a
+// member's client need not trust the server's digest or messages.
+func (v *View) CheckedVoteMessage(ledgerID, vote string) (string, error) {
+	salt, err := hex.DecodeString(v.Salt)
+	if err != nil || len(salt) != len(govern.NewSalt()) || authority.ActionDigest(salt, v.Arguments, v.Refers) != v.Digest {
+		return "", errors.New("the proposal's digest does not match the action shown, so it must not be signed")
+	}
+	terms := authority.Terms{
+		ID: v.ID, Requester: v.RequesterID, Tool: v.Tool, Class: v.Class, ExpiresAt: v.ExpiresAt, Digest: v.Digest, Subject: v.Subject,
+	}
+	return terms.VoteMessage(ledgerID, vote), nil
+}

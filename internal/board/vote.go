@@ -1,0 +1,104 @@
+package board
+
+import (
+	"context"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bylaw/bylaw/internal/args"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+// Vote takes the JSON of an authority.Vote from a member's client.
+func (b *Board) Vote(ctx context.Context, body []byte) govern.Answer {
+	vote, malformed := decode[authority.Vote](body)
+	return b.Engine.Do(ctx, authority.Anonymous, "vote", func(c *govern.Call) error {
+		if malformed != nil {
+			return malformed
+		}
+		p, err := Proposals.Get(c.Tx, vote.ProposalID)
+		if err != nil {
+			return err
+		}
+		if err := p.cast(c, vote); err != nil {
+			return err
+		}
+		// Only the deciding vote gives the workflow anything to do. A rejection has woken it already.
+		if p.State == Approved {
+			payload, err := json.Marshal(vote)
+			if err != nil {
+				return err
+			}
+			c.Signal(Workflow, p.ID, SignalVote, payload)
+		}
+		return c.Answer(p.View(c, true))
+	})
+}
+
+// SignalledVote takes whatever reached a proposal's workflow as a vote. Anyone who
+// can reach Temporal can send that, so it counts by its signature alone. A vote
+// that does not count is recorded, and is no error.
+func (b *Board) SignalledVote(ctx context.Context, id string, payload []byte) error {
+	vote, malformed := decode[authority.Vote](payload)
+	answer := b.Engine.Do(ctx, workflowAgent, "vote", func(c *govern.Call) error {
+		p, err := Proposals.Get(c.Tx, id)
+		if err != nil {
+			return err
+		}
+		if p.concern(c); malformed != nil {
+			return malformed
+		}
+		if p.has(vote) {
+			return nil // it came by way of the bridge
+		}
+		return p.cast(c, vote)
+	})
+	if refusal := answer.Refusal; refusal != nil && (refusal.Code == govern.Busy || refusal.Code == govern.Internal) {
+		return refusal
+	}
+	return nil
+}
+
+func (p *Proposal) has(vote authority.Vote) bool {
+	return slices.ContainsFunc(p.Votes, func(cast CastVote) bool { return cast.Signed.Same(vote) })
+}
+
+// cast stages a vote under its signer's name.
+func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
+	p.concern(c)
+	member, err := p.Voter(c.LedgerID(), c.Policy, vote)
+	if err != nil {
+		return govern.Refuse(govern.Forbidden, "%v", err).WithHint("A member signs the proposal's vote_messages.%s, unchanged.", vote.Vote)
+	}
+	c.Caller = authority.Member(member.Name)
+	switch {
+	case p.State != Pending:
+		return p.notOpenTo("votes")
+	case !c.Before(p.ExpiresAt):
+		return p.expiredRefusal()
+	}
+	tally := p.Tally(c)
+	if tally.HasVoted(member.Name) {
+		return govern.Refuse(govern.Conflict, "%s has already voted on this proposal, and a vote is final", member.Name)
+	}
+	c.Prove(vote)
+	p.Votes = append(p.Votes, CastVote{Signed: vote, Member: member.Name, At: c.Now})
+	if err := p.save(c); err != nil {
+		return err
+	}
+	return p.recount(c, tally.With(member.Name, vote.Vote))
+}
+
+// decode reads a request's body as strictly as a tool's arguments.
+func decode[T any](body []byte) (value T, refusal error) {
+	object, err := args.Parse(body)
+	if err == nil {
+		value, _, err = args.Decode[T](object)
+	}
+	if err != nil {
+		return value, govern.Refuse(govern.Invalid, "%v", err)
+	}
+	return value, nil
+}

@@ -1,0 +1,37 @@
+// Package display makes agents' text safe for a person to read and judge.
+package display
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Hidden reports whether a character is invisible, steers a terminal or changes
+// the direction of text.
+func Hidden(r rune) bool {
+	return r != ' ' && (!unicode.IsPrint(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector))
+}
+
+// Line spells out each hidden character, line breaks too, as in <U+202E>.
+func Line(text string) string {
+	var shown strings.Builder
+	for _, r := range text {
+		if Hidden(r) {
+			fmt.Fprintf(&shown, "<U+%04X>", r)
+		} else {
+			shown.WriteRune(r)
+		}
+	}
+	return shown.String()
+}
+
+// Block is Line for text of several lines. Each gets the prefix, so that none can
+// pass for the program's own.
+func Block(prefix, text string) string {
+	var shown strings.Builder
+	for line := range strings.Lines(text) {
+		shown.WriteString(prefix + Line(strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	return shown.String()
+}

@@ -1,0 +1,81 @@
+// Package temporalns fixes the names that bylaw uses in Temporal, and sets up its namespace.
+package temporalns
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+	"google.golang.org/protobuf/types/known/durationpb"
+)
+
+// The search attributes of every item's workflow.
+var (
+	Seat  = temporal.NewSearchAttributeKeyKeyword("BylawSeat")
+	State = temporal.NewSearchAttributeKeyKeyword("BylawState")
+	Class = temporal.NewSearchAttributeKeyInt64("BylawClass")
+)
+
+// QueryStatus is the query that every item's workflow answers with a Status.
+const QueryStatus = "status"
+
+// Status is what a workflow is doing.
+type Status struct {
+	State string `json:"state"`
+	// Stage says in plain words what the workflow waits for or works on.
+	Stage    string    `json:"stage"`
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+const retention = 30 * 24 * time.Hour
+
+// WorkflowID returns the id of an item's workflow.
+func WorkflowID(workflow, item string) string { return workflow + "-" + item }
+
+// TaskQueue returns a ledger's own task queue, so that companies can share a namespace.
+func TaskQueue(ledgerID string) string { return "bylaw-" + ledgerID }
+
+// Ensure creates the namespace and its search attributes if they are missing.
+// Where the account may not manage them, as on Temporal Cloud, they must exist.
+func Ensure(ctx context.Context, temporalClient client.Client, namespace string) error {
+	workflows, operator := temporalClient.WorkflowService(), temporalClient.OperatorService()
+	_, err := workflows.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: namespace})
+	if is[*serviceerror.NamespaceNotFound](err) {
+		_, err = workflows.RegisterNamespace(ctx, &workflowservice.RegisterNamespaceRequest{
+			Namespace: namespace, WorkflowExecutionRetentionPeriod: durationpb.New(retention),
+		})
+	}
+	if err != nil && !is[*serviceerror.NamespaceAlreadyExists](err) {
+		return fmt.Errorf("set up the Temporal namespace %s: %w", namespace, err)
+	}
+
+	known, err := operator.ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: namespace})
+	if is[*serviceerror.PermissionDenied](err) || is[*serviceerror.Unimplemented](err) {
+		return nil
+	}
+	missing := map[string]enums.IndexedValueType{}
+	for _, key := range []temporal.SearchAttributeKey{Seat, State, Class} {
+		if _, ok := known.GetCustomAttributes()[key.GetName()]; !ok {
+			missing[key.GetName()] = key.GetValueType()
+		}
+	}
+	if err == nil && len(missing) > 0 {
+		_, err = operator.AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: missing})
+	}
+	if err != nil && !is[*serviceerror.AlreadyExists](err) {
+		return fmt.Errorf("set up Temporal's search attributes: %w", err)
+	}
+	return nil
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}

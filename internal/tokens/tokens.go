@@ -1,0 +1,168 @@
+// Package tokens issues and checks what callers identify themselves with: short
+// seat tokens, the long-lived credentials that get them, and members' sessions.
+package tokens
+
+import (
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+const (
+	seatAudience    = "bylaw"
+	sessionAudience = "bylaw-board"
+	// clockLeeway is how far ahead an issuer's clock may be. Expiry gets none.
+	clockLeeway     = time.Minute
+	maxTokenLength  = 4096
+	minSecretLength = 32
+)
+
+// Issuer signs and checks tokens. It implements govern.Authenticator.
+type Issuer struct {
+	// Secret is what each seat's secret is derived from, unless SEAT_SECRET_<SEAT> is set.
+	Secret []byte
+	Getenv func(string) string
+	// TTL is the life of a token that a credential gets.
+	TTL time.Duration
+}
+
+// Claims is the content of a token.
+type Claims struct {
+	jwt.RegisteredClaims
+	// Credential is the id of the credential that got the token. Revoking that ends the token.
+	Credential string `json:"cred,omitempty"`
+	// Delegation makes the token a sub-agent's.
+	Delegation string `json:"dlg,omitempty"`
+}
+
+// NewClaims returns the claims of a token for a seat or a sub-agent.
+func NewClaims(agent authority.Agent, issued time.Time, ttl time.Duration) Claims {
+	return Claims{Delegation: agent.Delegation, RegisteredClaims: jwt.RegisteredClaims{
+		Subject: agent.Name, Audience: jwt.ClaimStrings{seatAudience}, ID: rand.Text(),
+		IssuedAt: jwt.NewNumericDate(issued), ExpiresAt: jwt.NewNumericDate(issued.Add(ttl + time.Second - 1)),
+	}}
+}
+
+// Sign returns the token. Equal claims give the same token.
+func (i *Issuer) Sign(claims Claims) (string, error) {
+	secret, err := i.secretOf(claims)
+	if err != nil {
+		return "", err
+	}
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(secret)
+}
+
+// Session returns a token that lets a member or the operator read on the bridge, and do nothing else.
+func (i *Issuer) Session(who authority.Agent, issued time.Time, ttl time.Duration) (string, error) {
+	claims := NewClaims(who, issued, ttl)
+	claims.Subject, claims.Audience = who.URN(), jwt.ClaimStrings{sessionAudience}
+	return i.Sign(claims)
+}
+
+func (i *Issuer) secretOf(claims Claims) ([]byte, error) {
+	if len(claims.Audience) == 1 && claims.Audience[0] == sessionAudience {
+		return hkdf.Expand(sha256.New, i.Secret, "board session", sha256.Size)
+	}
+	variable := "SEAT_SECRET_" + strings.ToUpper(strings.ReplaceAll(claims.Subject, "-", "_"))
+	secret := i.Getenv(variable)
+	switch {
+	case secret == "":
+		return hkdf.Expand(sha256.New, i.Secret, "seat "+claims.Subject, sha256.Size)
+	case len(secret) < minSecretLength:
+		return nil, fmt.Errorf("%s must have at least %d characters", variable, minSecretLength)
+	}
+	return []byte(secret), nil
+}
+
+// CheckSecrets reports a seat whose own secret is unusable.
+func (i *Issuer) CheckSecrets(seats ...string) error {
+	for _, seat := range seats {
+		if _, err := i.secretOf(Claims{RegisteredClaims: jwt.RegisteredClaims{Subject: seat}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Authenticate returns the agent whose seat token this is.
+func (i *Issuer) Authenticate(tx *store.Tx, token string) (authority.Agent, error) {
+	claims, err := i.check(tx, token, seatAudience)
+	if err != nil {
+		return authority.Anonymous, err
+	}
+	return authority.Agent{Kind: authority.KindSeat, Name: claims.Subject, Delegation: claims.Delegation}, nil
+}
+
+// SessionHolder returns the member of the present board, or the operator, whose session this is.
+func (i *Issuer) SessionHolder(c *govern.Call, token string) (authority.Agent, error) {
+	claims, err := i.check(c.Tx, token, sessionAudience)
+	if err != nil {
+		return authority.Anonymous, err
+	}
+	who, err := authority.ParseAgent(claims.Subject)
+	if _, onBoard := c.Policy.Member(who.Name); err != nil || who != authority.Operator && !onBoard {
+		return authority.Anonymous, refuse("the session's member is no longer on the board")
+	}
+	return who, nil
+}
+
+func (i *Issuer) check(tx *store.Tx, token, audience string) (*Claims, error) {
+	type key struct{ token, audience string }
+	// All but the time holds for as long as the epoch does, as a revocation raises it.
+	claims, err := store.Cached(tx, key{token, audience}, func() (*Claims, error) {
+		claims, err := i.parse(token)
+		if err != nil {
+			return nil, err
+		}
+		if len(claims.Audience) != 1 || claims.Audience[0] != audience {
+			return nil, refuse("the token was made for something else")
+		}
+		return claims, checkRevocations(tx, token, claims)
+	})
+	if err != nil {
+		return nil, err
+	}
+	ahead := func(date *jwt.NumericDate) bool { return date != nil && date.After(tx.Now.Add(clockLeeway)) }
+	switch {
+	case !tx.Before(claims.ExpiresAt.Time):
+		return nil, refuse("the token has expired")
+	case ahead(claims.IssuedAt) || ahead(claims.NotBefore):
+		return nil, refuse("the token is not valid yet")
+	}
+	return claims, nil
+}
+
+// parse checks a token's form and signature, and leaves its times to the database's clock.
+func (i *Issuer) parse(token string) (*Claims, error) {
+	if strings.HasPrefix(token, credentialPrefix) {
+		return nil, refuse("this is a credential, which is good only for getting tokens").
+			WithHint("Give it to `bylaw stdio` as BYLAW_SEAT_KEY, or POST it to /token.")
+	}
+	claims := &Claims{}
+	err := errors.New("too long")
+	if len(token) <= maxTokenLength {
+		_, err = jwt.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return i.secretOf(*claims) },
+			jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithStrictDecoding(), jwt.WithoutClaimsValidation())
+	}
+	switch _, isID := store.ParseID(claims.Delegation); {
+	case err != nil || claims.Delegation != "" && !isID:
+		return nil, refuse("the token is not one that this server signed")
+	case claims.ExpiresAt == nil:
+		return nil, refuse("the token has no expiry")
+	}
+	return claims, nil
+}
+
+func refuse(reason string) *govern.Refusal {
+	return govern.Refuse(govern.Unauthenticated, "%s", reason).WithHint("Get a new one from whoever connected you.")
+}

@@ -1,0 +1,102 @@
+package outbox
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/bylaw/bylaw/internal/temporalns"
+)
+
+const (
+	minSweepInterval = 5 * time.Second
+	// sweepRest keeps the sweep to a small share of the time, however many items are open.
+	sweepRest    = 100
+	sweepTimeout = 2 * time.Minute
+)
+
+// Sweep mends Temporal from Postgres: it restarts the workflow of any open item
+// that has none, after setting up again whatever Temporal has lost.
+type Sweep struct {
+	Pool      *pgxpool.Pool
+	Temporal  client.Client
+	TaskQueue string
+	// Ensure creates the namespace, schedules and the like, if they are missing.
+	Ensure []func(context.Context) error
+	Log    *slog.Logger
+}
+
+// Run sweeps until ctx ends.
+func (s *Sweep) Run(ctx context.Context) error {
+	for failing := false; ; {
+		began := time.Now()
+		err := s.Once(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			s.Log.Warn("could not check for lost workflows", "error", err)
+		}
+		rest := min(time.Minute*5, max(minSweepInterval, sweepRest*time.Since(began)))
+		if failing = err != nil; failing {
+			rest = minSweepInterval
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(rest):
+		}
+	}
+}
+
+// Once sweeps once. Temporal's listing lags, so it may start a workflow that is
+// running, which does nothing.
+func (s *Sweep) Once(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
+	defer cancel()
+	for _, ensure := range s.Ensure {
+		if err := ensure(ctx); err != nil {
+			return err
+		}
+	}
+
+	lost := map[string]string{} // items, by the ids of their workflows
+	var workflow, item string
+	rows, _ := s.Pool.Query(ctx, `
+		select workflow, id from items where workflow is not null
+		except select workflow, item from outbox where due_at < 'infinity'`)
+	_, err := pgx.ForEachRow(rows, []any{&workflow, &item}, func() error {
+		lost[temporalns.WorkflowID(workflow, item)] = item
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+
+	request := &workflowservice.ListWorkflowExecutionsRequest{
+		PageSize: 1000, Query: fmt.Sprintf("ExecutionStatus = 'Running' and TaskQueue = '%s'", s.TaskQueue),
+	}
+	for more := true; more && len(lost) > 0; {
+		page, err := s.Temporal.ListWorkflow(ctx, request)
+		if err != nil {
+			return err
+		}
+		for _, running := range page.GetExecutions() {
+			delete(lost, running.GetExecution().GetWorkflowId())
+		}
+		request.NextPageToken, more = page.GetNextPageToken(), len(page.GetNextPageToken()) > 0
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	items := make([]string, 0, len(lost))
+	for _, item := range lost {
+		items = append(items, item)
+	}
+	_, err = s.Pool.Exec(ctx, `insert into outbox (workflow, item, signal, due_at)
+		select workflow, id, '', now() from items where id = any($1) and workflow is not null`, items)
+	return err
+}
