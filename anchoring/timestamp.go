@@ -29,16 +29,34 @@ const maxTokenSize = 40 << 10
 // unlike a chain it cannot show that a later checkpoint was withheld.
 type Timestamper struct {
 	url   string
-	roots *x509.CertPool
+	roots []string
+	trust *x509.CertPool
 }
 
-// NewTimestamper returns a witness. With no roots, it accepts any authority at the URL.
-func NewTimestamper(url string, roots *x509.CertPool) (*Timestamper, error) {
-	if err := checkURL(url); err != nil {
+// NewTimestamper returns a witness whose tokens must chain to one of roots, which
+// are PEM. With no roots, it accepts any authority at the URL.
+func NewTimestamper(url string, roots ...string) (*Timestamper, error) {
+	trust, err := CertPool(roots)
+	if err := errors.Join(checkURL(url), err); err != nil {
 		return nil, fmt.Errorf("the timestamp authority: %w", err)
 	}
-	return &Timestamper{url: url, roots: roots}, nil
+	return &Timestamper{url: url, roots: roots, trust: trust}, nil
 }
+
+// CertPool reads certificates from PEM. It never returns nil, which to package
+// x509 would mean the system's roots.
+func CertPool(roots []string) (*x509.CertPool, error) {
+	pool := x509.NewCertPool()
+	for _, root := range roots {
+		if !pool.AppendCertsFromPEM([]byte(root)) {
+			return pool, errors.New("a timestamp root is not a certificate in PEM")
+		}
+	}
+	return pool, nil
+}
+
+// Roots returns the roots that it was given.
+func (t *Timestamper) Roots() []string { return t.roots }
 
 // Name implements Witness.
 func (*Timestamper) Name() string { return NameTimestamp }
@@ -51,8 +69,8 @@ func (t *Timestamper) Publish(ctx context.Context, _ Ledger, checkpoint audit.Ch
 	token, err := t.request(ctx, checkpoint.Note)
 	if err == nil {
 		var stamp *Stamp
-		if stamp, err = OpenStamp(token, checkpoint.Note); err == nil && t.roots != nil {
-			err = stamp.ChainsTo(t.roots)
+		if stamp, err = OpenStamp(token, checkpoint.Note); err == nil && len(t.roots) > 0 {
+			err = stamp.ChainsTo(t.trust)
 		}
 	}
 	if err != nil {

@@ -2,7 +2,6 @@ package anchoring_test
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
 	"io"
 	"net/http"
@@ -75,8 +74,8 @@ func settle(t *testing.T, witness anchoring.Witness, ledger *memoryLedger, check
 	return receipt
 }
 
-func timestamper(t testing.TB, url string, roots *x509.CertPool) anchoring.Witness {
-	witness, err := anchoring.NewTimestamper(url, roots)
+func timestamper(t testing.TB, url string, roots ...string) anchoring.Witness {
+	witness, err := anchoring.NewTimestamper(url, roots...)
 	require.NoError(t, err)
 	return witness
 }
@@ -88,7 +87,7 @@ func TestEveryWitnessKeepsCheckpoints(t *testing.T) {
 	}{
 		anchoring.NameEVM: {func(t *testing.T) anchoring.Witness { return evm(t, anchoringtest.StartAnvil(t)) }, true, true},
 		anchoring.NameTimestamp: {func(t *testing.T) anchoring.Witness {
-			return timestamper(t, anchoringtest.StartAuthority(t).URL, nil)
+			return timestamper(t, anchoringtest.StartAuthority(t).URL)
 		}, true, false},
 		anchoring.NameFolder: {func(t *testing.T) anchoring.Witness { return anchoring.Folder(filepath.Join(t.TempDir(), "new")) }, false, true},
 	} {
@@ -129,12 +128,10 @@ func TestOpenSSLAcceptsTheToken(t *testing.T) {
 	require.ErrorContains(t, err, "something else")
 }
 
-func roots(t *testing.T, authority anchoringtest.Authority) *x509.CertPool {
+func roots(t *testing.T, authority anchoringtest.Authority) string {
 	text, err := os.ReadFile(authority.RootFile)
 	require.NoError(t, err)
-	pool := x509.NewCertPool()
-	require.True(t, pool.AppendCertsFromPEM(text))
-	return pool
+	return string(text)
 }
 
 func TestBadTimestampsAreRefused(t *testing.T) {
@@ -153,7 +150,7 @@ func TestBadTimestampsAreRefused(t *testing.T) {
 		}
 		_, _ = w.Write(first)
 	}))
-	witness := timestamper(t, replayer.URL+"/secret-key", nil)
+	witness := timestamper(t, replayer.URL+"/secret-key")
 	settle(t, witness, ledger, checkpoint)
 	_, err = witness.Publish(t.Context(), ledger, checkpoint)
 	require.ErrorContains(t, err, "another request")
@@ -167,7 +164,7 @@ func TestBadTimestampsAreRefused(t *testing.T) {
 func FuzzStamp(f *testing.F) {
 	ledger := newLedger()
 	checkpoint := ledger.grow()
-	receipt, err := timestamper(f, anchoringtest.StartAuthority(f).URL, nil).Publish(f.Context(), ledger, checkpoint)
+	receipt, err := timestamper(f, anchoringtest.StartAuthority(f).URL).Publish(f.Context(), ledger, checkpoint)
 	require.NoError(f, err)
 	f.Add(receipt.Token)
 	f.Fuzz(func(t *testing.T, token []byte) {

@@ -1,0 +1,177 @@
+package verify
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/audit"
+)
+
+// anchors checks that every checkpoint, in the ledger or from outside it, is one
+// of these very records.
+type anchors struct {
+	*ledger
+	outside map[int64][]Outside
+	roots   map[int64]tlog.Hash // by size, at each mark
+	trust   *x509.CertPool
+
+	// The pinned account, its count of mined transactions if a node was asked,
+	// and what the ledger has recorded for each of its nonces.
+	account anchoring.Account
+	mined   uint64
+	nonces  []nonce
+
+	last, lastIndependent            int64
+	stamps, unpinnedStamps, unpinned int64
+	authority                        string
+}
+
+// nonce is one anchor on the chain, with its fee replacements.
+type nonce struct {
+	record int64
+	size   int64
+	hashes []string
+	mined  *anchoring.Mined // as the ledger has it
+}
+
+func newAnchors(ctx context.Context, l *ledger) (a *anchors, err error) {
+	a = &anchors{
+		ledger: l, outside: map[int64][]Outside{}, roots: map[int64]tlog.Hash{},
+		account: anchoring.Account{ChainID: l.pins.ChainID, Address: anchoring.Checksummed(l.pins.AnchorAddress)},
+	}
+	for _, checkpoint := range l.Checkpoints {
+		a.outside[checkpoint.Size] = append(a.outside[checkpoint.Size], checkpoint)
+	}
+	if a.trust, err = anchoring.CertPool(l.pins.TimestampRoots); err != nil || l.Node == nil {
+		return a, err
+	}
+	if a.account.ChainID == 0 || a.account.Address == "" {
+		return nil, errors.New("the keys pin no chain_id and anchor_address to look up: print them again once the ledger is anchored on a chain")
+	}
+	// Asked before the export is read: whatever is mined by now was recorded by now.
+	a.mined, err = l.Node.MinedCount(ctx, a.account)
+	return a, err
+}
+
+func (a *anchors) check(s *step) error {
+	for _, checkpoint := range a.outside[a.chain.Size()] {
+		if checkpoint.Root != a.chain.Tree().Hash {
+			return fmt.Errorf("the records up to here are not the ones in %s: the ledger was rewritten at or before this record", checkpoint.Source)
+		}
+		if checkpoint.Witnessed {
+			a.last = max(a.last, checkpoint.Size)
+		}
+	}
+	if len(s.ActionDetail.Evidence) == 0 {
+		return nil
+	}
+	mark, err := evidence[anchoring.Mark](s)
+	if mark != nil {
+		a.roots[a.chain.Size()] = a.chain.Tree().Hash
+	}
+	return errors.Join(err, a.checkTransaction(s), a.checkReceipt(s))
+}
+
+// sizeOf returns the size of a recorded checkpoint that agrees with the ledger.
+func (a *anchors) sizeOf(note string) (int64, error) {
+	checkpoint, err := a.pins.OpenCheckpoint(note)
+	if err != nil {
+		return 0, fmt.Errorf("its checkpoint is bad: %w", err)
+	}
+	if root, marked := a.roots[checkpoint.Size]; !marked || root != checkpoint.Root {
+		return 0, fmt.Errorf("its checkpoint is not of this ledger's first %s", count(checkpoint.Size, "record"))
+	}
+	return checkpoint.Size, nil
+}
+
+func (a *anchors) checkTransaction(s *step) error {
+	transaction, err := evidence[anchoring.Transaction](s)
+	if err != nil || transaction == nil {
+		return err
+	}
+	note, err := transaction.Note()
+	if err != nil {
+		return err
+	}
+	size, err := a.sizeOf(note)
+	if err != nil || transaction.Account != a.account {
+		return err
+	}
+	if next := uint64(len(a.nonces)); transaction.Nonce > next {
+		return fmt.Errorf("it anchors with nonce %d, but the ledger has no record of nonce %d", transaction.Nonce, next)
+	} else if transaction.Nonce == next {
+		a.nonces = append(a.nonces, nonce{record: s.SequenceNumber, size: size})
+	}
+	n := &a.nonces[transaction.Nonce]
+	if n.size != size {
+		return fmt.Errorf("it anchors a second checkpoint with nonce %d", transaction.Nonce)
+	}
+	n.hashes = append(n.hashes, transaction.Hash)
+	return nil
+}
+
+func (a *anchors) checkReceipt(s *step) error {
+	receipt, err := evidence[anchoring.Receipt](s)
+	if err != nil || receipt == nil {
+		return err
+	}
+	size, err := a.sizeOf(receipt.Checkpoint)
+	if err != nil {
+		return err
+	}
+	pinned := false
+	switch mined := receipt.Mined; {
+	case len(receipt.Token) > 0:
+		if pinned, err = a.checkToken(receipt); err != nil {
+			return err
+		}
+	case mined == nil:
+	case mined.Account != a.account:
+		a.unpinned++
+	case mined.Nonce >= uint64(len(a.nonces)) || a.nonces[mined.Nonce].size != size || !slices.Contains(a.nonces[mined.Nonce].hashes, mined.Transaction):
+		return errors.New("it confirms a transaction that was not recorded before it was sent")
+	default:
+		a.nonces[mined.Nonce].mined, pinned = mined, true
+	}
+	a.covers(size, pinned && receipt.Independent())
+	return nil
+}
+
+func (a *anchors) checkToken(receipt *anchoring.Receipt) (pinned bool, err error) {
+	stamp, err := anchoring.OpenStamp(receipt.Token, receipt.Checkpoint)
+	if err != nil {
+		return false, err
+	}
+	if pinned = stamp.ChainsTo(a.trust) == nil; pinned {
+		a.stamps++
+		a.authority = fmt.Sprintf("%.120q at %s", stamp.Signer.Subject, stamp.Time.UTC().Format(audit.TimeFormat))
+	} else {
+		a.unpinnedStamps++
+	}
+	return pinned, nil
+}
+
+func (a *anchors) covers(size int64, independent bool) {
+	if a.last = max(a.last, size); independent {
+		a.lastIndependent = max(a.lastIndependent, size)
+	}
+}
+
+func (a *anchors) finish(report *Report) error {
+	if a.stamps > 0 {
+		report.checked("%s under the pinned roots, the last by %s", count(a.stamps, "timestamp"), a.authority)
+	}
+	if a.unpinnedStamps > 0 {
+		report.notChecked("%s by an authority whose root the keys do not pin", count(a.unpinnedStamps, "timestamp"))
+	}
+	if a.unpinned > 0 {
+		report.notChecked("%s from an account or on a chain that the keys do not pin", count(a.unpinned, "anchor"))
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+)
+
+// approvals checks that an action which ran under a proposal had a quorum of
+// valid signatures over that very action, in time, and used them once.
+type approvals struct {
+	*ledger
+	// A proposal is kept until it expires, also once it is over, so that it
+	// cannot be filed again with its old votes.
+	proposals   expiring[*proposal]
+	used, votes int64
+}
+
+type proposal struct {
+	terms       authority.Terms
+	filedQuorum int
+	votes       []authority.Vote
+	ended       string // how, if it has
+}
+
+func newApprovals(l *ledger) rule {
+	return &approvals{ledger: l, proposals: expiring[*proposal]{until: func(p *proposal) time.Time { return p.terms.ExpiresAt }}}
+}
+
+func (a *approvals) check(s *step) error {
+	if err := errors.Join(a.file(s), a.vote(s)); err != nil {
+		return err
+	}
+	if s.ActionDetail.Decision == audit.DecisionApproved {
+		return a.use(s)
+	}
+	return nil
+}
+
+func (a *approvals) file(s *step) error {
+	terms, err := evidence[authority.Terms](s)
+	if err != nil || terms == nil {
+		return err
+	}
+	if a.proposals.entries[terms.ID] != nil {
+		return fmt.Errorf("it files proposal %.40q a second time", terms.ID)
+	}
+	a.proposals.put(terms.ID, &proposal{terms: *terms, filedQuorum: a.policy.Quorum(terms.Class)}, s.at)
+	return nil
+}
+
+// open returns a proposal that has not expired.
+func (a *approvals) open(s *step, id string) (*proposal, error) {
+	p := a.proposals.entries[id]
+	if p == nil || !s.at.Before(p.terms.ExpiresAt) {
+		return nil, fmt.Errorf("proposal %.40q had expired, or was never filed", id)
+	}
+	return p, nil
+}
+
+func (a *approvals) vote(s *step) error {
+	vote, err := evidence[authority.Vote](s)
+	if err != nil || vote == nil || s.refused() {
+		return err
+	}
+	p, err := a.open(s, vote.ProposalID)
+	if err != nil {
+		return fmt.Errorf("it accepts a vote, but %w", err)
+	}
+	if _, err := p.terms.Voter(a.pins.LedgerID, a.policy, *vote); err != nil {
+		return fmt.Errorf("it accepts a vote on proposal %s, but %w", p.terms.ID, err)
+	}
+	if a.votes++; p.ended == "" {
+		p.votes = append(p.votes, *vote)
+		if vote.Vote == authority.Reject && a.tally(p).Rejected() {
+			p.end("was rejected")
+		}
+	}
+	return nil
+}
+
+func (a *approvals) tally(p *proposal) authority.Tally {
+	return p.terms.Count(a.pins.LedgerID, a.policy, p.filedQuorum, p.votes)
+}
+
+func (p *proposal) end(how string) { p.ended, p.votes = how, nil }
+
+func (a *approvals) use(s *step) error {
+	p, err := a.open(s, s.ActionDetail.ProposalID)
+	if err == nil {
+		err = a.covers(p, s)
+	}
+	if err != nil {
+		return fmt.Errorf("%.64q ran as approved, but %w", s.tool(), err)
+	}
+	p.end(fmt.Sprintf("was already used by record %d", s.SequenceNumber))
+	s.approval = &p.terms
+	a.used++
+	return nil
+}
+
+func (a *approvals) covers(p *proposal, s *step) error {
+	switch terms := p.terms; {
+	case p.ended != "":
+		return fmt.Errorf("proposal %s %s", terms.ID, p.ended)
+	case terms.Requester != s.agent:
+		return fmt.Errorf("proposal %s is for %s, not %s", terms.ID, terms.Requester, s.agent)
+	case terms.Tool != s.tool() || terms.Digest != s.ActionDetail.ParametersHash:
+		return fmt.Errorf("the board signed another action in proposal %s", terms.ID)
+	case terms.Class < s.class():
+		return fmt.Errorf("it is Class %d, and proposal %s was signed as Class %d", s.class(), terms.ID, terms.Class)
+	}
+	if tally := a.tally(p); !tally.Approved() {
+		return fmt.Errorf("proposal %s had %d of the %s that it needed", p.terms.ID, len(tally.Approvals), count(tally.Quorum, "approval"))
+	}
+	return nil
+}
+
+func (a *approvals) finish(report *Report) error {
+	report.checked("%s, each with a quorum of the board's signatures over that very action, in time and used once (%s)",
+		count(a.used, "approved action"), count(a.votes, "vote"))
+	return nil
+}

@@ -1,0 +1,76 @@
+package verify
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+// proposalClass is the lowest class that needs an approved proposal.
+const proposalClass = 2
+
+func init() { register(func(l *ledger) rule { return &classes{ledger: l} }) }
+
+// classes runs the classifier again, and checks that what needed the board had it.
+type classes struct {
+	*ledger
+	classed, withheld int64
+}
+
+func (c *classes) check(s *step) error {
+	if !s.ran() {
+		return nil
+	}
+	least, err := c.leastClass(s)
+	switch {
+	case err != nil:
+		return err
+	case s.class() < least.Class:
+		return fmt.Errorf("%.64q ran as Class %d, but was Class %d: %s", s.tool(), s.class(), least.Class, least.Reason)
+	case s.class() >= proposalClass && s.approval == nil:
+		return fmt.Errorf("%.64q ran as Class %d without an approved proposal", s.tool(), s.class())
+	}
+	return nil
+}
+
+// leastClass returns the call's class or, if its facts are withheld, its tool's.
+func (c *classes) leastClass(s *step) (policy.Verdict, error) {
+	if s.ActionDetail.FactsHash != "" && s.Facts == nil {
+		c.withheld++
+		applied, _ := c.policy.RuleFor(s.tool())
+		return policy.Verdict{Class: applied.Class, Reason: "the policy puts the tool there"}, nil
+	}
+	facts, err := s.facts()
+	if err != nil {
+		return policy.Verdict{}, err
+	}
+	if facts.Payment == nil && policy.MovesMoney(s.tool()) {
+		return policy.Verdict{}, fmt.Errorf("%s ran without its amount being classed", s.tool())
+	}
+	c.classed++
+	verdict, err := c.policy.Classify(s.tool(), facts)
+	if err != nil {
+		err = fmt.Errorf("%.64q ran, though a rule of the policy could not judge it: %w", s.tool(), err)
+	}
+	return verdict, err
+}
+
+// facts returns what the classifier saw, which is empty if the export lacks it.
+func (s *step) facts() (facts policy.Facts, err error) {
+	if s.Facts != nil {
+		if err = json.Unmarshal(s.Facts, &facts); err != nil {
+			err = fmt.Errorf("its facts cannot be read: %w", err)
+		}
+	}
+	return facts, err
+}
+
+func (c *classes) finish(report *Report) error {
+	report.checked("the class of %s, worked out again", count(c.classed, "action"))
+	if c.withheld > 0 {
+		report.notChecked("the class of %s, which depends on facts that the export lacks: export with --with-facts", count(c.withheld, "action"))
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+func init() { register(func(l *ledger) rule { return &policyChanges{ledger: l} }) }
+
+// policyChanges allows a policy to change in three ways: by a Class 4 proposal,
+// by the claim of an empty board, and by the recovery of a board of one.
+type policyChanges struct {
+	*ledger
+	claim     *authority.Claim // the last one
+	claiming  bool             // its policy's text is still to come
+	claimedAt int64
+	passed    int64
+	recovered int64
+}
+
+func (p *policyChanges) check(s *step) error {
+	if s.replaced != nil && p.claiming {
+		p.claiming = false
+		return p.checkOnlyMembersChanged(s.replaced)
+	}
+	change, err := evidence[authority.PolicyChange](s)
+	if err != nil || change == nil || p.policy == nil {
+		return err
+	}
+	claim, err := evidence[authority.Claim](s)
+	if err != nil {
+		return err
+	} else if claim != nil {
+		return p.checkClaim(s, claim)
+	}
+	if terms := s.approval; terms == nil || terms.Class != policy.MaxClass || terms.Tool != policy.UpdateTool {
+		return errors.New("it changes the policy without a Class 4 proposal")
+	} else if terms.Subject != authority.PolicySubject(*change) {
+		return errors.New("it sets a policy other than the one that the board signed")
+	}
+	p.passed++
+	return nil
+}
+
+func (p *policyChanges) checkClaim(s *step, claim *authority.Claim) error {
+	switch {
+	case len(p.policy.Board.Members) == 0:
+		p.claimedAt = s.SequenceNumber
+	case p.claim == nil || s.request == nil:
+		return errors.New("it claims a board that has members")
+	default:
+		if err := p.claim.AllowsRecovery(p.pins.LedgerID, p.policy, *s.request, *claim); err != nil {
+			return fmt.Errorf("it replaces the board, but %w", err)
+		}
+		p.recovered++
+	}
+	p.claim, p.claiming = claim, true
+	return nil
+}
+
+func (p *policyChanges) checkOnlyMembersChanged(replaced *replacement) error {
+	want, err := replaced.before.WithMembers([]policy.Member{p.claim.Member})
+	if err != nil || want.Digest != p.policy.Digest {
+		return &audit.Fault{Record: replaced.record, Reason: "it claims the board, but changes more of the policy than that"}
+	}
+	return nil
+}
+
+func (p *policyChanges) finish(report *Report) error {
+	report.checked("%s, each passed as Class 4 over that very policy", count(p.passed, "policy change"))
+	if p.recovered > 0 {
+		report.checked("%s of the sole member, each signed by the recovery key", count(p.recovered, "replacement"))
+	}
+	if p.claimedAt >= p.pins.FoundingRecords {
+		report.trusted("who claimed the board in record %d, since the keys were pinned before that: confirm it, and pin them again", p.claimedAt)
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package verify
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bylaw/bylaw/internal/audit"
+)
+
+// Verdicts.
+const (
+	Valid   = "valid"
+	Invalid = "invalid"
+	// Incomplete means intact, but a witness holds later checkpoints.
+	Incomplete = "incomplete"
+)
+
+// Report is a verdict and its limits.
+type Report struct {
+	Verdict  string `json:"verdict"`
+	Valid    bool   `json:"valid"`
+	LedgerID string `json:"ledger_id"`
+	// Records counts the good records: all of them, or those before the fault.
+	Records int64        `json:"records"`
+	Fault   *audit.Fault `json:"fault,omitzero"`
+	// Later says which witnesses hold more than an incomplete export.
+	Later []string `json:"later,omitempty"`
+
+	Checked    []string `json:"checked"`
+	NotChecked []string `json:"not_checked"`
+	Trusted    []string `json:"rests_on_recorder"`
+
+	// Anchored counts the records under the last anchor, and Unanchored the rest.
+	// If there is an independent anchor, it is the last of those.
+	Anchored    int64 `json:"anchored_records"`
+	Unanchored  int64 `json:"unanchored_records"`
+	Independent bool  `json:"independently_anchored"`
+}
+
+func (r *Report) checked(format string, args ...any) {
+	r.Checked = append(r.Checked, fmt.Sprintf(format, args...))
+}
+
+func (r *Report) notChecked(format string, args ...any) {
+	r.NotChecked = append(r.NotChecked, fmt.Sprintf(format, args...))
+}
+
+func (r *Report) trusted(format string, args ...any) {
+	r.Trusted = append(r.Trusted, fmt.Sprintf(format, args...))
+}
+
+// String returns the report for people.
+func (r *Report) String() string {
+	var text strings.Builder
+	switch r.Verdict {
+	case Invalid:
+		return fmt.Sprintf("INVALID: ledger %s fails at %v\n", r.LedgerID, r.Fault)
+	case Incomplete:
+		fmt.Fprintf(&text, "INCOMPLETE: these %s of ledger %s are intact, but there are later ones\n", count(r.Records, "record"), r.LedgerID)
+	default:
+		fmt.Fprintf(&text, "VALID: ledger %s, %s\n", r.LedgerID, count(r.Records, "record"))
+	}
+	section := func(title string, items []string) {
+		if len(items) > 0 {
+			fmt.Fprintf(&text, "\n%s:\n  - %s\n", title, strings.Join(items, "\n  - "))
+		}
+	}
+	section("Held by a witness", r.Later)
+	section("Checked", r.Checked)
+	section("Not checked", r.NotChecked)
+	section("Rests on the recorder", r.Trusted)
+	if text.WriteString("\n"); r.Anchored > 0 {
+		fmt.Fprintf(&text, "The last anchor covers %s; newer than it: %d.\n", count(r.Anchored, "record"), r.Unanchored)
+	}
+	if !r.Independent {
+		text.WriteString("This ledger is not independently anchored: whoever holds its keys could cut or rewrite it.\n")
+	}
+	return text.String()
+}
+
+// count returns a number with its noun, such as "1 record" or "2 records".
+func count[N int | int64 | uint64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

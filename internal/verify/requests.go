@@ -1,0 +1,61 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/authority"
+)
+
+// requests checks what members ask for besides votes: that a member of the
+// board signed it, in time, and that it is used once.
+type requests struct {
+	*ledger
+	used           expiring[time.Time]
+	signed, shared int64
+}
+
+func newRequests(l *ledger) rule {
+	return &requests{ledger: l, used: expiring[time.Time]{until: func(expiry time.Time) time.Time { return expiry }}}
+}
+
+func (r *requests) check(s *step) error {
+	request, err := evidence[authority.Request](s)
+	if err != nil || request == nil || s.refused() {
+		return err
+	}
+	if s.request = request; request.Absent() {
+		r.shared++
+		return nil
+	}
+	// The server judged the furthest expiry a moment before this, which only brings it nearer.
+	if err := request.CheckForm(s.at); err != nil {
+		return err
+	}
+	message := request.Message(r.pins.LedgerID)
+	signer := "the recovery key" // policyChanges checks that one
+	if request.Action != authority.ActionRecover {
+		member, err := request.Signer(r.policy, message)
+		if err != nil {
+			return fmt.Errorf("its request to %.40q does not count: %w", request.Action, err)
+		}
+		signer, s.member = member.Name, member.Name
+	}
+	if _, repeated := r.used.entries[signer+"\n"+message]; repeated {
+		return errors.New("its signed request was used before")
+	}
+	r.used.put(signer+"\n"+message, request.ExpiresAt, s.at)
+	r.signed++
+	return nil
+}
+
+func (r *requests) finish(report *Report) error {
+	if r.signed > 0 {
+		report.checked("%s by members, each signed, in time and used once", count(r.signed, "request"))
+	}
+	if r.shared > 0 {
+		report.trusted("%s that only the bridge's shared secret vouched for", count(r.shared, "request"))
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+// Package verify checks an exported ledger against pinned keys: that nothing was
+// altered or cut, and that every recorded action was allowed. It trusts no
+// database and no server, and shares its rules with the server through packages
+// policy and authority.
+//
+// Each rule is one file that calls register. See rule.
+package verify
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+)
+
+// progressEvery is how many records pass between calls of Options.Progress.
+const progressEvery = 1 << 12
+
+// Options say how much to check, and against what.
+type Options struct {
+	// Quick checks only the hashes, the signatures that seal them, and the anchors.
+	Quick bool
+	// Live says that the export is the whole ledger as it is now, so that it fails
+	// where an old file would only be incomplete.
+	Live bool
+	// Checkpoints were got from somewhere other than the export.
+	Checkpoints []Outside
+	// Node, if set, is asked for the anchors of the pinned account.
+	Node *anchoring.Node
+	// Progress, if set, is told now and then how many records are done.
+	Progress func(records int64)
+}
+
+// Outside is a checkpoint that the export must agree with.
+type Outside struct {
+	audit.Checkpoint
+	// Source names it in the report.
+	Source string
+	// Witnessed marks one from a witness, which may be newer than the export.
+	Witnessed bool
+}
+
+// Ledger reads an export once, in bounded memory, and judges it. An error means
+// that it reached no verdict. It reads nothing of the export until it has asked
+// the node, so that a live ledger can be exported lazily.
+func Ledger(ctx context.Context, export io.Reader, pins *audit.Pins, options Options) (*Report, error) {
+	chain, err := audit.NewChain(pins, options.Quick)
+	if err != nil {
+		return nil, err
+	}
+	l := &ledger{Options: options, pins: pins, chain: chain, unknownEvidence: map[string]int64{}}
+	if l.anchors, err = newAnchors(ctx, l); err != nil {
+		return nil, err
+	}
+	l.rules = l.startRules()
+
+	report := &Report{Verdict: Valid, LedgerID: pins.LedgerID}
+	if err = chain.Walk(ctx, export, l.visit); err == nil {
+		err = l.finish(ctx, report)
+	}
+	if fault, found := errors.AsType[*audit.Fault](err); found {
+		return &Report{Verdict: Invalid, LedgerID: pins.LedgerID, Records: min(chain.Size(), fault.Record), Fault: fault}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	report.Valid = report.Verdict == Valid
+	return report, nil
+}
+
+func (l *ledger) visit(entry *audit.Entry) error {
+	if l.Progress != nil && l.chain.Size()%progressEvery == 0 {
+		l.Progress(l.chain.Size())
+	}
+	s := &l.step
+	*s = step{Entry: entry, at: l.chain.Time(), read: s.read[:0]}
+	if !l.Quick {
+		var err error
+		if s.agent, err = authority.ParseAgent(entry.AgentID); err != nil {
+			return err
+		}
+	}
+	for _, r := range l.rules {
+		if err := r.check(s); err != nil {
+			return err
+		}
+	}
+	for _, evidence := range entry.ActionDetail.Evidence {
+		if !l.Quick && !s.refused() && !slices.Contains(s.read, evidence.Kind) && len(l.unknownEvidence) < 100 {
+			l.unknownEvidence[evidence.Kind]++
+		}
+	}
+	return nil
+}
+
+func (l *ledger) finish(ctx context.Context, report *Report) error {
+	report.Records = l.chain.Size()
+	report.checked("the hash chain of %s, from the pinned founding records on", count(report.Records, "record"))
+	if l.Quick {
+		report.checked("the signatures that seal the chain")
+		report.notChecked("each record's own signature, and authority: run without --quick")
+	} else {
+		report.checked("every record's signature")
+	}
+	for _, r := range l.rules {
+		if err := r.finish(report); err != nil {
+			return err
+		}
+	}
+	if len(l.unknownEvidence) > 0 {
+		report.notChecked("evidence that this verifier has no rule for: %.300q", strings.Join(slices.Sorted(maps.Keys(l.unknownEvidence)), ", "))
+	}
+	report.trusted("the time of each record")
+	report.trusted("that every effect was recorded")
+	return l.anchors.askWitnesses(ctx, report)
+}

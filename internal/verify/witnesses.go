@@ -1,0 +1,112 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/audit"
+)
+
+// nodeRequests is how many anchors are looked up at once.
+const nodeRequests = 8
+
+// askWitnesses holds the whole export against what others have kept, which is
+// the only way to see that its end was cut off.
+func (a *anchors) askWitnesses(ctx context.Context, report *Report) error {
+	if err := a.checkLength(report); err != nil {
+		return err
+	}
+	switch {
+	case a.Node != nil:
+		if err := a.checkChain(ctx, report); err != nil {
+			return err
+		}
+	case a.account.ChainID != 0:
+		report.notChecked("that %s on chain %d, and no later one, can be found there: pass --rpc", count(len(a.nonces), "anchor"), a.account.ChainID)
+	case len(a.Checkpoints) == 0:
+		report.notChecked("that no records were cut from the end: pass --checkpoint")
+	}
+	if len(report.Later) > 0 {
+		if a.Live {
+			return &audit.Fault{Record: report.Records, Reason: "the ledger ends here, but " + strings.Join(report.Later, ", and ") +
+				": it was cut, or an older database was restored"}
+		}
+		report.Verdict = Incomplete
+	}
+	report.Anchored, report.Independent = cmp.Or(a.lastIndependent, a.last), a.lastIndependent > 0
+	report.Unanchored = report.Records - report.Anchored
+	return nil
+}
+
+func (a *anchors) checkLength(report *Report) error {
+	var agreed int
+	var covered int64
+	var latest Outside
+	for _, checkpoint := range a.Checkpoints {
+		switch {
+		case checkpoint.Size <= report.Records:
+			agreed, covered = agreed+1, max(covered, checkpoint.Size)
+		case !checkpoint.Witnessed:
+			return &audit.Fault{Record: report.Records, Reason: fmt.Sprintf("it is missing: %s has %s", checkpoint.Source, count(checkpoint.Size, "record"))}
+		case checkpoint.Size > latest.Size:
+			latest = checkpoint
+		}
+	}
+	if agreed > 0 {
+		report.checked("%s from outside the export, covering its first %s", count(agreed, "checkpoint"), count(covered, "record"))
+	}
+	if latest.Size > 0 {
+		report.Later = append(report.Later, fmt.Sprintf("%s has %s", latest.Source, count(latest.Size, "record")))
+	}
+	return nil
+}
+
+func (a *anchors) checkChain(ctx context.Context, report *Report) error {
+	found := make([]bool, len(a.nonces))
+	lookups, ctx := errgroup.WithContext(ctx)
+	lookups.SetLimit(nodeRequests)
+	for i, n := range a.nonces {
+		lookups.Go(func() (err error) {
+			found[i], err = a.isMined(ctx, n)
+			return err
+		})
+	}
+	if err := lookups.Wait(); err != nil {
+		return err
+	}
+	var known uint64
+	for i, n := range a.nonces {
+		if found[i] {
+			known++
+			a.covers(n.size, a.account.ChainID != anchoring.PracticeChainID)
+		} else if n.mined != nil || i < len(a.nonces)-1 { // only the last may still be on its way
+			return &audit.Fault{Record: n.record, Reason: fmt.Sprintf("its anchor, with nonce %d, is not on chain %d", i, a.account.ChainID)}
+		}
+	}
+	report.checked("%s by %s, found on chain %d", count(known, "anchor"), a.account.Address, a.account.ChainID)
+	if a.mined > known {
+		report.Later = append(report.Later, fmt.Sprintf("chain %d has %s by %s", a.account.ChainID, count(a.mined-known, "later anchor"), a.account.Address))
+	}
+	return nil
+}
+
+// isMined reports whether one of a nonce's transactions is on the chain. Their
+// hashes cover their checkpoints, which have been checked.
+func (a *anchors) isMined(ctx context.Context, n nonce) (bool, error) {
+	if n.mined != nil {
+		if block, err := a.Node.Find(ctx, n.mined.Transaction, n.mined.Block); block != 0 || err != nil {
+			return block != 0, err
+		}
+	}
+	for _, hash := range n.hashes {
+		if block, err := a.Node.Find(ctx, hash, 0); block != 0 || err != nil {
+			return block != 0, err
+		}
+	}
+	return false, nil
+}
