@@ -1,13 +1,21 @@
 package company
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/args"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/store"
 )
+
+// briefsPerKind keeps the context small, however much is open.
+const briefsPerKind = 10
 
 type seatContext struct {
 	Seat    string    `json:"seat"`
@@ -17,18 +25,132 @@ type seatContext struct {
 	VTO     args.Free `json:"vto"`
 	Paused  bool      `json:"paused"`
 	Now     time.Time `json:"now"`
+
+	Limits   map[string]limit `json:"limits"`
+	OpenWork openWork         `json:"open_work"`
+	Skills   []brief          `json:"skills,omitempty"`
+	// More names the list tools that have more than is shown here.
+	More []string `json:"more,omitempty"`
+}
+
+// limit has one entry each for Class 0, 1 and 2.
+type limit struct {
+	Ceilings policy.Ceilings `json:"ceilings"`
+	Paid     policy.Ceilings `json:"paid_in_24h"`
+}
+
+type openWork struct {
+	Handoffs     []brief `json:"handoffs,omitempty"`
+	HandoffsSent []brief `json:"handoffs_sent,omitempty"`
+	Todos        []brief `json:"todos,omitempty"`
+	Rocks        []brief `json:"rocks,omitempty"`
+	Metrics      []brief `json:"metrics,omitempty"`
+	Issues       []brief `json:"issues,omitempty"`
+	Proposals    []brief `json:"proposals,omitempty"`
+	Payments     []brief `json:"payments,omitempty"`
+}
+
+type brief struct {
+	ID    string    `json:"id"`
+	State string    `json:"state,omitzero"`
+	Title string    `json:"title"`
+	DueAt time.Time `json:"due_at,omitzero"`
+	// DueSoon is the watchdog's reminder.
+	DueSoon bool `json:"due_soon,omitzero"`
 }
 
 var getContext = govern.Define(govern.Spec{
 	Name: "get_context", Read: true,
-	Description: "Call this first. It gives your seat, the charter, the V/TO and whether the company is paused.",
+	Description: "Call this first. It gives your seat, the charter, the V/TO, your payment limits, your open work, and whether the company is paused.",
 }, func(c *govern.Call, none govern.NoInput) (*seatContext, error) {
 	vto, err := currentVTO(c, none)
 	if err != nil {
 		return nil, err
 	}
-	return &seatContext{
+	context := &seatContext{
 		Seat: c.Caller.Name, Role: c.Policy.Seats[c.Caller.Name].Description, Charter: c.Policy.Charter,
 		Seats: slices.Sorted(maps.Keys(c.Policy.Seats)), VTO: vto.VTO, Paused: c.Company.Paused, Now: c.Now,
-	}, nil
+	}
+	if context.Limits, err = limitsOf(c); err != nil {
+		return nil, err
+	}
+	return context, context.gatherWork(c)
 })
+
+func limitsOf(c *govern.Call) (map[string]limit, error) {
+	currencies := slices.Collect(maps.Keys(c.Policy.Payments.Limits))
+	var keys []string
+	for _, currency := range currencies {
+		keys = append(keys, windowCounters(c.Caller.Name, currency)...)
+	}
+	sums, err := c.Counters(keys...)
+	if err != nil {
+		return nil, err
+	}
+	limits := map[string]limit{}
+	for i, currency := range currencies {
+		limits[currency] = limit{c.Policy.Payments.Limits[currency], policy.Ceilings(sums[i*len(policy.Ceilings{}):])}
+	}
+	return limits, nil
+}
+
+// gatherer collects the first few items of each kind, and keeps the first error.
+type gatherer struct {
+	*govern.Call
+	more []string
+	err  error
+}
+
+// gather shows nothing that the caller could not get from listTool.
+func gather[T any](g *gatherer, listTool string, table *store.Table[T], query store.Query, sum func(*T) brief) (briefs []brief) {
+	if g.err != nil || !g.Policy.Permits(g.Caller.Name, listTool) {
+		return nil
+	}
+	query.Limit, query.OldestFirst = briefsPerKind, true
+	var page store.Page[T]
+	if page, g.err = table.List(g.Tx, query); page.NextCursor != "" && !slices.Contains(g.more, listTool) {
+		g.more = append(g.more, listTool)
+	}
+	for _, item := range page.Items {
+		briefs = append(briefs, sum(item))
+	}
+	slices.SortStableFunc(briefs, func(a, b brief) int { return a.DueAt.Compare(b.DueAt) })
+	return briefs
+}
+
+func (s *seatContext) gatherWork(c *govern.Call) error {
+	g := &gatherer{Call: c}
+	mine := func(states ...string) store.Query { return store.Query{Owner: s.Seat, States: states} }
+	unfinished := []string{HandoffOpen, HandoffAccepted, HandoffOverdue}
+	handoff := func(h *Handoff) brief {
+		return brief{h.ID, h.State, h.Title, h.DueAt, !h.RemindedAt.IsZero() && h.State != HandoffOverdue}
+	}
+	unpaid := mine(authority.PaymentCreated, authority.PaymentAwaitingCosign, authority.PaymentObjectionWindow, authority.PaymentSending, authority.PaymentUnknown)
+	undecided := store.Query{Owner: c.Caller.String(), States: []string{board.Pending, board.Approved, board.Unknown}}
+
+	s.OpenWork = openWork{
+		Handoffs:     gather(g, "handoff_list", &Handoffs, mine(unfinished...), handoff),
+		HandoffsSent: gather(g, "handoff_list", &Handoffs, store.Query{Parent: s.Seat, States: unfinished}, handoff),
+		Todos: gather(g, "todo_list", &Todos, mine("open"), func(t *Todo) brief {
+			return brief{ID: t.ID, State: t.State, Title: t.Title, DueAt: t.DueAt}
+		}),
+		Rocks: gather(g, "rock_list", &Rocks, mine("on_track", "off_track"), func(r *Rock) brief {
+			return brief{ID: r.ID, State: r.State, Title: r.Title}
+		}),
+		Metrics: gather(g, "scorecard_get", &Metrics, mine(), func(m *Metric) brief {
+			return brief{ID: m.ID, State: m.State, Title: m.Name}
+		}),
+		Issues: gather(g, "issue_list", &Issues, mine(IssueOpen), func(i *Issue) brief {
+			return brief{ID: i.ID, State: i.State, Title: i.Title}
+		}),
+		Proposals: gather(g, "proposal_list", &board.Proposals, undecided, func(p *board.Proposal) brief {
+			return brief{ID: p.ID, State: p.State, Title: cmp.Or(p.Title, p.Tool), DueAt: p.ExpiresAt}
+		}),
+		Payments: gather(g, "payment_list", &Payments, unpaid, func(p *Payment) brief {
+			return brief{ID: p.ID, State: p.State, Title: p.Amount.String() + " " + p.Currency + " from " + p.BudgetName}
+		}),
+	}
+	s.Skills = gather(g, "skill_list", &skills, store.Query{}, func(skill *Skill) brief { return brief{ID: skill.ID, Title: skill.Name} })
+	s.More = g.more
+	return g.err
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/store"
 )
@@ -47,7 +48,7 @@ var issueCreate = govern.Define(govern.Spec{
 	Name: "issue_create", WhilePaused: true,
 	Description: "Raise a problem, risk or idea for the team. This is the one change that works while the company is paused.",
 }, func(c *govern.Call, in NewIssue) (*Issue, error) {
-	if err := checkOptionalSeat(c, "owner", in.Owner); err != nil {
+	if err := checkSeat(c, "owner", in.Owner); err != nil {
 		return nil, err
 	}
 	issue, err := OpenIssue(c, in)
@@ -56,10 +57,12 @@ var issueCreate = govern.Define(govern.Spec{
 })
 
 // OpenIssue stages an issue raised by the call's caller.
-func OpenIssue(c *govern.Call, in NewIssue) (*Issue, error) {
+func OpenIssue(c *govern.Call, in NewIssue) (*Issue, error) { return openIssue(c, c.Caller, in) }
+
+func openIssue(c *govern.Call, by authority.Agent, in NewIssue) (*Issue, error) {
 	issue := &Issue{
 		ID: store.NewID(), State: IssueOpen, Title: in.Title, Description: in.Description, SourceRef: in.SourceRef,
-		Owner: in.Owner, RaisedBy: c.Caller.String(), CreatedAt: c.Now,
+		Owner: in.Owner, RaisedBy: by.String(), CreatedAt: c.Now,
 	}
 	return issue, Issues.Insert(c.Tx, issue)
 }
@@ -77,7 +80,7 @@ var issueUpdate = govern.Define(govern.Spec{
 	Name: "issue_update", Overwrites: true,
 	Description: "Solve, drop, reopen, assign or reword an issue. What you leave out stays as it is.",
 }, func(c *govern.Call, in issueUpdateInput) (*Issue, error) {
-	if err := checkOptionalSeat(c, "owner", in.Owner); err != nil {
+	if err := checkSeat(c, "owner", in.Owner); err != nil {
 		return nil, err
 	}
 	issue, err := Issues.Get(c.Tx, in.ID)
@@ -102,10 +105,3 @@ var issueList = govern.Define(govern.Spec{
 }, func(c *govern.Call, in issueListInput) (store.Page[Issue], error) {
 	return Issues.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner})
 })
-
-func checkOptionalSeat(c *govern.Call, field, seat string) error {
-	if seat == "" || c.Policy.HasSeat(seat) {
-		return nil
-	}
-	return govern.Refuse(govern.Invalid, "%s: there is no seat %q", field, seat).WithHint("get_context lists the seats.")
-}

@@ -1,0 +1,188 @@
+package company
+
+import (
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Tools returns the payment tools.
+func (t *Treasury) Tools() []*govern.Tool {
+	return []*govern.Tool{
+		govern.Define(govern.Spec{
+			Name:        "payment_intent_create",
+			Description: "Reserve money in a budget for one payment. Nothing moves until payment_intent_execute, and payment_intent_cancel frees it.",
+		}, t.createIntent),
+		govern.DefineExamined(govern.Spec{
+			Name: "payment_intent_execute",
+			Description: "Pay a reserved intent. Its class follows from the amount and what your seat paid in the last 24 hours; get_context has the limits. " +
+				"Class 0 goes at once. Class 1 asks a board member to co-sign, and then goes on by itself. Above that, the refusal holds a draft " +
+				"for proposal_create. A signed payment first waits out the board's objection window. Follow it with payment_list.",
+		}, t.examineIntent, t.executeIntent),
+		govern.Define(govern.Spec{
+			Name: "payment_intent_cancel", Overwrites: true,
+			Description: "Cancel a payment that has not been sent, and free its reservation.",
+		}, t.cancelIntent),
+		govern.Define(govern.Spec{
+			Name: "payment_list", Read: true,
+			Description: "List payments, newest first. One that is unknown may have been paid: never pay it again, as a board member resolves it.",
+		}, listPayments),
+	}
+}
+
+type intentInput struct {
+	CounterpartyID string       `json:"counterparty_id" max:"64" doc:"From counterparty_list."`
+	BudgetID       string       `json:"budget_id" max:"100" doc:"From budget_list."`
+	Amount         money.Amount `json:"amount"`
+	Currency       string       `json:"currency" max:"32" doc:"The budget's currency."`
+	Memo           string       `json:"memo,omitzero" max:"500" doc:"What it is for. The board and the payment system see it."`
+}
+
+func (in *intentInput) Validate() error { return NormalizeCurrency(&in.Currency) }
+
+func (t *Treasury) createIntent(c *govern.Call, in intentInput) (*PaymentView, error) {
+	if err := c.Prefetch(in.CounterpartyID, in.BudgetID); err != nil {
+		return nil, err
+	}
+	party, err := Counterparties.Get(c.Tx, in.CounterpartyID)
+	if err != nil {
+		return nil, err
+	}
+	p, err := Draft(c, PaymentTerms{Amount: in.Amount, Currency: in.Currency, BudgetID: in.BudgetID, Memo: in.Memo})
+	if err != nil {
+		return nil, err
+	}
+	p.CounterpartyID = party.ID
+	if err := t.Reserve(c, p); err != nil {
+		return nil, err
+	}
+	c.About(p.ID)
+	return p.View(), nil
+}
+
+// intent returns a payment that the caller may execute or cancel.
+func intent(c *govern.Call, id string) (*Payment, error) {
+	p, err := Payments.Get(c.Tx, id)
+	if err != nil {
+		return nil, err
+	}
+	switch c.About(p.ID); {
+	case p.Escrow != nil:
+		return nil, govern.Refuse(govern.Conflict, "payment %s belongs to %s %s, which alone decides it", p.ID, p.Escrow.Workflow, p.Escrow.ID)
+	case c.Caller.Delegation != "" && c.Caller != p.Payer:
+		// Another's reservation was never counted against this sub-agent's budget.
+		return nil, govern.Refuse(govern.Forbidden, "a sub-agent may use only the intents that it created")
+	}
+	return p, nil
+}
+
+func (t *Treasury) examineIntent(c *govern.Call, in govern.ByID) error {
+	_, err := t.examinedIntent(c, in.ID)
+	return err
+}
+
+// examinedIntent gives the same payment each time within one attempt, whose reads are cached.
+func (t *Treasury) examinedIntent(c *govern.Call, id string) (*Payment, error) {
+	p, err := intent(c, id)
+	if err != nil {
+		return nil, err
+	}
+	return p, t.Examine(c, p)
+}
+
+func (t *Treasury) executeIntent(c *govern.Call, in govern.ByID) (*PaymentView, error) {
+	p, err := t.examinedIntent(c, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	return p.View(), t.Execute(c, p)
+}
+
+type reasonInput struct {
+	govern.ByID
+	Reason string `json:"reason,omitzero" max:"2000"`
+}
+
+func (t *Treasury) cancelIntent(c *govern.Call, in reasonInput) (*PaymentView, error) {
+	p, err := intent(c, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	return p.View(), t.Release(c, p, withReason("Cancelled by "+c.Caller.String(), in.Reason))
+}
+
+func withReason(what, reason string) string {
+	if reason == "" {
+		return what + "."
+	}
+	return what + ": " + reason
+}
+
+type paymentListInput struct {
+	ID       string `json:"id,omitzero" max:"64" doc:"Only this payment."`
+	State    string `json:"state,omitzero" enum:"created,awaiting_cosign,objection_window,held,sending,settled,objected,failed,unknown,cancelled"`
+	BudgetID string `json:"budget_id,omitzero" max:"100"`
+	store.Paging
+}
+
+func listPayments(c *govern.Call, in paymentListInput) (page store.Page[PaymentView], err error) {
+	if in.ID != "" {
+		p, err := Payments.Get(c.Tx, in.ID)
+		if err == nil {
+			page.Items = append(page.Items, p.View())
+		}
+		return page, err
+	}
+	query := store.Query{Paging: in.Paging, States: store.Only(in.State)}
+	if in.BudgetID != "" {
+		budget, err := getNamed(c, &Budgets, in.BudgetID, "budget_list")
+		if err != nil {
+			return page, err
+		}
+		query.Parent = budget.ID
+	}
+	payments, err := Payments.List(c.Tx, query)
+	return mapPage(payments, (*Payment).View), err
+}
+
+// ObjectInput is the body of a member's objection.
+type ObjectInput struct {
+	Reason string `json:"reason,omitzero" max:"300"`
+}
+
+// Restrains is always true: an objection makes nothing happen.
+func (ObjectInput) Restrains() bool { return true }
+
+// ObjectOrder returns the order with which any one member stops a payment that has not been sent.
+func (t *Treasury) ObjectOrder() *board.Order {
+	return board.DefineOrder("object", "/intents/{id}/object", func(c *govern.Call, id string, in ObjectInput) (*PaymentView, error) {
+		p, err := Payments.Get(c.Tx, id)
+		if err != nil {
+			return nil, err
+		}
+		if p.State == authority.PaymentObjected {
+			return p.View(), nil
+		}
+		cosigned := !p.WindowEndsAt.IsZero()
+		if err := t.stop(c, p, authority.PaymentObjected, withReason("Stopped by "+c.Caller.String(), in.Reason)); err != nil || !cosigned {
+			return p.View(), err
+		}
+		return p.View(), vouchFor(c, p, false)
+	})
+}
+
+// ResolvePayment is the board.Resolver for payments.
+func ResolvePayment(c *govern.Call, id string, paid bool) (any, error) {
+	p, err := Payments.Get(c.Tx, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.State != authority.PaymentUnknown:
+		return nil, p.refuseInState("resolved")
+	case paid:
+		return p.View(), p.closePaid(c, c.Caller.String()+" found that it was paid.")
+	}
+	return p.View(), p.closeUnpaid(c, authority.PaymentFailed, c.Caller.String()+" found that it was not paid.")
+}

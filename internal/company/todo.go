@@ -1,0 +1,92 @@
+package company
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Todo is a small commitment of one seat.
+type Todo struct {
+	ID          string    `json:"id"`
+	State       string    `json:"state"`
+	Title       string    `json:"title"`
+	Description string    `json:"description,omitzero"`
+	Owner       string    `json:"owner"`
+	DueAt       time.Time `json:"due_at"`
+	SourceRef   string    `json:"source_ref,omitzero"`
+	CreatedAt   time.Time `json:"created_at"`
+	UpdatedAt   time.Time `json:"updated_at"`
+}
+
+// Todos holds the to-dos, by owner.
+var Todos = store.Table[Todo]{
+	Kind: "todo", States: []string{"open", "done", "dropped"},
+	Index: func(t *Todo) store.Meta { return store.Meta{ID: t.ID, State: t.State, Owner: t.Owner} },
+}
+
+const todoLife = 7 * 24 * time.Hour
+
+type todoCreateInput struct {
+	Title       string    `json:"title" max:"200" doc:"What to do."`
+	Description string    `json:"description,omitzero"`
+	Owner       string    `json:"owner,omitzero" max:"32" doc:"A seat; yours if left out. Only the integrator may name another."`
+	DueAt       time.Time `json:"due_at,omitzero" doc:"A week from now if left out."`
+	SourceRef   string    `json:"source_ref,omitzero" max:"2000" doc:"Where this came from, such as an issue's id."`
+}
+
+var todoCreate = govern.Define(govern.Spec{
+	Name:        "todo_create",
+	Description: "Note a small commitment, to be done within about a week. For work that another seat must accept and prove, use handoff_create.",
+}, func(c *govern.Call, in todoCreateInput) (*Todo, error) {
+	todo := &Todo{
+		ID: store.NewID(), State: "open", Title: in.Title, Description: in.Description, SourceRef: in.SourceRef,
+		Owner: cmp.Or(in.Owner, c.Caller.Name), DueAt: cmp.Or(in.DueAt, c.Now.Add(todoLife)), CreatedAt: c.Now, UpdatedAt: c.Now,
+	}
+	if err := cmp.Or(checkSeat(c, "owner", todo.Owner), requireOwner(c, todo.Owner, "give that seat a to-do")); err != nil {
+		return nil, err
+	}
+	c.About(todo.ID)
+	return todo, Todos.Insert(c.Tx, todo)
+})
+
+type todoUpdateInput struct {
+	govern.ByID
+	State       string    `json:"state,omitzero" enum:"open,done,dropped"`
+	Title       string    `json:"title,omitzero" max:"200"`
+	Description *string   `json:"description,omitzero"`
+	Owner       string    `json:"owner,omitzero" max:"32" doc:"Only the integrator may change it."`
+	DueAt       time.Time `json:"due_at,omitzero"`
+}
+
+var todoUpdate = govern.Define(govern.Spec{
+	Name: "todo_update", Overwrites: true,
+	Description: "Change a to-do, or close it as done or dropped. For its owner and the integrator. What you leave out stays as it is.",
+}, func(c *govern.Call, in todoUpdateInput) (*Todo, error) {
+	todo, err := Todos.Get(c.Tx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	c.About(todo.ID)
+	if err := cmp.Or(requireOwner(c, todo.Owner, "change this to-do"), reassign(c, &todo.Owner, in.Owner)); err != nil {
+		return nil, err
+	}
+	todo.State, todo.Title = cmp.Or(in.State, todo.State), cmp.Or(in.Title, todo.Title)
+	todo.DueAt, todo.UpdatedAt = cmp.Or(in.DueAt, todo.DueAt), c.Now
+	update(&todo.Description, in.Description)
+	return todo, Todos.Put(c.Tx, todo)
+})
+
+type todoListInput struct {
+	State string `json:"state,omitzero" enum:"open,done,dropped"`
+	Owner string `json:"owner,omitzero" max:"32" doc:"A seat."`
+	store.Paging
+}
+
+var todoList = govern.Define(govern.Spec{
+	Name: "todo_list", Read: true, Description: "List to-dos, newest first.",
+}, func(c *govern.Call, in todoListInput) (store.Page[Todo], error) {
+	return Todos.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner})
+})

@@ -1,0 +1,272 @@
+package company
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// spendingWindow is how long a payment counts towards its seat's ceilings.
+const spendingWindow = 24 * time.Hour
+
+// Treasury is the one way that money leaves a budget. Set its fields before the first call.
+//
+// A payment is reserved (Reserve), then passes the money boundary (Examine and
+// Execute, from the two halves of one tool), and ends settled or released. With an
+// Escrow it stops as held before the money moves, for its owner to Settle or Release.
+// The board's co-signature runs that tool a second time: if Cosigning returns a
+// payment, the tool passes that one to Examine and Execute and reserves nothing.
+type Treasury struct {
+	Engine   *govern.Engine
+	Rail     rail.Rail
+	Cosigner Cosigner
+	// RetryDelays are the waits between a rail's attempts, of which there is one more.
+	RetryDelays []time.Duration
+	// Allowances, if set, returns the further limits on what the caller reserves,
+	// such as the budgets of a sub-agent and its ancestors. It may refuse.
+	Allowances func(c *govern.Call, currency string) ([]Allowance, error)
+	// Standing, if set, is asked about a payer before its money moves. A
+	// Quarantined refusal holds the payment, and any other cancels it.
+	Standing func(c *govern.Call, payer authority.Agent) error
+}
+
+// Allowance is a counter that a reservation is added to, and taken off again if
+// the money never moves.
+type Allowance struct {
+	// Name words it for a refusal, such as `budget "Hosting"`.
+	Name    string
+	Counter string
+	Limit   money.Amount
+}
+
+// Draft returns a payment of the caller's that has yet to be reserved. Its budget
+// may be given by name.
+func Draft(c *govern.Call, terms PaymentTerms) (*Payment, error) {
+	budget, err := getNamed(c, &Budgets, terms.BudgetID, "budget_list")
+	switch {
+	case err != nil:
+		return nil, err
+	case terms.Amount.Sign() <= 0:
+		return nil, govern.Refuse(govern.Invalid, "amount: must be more than zero")
+	case terms.Currency != budget.Currency:
+		return nil, govern.Refuse(govern.Invalid, "currency: budget %q is in %s, not %s", budget.Name, budget.Currency, terms.Currency)
+	}
+	terms.BudgetID, terms.BudgetName = budget.ID, budget.Name
+	return &Payment{
+		PaymentView: PaymentView{ID: store.NewID(), State: authority.PaymentCreated, PaymentTerms: terms, CreatedAt: c.Now},
+		Payer:       c.Caller,
+	}, nil
+}
+
+// Reserve stages a drafted payment, and draws its amount on its budget and on
+// every allowance of the caller, all in the call's one transaction.
+func (t *Treasury) Reserve(c *govern.Call, p *Payment) error {
+	budget, err := Budgets.Get(c.Tx, p.BudgetID)
+	if err != nil {
+		return err
+	}
+	var allowances []Allowance
+	if t.Allowances != nil {
+		if allowances, err = t.Allowances(c, p.Currency); err != nil {
+			return err
+		}
+	}
+	for _, allowance := range append(allowances, Allowance{fmt.Sprintf("budget %q", budget.Name), drawnCounter(budget.ID), budget.Amount}) {
+		drawn, err := c.Counters(allowance.Counter)
+		if err != nil {
+			return err
+		}
+		if fits, err := c.Add(ledger.Add{Key: allowance.Counter, Delta: p.Amount, Max: &allowance.Limit}); err != nil {
+			return err
+		} else if !fits {
+			return govern.Refuse(govern.BudgetExceeded, "%s has %s %s left, and this needs %s",
+				allowance.Name, allowance.Limit.Sub(drawn[0]), p.Currency, p.Amount).
+				WithHint("budget_list shows what is left. payment_intent_cancel frees a reservation, and budget_set asks the board for more.")
+		}
+		p.Drawn = append(p.Drawn, allowance.Counter)
+	}
+	return Payments.Insert(c.Tx, p)
+}
+
+// Cosigning returns the payment whose co-signature this call runs under, or nil.
+func (t *Treasury) Cosigning(c *govern.Call) (*Payment, error) {
+	id, err := t.Cosigner.SignedPayment(c)
+	if id == "" || err != nil {
+		return nil, err
+	}
+	return Payments.Get(c.Tx, id)
+}
+
+func windowCounters(seat, currency string) (keys []string) {
+	for class := range len(policy.Ceilings{}) {
+		keys = append(keys, fmt.Sprintf("paid:%s:%s:%d", seat, currency, class))
+	}
+	return keys
+}
+
+// Examine gives the call the payment's facts, and its terms for the board to sign.
+// It freezes the payee: a counterparty's present details or, with none, p.Payee.
+func (t *Treasury) Examine(c *govern.Call, p *Payment) error {
+	switch cosigned := c.Approval != nil && c.Approval.Terms.ID == p.ProposalID; {
+	case p.State == authority.PaymentAwaitingCosign && cosigned:
+		// It is judged as it stood when executed: by now it is part of the day's sums.
+	case p.State != authority.PaymentCreated:
+		return p.refuseInState("executed")
+	default:
+		if err := t.freeze(c, p); err != nil {
+			return err
+		}
+	}
+	c.Facts.Payment = p.Facts
+	return c.Refer(p.PaymentTerms)
+}
+
+func (t *Treasury) freeze(c *govern.Call, p *Payment) error {
+	spent, err := c.Counters(windowCounters(c.Caller.Name, p.Currency)...)
+	if err != nil {
+		return err
+	}
+	p.Rail, p.Facts = t.Rail.Name(), &policy.PaymentFacts{Amount: p.Amount, Currency: p.Currency, Spent: policy.Ceilings(spent)}
+	if p.CounterpartyID == "" {
+		return nil
+	}
+	party, err := Counterparties.Get(c.Tx, p.CounterpartyID)
+	if err == nil {
+		p.Payee, p.Facts.NewPayee = &party.Payee, !party.isCosigned()
+	}
+	return err
+}
+
+// Execute takes a reserved and examined payment as far as the call's class and
+// approval allow. Above Class 0, only a signed proposal opens the objection window.
+func (t *Treasury) Execute(c *govern.Call, p *Payment) (err error) {
+	if p.State == authority.PaymentCreated {
+		p.Payer, p.Class, p.ExecutedAt = c.Caller, new(c.Class), c.Now
+		if err := p.countTowardsCeilings(c); err != nil {
+			return err
+		}
+	}
+	switch {
+	case c.Approval != nil:
+		p.ProposalID, p.WindowEndsAt = c.Approval.Terms.ID, c.Now.Add(c.Policy.Payments.ObjectionWindow.Std())
+		return cmp.Or(vouchFor(c, p, true),
+			p.moveTo(c, authority.PaymentObjectionWindow, "Co-signed. It goes ahead at window_ends_at, unless a board member objects."))
+	case c.Class == 0:
+		return t.clear(c, p)
+	case c.DryRun:
+		return nil
+	}
+	if p.ProposalID, err = t.Cosigner.Request(c, p); err != nil {
+		return err
+	}
+	return p.moveTo(c, authority.PaymentAwaitingCosign, "The board has been asked to co-sign. It goes on by itself once a member has.")
+}
+
+// countTowardsCeilings adds the payment to its seat's sums, and has the commit check
+// that it still fits the ceiling that gave it its class. It counts at the computed
+// class: asking for a higher one must not hide it from the lower sums.
+func (p *Payment) countTowardsCeilings(c *govern.Call) error {
+	computed, err := c.Policy.Classify(c.Name, c.Facts)
+	if err != nil {
+		return err
+	}
+	ceilings := c.Policy.Payments.Limits[p.Currency]
+	for class, key := range windowCounters(c.Caller.Name, p.Currency) {
+		add := ledger.Add{Key: key, Delta: p.Amount, EntryID: p.ID, LapsesAt: p.ExecutedAt.Add(spendingWindow)}
+		if class < computed.Class {
+			continue
+		} else if class == computed.Class {
+			add.Max = &ceilings[class]
+		}
+		if fits, err := c.Add(add); err != nil || !fits {
+			return cmp.Or(err, fmt.Errorf("payment %s does not fit the ceiling of its own class", p.ID))
+		}
+		p.Window = append(p.Window, key)
+	}
+	return nil
+}
+
+// clear lets go of a payment that has passed the money boundary.
+func (t *Treasury) clear(c *govern.Call, p *Payment) error {
+	if p.Escrow != nil {
+		return p.moveTo(c, authority.PaymentHeld, "Reserved until the work that it pays for is delivered.")
+	}
+	return t.send(c, p)
+}
+
+// Settle pays out a held payment, for at most its amount, and frees the rest.
+// With a rail other than the books, or in a pause, the payment's workflow finishes it.
+func (t *Treasury) Settle(c *govern.Call, p *Payment, amount money.Amount) error {
+	switch {
+	case p.State != authority.PaymentHeld:
+		return p.refuseInState("settled")
+	case amount.Sign() <= 0 || amount.Cmp(p.Amount) > 0:
+		return govern.Refuse(govern.Invalid, "payment %s can settle for more than zero and at most %s, not %s", p.ID, p.Amount, amount)
+	}
+	if err := p.shrinkTo(c, amount); err != nil {
+		return err
+	}
+	p.Amount = amount
+	return t.send(c, p)
+}
+
+// shrinkTo leaves only that much of the payment in its counters.
+func (p *Payment) shrinkTo(c *govern.Call, amount money.Amount) error {
+	freed := amount.Sub(p.Amount)
+	if freed.IsZero() {
+		return nil
+	}
+	// The window's sums get an opposite entry that lapses with the first. An
+	// amount can only shrink, so what it shrinks to names the entry.
+	var adds []ledger.Add
+	for _, key := range p.Drawn {
+		adds = append(adds, ledger.Add{Key: key, Delta: freed})
+	}
+	for _, key := range p.Window {
+		adds = append(adds, ledger.Add{Key: key, Delta: freed, EntryID: p.ID + ":" + amount.String(), LapsesAt: p.ExecutedAt.Add(spendingWindow)})
+	}
+	for _, add := range adds {
+		if _, err := c.Add(add); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Release cancels a payment that no rail has been given, and frees its reservation.
+func (t *Treasury) Release(c *govern.Call, p *Payment, why string) error {
+	return t.stop(c, p, authority.PaymentCancelled, why)
+}
+
+func (t *Treasury) stop(c *govern.Call, p *Payment, state, why string) error {
+	if !p.Stoppable() {
+		return p.refuseInState("stopped")
+	}
+	awaiting := p.State == authority.PaymentAwaitingCosign
+	if err := p.closeUnpaid(c, state, why); err != nil || !awaiting {
+		return err
+	}
+	return t.Cosigner.Withdraw(c, p.ProposalID)
+}
+
+func (p *Payment) closeUnpaid(c *govern.Call, state, why string) error {
+	if err := p.shrinkTo(c, money.Amount{}); err != nil {
+		return err
+	}
+	return p.moveTo(c, state, why)
+}
+
+func (p *Payment) closePaid(c *govern.Call, note string) error {
+	if _, err := c.Add(ledger.Add{Key: spentCounter(p.BudgetID), Delta: p.Amount}); err != nil {
+		return err
+	}
+	return p.moveTo(c, authority.PaymentSettled, note)
+}
