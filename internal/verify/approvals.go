@@ -31,7 +31,7 @@ func newApprovals(l *ledger) rule {
 }
 
 func (a *approvals) check(s *step) error {
-	if err := errors.Join(a.file(s), a.vote(s)); err != nil {
+	if err := errors.Join(a.file(s), a.vote(s), a.close(s)); err != nil {
 		return err
 	}
 	if s.ActionDetail.Decision == audit.DecisionApproved {
@@ -80,6 +80,16 @@ func (a *approvals) vote(s *step) error {
 		}
 	}
 	return nil
+}
+
+func (a *approvals) close(s *step) error {
+	all, err := allEvidence[authority.Closed](s)
+	for _, closed := range all {
+		if p := a.proposals.entries[closed.ProposalID]; p != nil && p.ended == "" {
+			p.end(fmt.Sprintf("had ended as %.20q", closed.State))
+		}
+	}
+	return err
 }
 
 func (a *approvals) tally(p *proposal) authority.Tally {

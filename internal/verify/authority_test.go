@@ -155,6 +155,11 @@ func TestForgedApprovals(t *testing.T) {
 			c.Now = terms.ExpiresAt
 			c.Vote(terms, authority.Approve, c.Board[0])
 		}, "expired"},
+		"withdrawn first": {func(c *Company) {
+			terms := passed(c, "vto_update", 3, "")
+			c.Write(Call("integrator", "proposal_withdraw", 0), authority.Closed{ProposalID: "other"}, authority.Closed{ProposalID: terms.ID, State: "withdrawn"})
+			c.Write(Approved(terms))
+		}, `had ended as "withdrawn"`},
 		"rejected first": {func(c *Company) {
 			terms := c.Propose("integrator", "budget_set", 2, "")
 			c.Vote(terms, authority.Reject, c.Board[0])

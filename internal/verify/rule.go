@@ -1,7 +1,10 @@
 package verify
 
 import (
+	"fmt"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
@@ -109,6 +112,21 @@ func evidence[E authority.Evidence](s *step) (*E, error) {
 		s.read = append(s.read, (*found).Kind())
 	}
 	return found, err
+}
+
+// allEvidence is evidence for a kind that one record may hold several of.
+func allEvidence[E authority.Evidence](s *step) (all []E, err error) {
+	for _, item := range s.ActionDetail.Evidence {
+		var found E
+		if item.Kind != found.Kind() {
+			continue
+		}
+		if err := json.Unmarshal(item.Body, &found); err != nil {
+			return nil, fmt.Errorf("read %s evidence: %w", item.Kind, err)
+		}
+		all, s.read = append(all, found), append(s.read, item.Kind)
+	}
+	return all, nil
 }
 
 // expiring is a map whose entries are dropped some time after they stop mattering.
