@@ -111,11 +111,8 @@ func (e *EVM) publish(ctx context.Context, ledger Ledger, checkpoint audit.Check
 		if err != nil {
 			return nil, err
 		}
-		if covers := audit.ClaimedSize(carried) >= checkpoint.Size; covers || !at.last.Confirmed {
-			receipt, err := e.confirm(ctx, ledger, at)
-			if err != nil || receipt == nil || covers {
-				return receipt, err
-			}
+		if audit.ClaimedSize(carried) >= checkpoint.Size || !at.last.Confirmed {
+			return e.confirm(ctx, ledger, at)
 		}
 	}
 	return nil, e.sign(ctx, ledger, at.account, at.mined, []byte(checkpoint.Note), nil, 0)

@@ -39,8 +39,8 @@ type Witness interface {
 	// Check returns ErrDiverged if the witness knows more than the ledger.
 	Check(ctx context.Context, ledger Ledger) error
 	// Publish takes the checkpoint one step closer to being held. It returns no
-	// receipt while that is pending, and is then called again. The receipt may be
-	// for a later checkpoint.
+	// receipt while that is pending, and is then called again. A receipt may be for
+	// another checkpoint that was under way: record it, and go on if it is older.
 	Publish(ctx context.Context, ledger Ledger, checkpoint audit.Checkpoint) (*Receipt, error)
 }
 

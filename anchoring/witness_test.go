@@ -65,11 +65,16 @@ func (l *memoryLedger) Record(_ context.Context, transaction anchoring.Transacti
 // settle publishes until the witness gives its receipt.
 func settle(t *testing.T, witness anchoring.Witness, ledger *memoryLedger, checkpoint audit.Checkpoint) (receipt *anchoring.Receipt) {
 	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); receipt == nil; {
+	for deadline := time.Now().Add(20 * time.Second); receipt == nil || receipt.Checkpoint != checkpoint.Note; {
 		require.True(t, time.Now().Before(deadline), "still pending")
 		var err error
 		receipt, err = witness.Publish(t.Context(), ledger, checkpoint)
 		require.NoError(t, err)
+		for i := range ledger.sent {
+			if receipt != nil && receipt.Mined.Nonce == ledger.sent[i].Nonce {
+				ledger.sent[i].Confirmed = true
+			}
+		}
 	}
 	return receipt
 }

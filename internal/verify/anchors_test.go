@@ -44,7 +44,9 @@ func (a *anchored) anchor(t *testing.T, witness anchoring.Witness) (receipt *anc
 	for checkpoint := a.Checkpoint(); receipt == nil; {
 		receipt = Must(witness.Publish(t.Context(), a, checkpoint))
 	}
-	a.note(*receipt)
+	if a.note(*receipt); receipt.Mined != nil {
+		a.sent[receipt.Mined.Nonce][0].Confirmed = true
+	}
 	return receipt
 }
 

@@ -1,0 +1,117 @@
+package anchor
+
+import (
+	"bytes"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"math/big"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/bylaw/bylaw/anchoring"
+)
+
+const (
+	defaultEvery         = time.Hour
+	defaultConfirmations = 12
+	defaultMaxFeeGwei    = 200
+	replaceAfter         = 3 * time.Minute
+)
+
+// Config is the ANCHOR_ settings.
+type Config struct {
+	Every     time.Duration
+	Witnesses []anchoring.Witness
+}
+
+// ReadConfig reads the settings. It connects to nothing, and no error quotes a key or a URL.
+func ReadConfig(getenv func(string) string) (config Config, err error) {
+	if config.Every = defaultEvery; getenv("ANCHOR_EVERY") != "" {
+		if config.Every, err = time.ParseDuration(getenv("ANCHOR_EVERY")); err != nil || config.Every < time.Second {
+			return config, errors.New("ANCHOR_EVERY must be a duration of a second or more, such as 10m or 1h")
+		}
+		config.Every = config.Every.Truncate(time.Second)
+	}
+	for _, read := range []func(func(string) string) (anchoring.Witness, error){readEVM, readTimestamper, readFolder} {
+		if witness, err := read(getenv); err != nil {
+			return config, err
+		} else if witness != nil {
+			config.Witnesses = append(config.Witnesses, witness)
+		}
+	}
+	return config, nil
+}
+
+func readEVM(getenv func(string) string) (anchoring.Witness, error) {
+	url, hexKey := getenv("ANCHOR_RPC_URL"), strings.TrimSpace(getenv("ANCHOR_PRIVATE_KEY"))
+	if url == "" && hexKey == "" {
+		return nil, nil
+	} else if url == "" || hexKey == "" {
+		return nil, errors.New("anchoring on a chain needs both ANCHOR_RPC_URL and ANCHOR_PRIVATE_KEY")
+	}
+	key, err := crypto.HexToECDSA(strings.TrimPrefix(strings.ToLower(hexKey), "0x"))
+	if err != nil {
+		return nil, errors.New("ANCHOR_PRIVATE_KEY must be an account's private key: 64 hex digits")
+	}
+	node, err := anchoring.NewNode(url)
+	if err != nil {
+		return nil, fmt.Errorf("ANCHOR_RPC_URL: %w", err)
+	}
+	number := func(name string, fallback uint64) uint64 {
+		if getenv(name) == "" {
+			return fallback
+		}
+		value, bad := strconv.ParseUint(getenv(name), 10, 53)
+		if bad != nil || value == 0 {
+			err = fmt.Errorf("%s must be a whole number from 1", name)
+		}
+		return value
+	}
+	witness := &anchoring.EVM{
+		Node: node, Key: key, ReplaceAfter: replaceAfter,
+		ChainID:       number("ANCHOR_CHAIN_ID", 0),
+		Confirmations: number("ANCHOR_CONFIRMATIONS", defaultConfirmations),
+		MaxFee:        new(big.Int).SetUint64(number("ANCHOR_MAX_FEE_GWEI", defaultMaxFeeGwei)),
+	}
+	witness.MaxFee.Mul(witness.MaxFee, big.NewInt(1e9))
+	return witness, err
+}
+
+func readTimestamper(getenv func(string) string) (anchoring.Witness, error) {
+	if getenv("ANCHOR_TSA_URL") == "" {
+		return nil, nil
+	}
+	var roots []string
+	if path := getenv("ANCHOR_TSA_ROOTS"); path != "" {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("ANCHOR_TSA_ROOTS: %w", err)
+		}
+		// Only certificates are kept, for they are published and the file may hold a key too.
+		for block, rest := pem.Decode(bytes.TrimPrefix(text, []byte("\ufeff"))); block != nil; block, rest = pem.Decode(rest) {
+			if block.Type == "CERTIFICATE" {
+				roots = append(roots, string(pem.EncodeToMemory(block)))
+			}
+		}
+		if roots == nil {
+			return nil, fmt.Errorf("ANCHOR_TSA_ROOTS: %s holds no certificate in PEM", path)
+		}
+	}
+	witness, err := anchoring.NewTimestamper(getenv("ANCHOR_TSA_URL"), roots...)
+	if err != nil {
+		return nil, fmt.Errorf("ANCHOR_TSA_URL: %w", err)
+	}
+	return witness, nil
+}
+
+func readFolder(getenv func(string) string) (anchoring.Witness, error) {
+	if getenv("ANCHOR_DIR") == "" {
+		return nil, nil
+	}
+	return anchoring.Folder(getenv("ANCHOR_DIR")), nil
+}

@@ -1,0 +1,92 @@
+package anchor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/bylaw/bylaw/internal/temporalns"
+)
+
+// Workflow is the name of the workflow that anchors.
+const Workflow = "anchor"
+
+const (
+	// A run waits for a witness for at most this long, and then ends on its own.
+	maxPatience = 30 * time.Minute
+	// runTimeout ends one that hangs all the same, so that the schedule goes on.
+	runTimeout = maxPatience + 15*time.Minute
+	summary    = "Publish a checkpoint of the ledger to its witnesses"
+)
+
+// Outcome is how a run ended.
+type Outcome struct {
+	Plan Plan `json:"plan"`
+	// Failures says, for each of the plan's witnesses, why it lacks the checkpoint, or is "".
+	Failures []string `json:"failures"`
+}
+
+// State returns alarm, failed, skipped or anchored.
+func (o Outcome) State() string {
+	switch {
+	case o.Plan.Alarm != "":
+		return "alarm"
+	case slices.ContainsFunc(o.Failures, func(failure string) bool { return failure != "" }):
+		return "failed"
+	case len(o.Plan.Witnesses) == 0:
+		return "skipped"
+	}
+	return "anchored"
+}
+
+// EnsureSchedule creates the ledger's schedule, or brings its interval up to date.
+func EnsureSchedule(ctx context.Context, temporalClient client.Client, ledgerID string, every time.Duration) error {
+	id := temporalns.WorkflowID(Workflow, ledgerID)
+	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: every}}}
+	action := &client.ScheduleWorkflowAction{
+		ID: id, Workflow: Workflow, TaskQueue: temporalns.TaskQueue(ledgerID), StaticSummary: summary,
+		// A slow witness must not keep the others from their next turn.
+		Args: []any{min(every, maxPatience)}, WorkflowExecutionTimeout: runTimeout,
+	}
+	// After an outage only the last missed run starts, and it covers all the others.
+	catchUp := max(every, 10*time.Second)
+
+	handle := temporalClient.ScheduleClient().GetHandle(ctx, id)
+	found, err := handle.Describe(ctx)
+	if _, missing := errors.AsType[*serviceerror.NotFound](err); missing {
+		_, err = temporalClient.ScheduleClient().Create(ctx, client.ScheduleOptions{
+			ID: id, Spec: spec, Action: action, Overlap: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: catchUp,
+		})
+	} else if err == nil && !slices.Equal(found.Schedule.Spec.Intervals, spec.Intervals) {
+		err = handle.Update(ctx, client.ScheduleUpdateOptions{DoUpdate: func(old client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
+			schedule := old.Description.Schedule
+			schedule.Spec, schedule.Action, schedule.Policy.CatchupWindow = &spec, action, catchUp
+			return &client.ScheduleUpdate{Schedule: &schedule}, nil
+		}})
+	}
+	if err != nil && !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+		return fmt.Errorf("set up the anchoring schedule: %w", err)
+	}
+	return nil
+}
+
+// Run anchors now, and waits for the outcome. It is a run of its own, since one
+// under way may have picked its checkpoint already; runs can safely overlap.
+func Run(ctx context.Context, temporalClient client.Client, ledgerID string) (outcome Outcome, err error) {
+	run, err := temporalClient.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: temporalns.WorkflowID(Workflow, uuid.NewString()), TaskQueue: temporalns.TaskQueue(ledgerID),
+		StaticSummary: summary, WorkflowExecutionTimeout: runTimeout,
+	}, Workflow, maxPatience)
+	if err == nil {
+		err = run.Get(ctx, &outcome)
+	}
+	return outcome, err
+}

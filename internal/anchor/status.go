@@ -1,0 +1,120 @@
+package anchor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/audit"
+)
+
+// Status is how much of the ledger is anchored.
+type Status struct {
+	// Anchored counts the records under the last anchor. If there is an
+	// independent anchor, it is the last of those.
+	Anchored int64 `json:"anchored_records"`
+	// Unanchored counts the rest, and Since is the time of the oldest of them that
+	// is not anchoring's own, if there is one.
+	Unanchored  int64     `json:"unanchored_records"`
+	Since       time.Time `json:"unanchored_since,omitzero"`
+	Independent bool      `json:"independently_anchored"`
+	Alarm       string    `json:"alarm,omitzero"`
+	Witnesses   []Witness `json:"witnesses"`
+}
+
+// readState reads the state without an engine, and so without the ledger's key.
+func readState(ctx context.Context, pool *pgxpool.Pool) (now state, err error) {
+	var data []byte
+	if err = pool.QueryRow(ctx, `select data::text from items where id = $1`, stateID).Scan(&data); err == nil {
+		err = json.Unmarshal(data, &now)
+	} else if errors.Is(err, pgx.ErrNoRows) {
+		err = nil
+	}
+	return now, err
+}
+
+// ReadStatus returns where anchoring stands.
+func ReadStatus(ctx context.Context, pool *pgxpool.Pool) (*Status, error) {
+	now, err := readState(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	status := &Status{Alarm: now.Alarm, Independent: slices.ContainsFunc(now.Witnesses, func(w Witness) bool { return w.Independent })}
+	for _, witness := range now.Witnesses {
+		if witness.Independent == status.Independent {
+			status.Anchored = max(status.Anchored, witness.Size)
+		}
+		if witness.Roots = nil; witness.Active {
+			status.Witnesses = append(status.Witnesses, witness)
+		}
+	}
+	var since *time.Time
+	err = pool.QueryRow(ctx, `
+		select greatest(size - $1, 0), (select at from ledger where seq >= $1 and agent <> $2 order by seq limit 1)
+		from head where singleton`, status.Anchored, self.URN()).Scan(&status.Unanchored, &since)
+	if since != nil {
+		status.Since = since.UTC()
+	}
+	return status, err
+}
+
+// Lines returns the status for people.
+func (s *Status) Lines() []string {
+	lines := []string{fmt.Sprintf("%d records anchored, %d not yet", s.Anchored, s.Unanchored)}
+	if s.Alarm != "" {
+		lines = append(lines, "ALARM: "+s.Alarm)
+	}
+	for _, witness := range s.Witnesses {
+		lines = append(lines, witness.String())
+	}
+	if !s.Independent {
+		hint := ""
+		if !slices.ContainsFunc(s.Witnesses, Witness.outside) {
+			hint = ": set ANCHOR_RPC_URL or ANCHOR_TSA_URL"
+		}
+		lines = append(lines, "the ledger is not independently anchored"+hint)
+	}
+	return lines
+}
+
+func (w Witness) outside() bool {
+	return w.Name == anchoring.NameTimestamp || w.Name == anchoring.NameEVM && w.Account.ChainID != anchoring.PracticeChainID
+}
+
+// String says in one line what the witness holds.
+func (w Witness) String() string {
+	var text strings.Builder
+	switch w.Account.ChainID {
+	case 0:
+		text.WriteString(w.Name)
+	case anchoring.PracticeChainID:
+		text.WriteString("practice chain")
+	default:
+		fmt.Fprintf(&text, "chain %d, account %s", w.Account.ChainID, w.Account.Address)
+	}
+	if w.Size == 0 {
+		text.WriteString(": nothing yet")
+	} else if fmt.Fprintf(&text, ": %d records at %s", w.Size, w.At.UTC().Format(time.RFC3339)); w.Mined != nil {
+		fmt.Fprintf(&text, ", in block %d, transaction %s", w.Mined.Block, w.Mined.Transaction)
+	}
+	if w.Failure != "" {
+		fmt.Fprintf(&text, "; the last run failed: %q", w.Failure)
+	}
+	return text.String()
+}
+
+// Pin adds the witnesses to what an auditor pins.
+func Pin(ctx context.Context, pool *pgxpool.Pool, pins *audit.Pins) error {
+	now, err := readState(ctx, pool)
+	account := now.witness(anchoring.NameEVM).Account
+	pins.ChainID, pins.AnchorAddress, pins.TimestampRoots = account.ChainID, account.Address, now.witness(anchoring.NameTimestamp).Roots
+	return err
+}
