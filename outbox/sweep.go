@@ -27,9 +27,9 @@ type Sweep struct {
 	Pool      *pgxpool.Pool
 	Temporal  client.Client
 	TaskQueue string
-	// Ensure creates the namespace, schedules and the like, if they are missing.
-	Ensure []func(context.Context) error
-	Log    *slog.Logger
+	// Prepare creates the namespace, schedules and the like, if they are missing.
+	Prepare func(context.Context) error
+	Log     *slog.Logger
 }
 
 // Run sweeps until ctx ends.
@@ -57,10 +57,8 @@ func (s *Sweep) Run(ctx context.Context) error {
 func (s *Sweep) Once(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
 	defer cancel()
-	for _, ensure := range s.Ensure {
-		if err := ensure(ctx); err != nil {
-			return err
-		}
+	if err := s.Prepare(ctx); err != nil {
+		return err
 	}
 
 	lost := map[string]string{} // items, by the ids of their workflows

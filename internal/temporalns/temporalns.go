@@ -56,7 +56,13 @@ func Ensure(ctx context.Context, temporalClient client.Client, namespace string)
 		return fmt.Errorf("set up the Temporal namespace %s: %w", namespace, err)
 	}
 
-	known, err := operator.ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: namespace})
+	list := &operatorservice.ListSearchAttributesRequest{Namespace: namespace}
+	known, err := operator.ListSearchAttributes(ctx, list)
+	// A new namespace takes a moment to reach the server's cache.
+	for is[*serviceerror.NamespaceNotFound](err) {
+		time.Sleep(50 * time.Millisecond)
+		known, err = operator.ListSearchAttributes(ctx, list)
+	}
 	if is[*serviceerror.PermissionDenied](err) || is[*serviceerror.Unimplemented](err) {
 		return nil
 	}

@@ -1,0 +1,195 @@
+// Package app puts bylaw's parts together. Each feature has a file that wires it in.
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/bridge"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/tokens"
+)
+
+// features wire themselves into an App, in this order. Every command that opens
+// the database runs them, so they only read settings and keys, and start nothing.
+var features = []func(context.Context, *App) error{
+	wireCompany,
+	wireBoard,
+}
+
+// Config says what to open.
+type Config struct {
+	Settings    Settings
+	DataDir     string
+	DatabaseURL string
+	// Founding, if set, lets Open generate keys, migrate, and found the company
+	// under this policy if there is none yet.
+	Founding *policy.Policy
+	Log      *slog.Logger
+}
+
+// App is one process's view of a company.
+type App struct {
+	Config
+	// Founded is set if Open founded the company.
+	Founded bool
+
+	Keys   keys.Folder
+	Pool   *pgxpool.Pool
+	Writer *ledger.Writer
+	Engine *govern.Engine
+	Tokens *tokens.Issuer
+	Board  *board.Board
+	Bridge *bridge.Bridge
+
+	// Temporal connects when it is first used.
+	Temporal  client.Client
+	Namespace string
+	TaskQueue string
+
+	// What features add:
+
+	// MCPRoutes are served beside /mcp, and BridgeRoutes on the bridge.
+	MCPRoutes, BridgeRoutes *http.ServeMux
+	// Workflows register workflows and activities with a worker.
+	Workflows []func(worker.Registry)
+	// Ensure creates what must exist in Temporal, such as schedules. The sweep repeats it.
+	Ensure []func(context.Context) error
+	// Loops run in every serving or working process until their context ends.
+	Loops []func(context.Context) error
+	// Reports add to what `status` says.
+	Reports []func(context.Context, *Status) error
+
+	mcpPublicURL *url.URL
+	closers      []func()
+}
+
+// Open connects to the database and wires every feature in.
+func Open(ctx context.Context, config Config) (_ *App, err error) {
+	a := &App{Config: config, Keys: KeyFolder(config.DataDir, config.Settings), MCPRoutes: http.NewServeMux(), BridgeRoutes: http.NewServeMux()}
+	defer func() {
+		if err != nil {
+			a.Close()
+		}
+	}()
+	for _, open := range append([]func(context.Context, *App) error{openLedger, wireTemporal, wireAccess}, features...) {
+		if err := open(ctx, a); err != nil {
+			return nil, err
+		}
+	}
+	if config.Founding != nil {
+		if a.Founded, err = a.Engine.Found(ctx, config.Founding); err != nil {
+			return nil, fmt.Errorf("found the company: %w", err)
+		}
+	}
+	// Loading the policy also proves that this is the key that the ledger was written with.
+	view, err := a.Engine.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a, a.Tokens.CheckSecrets(slices.Collect(maps.Keys(view.Policy.Seats))...)
+}
+
+// OnClose has Close call a function, before those that were given earlier.
+func (a *App) OnClose(closer func()) { a.closers = append(a.closers, closer) }
+
+// Close commits what is queued and lets go of all connections.
+func (a *App) Close() {
+	for _, closer := range slices.Backward(a.closers) {
+		closer()
+	}
+	a.closers = nil
+}
+
+// KeyFolder returns where a data folder's keys are.
+func KeyFolder(dataDir string, settings Settings) keys.Folder {
+	return keys.Folder{Dir: filepath.Join(dataDir, "keys"), Getenv: settings.Get}
+}
+
+func openLedger(ctx context.Context, a *App) (err error) {
+	if a.Pool, err = ledger.Connect(ctx, a.DatabaseURL); err != nil {
+		return err
+	}
+	a.OnClose(a.Pool.Close)
+	prepare := ledger.CheckSchema
+	if a.Founding != nil {
+		prepare = ledger.Migrate
+	}
+	if err := prepare(ctx, a.Pool); err != nil {
+		return err
+	}
+	head, err := ledger.ReadHead(ctx, a.Pool)
+	if err != nil {
+		return err
+	}
+	// A ledger that has records needs the key that signed them, never a new one.
+	a.Keys.Create = a.Founding != nil && head.Size == 0
+	key, err := a.Keys.P256("ledger")
+	if err != nil {
+		return err
+	}
+	a.Keys.Create = a.Founding != nil
+	signer, err := audit.NewSigner(key)
+	if err != nil {
+		return err
+	}
+	if a.Writer, err = ledger.NewWriter(ctx, a.Pool, signer, a.Log); err != nil {
+		return err
+	}
+	a.OnClose(a.Writer.Close)
+	a.Engine = govern.NewEngine(a.Writer, a.Log)
+	a.Loops = append(a.Loops, a.Engine.Run)
+	return nil
+}
+
+// NewIssuer returns the issuer of a data folder's tokens.
+func NewIssuer(folder keys.Folder, settings Settings) (*tokens.Issuer, error) {
+	secret, err := folder.Secret("tokens")
+	if err != nil {
+		return nil, err
+	}
+	ttl, err := settings.Duration("JWT_TTL_SECONDS", time.Hour)
+	return &tokens.Issuer{Secret: secret, Getenv: settings.Get, TTL: ttl}, err
+}
+
+// wireAccess sets up the two ways in: agents' tokens, and the board's bridge.
+func wireAccess(_ context.Context, a *App) (err error) {
+	if a.Tokens, err = NewIssuer(a.Keys, a.Settings); err != nil {
+		return err
+	}
+	a.Engine.Authenticator = a.Tokens
+	a.Board = &board.Board{Engine: a.Engine, Resolvers: map[string]board.Resolver{}}
+	a.Bridge = &bridge.Bridge{Board: a.Board, Tokens: a.Tokens, SharedSecret: a.Settings.Get("BRIDGE_SHARED_SECRET")}
+	var bridgeErr, mcpErr error
+	a.Bridge.PublicURL, bridgeErr = a.Settings.URL("BRIDGE_PUBLIC_URL")
+	a.mcpPublicURL, mcpErr = a.Settings.URL("MCP_PUBLIC_URL")
+	return errors.Join(bridgeErr, mcpErr)
+}
+
+// Version returns the version that the binary was built from.
+func Version() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "(devel)"
+	}
+	return cmp.Or(info.Main.Version, "(devel)")
+}

@@ -1,0 +1,97 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/joho/godotenv"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Settings are the variables that configure bylaw. They are kept out of the
+// process's own environment, which child processes could inherit.
+type Settings map[string]string
+
+// LoadSettings lays the environment over a .env file, if there is one.
+func LoadSettings(dotenv string, environ []string) (Settings, error) {
+	settings := Settings{}
+	file, err := os.Open(dotenv)
+	if err == nil {
+		defer file.Close()
+		if settings, err = godotenv.Parse(transform.NewReader(file, unicode.BOMOverride(transform.Nop))); err != nil {
+			// The parser's message quotes the rest of the file, secrets and all.
+			return nil, fmt.Errorf("%s has a line that is not NAME=value, or a quote that is not closed", dotenv)
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, variable := range environ {
+		if name, value, _ := strings.Cut(variable, "="); value != "" {
+			settings[name] = value
+		}
+	}
+	return settings, nil
+}
+
+// Get returns a setting, or "" if it is not set.
+func (s Settings) Get(name string) string { return s[name] }
+
+// Duration returns a setting such as 90s or 1h; a plain number is seconds.
+func (s Settings) Duration(name string, fallback time.Duration) (time.Duration, error) {
+	if s[name] == "" {
+		return fallback, nil
+	}
+	duration, err := ParseDuration(s[name])
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", name, err)
+	}
+	return duration, nil
+}
+
+// ParseDuration reads a positive length of time such as 90s or 1h; a plain number is seconds.
+func ParseDuration(text string) (time.Duration, error) {
+	spelled := strings.TrimSpace(text)
+	if _, err := strconv.Atoi(spelled); err == nil {
+		spelled += "s"
+	}
+	duration, err := time.ParseDuration(spelled)
+	if err != nil || duration <= 0 {
+		return 0, fmt.Errorf("%q is not a length of time such as 3600, 90s, 15m or 24h", text)
+	}
+	return duration, nil
+}
+
+// URL returns a setting that is an HTTP URL, or nil if it is not set. Its error
+// does not quote the value, as a URL can hold a secret.
+func (s Settings) URL(name string) (*url.URL, error) {
+	if s[name] == "" {
+		return nil, nil
+	}
+	parsed, err := url.Parse(strings.TrimSpace(s[name]))
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return nil, fmt.Errorf("%s is not a URL that starts with http:// or https://", name)
+	}
+	return parsed, nil
+}
+
+// Environ and LookupEnv let Temporal's library read its own variables from the settings.
+func (s Settings) Environ() []string {
+	environ := make([]string, 0, len(s))
+	for name, value := range s {
+		environ = append(environ, name+"="+value)
+	}
+	return environ
+}
+
+// LookupEnv is os.LookupEnv on the settings.
+func (s Settings) LookupEnv(name string) (string, bool) {
+	value, ok := s[name]
+	return value, ok
+}

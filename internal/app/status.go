@@ -1,0 +1,88 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/ledger"
+)
+
+const healthTimeout = 3 * time.Second
+
+// Status is how the company stands.
+type Status struct {
+	// Healthy is false if a part that should answer does not.
+	Healthy          bool   `json:"healthy"`
+	LedgerID         string `json:"ledger_id"`
+	Records          int64  `json:"records"`
+	Paused           bool   `json:"paused"`
+	Members          int    `json:"members"`
+	PendingProposals int    `json:"pending_proposals"`
+	// Backlog counts wake-ups that have yet to reach Temporal.
+	Backlog int `json:"backlog"`
+	// Notes says all of it, and what features add, in words.
+	Notes []Note `json:"notes"`
+}
+
+// Note is one line of a Status.
+type Note struct {
+	Topic string `json:"topic"`
+	Text  string `json:"text"`
+	// Attention marks what a person should look into.
+	Attention bool `json:"attention,omitzero"`
+}
+
+// Say adds a note.
+func (s *Status) Say(topic string, attention bool, format string, values ...any) {
+	s.Notes = append(s.Notes, Note{Topic: topic, Text: fmt.Sprintf(format, values...), Attention: attention})
+}
+
+// Status reads how the company stands. It records nothing.
+func (a *App) Status(ctx context.Context) (*Status, error) {
+	view, err := a.Engine.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	head, err := ledger.ReadHead(ctx, a.Pool)
+	if err != nil {
+		return nil, err
+	}
+	s := &Status{Healthy: true, LedgerID: head.LedgerID, Records: head.Size, Paused: view.Company.Paused, Members: len(view.Policy.Board.Members)}
+	if s.PendingProposals, err = board.Proposals.Count(view.Tx, board.Pending); err != nil {
+		return nil, err
+	}
+	if err := a.Pool.QueryRow(ctx, `select count(*) from outbox where due_at < 'infinity'`).Scan(&s.Backlog); err != nil {
+		return nil, err
+	}
+
+	if s.Paused {
+		s.Say("company", true, "paused since %s", view.Company.PausedAt.Format(time.RFC3339))
+	} else {
+		s.Say("company", false, "not paused")
+	}
+	if s.Members == 0 {
+		s.Say("board", true, "unclaimed, so nothing that needs it can run; pending proposals: %d", s.PendingProposals)
+	} else {
+		s.Say("board", false, "members: %d; pending proposals: %d", s.Members, s.PendingProposals)
+	}
+	s.Say("ledger", false, "%d records (id %s)", s.Records, s.LedgerID)
+
+	healthCtx, cancel := context.WithTimeout(ctx, healthTimeout)
+	defer cancel()
+	if _, err := a.Temporal.CheckHealth(healthCtx, &client.CheckHealthRequest{}); err != nil {
+		s.Healthy = false
+		s.Say("workflows", true, "Temporal does not answer; wake-ups waiting: %d", s.Backlog)
+	} else {
+		s.Say("workflows", false, "Temporal answers; wake-ups waiting: %d", s.Backlog)
+	}
+	for _, report := range a.Reports {
+		if err := report(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}

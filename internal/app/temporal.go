@@ -1,0 +1,88 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	temporallog "go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/bylaw/bylaw/internal/temporalns"
+)
+
+const workerRestartPause = time.Second
+
+func wireTemporal(_ context.Context, a *App) error {
+	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{DisableFile: true, EnvLookup: a.Settings})
+	if err != nil {
+		return fmt.Errorf("read the TEMPORAL_ settings: %w", err)
+	}
+	options.Namespace = cmp.Or(options.Namespace, client.DefaultNamespace)
+	options.Logger = temporallog.NewStructuredLogger(slog.New(warningsOnly{a.Log.Handler()}))
+	if a.Temporal, err = client.NewLazyClient(options); err != nil {
+		return fmt.Errorf("set up the Temporal client: %w", err)
+	}
+	a.OnClose(a.Temporal.Close)
+	a.Namespace, a.TaskQueue = options.Namespace, temporalns.TaskQueue(a.Writer.ID())
+	a.Ensure = append(a.Ensure, func(ctx context.Context) error { return temporalns.Ensure(ctx, a.Temporal, a.Namespace) })
+	return nil
+}
+
+// PrepareTemporal creates all that must exist in Temporal.
+func (a *App) PrepareTemporal(ctx context.Context) error {
+	for _, ensure := range a.Ensure {
+		if err := ensure(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runWorker keeps a worker running until ctx ends, through any outage of Temporal.
+func (a *App) runWorker(ctx context.Context) error {
+	for failing := false; ; {
+		fatal := make(chan error, 1)
+		w := worker.New(a.Temporal, a.TaskQueue, worker.Options{
+			MaxConcurrentWorkflowTaskPollers: 8, MaxConcurrentActivityTaskPollers: 4,
+			WorkerStopTimeout: 5 * time.Second, DeadlockDetectionTimeout: 10 * time.Second,
+			OnFatalError: func(err error) { fatal <- err },
+		})
+		for _, register := range a.Workflows {
+			register(w)
+		}
+		err := w.Start()
+		if err == nil {
+			failing = false
+			select {
+			case <-ctx.Done():
+			case err = <-fatal:
+			}
+			w.Stop()
+		}
+		if err != nil && !failing {
+			a.Log.Warn("the worker cannot reach Temporal, and keeps trying", "error", err)
+		}
+		failing = true
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(workerRestartPause):
+		}
+	}
+}
+
+// warningsOnly drops the SDK's running commentary.
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}
+
+func (h warningsOnly) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return warningsOnly{h.Handler.WithAttrs(attrs)}
+}

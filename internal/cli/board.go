@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/member"
+)
+
+// memberFlags are the flags of any command that a member signs.
+type memberFlags struct {
+	KeyFile string `placeholder:"FILE" help:"Your keystore, or a file with your key in hex (BYLAW_KEY_FILE)."`
+	Bridge  string `placeholder:"URL" help:"The bridge, if it is not this data folder's (BRIDGE_PUBLIC_URL)."`
+	Yes     bool   `short:"y" help:"Sign without asking."`
+}
+
+type boardCommand struct {
+	memberFlags `embed:""`
+
+	Keygen  keygenCommand  `cmd:"" help:"Make a key, locked with a passphrase (BYLAW_KEY_PASSPHRASE)."`
+	Claim   claimCommand   `cmd:"" help:"Become the chair of an unclaimed board."`
+	Recover recoverCommand `cmd:"" help:"Replace the board's only member, with the recovery key."`
+	Login   loginCommand   `cmd:"" help:"Sign in, so that reading needs no key for a while."`
+
+	List     listCommand     `cmd:"" help:"List the proposals that wait for votes."`
+	Show     showCommand     `cmd:"" help:"Show exactly what a proposal would do."`
+	Vote     voteCommand     `cmd:"" help:"Sign a vote."`
+	Execute  executeCommand  `cmd:"" help:"Run an approved proposal that was filed as manual."`
+	Withdraw withdrawCommand `cmd:"" help:"Withdraw a proposal below Class 4."`
+	Resolve  resolveCommand  `cmd:"" help:"Say what came of an action whose outcome is unknown."`
+
+	Pause  pauseCommand  `cmd:"" help:"Stop all changes and effects."`
+	Resume resumeCommand `cmd:"" help:"End the pause."`
+}
+
+func (f *memberFlags) bridgeURL(sh *shell) string {
+	url := cmp.Or(f.Bridge, sh.endpoints().BridgeURL, sh.settings.Get("BRIDGE_PUBLIC_URL"), localURL(sh.bridgeAddr()))
+	return strings.TrimSuffix(url, "/")
+}
+
+func (f *memberFlags) keyFile(sh *shell) string {
+	return cmp.Or(f.KeyFile, sh.settings.Get("BYLAW_KEY_FILE"))
+}
+
+// signer returns a client with the member's key.
+func (f *memberFlags) signer(sh *shell) (*member.Client, error) {
+	if f.keyFile(sh) == "" {
+		return nil, usageError("a member signs this: give your key with --key-file")
+	}
+	key, err := sh.readKey(f.keyFile(sh))
+	return &member.Client{URL: f.bridgeURL(sh), Key: key}, err
+}
+
+// reader returns a client that can read: with the member's key, as the data folder's operator, or from an earlier login.
+func (f *memberFlags) reader(sh *shell) (client *member.Client, err error) {
+	if f.KeyFile != "" {
+		return f.signer(sh)
+	}
+	client = &member.Client{URL: f.bridgeURL(sh)}
+	if issuer, err := sh.issuer(); err == nil && f.Bridge == "" {
+		client.Session, err = issuer.Session(authority.Operator, time.Now(), ownTokenTTL)
+		return client, err
+	}
+	if session, err := os.ReadFile(sessionFile(client.URL)); err == nil {
+		client.Session = string(session)
+		return client, nil
+	}
+	if f.keyFile(sh) == "" {
+		return nil, errors.New("sign in first, with `bylaw board login --key-file FILE`")
+	}
+	return f.signer(sh)
+}
+
+func (f *memberFlags) confirm(sh *shell, question string) error {
+	if f.Yes {
+		return nil
+	}
+	return sh.confirm(question)
+}
+
+// order signs and sends an order, and says done if it is taken.
+func (f *memberFlags) order(sh *shell, order *board.Order, id string, input any, done string) error {
+	client, err := f.signer(sh)
+	if err != nil {
+		return err
+	}
+	result, err := member.Order[jsontext.Value](sh.ctx, client, order, id, input)
+	if err != nil {
+		return err
+	}
+	return sh.result(result, "%s\n", done)
+}
+
+func sessionFile(bridgeURL string) string {
+	cache, _ := os.UserCacheDir()
+	return filepath.Join(cmp.Or(cache, os.DevNull), "bylaw", "session-"+canon.Hash([]byte(bridgeURL))[:16])
+}
+
+type loginCommand struct{}
+
+func (*loginCommand) Run(sh *shell, flags *boardCommand) error {
+	client, err := flags.signer(sh)
+	if err != nil {
+		return err
+	}
+	grant, err := client.Login(sh.ctx)
+	if err != nil {
+		return err
+	}
+	if err := keys.Replace(sessionFile(client.URL), []byte(grant.Token)); err != nil {
+		return err
+	}
+	return sh.result(grant, "Signed in until %s. Signing still takes your key.\n", grant.ExpiresAt.Format(time.RFC3339))
+}
+
+type pauseCommand struct {
+	Reason string `help:"Why, for the record."`
+}
+
+func (c *pauseCommand) Run(sh *shell, flags *boardCommand) error {
+	return flags.order(sh, board.PauseOrder, "", board.PauseInput{Paused: true, Reason: c.Reason}, "The company is paused.")
+}
+
+type resumeCommand struct{}
+
+func (*resumeCommand) Run(sh *shell, flags *boardCommand) error {
+	return flags.order(sh, board.PauseOrder, "", board.PauseInput{}, "The company is running.")
+}
+
+type resolveCommand struct {
+	ID      string `arg:""`
+	Outcome string `arg:"" enum:"done,failed" help:"done if it took effect, failed if it did not."`
+}
+
+func (c *resolveCommand) Run(sh *shell, flags *boardCommand) error {
+	return flags.order(sh, new(board.Board).ResolveOrder(), c.ID, board.ResolveInput{Outcome: c.Outcome}, "Resolved as "+c.Outcome+".")
+}

@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+type listCommand struct {
+	State  string `default:"pending" help:"Another state, or all."`
+	Cursor string `help:"Where the page before ended."`
+}
+
+func (c *listCommand) Run(sh *shell, flags *boardCommand) error {
+	client, err := flags.reader(sh)
+	if err != nil {
+		return err
+	}
+	query := url.Values{"limit": {"200"}, "cursor": {c.Cursor}}
+	if c.State != "all" {
+		query.Set("state", c.State)
+	}
+	page, err := member.Get[store.Page[board.View]](sh.ctx, client, "/proposals?"+query.Encode())
+	if err != nil {
+		return err
+	}
+	if sh.json || len(page.Items) == 0 {
+		return sh.result(page, "No proposals.\n")
+	}
+	table := tabwriter.NewWriter(sh.out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tSTATE\tCLASS\tSIGNED\tEXPIRES\tREQUESTER\tTOOL\tTITLE (THE REQUESTER'S WORDS)")
+	for _, p := range page.Items {
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d of %d\t%s\t%s\t%s\t%s\n", p.ID, p.State, p.Class, len(p.Approvals), p.Quorum,
+			p.ExpiresAt.Format(time.RFC3339), display.Line(p.Requester), display.Line(p.Tool), display.Line(p.Title))
+	}
+	if page.NextCursor != "" {
+		defer sh.notef("There are more: --cursor %s\n", display.Line(page.NextCursor))
+	}
+	return table.Flush()
+}
+
+type showCommand struct {
+	ID string `arg:""`
+}
+
+func (c *showCommand) Run(sh *shell, flags *boardCommand) error {
+	client, err := flags.reader(sh)
+	if err != nil {
+		return err
+	}
+	proposal, err := client.Proposal(sh.ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	return sh.result(proposal, "%s", describeProposal(proposal))
+}
+
+type voteCommand struct {
+	ID   string `arg:""`
+	Vote string `arg:"" enum:"approve,reject" help:"approve or reject. A vote is final."`
+}
+
+func (c *voteCommand) Run(sh *shell, flags *boardCommand) error {
+	client, proposal, err := reviewProposal(sh, &flags.memberFlags, c.ID, "Sign to "+c.Vote+" it? A vote is final.")
+	if err != nil {
+		return err
+	}
+	if proposal, err = client.Vote(sh.ctx, proposal, c.Vote); err != nil {
+		return err
+	}
+	return sh.result(proposal, "Your vote is recorded. The proposal is %s, with %d of %d approvals.\n", proposal.State, len(proposal.Approvals), proposal.Quorum)
+}
+
+type executeCommand struct {
+	ID string `arg:""`
+}
+
+func (c *executeCommand) Run(sh *shell, flags *boardCommand) error {
+	client, proposal, err := reviewProposal(sh, &flags.memberFlags, c.ID, "Run it now?")
+	if err != nil {
+		return err
+	}
+	if proposal, err = member.Order[*board.View](sh.ctx, client, new(board.Board).ExecuteOrder(), proposal.ID, govern.NoInput{}); err != nil {
+		return err
+	}
+	if err := sh.result(proposal, "The proposal is %s.\n", proposal.State); err != nil || proposal.Error == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %s", proposal.Error.Code, proposal.Error.Reason)
+}
+
+type withdrawCommand struct {
+	ID string `arg:""`
+}
+
+func (c *withdrawCommand) Run(sh *shell, flags *boardCommand) error {
+	return flags.order(sh, board.WithdrawOrder, c.ID, board.StateInput{State: board.Withdrawn}, "The proposal is withdrawn.")
+}
+
+// reviewProposal shows the member the exact action, checked against its digest, and asks.
+func reviewProposal(sh *shell, flags *memberFlags, id, question string) (*member.Client, *board.View, error) {
+	client, err := flags.signer(sh)
+	if err != nil {
+		return nil, nil, err
+	}
+	proposal, err := client.Proposal(sh.ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := proposal.CheckedVoteMessage("", ""); err != nil {
+		return nil, nil, err
+	}
+	out := sh.out
+	if sh.json {
+		out = sh.errOut
+	}
+	_, _ = io.WriteString(out, describeProposal(proposal)+"\n")
+	return client, proposal, flags.confirm(sh, question)
+}
+
+func describeProposal(p *board.View) string {
+	var text strings.Builder
+	line := func(label, format string, values ...any) {
+		fmt.Fprintf(&text, "%-10s %s\n", label, display.Line(fmt.Sprintf(format, values...)))
+	}
+	block := func(label string, value jsontext.Value) {
+		if value = value.Clone(); len(value) > 0 && value.Indent(jsontext.WithIndent("  ")) == nil {
+			text.WriteString(label + "\n" + display.Block("  ", string(value)))
+		}
+	}
+	line("Proposal", "%s (%s)", p.ID, p.State)
+	line("Action", "%s, for %s", p.Tool, p.RequesterID)
+	line("Class", "%d: %s", p.Class, cmp.Or(p.ClassReason, "by the policy"))
+	line("Signed", "%d of %d needed; for: %s; against: %s", len(p.Approvals), p.Quorum,
+		cmp.Or(strings.Join(p.Approvals, ", "), "nobody"), cmp.Or(strings.Join(p.Rejections, ", "), "nobody"))
+	line("Expires", "%s", p.ExpiresAt.Format(time.RFC3339))
+	line("Digest", "%s", p.Digest)
+	if p.Subject != "" {
+		line("Subject", "%s", p.Subject)
+	}
+	block("Exact arguments", p.Arguments)
+	block("What they refer to", p.Refers)
+	text.WriteString("The requester says (its own words, which nobody has checked)\n" + display.Block("  | ", p.Title+"\n"+p.Rationale))
+	for _, comment := range p.Comments {
+		text.WriteString(display.Line(comment.Author) + " comments\n" + display.Block("  | ", comment.Body))
+	}
+	block("Result", p.Result)
+	if p.Error != nil {
+		line("Error", "%s: %s", p.Error.Code, p.Error.Reason)
+	}
+	return text.String()
+}

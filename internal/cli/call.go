@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/mcp"
+)
+
+const (
+	// restartPatience is how long stdio holds a message while the service is away.
+	restartPatience = 30 * time.Second
+	ownTokenTTL     = 5 * time.Minute
+)
+
+type stdioCommand struct{}
+
+func (*stdioCommand) Run(sh *shell) error {
+	key, token := sh.settings.Get("BYLAW_SEAT_KEY"), sh.settings.Get("BYLAW_SEAT_TOKEN")
+	if key == "" && token == "" {
+		sh.notef("bylaw: neither BYLAW_SEAT_KEY nor BYLAW_SEAT_TOKEN is set, so each call needs seat_token; see `bylaw connect`.\n")
+	}
+	remote, err := mcp.NewRemote(sh.serviceURL(), key, token)
+	if err != nil {
+		return err
+	}
+	remote.Patience = restartPatience
+	_, err = interruptible(sh.ctx, func() (any, error) { return nil, remote.Relay(sh.ctx, sh.in, sh.out) })
+	if sh.ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+type callCommand struct {
+	Tool      string `arg:"" help:"The tool's name."`
+	Arguments string `arg:"" optional:"" name:"json" default:"{}" help:"Its arguments, or - to read them from standard input. A missing idempotency_key is made up."`
+	Seat      string `help:"The seat to call as. Without it, BYLAW_SEAT_KEY or BYLAW_SEAT_TOKEN says who calls."`
+}
+
+func (c *callCommand) Run(sh *shell) (err error) {
+	arguments := []byte(c.Arguments)
+	if c.Arguments == "-" {
+		if arguments, err = io.ReadAll(sh.in); err != nil {
+			return err
+		}
+	}
+	return sh.callTool(c.Seat, c.Tool, arguments)
+}
+
+// callTool calls a tool of the running service and prints its answer.
+func (sh *shell) callTool(seat, tool string, arguments jsontext.Value) error {
+	var given map[string]jsontext.Value
+	if err := json.Unmarshal(arguments, &given, jsontext.AllowDuplicateNames(true)); err != nil || given == nil {
+		return usageError(`the arguments must be one JSON object, such as '{"title": "A problem"}'`)
+	}
+	// A key makes bylaw keep an upstream call's text, so there it is never made up.
+	if given["idempotency_key"] == nil && !strings.Contains(tool, "__") {
+		rest := strings.TrimSpace(string(arguments))[1:]
+		if len(given) > 0 {
+			rest = "," + rest
+		}
+		arguments = fmt.Appendf(nil, `{"idempotency_key":%q%s`, rand.Text(), rest)
+	}
+	remote, err := sh.remoteFor(seat)
+	if err != nil {
+		return err
+	}
+	result, err := remote.Call(sh.ctx, tool, arguments)
+	if err != nil {
+		return err
+	}
+	var answer any = jsontext.Value(result.RawStructuredContent)
+	if result.Meta != nil || result.RawStructuredContent == nil {
+		answer = result // an upstream tool's own result
+	}
+	if err := sh.printJSON(answer); err != nil || !result.IsError {
+		return err
+	}
+	return exitError{code: exitFailure}
+}
+
+func (sh *shell) remoteFor(seat string) (*mcp.Remote, error) {
+	key, token := sh.settings.Get("BYLAW_SEAT_KEY"), sh.settings.Get("BYLAW_SEAT_TOKEN")
+	if seat == "" {
+		if key == "" && token == "" {
+			return nil, usageError("say who calls, with --seat")
+		}
+		return mcp.NewRemote(sh.serviceURL(), key, token)
+	}
+	if sh.settings.Get("BYLAW_URL")+sh.settings.Get("MCP_ADDR")+sh.settings.Get("DATABASE_URL")+sh.endpoints().MCPURL == "" {
+		return nil, errors.New("bylaw is not running on this data folder: start it with `bylaw up`, or give --data or BYLAW_URL")
+	}
+	issuer, err := sh.issuer()
+	if err != nil {
+		return nil, err
+	}
+	if token, err = issuer.Sign(tokens.NewClaims(authority.Seat(seat), time.Now(), ownTokenTTL)); err != nil {
+		return nil, err
+	}
+	return mcp.NewRemote(sh.serviceURL(), "", token)
+}
+
+// issuer signs with the data folder's secret, and needs no database.
+func (sh *shell) issuer() (*tokens.Issuer, error) {
+	dir, err := sh.dataDir()
+	if err != nil {
+		return nil, err
+	}
+	return app.NewIssuer(app.KeyFolder(dir, sh.settings), sh.settings)
+}

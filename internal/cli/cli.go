@@ -1,0 +1,100 @@
+// Package cli is bylaw's command line, a file per command. It links the Temporal
+// server, so only the command itself and the end-to-end suite import it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/display"
+)
+
+// Exit codes.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+type commands struct {
+	Data    string           `placeholder:"DIR" help:"The folder with the server's keys and embedded database (BYLAW_DATA)."`
+	JSON    bool             `help:"Print the result as JSON."`
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Up     upCommand     `cmd:"" group:"Run" help:"Run everything on this machine, durably."`
+	Demo   demoCommand   `cmd:"" group:"Run" help:"Play the whole story in a throwaway sandbox."`
+	Status statusCommand `cmd:"" group:"Run" help:"Show health, pause, backlog and anchoring."`
+
+	Connect connectCommand `cmd:"" group:"Agents" help:"Print the config that connects an MCP client to a seat."`
+	Stdio   stdioCommand   `cmd:"" group:"Agents" help:"Serve MCP on standard input and output, relayed to a running service."`
+	Token   tokenCommand   `cmd:"" group:"Agents" help:"Print a seat token; list or revoke tokens and credentials."`
+	Call    callCommand    `cmd:"" group:"Agents" help:"Call any tool from the shell."`
+
+	Board boardCommand `cmd:"" group:"Board" help:"A member's client."`
+
+	Init    initCommand    `cmd:"" group:"Cluster" help:"Generate keys, migrate DATABASE_URL and found the company."`
+	Migrate migrateCommand `cmd:"" group:"Cluster" help:"Bring the database's schema up to date."`
+	Serve   serveCommand   `cmd:"" group:"Cluster" help:"Serve MCP and the bridge."`
+	Worker  workerCommand  `cmd:"" group:"Cluster" help:"Run workflows."`
+}
+
+// exitError ends a command with a code. Without a cause, all has been said already.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.cause) }
+
+func usageError(format string, values ...any) error {
+	return exitError{exitUsage, fmt.Errorf(format, values...)}
+}
+
+// Main runs a command line, and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+
+	settings, err := app.LoadSettings(".env", os.Environ())
+	if err == nil {
+		err = run(&shell{ctx: ctx, settings: settings, in: os.Stdin, out: os.Stdout, errOut: os.Stderr}, args)
+	}
+	if err == nil {
+		return 0
+	}
+	exit, coded := errors.AsType[exitError](err)
+	if !coded {
+		exit = exitError{exitFailure, err}
+	}
+	if exit.cause != nil {
+		fmt.Fprint(os.Stderr, "bylaw: "+display.Block("", err.Error()))
+	}
+	return exit.code
+}
+
+func run(sh *shell, args []string) error {
+	var line commands
+	parser, err := kong.New(&line, kong.Name("bylaw"), kong.Writers(sh.out, sh.errOut), kong.Vars{"version": app.Version()},
+		kong.Description("Put AI agents to work without trusting them. Start with `bylaw demo`."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 || len(args) == 1 && args[0] == "help" {
+		args = []string{"--help"}
+	}
+	chosen, err := parser.Parse(args)
+	if err != nil {
+		return usageError("%w; see `bylaw --help`", err)
+	}
+	sh.dataFlag, sh.json = line.Data, line.JSON
+	defer sh.close()
+	return chosen.Run(sh)
+}

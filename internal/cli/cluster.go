@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/ledger"
+)
+
+var errNoDatabaseURL = errors.New("set DATABASE_URL, or use `bylaw up`, which brings its own Postgres")
+
+type initCommand struct {
+	Policy string `placeholder:"FILE" help:"The policy to found the company with, laid over the default."`
+}
+
+func (c *initCommand) Run(sh *shell) error {
+	founding, err := loadPolicy(c.Policy)
+	if err != nil {
+		return err
+	}
+	if sh.settings.Get("DATABASE_URL") == "" {
+		return errNoDatabaseURL
+	}
+	a, err := sh.openAppAt(sh.settings.Get("DATABASE_URL"), founding)
+	if err != nil {
+		return err
+	}
+	view, err := a.Engine.View(sh.ctx)
+	if err != nil {
+		return err
+	}
+	sh.warnOfIgnoredPolicy(a, c.Policy, founding, view.Policy)
+	code, err := a.Board.NewClaimCode(sh.ctx)
+	if err != nil {
+		return err
+	}
+	if code != "" && !sh.json {
+		defer sh.printClaimCode(code, "")
+	}
+	return sh.result(struct {
+		LedgerID  string `json:"ledger_id"`
+		Founded   bool   `json:"founded"`
+		ClaimCode string `json:"claim_code,omitzero"`
+	}{a.Writer.ID(), a.Founded, code}, "Ledger %s is ready. Give every `serve` and `worker` the keys in %s.\n\n", a.Writer.ID(), a.Keys.Dir)
+}
+
+type migrateCommand struct{}
+
+func (*migrateCommand) Run(sh *shell) error {
+	url, err := sh.databaseURL()
+	if err != nil {
+		return err
+	}
+	pool, err := ledger.Connect(sh.ctx, url)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	if err := ledger.Migrate(sh.ctx, pool); err != nil {
+		return err
+	}
+	return sh.result(struct {
+		UpToDate bool `json:"up_to_date"`
+	}{true}, "The schema is up to date.\n")
+}
+
+type serveCommand struct{}
+
+func (*serveCommand) Run(sh *shell) (err error) {
+	var roles app.Roles
+	if roles.MCP, err = sh.listen("MCP", sh.mcpAddr(), "MCP_ADDR"); err != nil {
+		return err
+	}
+	if roles.Bridge, err = sh.listen("the bridge", sh.bridgeAddr(), "BRIDGE_ADDR"); err != nil {
+		return err
+	}
+	return sh.play(roles, "mcp", roles.MCP.Addr().String(), "bridge", roles.Bridge.Addr().String())
+}
+
+type workerCommand struct{}
+
+func (*workerCommand) Run(sh *shell) error { return sh.play(app.Roles{Worker: true}) }
+
+// play runs one process of a cluster.
+func (sh *shell) play(roles app.Roles, logged ...any) error {
+	if sh.settings.Get("DATABASE_URL") == "" {
+		return errNoDatabaseURL
+	}
+	a, err := sh.openApp()
+	if err != nil {
+		return err
+	}
+	a.Log.Info("ready", logged...)
+	return a.Run(sh.ctx, roles)
+}

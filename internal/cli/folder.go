@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/gofrs/flock"
+
+	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/embedded/postgres"
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+const (
+	endpointsFile = "endpoints.json"
+	databaseName  = "bylaw"
+	// folderPatience is how long a command waits for another that has the folder to itself.
+	folderPatience = time.Minute
+)
+
+// endpoints is where a running `up` can be reached.
+type endpoints struct {
+	MCPURL          string `json:"mcp_url"`
+	BridgeURL       string `json:"bridge_url"`
+	TemporalAddress string `json:"temporal_address"`
+	TemporalUIURL   string `json:"temporal_ui_url"`
+	DatabaseURL     string `json:"database_url"`
+}
+
+// endpoints returns those of the data folder's `up`, or zero ones if it wrote none.
+func (sh *shell) endpoints() (found endpoints) {
+	if dir, err := sh.dataDir(); err == nil {
+		if text, err := os.ReadFile(filepath.Join(dir, endpointsFile)); err == nil {
+			_ = json.Unmarshal(text, &found)
+		}
+	}
+	return found
+}
+
+// tryLock takes the data folder for this command alone, unless another process has it.
+func (sh *shell) tryLock(dir string) (bool, error) {
+	lock := flock.New(filepath.Join(dir, "lock"))
+	locked, err := lock.TryLock()
+	if err != nil || !locked {
+		return false, err
+	}
+	sh.onClose(func() { _ = lock.Unlock() })
+	// A killed `up` leaves its endpoints behind.
+	return true, os.RemoveAll(filepath.Join(dir, endpointsFile))
+}
+
+func (sh *shell) startPostgres(dir string) (*postgres.Server, error) {
+	server, err := postgres.Start(sh.ctx, postgres.Config{Dir: filepath.Join(dir, "postgres"), Log: sh.log()})
+	if err != nil {
+		return nil, err
+	}
+	sh.onClose(func() {
+		if err := server.Stop(); err != nil {
+			sh.notef("bylaw: %v\n", err)
+		}
+	})
+	return server, server.EnsureDatabase(sh.ctx, databaseName)
+}
+
+// databaseURL finds the company's database: DATABASE_URL, a running `up`'s, or
+// else the embedded one, which it runs until the command ends.
+func (sh *shell) databaseURL() (string, error) {
+	if url := sh.settings.Get("DATABASE_URL"); url != "" {
+		return url, nil
+	}
+	dir, err := sh.dataDir()
+	if err != nil {
+		return "", err
+	}
+	noCompany := fmt.Errorf("%s holds no database: run `bylaw up` first, or give --data or DATABASE_URL", dir)
+	for giveUp := time.After(folderPatience); ; {
+		locked, err := sh.tryLock(dir)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return "", noCompany
+		case err != nil:
+			return "", err
+		case locked:
+			if _, err := os.Stat(filepath.Join(dir, "postgres")); err != nil {
+				return "", noCompany
+			}
+			server, err := sh.startPostgres(dir)
+			if err != nil {
+				return "", err
+			}
+			return server.URL(databaseName), nil
+		}
+		if url := sh.endpoints().DatabaseURL; url != "" {
+			return url, nil
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-sh.ctx.Done():
+			return "", sh.ctx.Err()
+		case <-giveUp:
+			return "", fmt.Errorf("another bylaw command is using %s", dir)
+		}
+	}
+}
+
+// openApp opens the company until the command ends.
+func (sh *shell) openApp() (*app.App, error) {
+	url, err := sh.databaseURL()
+	if err != nil {
+		return nil, err
+	}
+	if sh.settings.Get("TEMPORAL_ADDRESS") == "" {
+		sh.settings["TEMPORAL_ADDRESS"] = sh.endpoints().TemporalAddress
+	}
+	return sh.openAppAt(url, nil)
+}
+
+func (sh *shell) openAppAt(databaseURL string, founding *policy.Policy) (*app.App, error) {
+	dir, err := sh.dataDir()
+	if err != nil {
+		return nil, err
+	}
+	a, err := app.Open(sh.ctx, app.Config{Settings: sh.settings, DataDir: dir, DatabaseURL: databaseURL, Founding: founding, Log: sh.log()})
+	if a != nil {
+		sh.onClose(a.Close)
+	}
+	return a, err
+}
+
+// loadPolicy reads a founding policy; with no path, it is the default.
+func loadPolicy(path string) (*policy.Policy, error) {
+	if path == "" {
+		return policy.Default(), nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := policy.Load(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return loaded, nil
+}

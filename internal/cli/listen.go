@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bylaw/bylaw/internal/keys"
+)
+
+const (
+	loopback          = "127.0.0.1"
+	defaultMCPAddr    = loopback + ":3030"
+	defaultBridgePort = "3031"
+	portsFile         = "ports.json"
+)
+
+func (sh *shell) mcpAddr() string { return cmp.Or(sh.settings.Get("MCP_ADDR"), defaultMCPAddr) }
+
+func (sh *shell) bridgeAddr() string {
+	return cmp.Or(sh.settings.Get("BRIDGE_ADDR"), net.JoinHostPort(loopback, cmp.Or(sh.settings.Get("BRIDGE_PORT"), defaultBridgePort)))
+}
+
+// listen opens a port until the command ends. setting is what would move it.
+func (sh *shell) listen(part, addr, setting string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(sh.ctx, "tcp", addr)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s cannot listen on %s: the port is taken; stop what uses it, set %s, or pass --any-ports to `up`", part, addr, setting)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s cannot listen (see %s): %w", part, setting, err)
+	}
+	sh.onClose(func() { _ = listener.Close() })
+	return listener, nil
+}
+
+// localURL returns the URL under which this machine reaches a listener.
+func localURL(addr string) string {
+	if host, port, err := net.SplitHostPort(addr); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		addr = net.JoinHostPort(loopback, port)
+	}
+	return "http://" + addr
+}
+
+// rememberedPorts lets parts that may have any port keep the one they had, so
+// that what was configured with it outlives a restart.
+type rememberedPorts struct {
+	path  string
+	ports map[string]int
+}
+
+func loadPorts(dir string) *rememberedPorts {
+	r := &rememberedPorts{path: filepath.Join(dir, portsFile), ports: map[string]int{}}
+	if text, err := os.ReadFile(r.path); err == nil {
+		_ = json.Unmarshal(text, &r.ports)
+	}
+	return r
+}
+
+// onAnyPort starts a part on its last port or, failing that, on a free one. start returns the address that it got.
+func (r *rememberedPorts) onAnyPort(part string, start func(addr string) (string, error)) error {
+	bound, err := start(net.JoinHostPort(loopback, strconv.Itoa(r.ports[part])))
+	if err != nil && r.ports[part] != 0 {
+		bound, err = start(net.JoinHostPort(loopback, "0"))
+	}
+	if err != nil {
+		return err
+	}
+	_, port, _ := net.SplitHostPort(bound)
+	r.ports[part], _ = strconv.Atoi(port)
+	text, err := json.Marshal(r.ports)
+	if err != nil {
+		return err
+	}
+	return keys.Replace(r.path, text)
+}

@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.temporal.io/sdk/client"
+
+	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/embedded"
+	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+const (
+	// lockPatience outlasts a short command that has the folder, and a killed process's exit.
+	lockPatience           = 2 * time.Second
+	outsideTemporalTimeout = 5 * time.Second
+)
+
+// stack is everything running on one machine. Its parts stop when the shell closes.
+type stack struct {
+	*shell
+	dir               string
+	anyPorts, sandbox bool
+	// founding is the policy that the company gets if it is new.
+	founding *policy.Policy
+	ports    *rememberedPorts
+
+	roles app.Roles
+	urls  endpoints
+	app   *app.App
+	// failed receives if a part stops by itself.
+	failed chan error
+}
+
+func (s *stack) start() error {
+	s.failed = make(chan error, 4)
+	for _, step := range []func() error{s.takeFolder, s.openPorts, s.startDatabase, s.startTemporal, s.startUI, s.startSandbox, s.startApp} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wait returns when the command is interrupted, or with the error of a part that failed.
+func (s *stack) wait() error {
+	select {
+	case <-s.ctx.Done():
+		return nil
+	case err := <-s.failed:
+		return err
+	}
+}
+
+func (s *stack) takeFolder() (err error) {
+	if s.dir, err = s.dataDir(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return fmt.Errorf("create the data folder: %w", err)
+	}
+	for giveUp := time.Now().Add(lockPatience); time.Now().Before(giveUp); time.Sleep(50 * time.Millisecond) {
+		if locked, err := s.tryLock(s.dir); locked || err != nil {
+			s.ports = loadPorts(s.dir)
+			return err
+		}
+	}
+	return fmt.Errorf("another bylaw is already running on %s; stop it, or give this one its own --data", s.dir)
+}
+
+// onPort starts a part at its usual address, or with --any-ports at a free one unless a setting fixes it.
+func (s *stack) onPort(part, usual string, fixed bool, start func(addr string) (string, error)) error {
+	if s.anyPorts && !fixed {
+		return s.ports.onAnyPort(part, start)
+	}
+	_, err := start(usual)
+	return err
+}
+
+func (s *stack) openPorts() error {
+	listenAs := func(listener *net.Listener, part, setting string) func(string) (string, error) {
+		return func(addr string) (bound string, err error) {
+			if *listener, err = s.listen(part, addr, setting); err != nil {
+				return "", err
+			}
+			return (*listener).Addr().String(), nil
+		}
+	}
+	if err := s.onPort("mcp", s.mcpAddr(), s.settings.Get("MCP_ADDR") != "", listenAs(&s.roles.MCP, "MCP", "MCP_ADDR")); err != nil {
+		return err
+	}
+	fixed := s.settings.Get("BRIDGE_ADDR")+s.settings.Get("BRIDGE_PORT") != ""
+	if err := s.onPort("bridge", s.bridgeAddr(), fixed, listenAs(&s.roles.Bridge, "the bridge", "BRIDGE_ADDR")); err != nil {
+		return err
+	}
+	s.urls.MCPURL, s.urls.BridgeURL = localURL(s.roles.MCP.Addr().String())+"/mcp", localURL(s.roles.Bridge.Addr().String())
+	s.settings["BRIDGE_ADDR"] = s.roles.Bridge.Addr().String() // for links, where there is no public URL
+	return nil
+}
+
+func (s *stack) startDatabase() error {
+	if s.urls.DatabaseURL = s.settings.Get("DATABASE_URL"); s.urls.DatabaseURL != "" {
+		return nil
+	}
+	server, err := s.startPostgres(s.dir)
+	if err != nil {
+		return err
+	}
+	s.urls.DatabaseURL = server.URL(databaseName)
+	go func() {
+		<-server.Done()
+		s.failed <- errors.New("the embedded Postgres has stopped; nothing that was acknowledged is lost, so start again")
+	}()
+	return nil
+}
+
+func (s *stack) startTemporal() error {
+	if s.urls.TemporalAddress = s.settings.Get("TEMPORAL_ADDRESS"); s.urls.TemporalAddress != "" {
+		return nil
+	}
+	return s.onPort("temporal", loopback+":7233", false, func(addr string) (string, error) {
+		server, err := embedded.StartTemporal(s.ctx, embedded.TemporalConfig{DatabaseURL: s.urls.DatabaseURL, Addr: addr, Log: s.log()})
+		if err != nil {
+			return "", err
+		}
+		s.onClose(func() { _ = server.Stop() }) // its state is in Postgres
+		s.urls.TemporalAddress, s.settings["TEMPORAL_ADDRESS"] = server.Addr, server.Addr
+		return server.Addr, nil
+	})
+}
+
+func (s *stack) startApp() (err error) {
+	if s.app, err = s.openAppAt(s.urls.DatabaseURL, s.founding); err != nil {
+		return err
+	}
+	prepareCtx, cancel := context.WithTimeout(s.ctx, outsideTemporalTimeout)
+	defer cancel()
+	if err := s.app.PrepareTemporal(prepareCtx); err != nil {
+		s.notef("bylaw: Temporal at %s is not ready. Calls will commit, and workflows catch up when it is: %v\n", s.urls.TemporalAddress, err)
+	}
+
+	runCtx, stop := context.WithCancel(context.WithoutCancel(s.ctx))
+	stopped := make(chan struct{})
+	s.roles.Worker = true
+	go func() {
+		defer close(stopped)
+		s.failed <- s.app.Run(runCtx, s.roles)
+	}()
+	s.onClose(func() { stop(); <-stopped })
+	return nil
+}
+
+func (s *stack) startUI() error {
+	for name := range s.settings {
+		if name == "TEMPORAL_API_KEY" || strings.HasPrefix(name, "TEMPORAL_TLS") {
+			return nil // a cluster with credentials has a UI of its own, behind them
+		}
+	}
+	namespace := cmp.Or(s.settings.Get("TEMPORAL_NAMESPACE"), client.DefaultNamespace)
+	return s.onPort("temporal_ui", loopback+":8233", false, func(addr string) (string, error) {
+		ui, err := embedded.StartUI(embedded.UIConfig{TemporalAddr: s.urls.TemporalAddress, Namespace: namespace, Addr: addr})
+		if err != nil {
+			return "", err
+		}
+		s.onClose(ui.Stop)
+		s.urls.TemporalUIURL, s.settings["TEMPORAL_UI_URL"] = ui.URL, ui.URL
+		return strings.Trim(strings.TrimPrefix(ui.URL, "http://"), "/"), nil
+	})
+}
+
+// publish tells other programs that the stack is ready, and where.
+func (s *stack) publish() error {
+	text, err := json.Marshal(s.urls, jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(s.dir, endpointsFile)
+	s.onClose(func() { _ = os.Remove(path) })
+	return keys.Replace(path, append(text, '\n'))
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"fmt"
+	"text/tabwriter"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/tokens"
+)
+
+type tokenCommand struct {
+	Issue  tokenIssueCommand  `cmd:"" default:"withargs" help:"Print a seat token (the default)."`
+	List   tokenListCommand   `cmd:"" help:"List the credentials that connect has made."`
+	Revoke tokenRevokeCommand `cmd:"" help:"End a token, or a credential and all its tokens."`
+}
+
+type tokenIssueCommand struct {
+	Seat string `required:"" help:"The seat that the token is for."`
+	TTL  string `name:"ttl" help:"How long it lasts, such as 15m or 3600 (default: JWT_TTL_SECONDS, or 1h)."`
+}
+
+func (c *tokenIssueCommand) Run(sh *shell) error {
+	ttl, err := app.ParseDuration(c.TTL)
+	if err != nil && c.TTL != "" {
+		return usageError("--ttl: %w", err)
+	}
+	a, err := sh.openApp()
+	if err != nil {
+		return err
+	}
+	if c.TTL == "" {
+		ttl = a.Tokens.TTL
+	}
+	grant, err := a.Tokens.Issue(sh.ctx, a.Engine, c.Seat, ttl)
+	if err != nil {
+		return err
+	}
+	return sh.result(grant, "%s\n", grant.Token)
+}
+
+type tokenListCommand struct{}
+
+func (*tokenListCommand) Run(sh *shell) error {
+	a, err := sh.openApp()
+	if err != nil {
+		return err
+	}
+	credentials, err := tokens.Credentials.All(a.Engine.Store().Begin(sh.ctx), store.Query{})
+	if err != nil {
+		return err
+	}
+	if sh.json {
+		return sh.printJSON(store.Page[tokens.Credential]{Items: credentials})
+	}
+	table := tabwriter.NewWriter(sh.out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tSEAT\tSTATE\tCREATED\tID")
+	for _, c := range credentials {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", display.Line(c.Name), c.Seat, c.State, c.CreatedAt.Format(time.DateOnly), c.ID)
+	}
+	return table.Flush()
+}
+
+type tokenRevokeCommand struct {
+	What string `arg:"" name:"token-or-credential" help:"A token, or a credential's name, id or text."`
+}
+
+func (c *tokenRevokeCommand) Run(sh *shell) error {
+	a, err := sh.openApp()
+	if err != nil {
+		return err
+	}
+	revoked, err := a.Tokens.Revoke(sh.ctx, a.Engine, authority.Operator, c.What)
+	if err != nil {
+		return err
+	}
+	if revoked.Tokens > 0 {
+		return sh.result(revoked, "The token is revoked.\n")
+	}
+	return sh.result(revoked, "Credentials revoked, with all their tokens: %d.\n", len(revoked.Credentials))
+}

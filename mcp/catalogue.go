@@ -1,0 +1,65 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	protocol "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+var allToolsets = []string{govern.ToolsetCompany, govern.ToolsetAttest, govern.ToolsetHire, govern.ToolsetUpstream}
+
+// prepareList works out the answer to tools/list while a fault can still fail the request.
+func (s *Server) prepareList(ctx context.Context, _, _ any) error {
+	x := exchangeOf(ctx)
+	if !x.lists {
+		return nil
+	}
+	toolsets, err := parseToolsets(x.query)
+	if err != nil {
+		return err
+	}
+	// Without a bearer token the caller is not known until it passes seat_token to a tool.
+	tools := s.engine.Tools()
+	if x.token != "" {
+		if tools, err = s.engine.ToolsFor(ctx, x.token); err != nil {
+			return govern.AnswerOf(nil, err).Refusal
+		}
+	}
+	for _, tool := range tools {
+		if slices.Contains(toolsets, tool.Toolset) {
+			x.listed = append(x.listed, Describe(tool))
+		}
+	}
+	return nil
+}
+
+func parseToolsets(rawQuery string) ([]string, error) {
+	query, _ := url.ParseQuery(rawQuery)
+	toolsets := strings.FieldsFunc(strings.Join(query["toolsets"], ","), func(r rune) bool { return r == ',' || r == ' ' })
+	for _, toolset := range toolsets {
+		if !slices.Contains(allToolsets, toolset) {
+			return nil, fmt.Errorf("there is no toolset %.32q; the toolsets are %s", toolset, strings.Join(allToolsets, ", "))
+		}
+	}
+	if len(toolsets) == 0 {
+		return allToolsets, nil
+	}
+	return toolsets, nil
+}
+
+// Describe returns a tool as tools/list shows it.
+func Describe(tool *govern.Tool) protocol.Tool {
+	return protocol.Tool{
+		Name: tool.Name, Description: tool.Description, RawInputSchema: []byte(tool.Schema),
+		Annotations: protocol.ToolAnnotation{
+			ReadOnlyHint: new(tool.Read), DestructiveHint: new(tool.Overwrites),
+			IdempotentHint: new(tool.Read || !tool.KeyOptional), OpenWorldHint: new(tool.Outside),
+		},
+	}
+}

@@ -1,0 +1,87 @@
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	protocol "github.com/mark3labs/mcp-go/mcp"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bylaw/bylaw/internal/web"
+)
+
+const maxInFlight = 128
+
+// Relay serves MCP on a pair of streams by passing each message to the service.
+// It writes only JSON-RPC to out, and returns when in ends and all is answered.
+func (r *Remote) Relay(ctx context.Context, in io.Reader, out io.Writer) error {
+	var writing sync.Mutex
+	emit := func(reply []byte) {
+		writing.Lock()
+		defer writing.Unlock()
+		_, _ = out.Write(append(slices.Clip(reply), '\n')) // a client that has gone also closes in
+	}
+	var cancels sync.Map // of requests in flight, by id
+	var requests errgroup.Group
+	requests.SetLimit(maxInFlight)
+	defer requests.Wait() //nolint:errcheck // each failure is answered
+
+	for lines := bufio.NewReaderSize(in, 64<<10); ; {
+		line, err := readLine(lines)
+		if errors.Is(err, io.EOF) && len(line) == 0 {
+			return nil
+		} else if err != nil && !errors.Is(err, io.EOF) {
+			return fmt.Errorf("read standard input: %w", err)
+		}
+		if len(line) == 0 {
+			continue
+		}
+		request := readMessage(line)
+		if request.Method.String() == "notifications/cancelled" {
+			cancelRequest(&cancels, line)
+			continue
+		}
+		requestCtx, cancel := context.WithCancel(ctx)
+		cancels.Store(string(request.ID.text), cancel)
+		requests.Go(func() error {
+			defer cancel()
+			defer cancels.Delete(string(request.ID.text))
+			if err := r.send(requestCtx, request, line, emit); err != nil && request.ID.count > 0 && requestCtx.Err() == nil {
+				emit(errorResponse(request.ID.text, protocol.INTERNAL_ERROR, err.Error()))
+			}
+			return nil
+		})
+	}
+}
+
+func cancelRequest(cancels *sync.Map, line []byte) {
+	var notice struct {
+		Params struct {
+			RequestID member `json:"requestId"`
+		} `json:"params"`
+	}
+	if json.Unmarshal(line, &notice) == nil {
+		if cancel, ok := cancels.Load(string(notice.Params.RequestID.text)); ok {
+			cancel.(context.CancelFunc)() //nolint:forcetypeassert // nothing else is stored
+		}
+	}
+}
+
+// readLine keeps more of a line than the service takes, so that the
+// service refuses and records one that is too long.
+func readLine(lines *bufio.Reader) (line []byte, err error) {
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+		var part []byte
+		if part, err = lines.ReadSlice('\n'); len(line) <= 4*web.MaxRequestSize {
+			line = append(line, part...)
+		}
+	}
+	return bytes.TrimSpace(line), err
+}
