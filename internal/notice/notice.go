@@ -1,0 +1,122 @@
+// Package notice lets any action tell the board something, in its own
+// transaction. Package outbox gathers the notices and sends them.
+package notice
+
+import (
+	"strings"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Kind says what happened. Receivers depend on these spellings.
+type Kind string
+
+// The kinds of notice.
+const (
+	ProposalWaiting  Kind = "proposal.waiting"
+	CosignWaiting    Kind = "cosign.waiting"
+	ProposalExpiring Kind = "proposal.expiring"
+	ObjectionWindow  Kind = "payment.objection_window"
+	OutcomeUnknown   Kind = "outcome.unknown"
+	HandoffEscalated Kind = "handoff.escalated"
+	AgentQuarantined Kind = "agent.quarantined"
+	AgentTerminated  Kind = "agent.terminated"
+	AgentDrifted     Kind = "agent.drifted"
+	ToolChanged      Kind = "tool.changed"
+	DeliveryFailed   Kind = "delivery.failed"
+	AnchorFailed     Kind = "anchor.failed"
+	Class1Digest     Kind = "class1.digest"
+)
+
+// Notice is one thing that the board should hear of.
+type Notice struct {
+	Kind Kind `json:"kind"`
+	// Text is one sentence in bylaw's own words.
+	Text string `json:"text"`
+	// Quote is what an agent or an outside system wrote, such as a title. It is
+	// shown apart, so that it cannot pass for bylaw's words.
+	Quote string `json:"quote,omitzero"`
+	// ItemID, if set, is the item that the notice links to in the console.
+	ItemID string `json:"item_id,omitzero"`
+}
+
+// Workflow is the name of the workflow that gathers notices, and DeskID its one item.
+const (
+	Workflow = "notices"
+	DeskID   = "00000000-0000-8000-8000-000000000002"
+)
+
+// The states of a posted notice.
+const (
+	Waiting  = "waiting"
+	Gathered = "gathered"
+)
+
+// maxTextLength bounds a notice's text and its quote, in characters.
+const maxTextLength = 300
+
+// Posted is a notice on its way to the board.
+type Posted struct {
+	ID string `json:"id"`
+	Notice
+	At time.Time `json:"at"`
+	// GatheredAt is when a message took the notice over.
+	GatheredAt time.Time `json:"gathered_at,omitzero"`
+}
+
+// Queue is the notices that wait to be gathered into a message.
+var Queue = store.Table[Posted]{
+	Kind: "notice", States: []string{Waiting, Gathered},
+	Index: func(p *Posted) store.Meta {
+		if p.GatheredAt.IsZero() {
+			return store.Meta{ID: p.ID, State: Waiting}
+		}
+		return store.Meta{ID: p.ID, State: Gathered, PurgeAt: p.GatheredAt}
+	},
+}
+
+// Post stages a notice, which commits with the call or not at all. If no worker
+// has a webhook to send it to, Post stages nothing and makes no query.
+func Post(c *govern.Call, n Notice) error {
+	if wanted, err := Wanted(c); !wanted {
+		return err
+	}
+	n.Text, n.Quote = Shorten(n.Text), Shorten(n.Quote)
+	c.Wake(Workflow, DeskID)
+	return Queue.Insert(c.Tx, &Posted{ID: store.NewID(), Notice: n, At: c.Now})
+}
+
+// Shorten makes any text one line that fits in a notice.
+func Shorten(text string) string {
+	line := []rune(strings.Join(strings.Fields(text), " "))
+	if len(line) > maxTextLength {
+		line = append(line[:maxTextLength-1], '…')
+	}
+	return string(line)
+}
+
+// subscription is in the database, so that a process that lacks the webhook's
+// settings, such as an operator's command, loses no notice.
+type subscription struct {
+	Wanted bool `json:"wanted"`
+}
+
+const subscriptionID = "00000000-0000-8000-8000-000000000003"
+
+var subscriptions = store.Table[subscription]{
+	Kind: "notice_subscription", Unlisted: true, Governing: true,
+	Index: func(*subscription) store.Meta { return store.Meta{ID: subscriptionID} },
+}
+
+// Wanted reports whether notices are sent anywhere.
+func Wanted(c *govern.Call) (bool, error) {
+	s, err := subscriptions.Cached(c.Tx, subscriptionID)
+	return s != nil && s.Wanted, err
+}
+
+// SetWanted stages that notices are sent from now on, or no longer.
+func SetWanted(c *govern.Call, wanted bool) error {
+	return subscriptions.Put(c.Tx, &subscription{Wanted: wanted})
+}
