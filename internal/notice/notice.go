@@ -45,7 +45,7 @@ type Notice struct {
 // Workflow is the name of the workflow that gathers notices, and DeskID its one item.
 const (
 	Workflow = "notices"
-	DeskID   = "00000000-0000-8000-8000-000000000002"
+	DeskID   = "00000000-0000-8000-8000-6e6f74696301"
 )
 
 // The states of a posted notice.
@@ -103,7 +103,7 @@ type subscription struct {
 	Wanted bool `json:"wanted"`
 }
 
-const subscriptionID = "00000000-0000-8000-8000-000000000003"
+const subscriptionID = "00000000-0000-8000-8000-6e6f74696302"
 
 var subscriptions = store.Table[subscription]{
 	Kind: "notice_subscription", Unlisted: true, Governing: true,
