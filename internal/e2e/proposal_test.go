@@ -1,0 +1,147 @@
+package e2e
+
+import (
+	"errors"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/internal/testenv"
+)
+
+func proposalWorkflow(id string) string { return temporalns.WorkflowID(board.Workflow, id) }
+
+func plan(focus string) args { return args{"vto": args{"core_focus": focus}} }
+
+// requireExecutedOnce waits for a proposal to adopt plan(focus), and checks that it ran once, on two votes.
+func (c *company) requireExecutedOnce(id, focus string) {
+	c.t.Helper()
+	reader := c.seat("critic")
+	reader.await("proposal_get", id, "executed")
+	require.Contains(c.t, string(reader.call("vto_get", nil).Result), focus)
+	var runs, votes int
+	for _, record := range c.records(func(r audit.Record) bool { return r.ActionDetail.ProposalID == id }) {
+		if record.ActionDetail.ToolName == "vto_update" && record.ActionDetail.Decision == audit.DecisionApproved {
+			runs++
+		}
+		for _, evidence := range record.ActionDetail.Evidence {
+			if evidence.Kind == "vote" {
+				votes++
+			}
+		}
+	}
+	require.Equal(c.t, []int{1, 2}, []int{runs, votes}, "executions and votes on the record")
+}
+
+func TestOfficialClientPassesAProposal(t *testing.T) {
+	t.Parallel()
+	testenv.NodeTools(t)
+	c := up(t, setup{})
+	connected := decode[struct {
+		Servers map[string]args `json:"mcpServers"`
+	}](t, []byte(c.run("connect", "--seat", "integrator")))
+	connected.Servers["bylaw"]["command"] = c.Path // a binary in Go's build folder is named as if installed
+
+	for focus, server := range map[string]args{
+		"a café, over HTTP":  {"url": c.MCPURL, "headers": args{"Authorization": "Bearer " + c.seat("integrator").token}},
+		"a café, over stdio": connected.Servers["bylaw"],
+	} {
+		config, err := json.Marshal(args{
+			"server": server, "bridgeURL": c.BridgeURL, "vto": plan(focus)["vto"],
+			"keyFiles": []string{c.board[2].KeyFile, c.board[0].KeyFile},
+		})
+		require.NoError(t, err)
+		out, err := testenv.NodeScript(t, "testdata/agent.mjs", string(config)).Output()
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+			t.Log(string(exit.Stderr))
+		}
+		require.NoError(t, err, focus)
+		c.requireExecutedOnce(strings.TrimSpace(string(out)), focus)
+	}
+}
+
+func TestProposalLifecycles(t *testing.T) {
+	t.Parallel()
+	c := up(t, setup{})
+	integrator, temporal := c.seat("integrator"), c.temporal()
+	file := func(focus string) (drive.Proposal, string) {
+		proposal := integrator.propose("vto_update", plan(focus))
+		c.awaitIdle(proposalWorkflow(proposal.ID))
+		return proposal, proposalWorkflow(proposal.ID)
+	}
+	signal := func(workflowID string, payload any) {
+		require.NoError(t, temporal.SignalWorkflow(t.Context(), workflowID, "", board.SignalVote, payload))
+		c.awaitIdle(workflowID)
+	}
+
+	t.Log("a raw signal counts by its signature alone")
+	proposal, workflowID := file("signalled")
+	outsider, err := drive.NewMember(c.Dir, "outsider")
+	require.NoError(t, err)
+	approval := func(by drive.Member, signed string) args {
+		return args{"proposal_id": proposal.ID, "vote": "approve", "signature": by.Sign(proposal.VoteMessages[signed])}
+	}
+	c.vote(0, proposal, "approve")
+	forgeries := []any{approval(outsider, "approve"), approval(c.board[1], "reject"), args{"member": "treasurer", "vote": "approve"}, "approve", nil}
+	for _, forgery := range forgeries {
+		signal(workflowID, forgery)
+	}
+	integrator.await("proposal_get", proposal.ID, "pending")
+	require.Len(t, c.records(func(r audit.Record) bool {
+		return r.ActionDetail.ProposalID == proposal.ID && r.Outcome != audit.OutcomeSuccess && r.Outcome != audit.OutcomeEscalated
+	}), len(forgeries))
+	signal(workflowID, approval(c.board[1], "approve"))
+	c.requireExecutedOnce(proposal.ID, "signalled")
+	c.finish(workflowID, "signalled")
+
+	t.Log("a workflow terminated between the votes")
+	proposal, workflowID = file("terminated")
+	c.vote(0, proposal, "approve")
+	require.NoError(t, temporal.TerminateWorkflow(t.Context(), workflowID, "", "by hand"))
+	c.vote(1, proposal, "approve")
+	c.requireExecutedOnce(proposal.ID, "terminated")
+	c.finish(workflowID, "restarted")
+
+	t.Log("a pause holds an approved proposal")
+	proposal, workflowID = file("held")
+	c.run("board", "pause", "--key-file", c.board[0].KeyFile, "--yes")
+	c.approve(proposal.ID)
+	eventually(t, func() error {
+		status := string(integrator.call("workflow_status", args{"id": proposal.ID}).Result)
+		return unless(strings.Contains(status, "held"), status)
+	})
+	require.NotContains(t, string(integrator.call("vto_get", nil).Result), "held")
+	c.run("board", "resume", "--key-file", c.board[0].KeyFile, "--yes")
+	c.requireExecutedOnce(proposal.ID, "held")
+	c.finish(workflowID, "held")
+
+	t.Log("rejected")
+	proposal, workflowID = file("rejected")
+	c.vote(0, proposal, "reject")
+	c.run("board", "vote", proposal.ID, "reject", "--key-file", c.board[1].KeyFile, "--yes")
+	c.finish(workflowID, "rejected")
+	integrator.await("proposal_get", proposal.ID, "rejected")
+}
+
+func TestSweepRestartsAWorkflowThatNothingWakes(t *testing.T) {
+	t.Parallel()
+	c := up(t, setup{policy: "proposals: {ttl: 3s}"})
+	integrator, temporal := c.seat("integrator"), c.temporal()
+	undisturbed, terminated := integrator.propose("vto_update", plan("one")), integrator.propose("vto_update", plan("two"))
+	c.awaitIdle(proposalWorkflow(terminated.ID))
+	require.NoError(t, temporal.TerminateWorkflow(t.Context(), proposalWorkflow(terminated.ID), "", "by hand"))
+
+	c.finish(proposalWorkflow(undisturbed.ID), "expired")
+	var state string
+	eventually(t, func() error {
+		return temporal.GetWorkflow(t.Context(), proposalWorkflow(terminated.ID), "").Get(t.Context(), &state)
+	})
+	require.Equal(t, "expired", state)
+}
