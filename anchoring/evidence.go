@@ -39,10 +39,10 @@ type Account struct {
 // Transaction is a signed anchor transaction, recorded before it is sent. All
 // but Raw repeats what is in it.
 type Transaction struct {
-	Account `json:",embed"`
-	Nonce   uint64        `json:"nonce"`
-	Hash    string        `json:"hash"`
-	Raw     hexutil.Bytes `json:"raw"`
+	Account
+	Nonce uint64        `json:"nonce"`
+	Hash  string        `json:"hash"`
+	Raw   hexutil.Bytes `json:"raw"`
 }
 
 // Receipt says that a witness holds a checkpoint.
@@ -59,7 +59,7 @@ type Receipt struct {
 
 // Mined is where a chain holds a transaction.
 type Mined struct {
-	Account     `json:",embed"`
+	Account
 	Nonce       uint64 `json:"nonce"`
 	Transaction string `json:"transaction"`
 	Block       uint64 `json:"block"`

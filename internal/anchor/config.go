@@ -17,34 +17,22 @@ import (
 )
 
 const (
-	defaultEvery         = time.Hour
 	defaultConfirmations = 12
 	defaultMaxFeeGwei    = 200
 	replaceAfter         = 3 * time.Minute
 )
 
-// Config is the ANCHOR_ settings.
-type Config struct {
-	Every     time.Duration
-	Witnesses []anchoring.Witness
-}
-
-// ReadConfig reads the settings. It connects to nothing, and no error quotes a key or a URL.
-func ReadConfig(getenv func(string) string) (config Config, err error) {
-	if config.Every = defaultEvery; getenv("ANCHOR_EVERY") != "" {
-		if config.Every, err = time.ParseDuration(getenv("ANCHOR_EVERY")); err != nil || config.Every < time.Second {
-			return config, errors.New("ANCHOR_EVERY must be a duration of a second or more, such as 10m or 1h")
-		}
-		config.Every = config.Every.Truncate(time.Second)
-	}
+// ReadWitnesses returns the witnesses that the ANCHOR_ settings name. It connects
+// to nothing, and no error quotes a key or a URL.
+func ReadWitnesses(getenv func(string) string) (witnesses []anchoring.Witness, err error) {
 	for _, read := range []func(func(string) string) (anchoring.Witness, error){readEVM, readTimestamper, readFolder} {
 		if witness, err := read(getenv); err != nil {
-			return config, err
+			return nil, err
 		} else if witness != nil {
-			config.Witnesses = append(config.Witnesses, witness)
+			witnesses = append(witnesses, witness)
 		}
 	}
-	return config, nil
+	return witnesses, nil
 }
 
 func readEVM(getenv func(string) string) (anchoring.Witness, error) {

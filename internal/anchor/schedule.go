@@ -34,22 +34,31 @@ type Outcome struct {
 	Failures []string `json:"failures"`
 }
 
-// State returns alarm, failed, skipped or anchored.
+// The ways that a run ends.
+const (
+	Alarmed  = "alarm"
+	Failed   = "failed"
+	Skipped  = "skipped"
+	Anchored = "anchored"
+)
+
+// State says how the run ended.
 func (o Outcome) State() string {
 	switch {
 	case o.Plan.Alarm != "":
-		return "alarm"
+		return Alarmed
 	case slices.ContainsFunc(o.Failures, func(failure string) bool { return failure != "" }):
-		return "failed"
+		return Failed
 	case len(o.Plan.Witnesses) == 0:
-		return "skipped"
+		return Skipped
 	}
-	return "anchored"
+	return Anchored
 }
 
 // EnsureSchedule creates the ledger's schedule, or brings its interval up to date.
 func EnsureSchedule(ctx context.Context, temporalClient client.Client, ledgerID string, every time.Duration) error {
 	id := temporalns.WorkflowID(Workflow, ledgerID)
+	every = max(every.Round(time.Second), time.Second) // all that a schedule can keep
 	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: every}}}
 	action := &client.ScheduleWorkflowAction{
 		ID: id, Workflow: Workflow, TaskQueue: temporalns.TaskQueue(ledgerID), StaticSummary: summary,

@@ -25,7 +25,7 @@ import (
 
 // checkTimeout is how long a silent witness may delay the others. It is checked
 // again before anything is sent to it.
-const checkTimeout = 5 * time.Second
+const checkTimeout = 3 * time.Second
 
 var self = authority.System("anchor")
 

@@ -53,12 +53,12 @@ func newFixture(t *testing.T, settings map[string]string, wrap func(anchoring.Wi
 	f.engine = govern.NewEngine(writer, slog.Default())
 	_, err = f.engine.Found(t.Context(), policy.Default())
 	require.NoError(t, err)
-	config, err := anchor.ReadConfig(func(name string) string { return settings[name] })
+	witnesses, err := anchor.ReadWitnesses(func(name string) string { return settings[name] })
 	require.NoError(t, err)
 	if wrap != nil {
-		config.Witnesses[0] = wrap(config.Witnesses[0])
+		witnesses[0] = wrap(witnesses[0])
 	}
-	f.Service = anchor.New(f.engine, tree.New(f.pool, f.keys.CheckpointKey), config.Witnesses)
+	f.Service = anchor.New(f.engine, tree.New(f.pool, f.keys.CheckpointKey), witnesses)
 	return f
 }
 
@@ -146,7 +146,9 @@ func TestWithoutWitnessesNothingIsRecorded(t *testing.T) {
 	before := f.status()
 	require.Zero(t, f.mustRun())
 	require.Equal(t, before, f.status())
-	require.Contains(t, before.Lines(), "the ledger is not independently anchored: set ANCHOR_RPC_URL or ANCHOR_TSA_URL")
+	var lines []string
+	before.Tell(func(_ bool, line string) { lines = append(lines, line) })
+	require.Contains(t, lines, "the ledger is not independently anchored: set ANCHOR_RPC_URL or ANCHOR_TSA_URL")
 }
 
 // forgetful loses every other answer of a witness, as a crash after the step would.
@@ -233,7 +235,6 @@ func TestARewrittenLedgerIsNotAnchored(t *testing.T) {
 func TestBadSettingsAreNamedButNotQuoted(t *testing.T) {
 	const key = "ac0974bec39a17e36ba4a6b4d238ff944bacb478cbed5efcae784d7bf4f2ff81"
 	for name, settings := range map[string]map[string]string{
-		"ANCHOR_EVERY":         {"ANCHOR_EVERY": "0s"},
 		"ANCHOR_RPC_URL":       {"ANCHOR_RPC_URL": "wss://node.example/secret", "ANCHOR_PRIVATE_KEY": key},
 		"ANCHOR_PRIVATE_KEY":   {"ANCHOR_RPC_URL": "https://node.example/secret", "ANCHOR_PRIVATE_KEY": "secret"},
 		"needs both":           {"ANCHOR_RPC_URL": "https://node.example/secret"},
@@ -241,7 +242,7 @@ func TestBadSettingsAreNamedButNotQuoted(t *testing.T) {
 		"ANCHOR_TSA_URL":       {"ANCHOR_TSA_URL": "tsa.example/secret"},
 		"ANCHOR_TSA_ROOTS":     {"ANCHOR_TSA_URL": "https://tsa.example", "ANCHOR_TSA_ROOTS": os.DevNull},
 	} {
-		_, err := anchor.ReadConfig(func(name string) string { return settings[name] })
+		_, err := anchor.ReadWitnesses(func(name string) string { return settings[name] })
 		require.ErrorContains(t, err, name)
 		require.NotContains(t, err.Error(), "secret")
 	}

@@ -66,23 +66,22 @@ func ReadStatus(ctx context.Context, pool *pgxpool.Pool) (*Status, error) {
 	return status, err
 }
 
-// Lines returns the status for people.
-func (s *Status) Lines() []string {
-	lines := []string{fmt.Sprintf("%d records anchored, %d not yet", s.Anchored, s.Unanchored)}
+// Tell says the status in lines for people, marking those that need attention.
+func (s *Status) Tell(say func(attention bool, line string)) {
+	say(false, fmt.Sprintf("%d records anchored, %d not yet", s.Anchored, s.Unanchored))
 	if s.Alarm != "" {
-		lines = append(lines, "ALARM: "+s.Alarm)
+		say(true, "ALARM: "+s.Alarm)
 	}
 	for _, witness := range s.Witnesses {
-		lines = append(lines, witness.String())
+		say(witness.Failure != "", witness.String())
 	}
 	if !s.Independent {
 		hint := ""
 		if !slices.ContainsFunc(s.Witnesses, Witness.outside) {
 			hint = ": set ANCHOR_RPC_URL or ANCHOR_TSA_URL"
 		}
-		lines = append(lines, "the ledger is not independently anchored"+hint)
+		say(true, "the ledger is not independently anchored"+hint)
 	}
-	return lines
 }
 
 func (w Witness) outside() bool {

@@ -27,6 +27,7 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/tree"
 )
 
 // features wire themselves into an App, in this order. Every command that opens
@@ -34,6 +35,7 @@ import (
 var features = []func(context.Context, *App) error{
 	wireCompany,
 	wireBoard,
+	wireAnchoring,
 }
 
 // Config says what to open.
@@ -57,6 +59,7 @@ type App struct {
 	Pool   *pgxpool.Pool
 	Writer *ledger.Writer
 	Engine *govern.Engine
+	Tree   *tree.Tree
 	Tokens *tokens.Issuer
 	Board  *board.Board
 	Bridge *bridge.Bridge

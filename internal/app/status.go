@@ -7,6 +7,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"github.com/bylaw/bylaw/internal/anchor"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/ledger"
 )
@@ -23,7 +24,8 @@ type Status struct {
 	Members          int    `json:"members"`
 	PendingProposals int    `json:"pending_proposals"`
 	// Backlog counts wake-ups that have yet to reach Temporal.
-	Backlog int `json:"backlog"`
+	Backlog   int            `json:"backlog"`
+	Anchoring *anchor.Status `json:"anchoring"`
 	// Notes says all of it, and what features add, in words.
 	Notes []Note `json:"notes"`
 }

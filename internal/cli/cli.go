@@ -38,6 +38,13 @@ type commands struct {
 
 	Board boardCommand `cmd:"" group:"Board" help:"A member's client."`
 
+	Verify     verifyCommand     `cmd:"" group:"Audit" help:"Check that a ledger is unaltered, and that all it records was allowed."`
+	Export     exportCommand     `cmd:"" group:"Audit" help:"Print the ledger as JSON Lines."`
+	Keys       keysCommand       `cmd:"" group:"Audit" help:"Print the public keys that an auditor pins."`
+	Checkpoint checkpointCommand `cmd:"" group:"Audit" help:"Print a fresh signed checkpoint of the ledger."`
+	Anchor     anchorCommand     `cmd:"" group:"Audit" help:"Publish a checkpoint to the witnesses now, and wait."`
+	AATCheck   aatCheckCommand   `cmd:"" group:"Audit" name:"aat-check" help:"Check anyone's Agent Audit Trail."`
+
 	Init    initCommand    `cmd:"" group:"Cluster" help:"Generate keys, migrate DATABASE_URL and found the company."`
 	Migrate migrateCommand `cmd:"" group:"Cluster" help:"Bring the database's schema up to date."`
 	Serve   serveCommand   `cmd:"" group:"Cluster" help:"Serve MCP and the bridge."`

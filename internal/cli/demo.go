@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"maps"
 	"os"
 	"time"
@@ -42,8 +43,8 @@ func (c *demoCommand) Run(sh *shell) error {
 			grant, err := s.app.Tokens.Issue(sh.ctx, s.app.Engine, seat, time.Hour)
 			return grant.Token, err
 		},
-		Command: func(args ...string) error {
-			return run(&shell{ctx: sh.ctx, settings: maps.Clone(sh.settings), in: sh.in, out: sh.out, errOut: sh.errOut}, append(args, "--data", dir))
+		Capture: func(out io.Writer, args ...string) error {
+			return run(&shell{ctx: sh.ctx, settings: maps.Clone(sh.settings), in: sh.in, out: out, errOut: sh.errOut}, append(args, "--data", dir))
 		},
 	}
 	for _, name := range practiceMembers {

@@ -25,11 +25,12 @@ const (
 
 // endpoints is where a running `up` can be reached.
 type endpoints struct {
-	MCPURL          string `json:"mcp_url"`
-	BridgeURL       string `json:"bridge_url"`
-	TemporalAddress string `json:"temporal_address"`
-	TemporalUIURL   string `json:"temporal_ui_url"`
-	DatabaseURL     string `json:"database_url"`
+	MCPURL           string `json:"mcp_url"`
+	BridgeURL        string `json:"bridge_url"`
+	TemporalAddress  string `json:"temporal_address"`
+	TemporalUIURL    string `json:"temporal_ui_url"`
+	DatabaseURL      string `json:"database_url"`
+	PracticeChainURL string `json:"practice_chain_url,omitzero"`
 }
 
 // endpoints returns those of the data folder's `up`, or zero ones if it wrote none.

@@ -18,6 +18,7 @@ import (
 // before the company is opened, so they can fill in settings and the founding policy.
 var sandboxParts = []func(*stack) error{
 	seatPracticeBoard,
+	startPracticeChain,
 }
 
 // practiceMembers is the board of a sandbox that was given none.

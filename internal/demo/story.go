@@ -35,6 +35,7 @@ var chapters = []struct {
 	play  func(*Story)
 }{
 	{"An agent needs the board", playCoSigning},
+	{"An auditor checks it all", playAudit}, // keep this last
 }
 
 // Story is a running sandbox and the people and agents in it.
@@ -48,8 +49,8 @@ type Story struct {
 	Keep    bool
 	Members map[string]*member.Client
 	Token   func(seat string) (string, error)
-	// Command runs a bylaw command on the sandbox.
-	Command func(args ...string) error
+	// Capture runs a bylaw command on the sandbox, which prints to out.
+	Capture func(out io.Writer, args ...string) error
 
 	ctx    context.Context //nolint:containedctx // lives within Play
 	agents map[string]*client.Client
@@ -82,6 +83,9 @@ func (s *Story) Play(ctx context.Context) (err error) {
 	}
 	return nil
 }
+
+// Command runs a bylaw command on the sandbox, for the reader to see.
+func (s *Story) Command(args ...string) error { return s.Capture(s.Out, args...) }
 
 func (s *Story) say(format string, values ...any) { fmt.Fprintf(s.Out, "   "+format+"\n", values...) }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/bylaw/bylaw/anchoring/anchoringtest"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/verify"
-	. "github.com/bylaw/bylaw/internal/verify/verifytest" //nolint:staticcheck // it is these tests' vocabulary
+	. "github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 
 // anchored is a company whose witnesses record into its ledger.

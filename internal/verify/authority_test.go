@@ -17,7 +17,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/verify"
-	. "github.com/bylaw/bylaw/internal/verify/verifytest" //nolint:staticcheck // it is these tests' vocabulary
+	. "github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 
 func founded() *Company { return Found("chair", "treasurer", "secretary") }

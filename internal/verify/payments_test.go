@@ -10,7 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/verify"
-	. "github.com/bylaw/bylaw/internal/verify/verifytest" //nolint:staticcheck // it is these tests' vocabulary
+	. "github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 
 const executeTool = "payment_intent_execute"

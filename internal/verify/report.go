@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/display"
 )
 
 // Verdicts.
@@ -54,7 +55,7 @@ func (r *Report) String() string {
 	var text strings.Builder
 	switch r.Verdict {
 	case Invalid:
-		return fmt.Sprintf("INVALID: ledger %s fails at %v\n", r.LedgerID, r.Fault)
+		return fmt.Sprintf("INVALID: %s\n", display.Line(r.Fault.Error()))
 	case Incomplete:
 		fmt.Fprintf(&text, "INCOMPLETE: these %s of ledger %s are intact, but there are later ones\n", count(r.Records, "record"), r.LedgerID)
 	default:

@@ -11,7 +11,7 @@ import (
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/verify"
-	. "github.com/bylaw/bylaw/internal/verify/verifytest" //nolint:staticcheck // it is these tests' vocabulary
+	. "github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 
 func TestSmallPaymentsAreAddedUpAgain(t *testing.T) {

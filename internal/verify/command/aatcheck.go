@@ -33,9 +33,7 @@ func (c *AATCheck) Check() (Result, error) {
 	return trailResult{result}, err
 }
 
-type trailResult struct {
-	aat.Result `json:",embed"`
-}
+type trailResult struct{ aat.Result }
 
 func (r trailResult) ExitCode() int {
 	if r.Accepted() {

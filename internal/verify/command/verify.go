@@ -79,9 +79,15 @@ func (v *Verify) Export(ctx context.Context, export io.Reader, pins *audit.Pins,
 	return ledgerResult{report}, err
 }
 
-type ledgerResult struct {
-	*verify.Report `json:",embed"`
+// FaultAsResult makes a verdict of a fault that was found before verifying began.
+func FaultAsResult(result Result, err error) (Result, error) {
+	if fault, found := errors.AsType[*audit.Fault](err); found {
+		return ledgerResult{&verify.Report{Verdict: verify.Invalid, Fault: fault}}, nil
+	}
+	return result, err
 }
+
+type ledgerResult struct{ *verify.Report }
 
 func (r ledgerResult) ExitCode() int {
 	switch r.Verdict {

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/anchor"
+	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/sandbox/chain"
+)
+
+type checkpointCommand struct{}
+
+func (*checkpointCommand) Run(sh *shell) error {
+	a, err := sh.openApp()
+	if err != nil {
+		return err
+	}
+	snapshot, err := a.Tree.Checkpoint(sh.ctx)
+	if err != nil {
+		return err
+	}
+	return sh.result(snapshot.Checkpoint, "%s", snapshot.Note)
+}
+
+type anchorCommand struct{}
+
+func (*anchorCommand) Run(sh *shell) error {
+	a, err := sh.openApp()
+	if err != nil {
+		return err
+	}
+	if sh.settings.Get("DATABASE_URL") == "" && sh.endpoints().MCPURL == "" {
+		return errors.New("anchoring is a workflow, and bylaw is not running: start it with `bylaw up`")
+	}
+	outcome, err := anchor.Run(sh.ctx, a.Temporal, a.Writer.ID())
+	if err != nil {
+		return fmt.Errorf("run the anchor workflow: %w", err)
+	}
+	status, err := anchor.ReadStatus(sh.ctx, a.Pool)
+	if err != nil {
+		return err
+	}
+	var failure error
+	text := ""
+	switch {
+	case outcome.Plan.Alarm != "":
+		failure = errors.New("nothing was anchored")
+	case outcome.Plan.Size == 0:
+		failure = errors.New("there is no witness to anchor with: set ANCHOR_RPC_URL and ANCHOR_PRIVATE_KEY, ANCHOR_TSA_URL or ANCHOR_DIR for the service")
+	case outcome.State() == anchor.Failed:
+		failure = errors.New("not every witness holds the checkpoint")
+	case outcome.State() == anchor.Skipped:
+		text = "Nothing is new since the last anchor.\n"
+	}
+	status.Tell(func(_ bool, line string) { text += display.Line(line) + "\n" })
+	return errors.Join(failure, sh.result(struct {
+		State string `json:"state"`
+		*anchor.Status
+	}{outcome.State(), status}, "%s", text))
+}
+
+// startPracticeChain gives a sandbox a chain to anchor on, unless it has one.
+func startPracticeChain(s *stack) error {
+	if s.settings.Get("ANCHOR_RPC_URL")+s.settings.Get("ANCHOR_PRIVATE_KEY") != "" {
+		return nil
+	}
+	key, err := s.practiceKey("anchor")
+	if err != nil {
+		return err
+	}
+	practice, err := chain.Start(filepath.Join(s.dir, "sandbox", "chain"), crypto.PubkeyToAddress(key.PublicKey), s.log())
+	if err != nil {
+		return err
+	}
+	s.onClose(func() { _ = practice.Close() }) // its blocks are on disk
+	s.urls.PracticeChainURL = practice.URL
+	s.settings["ANCHOR_RPC_URL"], s.settings["ANCHOR_PRIVATE_KEY"] = practice.URL, hexKey(key)
+	// It mines only when it has a transaction, so no second block would come.
+	s.settings["ANCHOR_CHAIN_ID"], s.settings["ANCHOR_CONFIRMATIONS"] = strconv.Itoa(anchoring.PracticeChainID), "1"
+	return nil
+}
