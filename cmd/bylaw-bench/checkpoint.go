@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"crypto/ed25519"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/tree"
+)
+
+func init() { register("checkpoint", benchCheckpoint) }
+
+// benchCheckpoint shows that a checkpoint costs in proportion to what is new,
+// and not to the ledger. It calls the tree itself, as starting a command would
+// take longer than the work.
+func benchCheckpoint(ctx context.Context, b *bench) error {
+	const few, many = 2048, 49_152
+	c, err := b.up(ctx, setup{})
+	if err != nil {
+		return err
+	}
+	pool, err := ledger.Connect(ctx, c.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	stored := tree.New(pool, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	var took []float64
+	for _, fresh := range []int64{0, few, many, few} {
+		if err := c.createIssues(ctx, fresh); err != nil {
+			return err
+		}
+		start := time.Now()
+		if _, err := stored.Checkpoint(ctx); err != nil {
+			return err
+		}
+		took = append(took, time.Since(start).Seconds()*1000)
+	}
+	b.report(fmt.Sprintf("%d new records", many), "ms", took[2], noTarget)
+	b.compare(fmt.Sprintf("%d new, after %d and after none", few, few+many), "ms", took[3], took[1], atMost(2))
+	return nil
+}
+
+func (c *company) createIssues(ctx context.Context, count int64) error {
+	dial, err := c.overHTTP(ctx, "delivery")
+	if err != nil {
+		return err
+	}
+	var started atomic.Int64
+	callers, ctx := errgroup.WithContext(ctx)
+	for range 32 {
+		client, err := dial()
+		callers.Go(func() error {
+			for err == nil && started.Add(1) <= count {
+				err = createIssue(ctx, client)
+			}
+			return err
+		})
+	}
+	return callers.Wait()
+}

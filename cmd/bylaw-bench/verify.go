@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/verify/verifytest"
+)
+
+func init() {
+	register("verify", func(ctx context.Context, b *bench) error { return benchVerify(ctx, b, 100_000) })
+	register("verify-million", func(ctx context.Context, b *bench) error { return benchVerify(ctx, b, 1_000_000) })
+}
+
+// benchVerify times `bylaw verify` on a file, from the start of its process to
+// its verdict, beside bare ES256 verification on every core.
+func benchVerify(ctx context.Context, b *bench, records int64) error {
+	dir, err := b.tempDir()
+	if err != nil {
+		return err
+	}
+	if err := writeLedger(ctx, dir, records); err != nil {
+		return err
+	}
+	bare, err := b.measure(ctx, runtime.GOMAXPROCS(0), bareES256)
+	if err != nil {
+		return err
+	}
+	run := func(flags ...string) (rate, megabytes float64, err error) {
+		command := drive.Program{Path: b.binary, Dir: dir}.Command(ctx, append([]string{"verify", "ledger.jsonl", "--keys", "keys.json"}, flags...)...)
+		start := time.Now()
+		megabytes, err = runForPeakMemory(command)
+		return float64(records) / time.Since(start).Seconds(), megabytes, err
+	}
+	full, memory, err := run()
+	if err != nil {
+		return err
+	}
+	quick, _, err := run("--quick")
+	if err != nil {
+		return err
+	}
+	b.compare(fmt.Sprintf("%d records, beside bare ES256", records), "/s", full, bare[0].rate(), atLeast(0.7))
+	b.compare("--quick, beside a full run", "/s", quick, full, atLeast(5))
+	if memory > 0 {
+		b.report("peak memory", "MB", memory, atMost(200))
+	}
+	return nil
+}
+
+func bareES256() (operation, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	digest := make([]byte, 32)
+	rand.Read(digest)
+	signature, err := ecdsa.SignASN1(rand.Reader, key, digest)
+	return func(context.Context) error {
+		if !ecdsa.VerifyASN1(&key.PublicKey, digest, signature) {
+			return errors.New("a good signature failed")
+		}
+		return nil
+	}, err
+}
+
+// writeLedger writes plain calls, with an approved proposal in every thousand records.
+func writeLedger(ctx context.Context, dir string, records int64) error {
+	file, err := os.Create(filepath.Join(dir, "ledger.jsonl"))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	c := verifytest.Found("chair", "treasurer", "secretary")
+	for end := int64(1000); end <= records && ctx.Err() == nil; end += 1000 {
+		terms := c.Propose("integrator", "vto_update", 3, "")
+		c.Vote(terms, authority.Approve, c.Board[:2]...)
+		c.Write(verifytest.Approved(terms))
+		for c.Last+1 < end {
+			c.Write(verifytest.Call("delivery", "issue_create", 0))
+		}
+		if _, err := file.Write(c.Export); err != nil {
+			return err
+		}
+		c.Export, c.WithFacts = c.Export[:0], c.WithFacts[:0]
+	}
+	pins, err := json.Marshal(c.Pins)
+	return errors.Join(err, ctx.Err(), file.Sync(), os.WriteFile(filepath.Join(dir, "keys.json"), pins, 0o600))
+}
+
+// runForPeakMemory runs a command, and returns its peak resident memory where
+// /proc tells it. getrusage would count this process's own, from before exec.
+func runForPeakMemory(command *exec.Cmd) (megabytes float64, err error) {
+	var output strings.Builder
+	command.Stdout, command.Stderr = &output, &output
+	if err := command.Start(); err != nil {
+		return 0, err
+	}
+	done := make(chan error)
+	go func() { done <- command.Wait() }()
+	for tick := time.Tick(50 * time.Millisecond); ; {
+		select {
+		case err := <-done:
+			if err != nil {
+				err = fmt.Errorf("%w: %s", err, &output)
+			}
+			return megabytes, err
+		case <-tick:
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
+			_, peak, _ := strings.Cut(string(status), "VmHWM:")
+			var kibibytes float64
+			if _, err := fmt.Sscan(peak, &kibibytes); err == nil {
+				megabytes = kibibytes * 1024 / 1e6
+			}
+		}
+	}
+}
