@@ -22,6 +22,7 @@ import (
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/bridge"
+	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/ledger"
@@ -63,6 +64,8 @@ type App struct {
 	Tokens *tokens.Issuer
 	Board  *board.Board
 	Bridge *bridge.Bridge
+	// Treasury is there for the features that come after wireCompany.
+	Treasury *company.Treasury
 
 	// Temporal connects when it is first used.
 	Temporal  client.Client

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,6 +54,18 @@ func (s Settings) Duration(name string, fallback time.Duration) (time.Duration, 
 		return 0, fmt.Errorf("%s: %w", name, err)
 	}
 	return duration, nil
+}
+
+// RetryDelays returns the waits between attempts to reach something outside.
+func (s Settings) RetryDelays() (delays []time.Duration, err error) {
+	for text := range strings.SplitSeq(cmp.Or(s["OUTBOX_RETRY_DELAYS"], "5s,1m,10m,1h"), ",") {
+		delay, err := ParseDuration(text)
+		if err != nil {
+			return nil, fmt.Errorf("OUTBOX_RETRY_DELAYS: %w", err)
+		}
+		delays = append(delays, delay)
+	}
+	return delays, nil
 }
 
 // ParseDuration reads a positive length of time such as 90s or 1h; a plain number is seconds.

@@ -37,6 +37,7 @@ type boardCommand struct {
 	Vote     voteCommand     `cmd:"" help:"Sign a vote."`
 	Execute  executeCommand  `cmd:"" help:"Run an approved proposal that was filed as manual."`
 	Withdraw withdrawCommand `cmd:"" help:"Withdraw a proposal below Class 4."`
+	Object   objectCommand   `cmd:"" help:"Stop a payment that has not been sent."`
 	Resolve  resolveCommand  `cmd:"" help:"Say what came of an action whose outcome is unknown."`
 
 	Pause  pauseCommand  `cmd:"" help:"Stop all changes and effects."`

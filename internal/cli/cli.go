@@ -29,6 +29,7 @@ type commands struct {
 
 	Up     upCommand     `cmd:"" group:"Run" help:"Run everything on this machine, durably."`
 	Demo   demoCommand   `cmd:"" group:"Run" help:"Play the whole story in a throwaway sandbox."`
+	Seed   seedCommand   `cmd:"" group:"Run" help:"Load a sample company, unless this one has data."`
 	Status statusCommand `cmd:"" group:"Run" help:"Show health, pause, backlog and anchoring."`
 
 	Connect connectCommand `cmd:"" group:"Agents" help:"Print the config that connects an MCP client to a seat."`
@@ -36,7 +37,8 @@ type commands struct {
 	Token   tokenCommand   `cmd:"" group:"Agents" help:"Print a seat token; list or revoke tokens and credentials."`
 	Call    callCommand    `cmd:"" group:"Agents" help:"Call any tool from the shell."`
 
-	Board boardCommand `cmd:"" group:"Board" help:"A member's client."`
+	Board  boardCommand  `cmd:"" group:"Board" help:"A member's client."`
+	Policy policyCommand `cmd:"" group:"Board" help:"Show the policy; check or propose a change."`
 
 	Verify     verifyCommand     `cmd:"" group:"Audit" help:"Check that a ledger is unaltered, and that all it records was allowed."`
 	Export     exportCommand     `cmd:"" group:"Audit" help:"Print the ledger as JSON Lines."`

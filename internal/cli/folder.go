@@ -23,6 +23,8 @@ const (
 	folderPatience = time.Minute
 )
 
+var errNoCompany = errors.New("holds no database")
+
 // endpoints is where a running `up` can be reached.
 type endpoints struct {
 	MCPURL           string `json:"mcp_url"`
@@ -78,7 +80,7 @@ func (sh *shell) databaseURL() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	noCompany := fmt.Errorf("%s holds no database: run `bylaw up` first, or give --data or DATABASE_URL", dir)
+	noCompany := fmt.Errorf("%s %w: run `bylaw up` first, or give --data or DATABASE_URL", dir, errNoCompany)
 	for giveUp := time.After(folderPatience); ; {
 		locked, err := sh.tryLock(dir)
 		switch {

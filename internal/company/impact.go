@@ -54,8 +54,7 @@ func ReportOn(ctx context.Context, db *pgxpool.Pool, present, candidate *policy.
 	if err != nil {
 		return nil, fmt.Errorf("replay recent calls: %w", err)
 	}
-	return &PolicyReport{
-		PolicyChange: authority.PolicyChange{Digest: candidate.Digest, Previous: present.Digest},
-		Diff:         policy.Diff(present, candidate), Impact: comparison.Impact(),
-	}, nil
+	report := ReportWithoutCalls(present, candidate)
+	report.Impact = comparison.Impact()
+	return report, nil
 }

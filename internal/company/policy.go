@@ -24,13 +24,6 @@ var policyGet = govern.Define(govern.Spec{
 	return policyResult{c.Policy.Digest, c.Policy.JSON}, nil
 })
 
-// PolicyReport is what a policy change refers to. Members sign it with the change.
-type PolicyReport struct {
-	authority.PolicyChange
-	Diff   []policy.Change `json:"diff"`
-	Impact policy.Impact   `json:"impact"`
-}
-
 type policyUpdateInput struct {
 	Policy args.Free `json:"policy" doc:"A JSON merge patch over what policy_get returns: objects merge, lists replace, and null removes."`
 }

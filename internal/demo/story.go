@@ -25,6 +25,7 @@ import (
 // Policy shortens the default's waits to what a reader will sit through.
 const Policy = `
 payments: {objection_window: 1s}
+handoffs: {escalate_after: 1s}
 `
 
 // patience is how long the story waits for any one thing to happen.
@@ -35,6 +36,8 @@ var chapters = []struct {
 	play  func(*Story)
 }{
 	{"An agent needs the board", playCoSigning},
+	{"A bad number becomes work, and late work escalates", playWork},
+	{"Money needs a signature", playPayments},
 	{"An auditor checks it all", playAudit}, // keep this last
 }
 

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+type policyCommand struct {
+	Show    policyShowCommand    `cmd:"" help:"Print the policy in force."`
+	Check   policyCheckCommand   `cmd:"" help:"Check a policy file, and print what it would change."`
+	Propose policyProposeCommand `cmd:"" help:"As a member, propose the change in a policy file."`
+}
+
+type policyShowCommand struct {
+	Default bool `help:"Print the built-in default, with its comments."`
+}
+
+func (c *policyShowCommand) Run(sh *shell) error {
+	if c.Default {
+		return sh.result(jsontext.Value(policy.Default().JSON), "%s", policy.DefaultYAML())
+	}
+	a, err := sh.openApp()
+	if err != nil {
+		return err
+	}
+	view, err := a.Engine.View(sh.ctx)
+	if err != nil {
+		return err
+	}
+	text, err := view.Policy.YAML()
+	if err != nil {
+		return err
+	}
+	return sh.result(jsontext.Value(view.Policy.JSON), "# Digest: %s\n%s", view.Policy.Digest, display.Block("", strings.TrimSpace(string(text))))
+}
+
+type policyCheckCommand struct {
+	File     string `arg:"" help:"YAML to lay over the company's policy or, with no company yet, over the default."`
+	Founding bool   `help:"Lay it over the default, even if there is a company."`
+}
+
+func (c *policyCheckCommand) Run(sh *shell) error {
+	report, err := c.againstCompany(sh)
+	against := "the policy in force"
+	if errors.Is(err, errNoCompany) {
+		var founding *policy.Policy
+		if founding, err = loadPolicy(c.File); err == nil {
+			report, against = company.ReportWithoutCalls(policy.Default(), founding), "the default policy"
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return sh.result(report, "The file is valid. Against %s:\n%s", against, display.Block("", report.String()))
+}
+
+func (c *policyCheckCommand) againstCompany(sh *shell) (*company.PolicyReport, error) {
+	if c.Founding {
+		return nil, errNoCompany
+	}
+	text, _, err := readPatch(c.File)
+	if err != nil {
+		return nil, err
+	}
+	a, err := sh.openApp()
+	if err != nil {
+		return nil, err
+	}
+	view, err := a.Engine.View(sh.ctx)
+	if err != nil {
+		return nil, err
+	}
+	candidate, err := view.Policy.PatchYAML(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.File, err)
+	}
+	return company.ReportOn(sh.ctx, a.Pool, view.Policy, candidate)
+}
+
+func readPatch(path string) (text []byte, patch jsontext.Value, err error) {
+	if text, err = os.ReadFile(path); err != nil {
+		return nil, nil, err
+	}
+	if patch, err = policy.ParsePatch(text); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, patch, nil
+}
+
+type policyProposeCommand struct {
+	memberFlags `embed:""`
+
+	File      string `arg:"" help:"YAML to lay over the policy in force."`
+	Title     string `help:"One line for the other members."`
+	Rationale string `help:"Why they should agree."`
+}
+
+func (c *policyProposeCommand) Run(sh *shell) error {
+	_, patch, err := readPatch(c.File)
+	if err != nil {
+		return err
+	}
+	client, err := c.signer(sh)
+	if err != nil {
+		return err
+	}
+	if c.Title == "" {
+		c.Title = "Change the policy as in " + filepath.Base(c.File)
+	}
+	proposal, err := member.Order[board.View](sh.ctx, client, board.ProposeOrder, "", struct {
+		Policy    jsontext.Value `json:"policy"`
+		Title     string         `json:"title"`
+		Rationale string         `json:"rationale,omitzero"`
+	}{patch, c.Title, c.Rationale})
+	if err != nil {
+		return err
+	}
+	var report company.PolicyReport
+	if err := json.Unmarshal(proposal.Refers, &report); err != nil {
+		return fmt.Errorf("read the proposal's report: %w", err)
+	}
+	return sh.result(proposal, "%s\nFiled as a Class %d proposal. Filing is not a vote; it needs %d, with:\n  bylaw board vote %s approve\n",
+		display.Block("", report.String()), proposal.Class, proposal.Quorum, display.Line(proposal.ID))
+}

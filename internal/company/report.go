@@ -1,0 +1,63 @@
+package company
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+// PolicyReport is what a policy change refers to. Members sign it with the change.
+type PolicyReport struct {
+	authority.PolicyChange
+	Diff   []policy.Change `json:"diff"`
+	Impact policy.Impact   `json:"impact"`
+}
+
+// ReportWithoutCalls is ReportOn where there is no ledger to replay.
+func ReportWithoutCalls(present, candidate *policy.Policy) *PolicyReport {
+	return &PolicyReport{
+		PolicyChange: authority.PolicyChange{Digest: candidate.Digest, Previous: present.Digest},
+		Diff:         policy.Diff(present, candidate), Impact: policy.Compare(present, candidate).Impact(),
+	}
+}
+
+// String words the report for a terminal. It can hold an agent's text.
+func (r *PolicyReport) String() string {
+	if len(r.Diff) == 0 {
+		return "Nothing would change."
+	}
+	var text strings.Builder
+	text.WriteString("Changes\n")
+	for _, change := range r.Diff {
+		fmt.Fprintf(&text, "  %s: %s -> %s\n", change.Path, cmp.Or(string(change.Before), "(none)"), cmp.Or(string(change.After), "(removed)"))
+	}
+	fmt.Fprintf(&text, "Impact\n  %d of the last %d calls would be decided otherwise.\n", r.Impact.Flipped, r.Impact.Calls)
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for i, flip := range r.Impact.Flips {
+		if i == 0 {
+			fmt.Fprintln(table, "  \tCALLS\tSEAT\tTOOL\tNOW\tWOULD BE\tEXAMPLES (AUDIT IDS)")
+		}
+		direction, examples := "stricter", make([]string, len(flip.Examples))
+		if flip.Loosens {
+			direction = "LOOSER"
+		}
+		for j, example := range flip.Examples {
+			if examples[j] = fmt.Sprint(example.AuditID); example.Payment != "" {
+				examples[j] += " (" + example.Payment + ")"
+			}
+		}
+		fmt.Fprintf(table, "  %s\t%d\t%s\t%s\t%s\t%s\t%s\n", direction, flip.Count, flip.Seat, flip.Tool, flip.Before, flip.After, strings.Join(examples, ", "))
+	}
+	_ = table.Flush() // a Builder takes every write
+	if r.Impact.Omitted > 0 {
+		fmt.Fprintf(&text, "  %d more kinds are left out.\n", r.Impact.Omitted)
+	}
+	for _, note := range r.Impact.Notes {
+		text.WriteString("  " + note + "\n")
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
