@@ -32,14 +32,15 @@ func fingerprint(payee rail.Payee) string {
 
 func (p *Counterparty) isCosigned() bool { return p.Cosigned[fingerprint(p.Payee)] != "" }
 
-type counterpartyView struct {
+// CounterpartyView is a counterparty as agents and members see it.
+type CounterpartyView struct {
 	rail.Payee
 	Cosigned  bool      `json:"cosigned"`
 	UpdatedAt time.Time `json:"updated_at"`
 }
 
-func (p *Counterparty) view() *counterpartyView {
-	return &counterpartyView{p.Payee, p.isCosigned(), p.UpdatedAt}
+func (p *Counterparty) view() *CounterpartyView {
+	return &CounterpartyView{p.Payee, p.isCosigned(), p.UpdatedAt}
 }
 
 type counterpartyCreateInput struct {
@@ -50,7 +51,7 @@ type counterpartyCreateInput struct {
 var counterpartyCreate = govern.Define(govern.Spec{
 	Name:        "counterparty_create",
 	Description: "Add someone whom the company can pay. The first payment to them needs a board member's co-signature, however small.",
-}, func(c *govern.Call, in counterpartyCreateInput) (*counterpartyView, error) {
+}, func(c *govern.Call, in counterpartyCreateInput) (*CounterpartyView, error) {
 	party := &Counterparty{Payee: rail.Payee{ID: store.NewID(), Name: in.Name, Details: in.Details}, UpdatedAt: c.Now}
 	c.About(party.ID)
 	return party.view(), Counterparties.Insert(c.Tx, party)
@@ -66,7 +67,7 @@ var counterpartyUpdate = govern.Define(govern.Spec{
 	Name: "counterparty_update", Overwrites: true,
 	Description: "Change a counterparty's name or details. The next payment then needs a co-signature again. " +
 		"A payment that was already executed keeps the old details, and one that was only proposed must be proposed again.",
-}, func(c *govern.Call, in counterpartyUpdateInput) (*counterpartyView, error) {
+}, func(c *govern.Call, in counterpartyUpdateInput) (*CounterpartyView, error) {
 	party, err := Counterparties.Get(c.Tx, in.ID)
 	if err != nil {
 		return nil, err
@@ -82,7 +83,7 @@ var counterpartyUpdate = govern.Define(govern.Spec{
 var counterpartyList = govern.Define(govern.Spec{
 	Name: "counterparty_list", Read: true,
 	Description: "List counterparties, newest first. cosigned says whether the board has signed a payment to their present details.",
-}, func(c *govern.Call, in store.Paging) (store.Page[counterpartyView], error) {
+}, func(c *govern.Call, in store.Paging) (store.Page[CounterpartyView], error) {
 	page, err := Counterparties.List(c.Tx, store.Query{Paging: in})
 	return mapPage(page, (*Counterparty).view), err
 })

@@ -50,7 +50,7 @@ func playWork(s *Story) {
 
 func playPayments(s *Story) {
 	s.approve("finance", s.propose("finance", "budget_set", Args{"name": "Operations", "amount": "50000", "currency": "USD"}, "This year's running costs."))
-	payee := call[company.Counterparty](s, "finance", "counterparty_create", Args{"name": "Example Hosting", "details": Args{"account": "DEMO-0001"}})
+	payee := call[company.CounterpartyView](s, "finance", "counterparty_create", Args{"name": "Example Hosting", "details": Args{"account": "DEMO-0001"}})
 	intent := func(amount, memo string) Args {
 		return Args{"id": call[company.PaymentView](s, "finance", "payment_intent_create", Args{
 			"counterparty_id": payee.ID, "budget_id": "Operations", "amount": amount, "currency": "USD", "memo": memo,
