@@ -130,7 +130,7 @@ func (a *approvals) covers(p *proposal, s *step) error {
 }
 
 func (a *approvals) finish(report *Report) error {
-	report.checked("%s, each with a quorum of the board's signatures over that very action, in time and used once (%s)",
+	report.checked("%s: a quorum of the board's signatures over that very action, in time and used once (%s)",
 		count(a.used, "approved action"), count(a.votes, "vote"))
 	return nil
 }

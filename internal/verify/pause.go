@@ -54,6 +54,8 @@ func beginsEffect(s *step) bool {
 }
 
 func (p *pauses) finish(report *Report) error {
-	report.checked("%s, with no effect begun during one and each ended by a member's signature", count(p.seen, "pause"))
+	if p.seen > 0 {
+		report.checked("%s: no effect began in one, and only a member's signature ended one", count(p.seen, "pause"))
+	}
 	return nil
 }

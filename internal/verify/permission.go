@@ -41,6 +41,6 @@ func (p *permission) check(s *step) error {
 }
 
 func (p *permission) finish(report *Report) error {
-	report.checked("%s, each by a caller whom the policy of the time permitted", count(p.calls, "call"))
+	report.checked("%s: the policy of the time permitted the caller", count(p.calls, "call"))
 	return nil
 }

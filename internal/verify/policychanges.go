@@ -71,9 +71,11 @@ func (p *policyChanges) checkOnlyMembersChanged(replaced *replacement) error {
 }
 
 func (p *policyChanges) finish(report *Report) error {
-	report.checked("%s, each passed as Class 4 over that very policy", count(p.passed, "policy change"))
+	if p.passed > 0 {
+		report.checked("%s: passed as Class 4, over that very policy", count(p.passed, "policy change"))
+	}
 	if p.recovered > 0 {
-		report.checked("%s of the sole member, each signed by the recovery key", count(p.recovered, "replacement"))
+		report.checked("%s of the sole member: signed by the recovery key", count(p.recovered, "replacement"))
 	}
 	if p.claimedAt >= p.pins.FoundingRecords {
 		report.trusted("who claimed the board in record %d, since the keys were pinned before that: confirm it, and pin them again", p.claimedAt)

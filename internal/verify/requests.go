@@ -52,7 +52,7 @@ func (r *requests) check(s *step) error {
 
 func (r *requests) finish(report *Report) error {
 	if r.signed > 0 {
-		report.checked("%s by members, each signed, in time and used once", count(r.signed, "request"))
+		report.checked("%s by members: signed, in time and used once", count(r.signed, "request"))
 	}
 	if r.shared > 0 {
 		report.trusted("%s that only the bridge's shared secret vouched for", count(r.shared, "request"))

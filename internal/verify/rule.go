@@ -44,7 +44,7 @@ type ledger struct {
 
 	rules           []rule
 	step            step
-	unknownEvidence map[string]int64
+	unknownEvidence map[string]bool
 }
 
 func (l *ledger) startRules() (rules []rule) {

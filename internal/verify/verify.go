@@ -54,7 +54,7 @@ func Ledger(ctx context.Context, export io.Reader, pins *audit.Pins, options Opt
 	if err != nil {
 		return nil, err
 	}
-	l := &ledger{Options: options, pins: pins, chain: chain, unknownEvidence: map[string]int64{}}
+	l := &ledger{Options: options, pins: pins, chain: chain, unknownEvidence: map[string]bool{}}
 	if l.anchors, err = newAnchors(ctx, l); err != nil {
 		return nil, err
 	}
@@ -91,8 +91,9 @@ func (l *ledger) visit(entry *audit.Entry) error {
 		}
 	}
 	for _, evidence := range entry.ActionDetail.Evidence {
-		if !l.Quick && !s.refused() && !slices.Contains(s.read, evidence.Kind) && len(l.unknownEvidence) < 100 {
-			l.unknownEvidence[evidence.Kind]++
+		known := slices.Contains(s.read, evidence.Kind) || slices.Contains(notes, evidence.Kind)
+		if !known && !l.Quick && !s.refused() && len(l.unknownEvidence) < 100 {
+			l.unknownEvidence[evidence.Kind] = true
 		}
 	}
 	return nil
