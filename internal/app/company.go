@@ -2,13 +2,16 @@ package app
 
 import (
 	"context"
+	"time"
 
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/bylaw/bylaw/activities"
+	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/workflows"
 )
 
@@ -30,5 +33,24 @@ func wireCompany(_ context.Context, a *App) (err error) {
 		registry.RegisterWorkflowWithOptions(workflows.Payment, workflow.RegisterOptions{Name: company.PaymentWorkflow})
 		registry.RegisterActivity(&activities.Payments{Treasury: a.Treasury})
 	})
+	a.Reports = append(a.Reports, a.reportPayments)
 	return nil
+}
+
+// reportPayments names each payment that a member can or must still act on.
+func (a *App) reportPayments(ctx context.Context, s *Status) error {
+	page, err := company.Payments.List(a.Engine.Store().Begin(ctx), store.Query{
+		States: []string{authority.PaymentObjectionWindow, authority.PaymentUnknown}, OldestFirst: true, Paging: store.Paging{Limit: 10},
+	})
+	for _, p := range page.Items {
+		if p.State == authority.PaymentUnknown {
+			s.Say("payments", true, "%s %s may or may not have been paid: `bylaw board resolve %s done|failed`", p.Amount, p.Currency, p.ID)
+		} else {
+			s.Say("payments", false, "%s %s goes ahead at %s, unless `bylaw board object %s`", p.Amount, p.Currency, p.WindowEndsAt.Format(time.RFC3339), p.ID)
+		}
+	}
+	if page.NextCursor != "" {
+		s.Say("payments", false, "there are more: `bylaw call payment_list --seat board`")
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
 )
 
@@ -55,6 +56,10 @@ func RaiseAlarm(ctx context.Context, engine *govern.Engine, id string, alarm Ala
 		case AlarmEscalate:
 			h.EscalatedAt = c.Now
 			escalate(c.Record, policy.BoardSeat, "a handoff is still overdue")
+			err = notice.Post(c, notice.Notice{
+				Kind: notice.HandoffEscalated, ItemID: h.ID, Quote: h.Title,
+				Text: fmt.Sprintf("A handoff from %s to %s was due at %s, and is still not done.", h.FromSeat, h.ToSeat, h.DueAt.Format(time.RFC3339)),
+			})
 		}
 		return h.progress(c), cmp.Or(err, Handoffs.Put(c.Tx, h))
 	})

@@ -1,6 +1,7 @@
 package company
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/args"
@@ -8,6 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/rail"
 	"github.com/bylaw/bylaw/internal/store"
@@ -124,6 +126,13 @@ func (p *Payment) moveTo(c *govern.Call, state, note string) error {
 		c.Prove(evidence)
 	}
 	return Payments.Put(c.Tx, p)
+}
+
+func (p *Payment) tellBoard(c *govern.Call, kind notice.Kind, news string) error {
+	return notice.Post(c, notice.Notice{
+		Kind: kind, ItemID: p.ID, Quote: p.Payee.Name,
+		Text: fmt.Sprintf("A payment of %s %s by %s %s.", p.Amount, p.Currency, p.Payer.Name, news),
+	})
 }
 
 func (p *Payment) refuseInState(what string) *govern.Refusal {

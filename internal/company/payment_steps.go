@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/rail"
 )
@@ -184,6 +185,8 @@ func (t *Treasury) conclude(c *govern.Call, p *Payment, attempt int, result rail
 // lose stages that nobody knows whether the money moved, and tells the board.
 func (p *Payment) lose(c *govern.Call, why string) error {
 	escalate(c.Record, policy.BoardSeat, "a payment's outcome is unknown")
-	return p.moveTo(c, authority.PaymentUnknown,
-		fmt.Sprintf("It may have been paid: %s. It stays reserved until a board member finds out and resolves it.", why))
+	return cmp.Or(
+		p.tellBoard(c, notice.OutcomeUnknown, "may or may not have been made; a member must find out and resolve it"),
+		p.moveTo(c, authority.PaymentUnknown, fmt.Sprintf("It may have been paid: %s. It stays reserved until a board member finds out and resolves it.", why)),
+	)
 }

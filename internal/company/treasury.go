@@ -9,6 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/rail"
 	"github.com/bylaw/bylaw/internal/store"
@@ -156,9 +157,7 @@ func (t *Treasury) Execute(c *govern.Call, p *Payment) (err error) {
 	}
 	switch {
 	case c.Approval != nil:
-		p.ProposalID, p.WindowEndsAt = c.Approval.Terms.ID, c.Now.Add(c.Policy.Payments.ObjectionWindow.Std())
-		return cmp.Or(vouchFor(c, p, true),
-			p.moveTo(c, authority.PaymentObjectionWindow, "Co-signed. It goes ahead at window_ends_at, unless a board member objects."))
+		return p.openWindow(c)
 	case c.Class == 0:
 		return t.clear(c, p)
 	case c.DryRun:
@@ -168,6 +167,15 @@ func (t *Treasury) Execute(c *govern.Call, p *Payment) (err error) {
 		return err
 	}
 	return p.moveTo(c, authority.PaymentAwaitingCosign, "The board has been asked to co-sign. It goes on by itself once a member has.")
+}
+
+func (p *Payment) openWindow(c *govern.Call) error {
+	p.ProposalID, p.WindowEndsAt = c.Approval.Terms.ID, c.Now.Add(c.Policy.Payments.ObjectionWindow.Std())
+	return cmp.Or(
+		vouchFor(c, p, true),
+		p.tellBoard(c, notice.ObjectionWindow, "is signed, and goes ahead at "+p.WindowEndsAt.UTC().Format(time.RFC3339)+" unless a member objects"),
+		p.moveTo(c, authority.PaymentObjectionWindow, "Co-signed. It goes ahead at window_ends_at, unless a board member objects."),
+	)
 }
 
 // countTowardsCeilings adds the payment to its seat's sums, and has the commit check

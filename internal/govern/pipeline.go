@@ -175,6 +175,9 @@ func (c *Call) classify() error {
 	if requested > c.Class {
 		c.Class, c.Reason = requested, fmt.Sprintf("Class %d was requested", requested)
 		c.Record.ActionDetail.RequestedClass = requested
+	} else if !c.Tool.Files {
+		// It changes nothing here, but could under the policy that an impact report tries.
+		c.Record.ActionDetail.RequestedClass = c.RequestedClass
 	}
 	c.Record.ActionDetail.Class = new(c.Class)
 	return c.runHooks(c.engine.Limits)

@@ -1,0 +1,98 @@
+package company_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// account is a company with one budget and one payee.
+type account struct {
+	*fixture
+	budget, payee string
+}
+
+func openAccount(t *testing.T, amount string, policy ...string) *account {
+	f := &account{fixture: found(t, policy...)}
+	f.Treasury.RetryDelays = []time.Duration{time.Minute, time.Minute}
+	f.budget = f.newBudget("Operations", amount)
+	f.payee = as[rail.Payee](f.do("finance", "counterparty_create", object{"name": "Hosting", "details": object{"account": "A"}})).ID
+	return f
+}
+
+func (f *account) newBudget(name, amount string) string {
+	proposal := f.propose("finance", "budget_set", object{"name": name, "amount": amount, "currency": "USD"})
+	f.pass(proposal.ID, 1)
+	return as[company.Budget](govern.Answer{Result: f.Proposal(proposal.ID).Result}).ID
+}
+
+// trustPayee has the board co-sign the payee, in a payment that is then cancelled.
+func (f *account) trustPayee() *account {
+	first := f.pay("1")
+	f.pass(first.ProposalID, 1)
+	f.do("finance", "payment_intent_cancel", object{"id": first.ID})
+	return f
+}
+
+func (f *account) intentArguments(amount string) object {
+	return object{"counterparty_id": f.payee, "budget_id": f.budget, "amount": amount, "currency": "USD"}
+}
+
+func (f *account) intent(amount string) string {
+	f.T.Helper()
+	return as[company.PaymentView](f.do("finance", "payment_intent_create", f.intentArguments(amount))).ID
+}
+
+func (f *account) pay(amount string) company.PaymentView {
+	f.T.Helper()
+	return as[company.PaymentView](f.do("finance", "payment_intent_execute", object{"id": f.intent(amount)}))
+}
+
+func (f *account) payment(id string) *company.Payment {
+	p, err := company.Payments.Get(f.View().Tx, id)
+	assert.NoError(f.T, err)
+	return p
+}
+
+func (f *account) review(id string) company.PaymentProgress {
+	progress, err := f.Treasury.ReviewPayment(f.T.Context(), id)
+	assert.NoError(f.T, err)
+	return progress
+}
+
+func (f *account) send(id string) company.PaymentProgress {
+	progress, err := f.Treasury.SendPayment(f.T.Context(), id)
+	assert.NoError(f.T, err)
+	return progress
+}
+
+func (f *account) object(id string) govern.Answer {
+	return f.order(f.Treasury.ObjectOrder(), id, object{})
+}
+
+func (f *account) resolve(id, outcome string) govern.Answer {
+	return f.order(f.Board.ResolveOrder(), id, object{"outcome": outcome})
+}
+
+func (f *account) requireBalance(reserved, spent string) {
+	f.T.Helper()
+	balance := as[store.Page[company.Balance]](f.do("board", "budget_list", object{})).Items[0]
+	require.Equal(f.T, "reserved "+money.MustParse(reserved).String()+", spent "+money.MustParse(spent).String(),
+		"reserved "+balance.Reserved.String()+", spent "+balance.Spent.String())
+	require.Zero(f.T, balance.Available.Add(balance.Reserved).Add(balance.Spent).Cmp(balance.Amount))
+}
+
+type railFunc func(rail.Order) rail.Result
+
+func (railFunc) Name() string { return "webhook" }
+
+func (send railFunc) Send(_ context.Context, order rail.Order) rail.Result { return send(order) }

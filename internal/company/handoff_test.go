@@ -1,0 +1,109 @@
+package company_test
+
+import (
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+func (f *fixture) handOff(dueIn time.Duration) string {
+	f.T.Helper()
+	return as[company.Handoff](f.do("growth", "handoff_create", object{"to_seat": "delivery", "title": "Ship it", "due_at": f.View().Now.Add(dueIn)})).ID
+}
+
+func (f *fixture) alarm(id string, alarm company.Alarm) company.HandoffProgress {
+	progress, err := company.RaiseAlarm(f.T.Context(), f.Engine, id, alarm)
+	assert.NoError(f.T, err)
+	return progress
+}
+
+func (f *fixture) issues() []*company.Issue {
+	return as[store.Page[company.Issue]](f.do("critic", "issue_list", object{})).Items
+}
+
+func completion(id string) object {
+	return object{"id": id, "deliverable_refs": object{"commit": "abc123"}}
+}
+
+func TestOnlyTheRightSeatAnswersAHandoff(t *testing.T) {
+	f := found(t)
+	id := f.handOff(time.Hour)
+	f.Refused(govern.Forbidden, "integrator", "handoff_accept", object{"id": id})
+	f.Refused(govern.Forbidden, "growth", "handoff_complete", completion(id))
+	f.Refused(govern.Forbidden, "delivery", "handoff_cancel", object{"id": id})
+	require.Equal(t, "accepted", as[company.Handoff](f.do("delivery", "handoff_accept", object{"id": id})).State)
+
+	for _, evidence := range []any{nil, object{}, object{"commit": " "}, object{"commit": 5}} {
+		f.Refused(govern.Invalid, "delivery", "handoff_complete", object{"id": id, "deliverable_refs": evidence})
+	}
+	done := as[company.Handoff](f.do("delivery", "handoff_complete", completion(id)))
+	require.Equal(t, []any{"completed", false}, []any{done.State, done.Late})
+	f.Refused(govern.Conflict, "growth", "handoff_cancel", object{"id": id})
+
+	require.Equal(t, "declined", as[company.Handoff](f.do("delivery", "handoff_decline", object{"id": f.handOff(time.Hour)})).State)
+	require.Equal(t, "cancelled", as[company.Handoff](f.do("integrator", "handoff_cancel", object{"id": f.handOff(time.Hour)})).State)
+	f.Refused(govern.Invalid, "growth", "handoff_create", object{"to_seat": "board", "title": "t", "due_at": "2999-01-01"})
+	f.Refused(govern.Invalid, "growth", "handoff_create", object{"to_seat": "delivery", "title": "t", "due_at": "2001-01-01"})
+}
+
+func TestEachAlarmRingsOnceAndOnlyWhenDue(t *testing.T) {
+	f := found(t)
+	id := f.handOff(48 * time.Hour)
+	f.SetPaused(true)
+	for _, next := range []struct {
+		alarm company.Alarm
+		wait  time.Duration
+	}{{company.AlarmRemind, 44 * time.Hour}, {company.AlarmOverdue, 4 * time.Hour}, {company.AlarmEscalate, 24 * time.Hour}} {
+		early := f.alarm(id, next.alarm)
+		require.Equal(t, next.alarm, early.Next)
+		require.InDelta(t, next.wait, early.Wait, float64(time.Minute))
+		f.Advance(next.wait)
+		before := len(f.Records())
+		require.NotEqual(t, next.alarm, f.alarm(id, next.alarm).Next)
+		f.alarm(id, next.alarm)
+		require.Equal(t, before+1, len(f.Records()))
+	}
+	require.Len(t, f.issues(), 1)
+	require.Equal(t, []string{"Overdue: Ship it", "integrator", "system:handoff"}, []string{f.issues()[0].Title, f.issues()[0].Owner, f.issues()[0].RaisedBy})
+
+	f.SetPaused(false)
+	require.Equal(t, "overdue", as[company.Handoff](f.do("delivery", "handoff_accept", object{"id": id})).State)
+	require.True(t, as[company.Handoff](f.do("delivery", "handoff_complete", completion(id))).Late)
+	require.True(t, f.alarm(id, company.AlarmOverdue).Done)
+	require.Len(t, f.issues(), 1)
+}
+
+func TestACompletionThatRacesTheDeadlineHasOneOutcome(t *testing.T) {
+	f := found(t)
+	ids := make([]string, 30)
+	due := f.View().Now.Add(time.Hour)
+	for i := range ids {
+		ids[i] = as[company.Handoff](f.do("growth", "handoff_create", object{
+			"to_seat": "delivery", "title": "Ship it", "due_at": due.Add(time.Duration(i) * 2 * time.Millisecond),
+		})).ID
+	}
+	f.Advance(due.Sub(f.View().Now))
+	var group sync.WaitGroup
+	for _, id := range ids {
+		group.Go(func() { f.alarm(id, company.AlarmOverdue) })
+		group.Go(func() { assert.NoError(t, f.Try("delivery", "handoff_complete", completion(id)).Err()) })
+	}
+	group.Wait()
+
+	issues := map[string]int{}
+	for _, issue := range f.issues() {
+		issues[issue.SourceRef]++
+	}
+	require.NotEmpty(t, issues)
+	for _, h := range as[store.Page[company.Handoff]](f.do("critic", "handoff_list", object{})).Items {
+		require.Equal(t, "completed", h.State)
+		require.Equal(t, map[bool]int{true: 1}[h.Late], issues["handoff:"+h.ID])
+	}
+}

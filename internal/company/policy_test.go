@@ -1,0 +1,95 @@
+package company_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+func toolChange(tool string, rule object) object {
+	return object{"policy": object{"tools": object{tool: rule}}}
+}
+
+func TestAPolicyChangeCarriesItsImpactAndThenBinds(t *testing.T) {
+	f := openAccount(t, "5000").trustPayee()
+	large := f.do("finance", "payment_intent_execute", object{"id": f.intent("400"), "idempotency_key": "once"})
+	f.do("finance", "payment_intent_execute", object{"id": as[company.PaymentView](large).ID, "idempotency_key": "once"})
+	f.do("finance", "payment_intent_execute", object{"id": f.intent("101"), "requested_class": 1})
+	f.do("finance", "payment_intent_execute", object{"id": f.intent("5"), "requested_class": 1})
+	for range 4 {
+		f.do("growth", "issue_create", object{"title": `"requested_class":3`})
+	}
+	f.Refused(govern.Invalid, "growth", "issue_create", object{})
+	f.Refused(govern.Forbidden, "critic", "handoff_create", object{})
+
+	proposal := f.propose("integrator", "policy_update", object{"policy": object{
+		"payments": object{"limits": object{"USD": []int{450, 1000, 10000}}},
+		"tools":    object{"issue_create": object{"seats": []string{"critic"}}, "handoff_create": object{"seats": []string{"all"}}},
+	}})
+	require.Equal(t, 4, proposal.Class)
+	report := as[company.PolicyReport](govern.Answer{Result: proposal.Refers})
+	require.Len(t, report.Diff, 3)
+	var flips []string
+	for _, flip := range report.Impact.Flips {
+		flips = append(flips, fmt.Sprint(flip.FlipKind, flip.Count))
+	}
+	require.Equal(t, []string{
+		"{handoff_create critic forbidden class 0} 1",
+		"{payment_intent_execute finance class 1 class 0} 1",
+		"{issue_create growth class 0 forbidden} 4",
+	}, flips)
+	require.Equal(t, large.AuditID, report.Impact.Flips[1].Examples[0].AuditID)
+
+	f.do("growth", "issue_create", object{"title": "Calls after the filing do not spoil the signed report"})
+	f.pass(proposal.ID, 1)
+	require.Equal(t, board.Pending, f.Proposal(proposal.ID).State)
+	require.NoError(t, f.cast(proposal.ID, "approve", 2).Err())
+	f.runProposal(proposal.ID)
+	f.Refused(govern.Forbidden, "growth", "issue_create", object{"title": "t"})
+	require.Equal(t, report.Digest, as[object](f.do("growth", "policy_get", object{}))["digest"])
+}
+
+func TestAProposalAgainstAnOlderPolicyIsStale(t *testing.T) {
+	f := found(t)
+	first := f.propose("integrator", "policy_update", toolChange("forum_post", object{"class": 2}))
+	second := f.propose("integrator", "policy_update", toolChange("budget_set", object{"class": 0}))
+	f.pass(first.ID, 2)
+	f.pass(second.ID, 2)
+	require.Equal(t, board.Failed, f.Proposal(second.ID).State)
+	require.Contains(t, f.Proposal(second.ID).Error.Reason, "stale")
+	require.Equal(t, 2, f.View().Policy.Tools["budget_set"].Class)
+}
+
+func TestAChangeThatCannotStandIsRefusedBeforeAnyVote(t *testing.T) {
+	f := found(t)
+	for reason, change := range map[string]object{
+		"at least one member must remain": {"board": object{"members": []any{}}},
+		"needs 4 signatures":              {"board": object{"quorum": object{"4": 4}}},
+		"always Class 4":                  {"tools": object{"policy_update": object{"class": 0}}},
+		"unknown key":                     {"tool": object{}},
+		"changes nothing":                 {},
+	} {
+		require.Contains(t, f.Refused(govern.Invalid, "integrator", "policy_update", object{"policy": change}).Reason, reason)
+	}
+	f.Refused(govern.Forbidden, "finance", "policy_update", toolChange("budget_set", object{"class": 0}))
+}
+
+func TestMembersMendThePolicyDuringAPause(t *testing.T) {
+	f := found(t)
+	agents := f.propose("integrator", "policy_update", toolChange("budget_set", object{"class": 0}))
+	f.SetPaused(true)
+	f.pass(agents.ID, 2)
+	require.Equal(t, board.Approved, f.Proposal(agents.ID).State, "an agent's change is held")
+
+	change := toolChange("payment_intent_execute", object{"seats": []string{}})
+	change["title"] = "Stop all payments"
+	own := f.order(board.ProposeOrder, "", change)
+	require.NoError(t, own.Err())
+	f.pass(as[board.View](own).ID, 2)
+	require.False(t, f.View().Policy.Permits("finance", "payment_intent_execute"))
+}
