@@ -10,6 +10,7 @@ import (
 
 	"go.temporal.io/server/common"
 	"go.temporal.io/server/common/log/tag"
+	"go.temporal.io/server/service/history/shard"
 )
 
 // serverLogger passes on the Temporal server's errors. Its lesser messages are
@@ -31,7 +32,7 @@ func (l *serverLogger) DPanic(msg string, tags ...tag.Tag) { l.Error(msg, tags..
 
 func (l *serverLogger) Error(msg string, tags ...tag.Tag) {
 	level := slog.LevelError
-	if l.quiet.Load() || slices.ContainsFunc(tags, isCancellation) {
+	if l.quiet.Load() || slices.ContainsFunc(tags, isRoutine) {
 		level = slog.LevelDebug
 	}
 	l.write(level, msg, tags)
@@ -60,8 +61,10 @@ func (l *serverLogger) write(level slog.Level, msg string, tags []tag.Tag) {
 	l.log.LogAttrs(ctx, level, "the Temporal server reports", attrs...)
 }
 
-// isCancellation spots the errors that a client causes by hanging up, as every stopping worker does.
-func isCancellation(t tag.Tag) bool {
-	err, ok := t.Value().(error)
-	return ok && (errors.Is(err, context.Canceled) || common.IsContextCanceledErr(err))
+// isRoutine spots errors that are no fault: a client that hung up, as every
+// stopping worker does, and a queue that looked at its shard a moment before it opened.
+func isRoutine(t tag.Tag) bool {
+	zapTag, _ := t.(tag.ZapTag)
+	err, ok := zapTag.Field().Interface.(error) // Value gives only the error's text
+	return ok && (common.IsContextCanceledErr(err) || errors.Is(err, shard.ErrShardStatusUnknown))
 }
