@@ -99,3 +99,20 @@ func TestKillDuringCommitOnOutsideServers(t *testing.T) {
 	c.finish(proposalWorkflow(proposal.ID), "unheard")
 	c.requireExecutedOnce(proposal.ID, "unheard")
 }
+
+func TestProposalOutlivesTemporalsData(t *testing.T) {
+	t.Parallel()
+	database := testenv.Database(t)
+	c := up(t, setup{env: []string{"DATABASE_URL=" + database}})
+	proposal := c.seat("integrator").propose("vto_update", plan("remembered"))
+	c.vote(0, proposal, "approve")
+	c.awaitIdle(proposalWorkflow(proposal.ID))
+	c.stop()
+	_, err := connect(t, database).Exec(t.Context(), `DROP SCHEMA temporal, temporal_visibility CASCADE`)
+	require.NoError(t, err)
+
+	c.start()
+	c.awaitIdle(proposalWorkflow(proposal.ID))
+	c.vote(1, proposal, "approve")
+	c.requireExecutedOnce(proposal.ID, "remembered")
+}

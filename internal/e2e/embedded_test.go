@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"io"
 	"net"
 	"net/http"
@@ -11,21 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/embedded"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
-
-// connect opens a connection that lasts as long as the test.
-func connect(t *testing.T, databaseURL string) *pgx.Conn {
-	t.Helper()
-	conn, err := pgx.Connect(t.Context(), databaseURL)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
-}
 
 func startTemporal(t *testing.T, databaseURL string) *embedded.Temporal {
 	t.Helper()

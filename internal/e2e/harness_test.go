@@ -82,7 +82,7 @@ type company struct {
 	upArgs  []string
 }
 
-// up founds a company. When the test ends, it must stop cleanly.
+// up founds a company. When the test ends, its ledger must verify and it must stop cleanly.
 func up(t *testing.T, s setup) *company {
 	t.Helper()
 	testenv.NeedPostgres(t)
@@ -96,7 +96,8 @@ func up(t *testing.T, s setup) *company {
 			t.Logf("bylaw up printed:\n%s", log)
 		}
 		if c.service != nil {
-			require.NoError(t, c.service.Stop())
+			_, err := c.Output(context.Background(), "verify")
+			require.NoError(t, errors.Join(err, c.service.Stop()))
 		}
 	})
 	c.start()
@@ -242,6 +243,15 @@ func (a agent) await(tool, id, state string) {
 		}
 		return unless(found == state, id+" is "+found+", not "+state)
 	})
+}
+
+// connect opens a connection that lasts as long as the test.
+func connect(t *testing.T, databaseURL string) *pgx.Conn {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), databaseURL)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
 }
 
 // keyed adds a new idempotency key to a mutation's arguments.

@@ -65,6 +65,14 @@ func TestOfficialClientPassesAProposal(t *testing.T) {
 		require.NoError(t, err, focus)
 		c.requireExecutedOnce(strings.TrimSpace(string(out)), focus)
 	}
+
+	// An auditor has only the export and the pinned keys.
+	auditor, export := newProgram(t), c.run("export")+"\n"
+	keys := auditor.write("keys.json", c.run("keys"))
+	auditor.run("verify", auditor.write("ledger.jsonl", export), "--keys", keys)
+	changed := strings.Replace(export, `"tool_name":"vto_update"`, `"tool_name":"vto_updatf"`, 1)
+	require.NotEqual(t, export, changed)
+	require.Contains(t, auditor.fails(1, "verify", auditor.write("changed.jsonl", changed), "--keys", keys), "record")
 }
 
 func TestProposalLifecycles(t *testing.T) {
