@@ -1,0 +1,97 @@
+package tokens_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/apptest"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/tokens"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+func works(c *apptest.Company, token string) bool {
+	err := c.TryWith(token, "issue_list", nil).Err()
+	if err != nil {
+		apptest.RequireRefusal(c.T, govern.Unauthenticated, err)
+	}
+	return err == nil
+}
+
+func TestATokenFromAnOutsideIssuer(t *testing.T) {
+	t.Parallel()
+	growth, critic := strings.Repeat("g", 32), strings.Repeat("c", 32)
+	c := apptest.New(t, apptest.Options{Settings: app.Settings{"SEAT_SECRET_GROWTH": growth, "SEAT_SECRET_CRITIC": critic}})
+	now := time.Now().Unix()
+	mint := func(method jwt.SigningMethod, key any, name string, value any) string {
+		claims := jwt.MapClaims{"sub": "growth", "aud": "bylaw", "iat": now, "exp": now + 600}
+		if claims[name] = value; value == nil {
+			delete(claims, name)
+		}
+		token, err := jwt.NewWithClaims(method, claims).SignedString(key)
+		require.NoError(t, err)
+		return token
+	}
+	hs256 := jwt.SigningMethodHS256
+	require.True(t, works(c, mint(hs256, []byte(growth), "iat", now+20)), "the issuer's clock is ahead")
+	for name, token := range map[string]string{
+		"no expiry":             mint(hs256, []byte(growth), "exp", nil),
+		"expired":               mint(hs256, []byte(growth), "exp", now-1),
+		"not yet valid":         mint(hs256, []byte(growth), "nbf", now+300),
+		"another audience":      mint(hs256, []byte(growth), "aud", "elsewhere"),
+		"no audience":           mint(hs256, []byte(growth), "aud", nil),
+		"another seat's secret": mint(hs256, []byte(critic), "iat", now),
+		"another seat's name":   mint(hs256, []byte(growth), "sub", "finance"),
+		"a seat in other case":  mint(hs256, []byte(growth), "sub", "GROWTH"),
+		"another algorithm":     mint(jwt.SigningMethodHS512, []byte(growth), "iat", now),
+		"no algorithm":          mint(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType, "iat", now),
+	} {
+		require.False(t, works(c, token), name)
+	}
+}
+
+func TestARevokedTokenStaysRevokedHoweverItIsSpelled(t *testing.T) {
+	t.Parallel()
+	c := apptest.New(t, apptest.Options{})
+	replica, token := c.Replica(), c.Token("growth")
+	require.True(t, works(replica, token))
+	_, err := c.Tokens.Revoke(t.Context(), c.Engine, authority.Operator, token)
+	require.NoError(t, err)
+
+	last := len(token) - 1
+	for _, spelling := range []string{token, token + "=", token + "\n", token[:last] + "\r\n" + token[last:], token[:last] + string(token[last]+1)} {
+		require.False(t, works(replica, spelling), "%q", spelling)
+	}
+	require.True(t, works(replica, c.Token("growth")))
+}
+
+func TestACredentialGetsTokensUntilItIsRevoked(t *testing.T) {
+	t.Parallel()
+	c := apptest.New(t, apptest.Options{})
+	_, key, err := tokens.Connect(t.Context(), c.Engine, "growth", "laptop")
+	require.NoError(t, err)
+	require.False(t, works(c, key), "a credential is no token")
+	first, err := c.Tokens.Exchange(t.Context(), c.Engine, key)
+	require.NoError(t, err)
+	require.True(t, works(c, first.Token))
+
+	c.Advance(31 * 24 * time.Hour)
+	require.False(t, works(c, first.Token))
+	later, err := c.Tokens.Exchange(t.Context(), c.Engine, key)
+	require.NoError(t, err)
+	require.True(t, works(c, later.Token))
+
+	_, err = c.Tokens.Revoke(t.Context(), c.Engine, authority.Operator, "laptop")
+	require.NoError(t, err)
+	require.False(t, works(c, later.Token))
+	_, err = c.Tokens.Exchange(t.Context(), c.Engine, key)
+	apptest.RequireRefusal(t, govern.Unauthenticated, err)
+}
