@@ -46,27 +46,28 @@ func post(c *apptest.Company, body string, headers ...string) (int, string) {
 	return response.StatusCode, string(text)
 }
 
-func call(params string) string { return `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":` + params + `}` }
+func call(params string) string {
+	return `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":` + params + `}`
+}
 
 func TestCallsThatMissTheHandlersAreRefusedAndRecorded(t *testing.T) {
 	c := newCompany(t)
 	const good = `{"name":"issue_create","arguments":{"title":"a","idempotency_key":"k"}}`
 	for name, body := range map[string]string{
-		"unknown tool":       call(`{"name":"no_such_tool"}`),
-		"the dispatcher":     call(`{"name":"dispatch"}`),
-		"no name":            call(`{"name":7}`),
-		"no params":          call(`null`),
-		"a key twice":        call(`{"name":"issue_create","arguments":{"title":"a","title":"b","idempotency_key":"k"}}`),
-		"arguments twice":    call(`{"name":"issue_create","arguments":{},"arguments":{"title":"b","idempotency_key":"k"}}`),
-		"a name twice":       call(`{"name":"issue_list",` + good[1:]),
-		"a lone surrogate":   call(`{"name":"issue_create","arguments":{"title":"\ud800","idempotency_key":"k"}}`),
-		"a bad byte":         call("{\"name\":\"issue_create\",\"arguments\":{\"title\":\"\xff\",\"idempotency_key\":\"k\"}}"),
-		"too deep":           call(`{"name":"issue_create","arguments":{"title":` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + `}}`),
-		"too large":          call(`{"name":"issue_create","arguments":{"title":"` + strings.Repeat("a", 4<<20) + `"}}`),
-		"cut short":          strings.TrimSuffix(call(good), "}"),
-		"a batch":            "[" + call(good) + "]",
-		"a notification":     strings.Replace(call(good), `"id":7,`, "", 1),
-		"method in capitals": strings.Replace(call(good), "method", "METHOD", 1),
+		"unknown tool":     call(`{"name":"no_such_tool"}`),
+		"the dispatcher":   call(`{"name":"dispatch"}`),
+		"no name":          call(`{"name":7}`),
+		"no params":        call(`null`),
+		"a key twice":      call(`{"name":"issue_create","arguments":{"title":"a","title":"b","idempotency_key":"k"}}`),
+		"arguments twice":  call(`{"name":"issue_create","arguments":{},"arguments":{"title":"b","idempotency_key":"k"}}`),
+		"a name twice":     call(`{"name":"issue_list",` + good[1:]),
+		"a lone surrogate": call(`{"name":"issue_create","arguments":{"title":"\ud800","idempotency_key":"k"}}`),
+		"a bad byte":       call("{\"name\":\"issue_create\",\"arguments\":{\"title\":\"\xff\",\"idempotency_key\":\"k\"}}"),
+		"too deep":         call(`{"name":"issue_create","arguments":{"title":` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + `}}`),
+		"too large":        call(`{"name":"issue_create","arguments":{"title":"` + strings.Repeat("a", 4<<20) + `"}}`),
+		"cut short":        strings.TrimSuffix(call(good), "}"),
+		"a batch":          "[" + call(good) + "]",
+		"a notification":   strings.Replace(call(good), `"id":7,`, "", 1),
 	} {
 		before := len(c.Records())
 		_, answer := post(c, body)

@@ -47,7 +47,9 @@ func vote(c *apptest.Company, name string, proposal *board.View, choice string) 
 	return apptest.ResultOf[board.View](c.T, c.Vote(name, proposal, choice)).State
 }
 
-func planVersion(c *apptest.Company) int { return apptest.Call[company.VTO](c, "board", "vto_get", nil).Version }
+func planVersion(c *apptest.Company) int {
+	return apptest.Call[company.VTO](c, "board", "vto_get", nil).Version
+}
 
 func TestEachMemberCountsOnceHoweverTheSignatureIsSpelled(t *testing.T) {
 	c := newCompany(t)
@@ -118,7 +120,9 @@ func TestAQuorumOutOfReachRejects(t *testing.T) {
 
 func TestOnlyWhatMayBeCalledMayBeProposed(t *testing.T) {
 	c := newCompany(t)
-	file := func(tool string, arguments Args) Args { return Args{"tool": tool, "arguments": arguments, "title": "a"} }
+	file := func(tool string, arguments Args) Args {
+		return Args{"tool": tool, "arguments": arguments, "title": "a"}
+	}
 	c.Refused(govern.Forbidden, "growth", "proposal_create", file("vto_update", plan("a")))
 	c.Refused(govern.Invalid, "integrator", "proposal_create", file("vto_update", Args{"vision": 1}))
 	c.Refused(govern.Invalid, "integrator", "proposal_create", file("vto_get", Args{}))

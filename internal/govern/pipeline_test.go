@@ -145,7 +145,9 @@ func TestAKeyReplaysTheFirstResultAlsoWhenCopiesRace(t *testing.T) {
 	answers := make([]govern.Answer, 32)
 	var copies sync.WaitGroup
 	for i := range answers {
-		copies.Go(func() { answers[i] = replicas[i%2].Try("growth", "issue_create", Args{"title": "once", "idempotency_key": "k"}) })
+		copies.Go(func() {
+			answers[i] = replicas[i%2].Try("growth", "issue_create", Args{"title": "once", "idempotency_key": "k"})
+		})
 	}
 	copies.Wait()
 	decisions := map[string]int{}
@@ -209,12 +211,12 @@ func TestALongPolicyIsSpreadOverRecords(t *testing.T) {
 }
 
 func TestAFaultOrAPanicIsRecordedAndChangesNothing(t *testing.T) {
-	c := newCompany(t, "tools: {crash: {seats: [all], class: 0}}")
-	c.Engine.Register(govern.Define(govern.Spec{Name: "crash"}, func(call *govern.Call, _ govern.NoInput) (any, error) {
+	c := newCompany(t, "tools: {test__crash: {seats: [all], class: 0}}")
+	c.Engine.Register(govern.Define(govern.Spec{Name: "test__crash"}, func(call *govern.Call, _ govern.NoInput) (any, error) {
 		_, _ = company.OpenIssue(call, company.NewIssue{Title: "half done"})
 		panic("a bug")
 	}))
-	answer := c.Try("growth", "crash", nil)
+	answer := c.Try("growth", "test__crash", nil)
 	apptest.RequireRefusal(t, govern.Internal, answer.Err())
 	require.Equal(t, audit.OutcomeFailure, c.Records()[answer.AuditID].Outcome)
 	require.Zero(t, issueCount(c))
