@@ -50,7 +50,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	p := &Proposal{
 		Terms: authority.Terms{
 			ID: store.NewID(), Requester: c.Caller, Tool: action.Name, Class: class, Subject: action.Subject,
-			ExpiresAt: c.Now.Add(c.Policy.Proposals.TTL.Std()),
+			ExpiresAt: c.Now.Add(lifeOfProposal(c)),
 			Digest:    authority.ActionDigest(salt, action.Arguments, action.Refers),
 		},
 		State: Pending, Title: filing.Title, Rationale: filing.Rationale, Manual: filing.Manual, Watcher: filing.Watcher,
@@ -63,6 +63,14 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 		return nil, err
 	}
 	return p, Proposals.Insert(c.Tx, p)
+}
+
+// lifeOfProposal gives a member's own at least a day, so that no TTL can lock the board out.
+func lifeOfProposal(c *govern.Call) time.Duration {
+	if c.Caller.Kind == authority.KindMember {
+		return max(c.Policy.Proposals.TTL.Std(), 24*time.Hour)
+	}
+	return c.Policy.Proposals.TTL.Std()
 }
 
 func findPending(c *govern.Call, latestID string) (*Proposal, error) {

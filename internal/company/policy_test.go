@@ -3,6 +3,7 @@ package company_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -92,4 +93,12 @@ func TestMembersMendThePolicyDuringAPause(t *testing.T) {
 	require.NoError(t, own.Err())
 	f.pass(as[board.View](own).ID, 2)
 	require.False(t, f.View().Policy.Permits("finance", "payment_intent_execute"))
+}
+
+func TestAShortTTLCannotLockTheBoardOut(t *testing.T) {
+	f := found(t, "proposals: {ttl: 1s}")
+	own := as[board.View](f.order(board.ProposeOrder, "", object{"title": "Give us time", "policy": object{"proposals": object{"ttl": "3d"}}}))
+	f.Advance(23 * time.Hour)
+	f.pass(own.ID, 2)
+	require.Equal(t, 72*time.Hour, f.View().Policy.Proposals.TTL.Std())
 }

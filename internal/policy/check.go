@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/bylaw/bylaw/internal/money"
 )
 
@@ -102,6 +104,7 @@ func (c *checker) members() {
 		if member.Address != "" {
 			c.require(addressPattern.MatchString(member.Address), path.at("address"), "must be 0x and 40 hex digits")
 			c.require(strings.Trim(member.Address, "0x") != "", path.at("address"), "nobody can sign for the zero address")
+			c.require(checksumHolds(member.Address), path.at("address"), "its capitals do not match its EIP-55 checksum, so it is mistyped")
 			hold(path.at("address"), "address", strings.ToLower(member.Address), member.Name)
 		}
 		for j, passkey := range member.Passkeys {
@@ -113,6 +116,12 @@ func (c *checker) members() {
 			hold(path.at("public_key"), "key", passkey.PublicKey, member.Name)
 		}
 	}
+}
+
+// checksumHolds is true of an address in one case, which has no checksum.
+func checksumHolds(address string) bool {
+	digits := strings.TrimPrefix(address, "0x")
+	return digits == strings.ToLower(digits) || digits == strings.ToUpper(digits) || address == common.HexToAddress(address).Hex()
 }
 
 // isBase64URL admits one spelling of each value, so that equal keys are equal texts.

@@ -170,20 +170,24 @@ func (c *Comparison) Impact() Impact {
 }
 
 func (c *Comparison) notes() (notes []string) {
-	before, after := len(c.present.Board.Members), len(c.candidate.Board.Members)
-	for class := 1; class <= MaxClass; class++ {
-		if was, will := c.present.Quorum(class), c.candidate.Quorum(class); was != will || before != after {
-			notes = append(notes, fmt.Sprintf("Class %d will need %d of %d members; it needs %d of %d now.", class, will, after, was, before))
+	if now, then := c.present.describeQuorums(), c.candidate.describeQuorums(); now != then {
+		notes = append(notes, "Classes 1 to 4 will need "+then+". They now need "+now+".")
+		if size := len(c.candidate.Board.Members); size > 1 && c.candidate.Quorum(MaxClass) == size {
+			notes = append(notes, "Every member must then sign a policy change, so one lost key locks the board out.")
 		}
 	}
-	if after > 1 && c.candidate.Quorum(MaxClass) == after && len(notes) > 0 {
-		notes = append(notes, "Every member must then sign a policy change, so one lost key locks the board out.")
-	}
 	if ttl := c.candidate.Proposals.TTL; ttl < hastyTTL && ttl != c.present.Proposals.TTL {
-		notes = append(notes, fmt.Sprintf("Members will have only %v to sign a proposal.", ttl))
+		notes = append(notes, fmt.Sprintf("Members will have only %v to sign an agent's proposal.", ttl))
 	}
 	if c.candidate.Payments.ObjectionWindow == 0 && c.present.Payments.ObjectionWindow > 0 {
 		notes = append(notes, "A co-signed payment will move at once, with no time to object.")
 	}
 	return notes
+}
+
+func (p *Policy) describeQuorums() string {
+	if len(p.Board.Members) == 0 {
+		return "a board, which is unclaimed"
+	}
+	return fmt.Sprintf("%d, %d, %d and %d signatures from a board of %d", p.Quorum(1), p.Quorum(2), p.Quorum(3), p.Quorum(4), len(p.Board.Members))
 }

@@ -73,6 +73,6 @@ tools:
 
 func TestImpactWarnsOfABoardThatOneLostKeyLocks(t *testing.T) {
 	notes := Compare(load(t, boardOf(1)), load(t, boardOf(2))).Impact().Notes
-	require.Contains(t, notes, "Class 4 will need 2 of 2 members; it needs 1 of 1 now.")
+	require.Contains(t, notes, "Classes 1 to 4 will need 1, 1, 2 and 2 signatures from a board of 2. They now need 1, 1, 1 and 1 signatures from a board of 1.")
 	require.Contains(t, notes, "Every member must then sign a policy change, so one lost key locks the board out.")
 }

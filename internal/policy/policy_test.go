@@ -11,7 +11,7 @@ import (
 	"github.com/bylaw/bylaw/internal/canon"
 )
 
-func address(n int) string { return fmt.Sprintf("0x%038dAb", n) }
+func address(n int) string { return fmt.Sprintf("0x%038dAB", n) }
 
 func boardOf(size int) string {
 	text := "board:\n  members:\n"
@@ -77,14 +77,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestFaultsNameTheirLineAndCause(t *testing.T) {
 	for source, want := range map[string]string{
-		"proposals:\n  tll: 1h\n":                          "line 2: proposals.tll: unknown key; the keys here are ttl",
-		"\nproposals: {ttl: 72}\n":                         `line 2: proposals.ttl: "72" must be a length of time`,
-		"payments:\n  objection_window:\n":                 "line 2: payments.objection_window: has no value",
-		"payments:\n  objection_window: null\n":            "line 2: payments.objection_window: must be",
-		"payments:\n  limits:\n    USD: [1, 2]\n":          "line 3: payments.limits.USD: must be a list of 3 values",
-		"payments:\n  limits:\n    USD: [1, 3, 2]\n":       "must not fall",
-		"payments:\n  limits:\n    USD: [1, 2, '1,000']\n": "must be a plain decimal",
-		"payments:\n  limits:\n    usd: [1, 2, 3]\n":       "line 3: payments.limits.usd: must be a currency code in capitals",
+		"proposals:\n  tll: 1h\n":                                                            "line 2: proposals.tll: unknown key; the keys here are ttl",
+		"\nproposals: {ttl: 72}\n":                                                           `line 2: proposals.ttl: "72" must be a length of time`,
+		"payments:\n  objection_window:\n":                                                   "line 2: payments.objection_window: has no value",
+		"payments:\n  objection_window: null\n":                                              "line 2: payments.objection_window: must be",
+		"payments:\n  limits:\n    USD: [1, 2]\n":                                            "line 3: payments.limits.USD: must be a list of 3 values",
+		"payments:\n  limits:\n    USD: [1, 3, 2]\n":                                         "must not fall",
+		"payments:\n  limits:\n    USD: [1, 2, '1,000']\n":                                   "must be a plain decimal",
+		"payments:\n  limits:\n    usd: [1, 2, 3]\n":                                         "line 3: payments.limits.usd: must be a currency code in capitals",
+		"proposals:\u00a0{ttl: 1h}":                                                          "line 1 has a non-breaking space",
+		"proposals:\n\tttl: 1h":                                                              "line 2 is indented with a tab",
+		"board: {members: [{name: a, address: 0x71C7656EC7ab88b098defB751B7401B5f6d8976E}]}": "is mistyped",
 		"tools: null":                                               "cannot be removed as a whole",
 		"tools:\n  vto_updaet: {class: 4}\n":                        "line 2: tools.vto_updaet: bylaw has no such tool",
 		"tools:\n  issue_*: {class: 3}\n":                           "would not apply to issue_create",

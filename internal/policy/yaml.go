@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -39,7 +40,8 @@ func (p *Policy) YAML() ([]byte, error) {
 }
 
 // yamlToJSON reads a YAML source as a merge patch over a Document.
-func yamlToJSON(source []byte) ([]byte, lineIndex, error) {
+func yamlToJSON(source []byte) (_ []byte, _ lineIndex, err error) {
+	defer func() { err = withLikelyCause(err, string(source)) }()
 	root, err := parseYAML(source)
 	if err != nil || root == nil {
 		return []byte("{}"), nil, err
@@ -54,6 +56,25 @@ func yamlToJSON(source []byte) ([]byte, lineIndex, error) {
 	}
 	patch, err := canon.Marshal(value)
 	return patch, r.lines, err
+}
+
+// pastingFaults are hard to see, and make a parser complain of something else.
+var pastingFaults = []struct {
+	pattern *regexp.Regexp
+	cause   string
+}{
+	{regexp.MustCompile(`\x{A0}`), "has a non-breaking space: replace it with a plain one"},
+	{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab: use spaces"},
+	{regexp.MustCompile("(?m)^```"), "is a Markdown fence: take it out"},
+}
+
+func withLikelyCause(err error, source string) error {
+	for i := 0; err != nil && i < len(pastingFaults); i++ {
+		if found := pastingFaults[i].pattern.FindStringIndex(source); found != nil {
+			return fmt.Errorf("%w (line %d %s)", err, 1+strings.Count(source[:found[0]], "\n"), pastingFaults[i].cause)
+		}
+	}
+	return err
 }
 
 // parseYAML returns the source's one document, or nil if it has none.
