@@ -11,6 +11,11 @@ linters:
   enable: [bodyclose, depguard, errorlint, misspell, nolintlint, sloglint, unconvert]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These helpers assert a refusal themselves, and return it for a closer look.
+      - {linters: [errcheck], text: '\.[Rr]efused` is not checked'}
+      # staticcheck knows only the tag options of encoding/json.
+      - {linters: [staticcheck], text: 'SA5008: .* unknown `embed` tag option'}
   settings:
     sloglint:
       static-msg: true

@@ -125,7 +125,7 @@ func write(path string, content []byte, publish func(from, to string) error) err
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name()) //nolint:errcheck // gone already after a rename
+	defer os.Remove(draft.Name()) // gone already after a rename
 	_, err = draft.Write(content)
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
