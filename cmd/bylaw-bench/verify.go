@@ -40,13 +40,13 @@ func benchVerify(ctx context.Context, b *bench, records int64) error {
 	if err != nil {
 		return err
 	}
-	run := func(flags ...string) (rate, megabytes float64, err error) {
+	run := func(flags ...string) (rate float64, peak memory, err error) {
 		command := drive.Program{Path: b.binary, Dir: dir}.Command(ctx, append([]string{"verify", "ledger.jsonl", "--keys", "keys.json"}, flags...)...)
 		start := time.Now()
-		megabytes, err = runForPeakMemory(command)
-		return float64(records) / time.Since(start).Seconds(), megabytes, err
+		peak, err = runForPeakMemory(command)
+		return float64(records) / time.Since(start).Seconds(), peak, err
 	}
-	full, memory, err := run()
+	full, peak, err := run()
 	if err != nil {
 		return err
 	}
@@ -56,8 +56,9 @@ func benchVerify(ctx context.Context, b *bench, records int64) error {
 	}
 	b.compare(fmt.Sprintf("%d records, beside bare ES256", records), "/s", full, bare[0].rate(), atLeast(0.7))
 	b.compare("--quick, beside a full run", "/s", quick, full, atLeast(5))
-	if memory > 0 {
-		b.report("peak memory", "MB", memory, atMost(200))
+	if peak.own > 0 {
+		b.report("peak memory of its own", "MB", peak.own, atMost(200))
+		b.report("peak resident, with the binary's pages", "MB", peak.resident, noTarget)
 	}
 	return nil
 }
@@ -102,13 +103,16 @@ func writeLedger(ctx context.Context, dir string, records int64) error {
 	return errors.Join(err, ctx.Err(), file.Sync(), os.WriteFile(filepath.Join(dir, "keys.json"), pins, 0o600))
 }
 
-// runForPeakMemory runs a command, and returns its peak resident memory where
-// /proc tells it. getrusage would count this process's own, from before exec.
-func runForPeakMemory(command *exec.Cmd) (megabytes float64, err error) {
+// memory is in megabytes. How much of its binary a process has resident depends
+// on the page cache, and not on its work: nearly all of one that was just built.
+type memory struct{ own, resident float64 }
+
+// runForPeakMemory runs a command, and returns its peak memory where /proc tells it.
+func runForPeakMemory(command *exec.Cmd) (peak memory, err error) {
 	var output strings.Builder
 	command.Stdout, command.Stderr = &output, &output
 	if err := command.Start(); err != nil {
-		return 0, err
+		return peak, err
 	}
 	done := make(chan error)
 	go func() { done <- command.Wait() }()
@@ -118,13 +122,15 @@ func runForPeakMemory(command *exec.Cmd) (megabytes float64, err error) {
 			if err != nil {
 				err = fmt.Errorf("%w: %s", err, &output)
 			}
-			return megabytes, err
+			return peak, err
 		case <-tick:
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-			_, peak, _ := strings.Cut(string(status), "VmHWM:")
-			var kibibytes float64
-			if _, err := fmt.Sscan(peak, &kibibytes); err == nil {
-				megabytes = kibibytes * 1024 / 1e6
+			for field, most := range map[string]*float64{"RssAnon:": &peak.own, "VmHWM:": &peak.resident} {
+				_, value, _ := strings.Cut(string(status), field)
+				var kibibytes float64
+				if _, err := fmt.Sscan(value, &kibibytes); err == nil {
+					*most = max(*most, kibibytes*1024/1e6)
+				}
 			}
 		}
 	}

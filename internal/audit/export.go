@@ -61,10 +61,18 @@ type Entry struct {
 	Facts jsontext.Value
 }
 
+// plainly words a value of the wrong type without Go's names for types.
+func plainly(err error) error {
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.Err == nil && wrong.JSONPointer != "" {
+		return fmt.Errorf("%.80q has the wrong type", wrong.JSONPointer)
+	}
+	return err
+}
+
 // decode fills the entry from a line, which it may overwrite.
 func (e *Entry) decode(line jsontext.Value) error {
 	if err := line.Canonicalize(); err != nil {
-		return fmt.Errorf("it is not valid JSON: %w", err)
+		return fmt.Errorf("it is not valid JSON, and an export has one whole record on each line: %w", err)
 	}
 	e.Sealed = line
 	if bytes.HasPrefix(line, []byte(`{"facts":`)) || bytes.HasPrefix(line, []byte(`{"record":`)) {
@@ -79,7 +87,7 @@ func (e *Entry) decode(line jsontext.Value) error {
 		e.Sealed, e.Salt, e.Facts = disclosed.Record, salt, disclosed.Facts
 	}
 	if err := json.Unmarshal(e.Sealed, &e.Record); err != nil {
-		return fmt.Errorf("it is not a record: %w", err)
+		return fmt.Errorf("it is not a record: %w", plainly(err))
 	}
 	if e.RecordID == "" {
 		return errors.New("it is not a record: it has no record_id")

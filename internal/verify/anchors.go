@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
 )
+
+// maxClockError is how far behind a timestamp authority's clock the recorder's may be.
+const maxClockError = 24 * time.Hour
 
 // anchors checks that every checkpoint, in the ledger or from outside it, is one
 // of these very records.
@@ -29,7 +32,7 @@ type anchors struct {
 
 	last, lastIndependent            int64
 	stamps, unpinnedStamps, unpinned int64
-	authority                        string
+	firstStamp, lastStamp            *anchoring.Stamp
 }
 
 // nonce is one anchor on the chain, with its fee replacements.
@@ -128,7 +131,7 @@ func (a *anchors) checkReceipt(s *step) error {
 	pinned := false
 	switch mined := receipt.Mined; {
 	case len(receipt.Token) > 0:
-		if pinned, err = a.checkToken(receipt); err != nil {
+		if pinned, err = a.checkToken(s, receipt); err != nil {
 			return err
 		}
 	case mined == nil:
@@ -143,18 +146,24 @@ func (a *anchors) checkReceipt(s *step) error {
 	return nil
 }
 
-func (a *anchors) checkToken(receipt *anchoring.Receipt) (pinned bool, err error) {
+func (a *anchors) checkToken(s *step, receipt *anchoring.Receipt) (pinned bool, err error) {
 	stamp, err := anchoring.OpenStamp(receipt.Token, receipt.Checkpoint)
 	if err != nil {
 		return false, err
 	}
-	if pinned = stamp.ChainsTo(a.trust) == nil; pinned {
-		a.stamps++
-		a.authority = fmt.Sprintf("%.120q at %s", stamp.Signer.Subject, stamp.Time.UTC().Format(audit.TimeFormat))
-	} else {
+	if stamp.ChainsTo(a.trust) != nil {
 		a.unpinnedStamps++
+		return false, nil
 	}
-	return pinned, nil
+	// A ledger that is rewritten has to be stamped afresh.
+	if stamp.Time.Sub(s.at) > maxClockError {
+		return false, fmt.Errorf("it is dated %s, but holds a timestamp of %s: it was written later", s.Timestamp, stamp.Time.UTC().Format(time.RFC3339))
+	}
+	if a.stamps++; a.firstStamp == nil {
+		a.firstStamp = stamp
+	}
+	a.lastStamp = stamp
+	return true, nil
 }
 
 func (a *anchors) covers(size int64, independent bool) {
@@ -165,7 +174,8 @@ func (a *anchors) covers(size int64, independent bool) {
 
 func (a *anchors) finish(report *Report) error {
 	if a.stamps > 0 {
-		report.checked("%s under the pinned roots, the last by %s", count(a.stamps, "timestamp"), a.authority)
+		report.checked("%s under the pinned roots, from %s to %s, the last by %.120q", count(a.stamps, "timestamp"),
+			a.firstStamp.Time.UTC().Format(time.RFC3339), a.lastStamp.Time.UTC().Format(time.RFC3339), a.lastStamp.Signer.Subject)
 	}
 	if a.unpinnedStamps > 0 {
 		report.notChecked("%s by an authority whose root the keys do not pin", count(a.unpinnedStamps, "timestamp"))

@@ -93,6 +93,10 @@ func TestAnchorsOnAChain(t *testing.T) {
 func TestTimestamps(t *testing.T) {
 	authority := anchoringtest.StartAuthority(t)
 	a := &anchored{Company: founded()}
+	a.Now = time.Now().UTC().Add(-48 * time.Hour)
+	backdated := &anchored{Company: &Company{Trail: a.Fork(), Export: bytes.Clone(a.Export), Last: a.Last}}
+	backdated.anchor(t, Must(anchoring.NewTimestamper(authority.URL)))
+	a.Now = time.Now().UTC()
 	first := a.anchor(t, Must(anchoring.NewTimestamper(authority.URL)))
 	report := requireValid(t, a.Company)
 	require.False(t, report.Independent)
@@ -101,7 +105,8 @@ func TestTimestamps(t *testing.T) {
 	a.Pins.TimestampRoots = []string{string(Must(os.ReadFile(authority.RootFile)))}
 	report = requireValid(t, a.Company)
 	require.True(t, report.Independent)
-	require.Contains(t, report.String(), `1 timestamp under the pinned roots, the last by "CN=test tsa"`)
+	require.Regexp(t, `1 timestamp under the pinned roots, .* the last by "CN=test tsa"`, report.String())
+	requireFault(t, judge(t, a.Company, backdated.Export, verify.Options{}), backdated.Last, "it was written later")
 
 	a.note(anchoring.Mark{})
 	a.note(anchoring.Receipt{Witness: anchoring.NameTimestamp, Checkpoint: a.Checkpoint().Note, Token: first.Token})

@@ -103,7 +103,7 @@ func TestRules(t *testing.T) {
 		"reserved name":        {edit(`"class"`, `"aat_class"`), lax, "n/a", "E_DETAIL_RESERVED"},
 		"line over 256 KiB":    {edit("issue_create", strings.Repeat("x", 256<<10)), lax, "n/a", "E_SIZE"},
 		"leap second":          {edit(`T10:00:00.001Z`, `t23:59:60z`), lax, "inconclusive", ""},
-		"no such day":          {edit(`2027-01-02`, `2027-02-30`), lax, "n/a", "E_TIMESTAMP"},
+		"no such day":          {edit(`2020-01-02`, `2020-02-30`), lax, "n/a", "E_TIMESTAMP"},
 		"response to no call":  {edit(`\},"action_type":"tool_call"`, `,"parent_call_id":"x"},"action_type":"tool_response"`), lax, "n/a", "E_PARENT_CALL_ID"},
 		"wrong session hash":   {edit(`\},"action_type":"tool_call"`, `,"event":"session_end","session_hash":"`+lastHash+`"},"action_type":"lifecycle"`), lax, "n/a", "E_SESSION_HASH_MISMATCH"},
 		"malformed batch":      {edit(`"outcome"`, `"batch":7,"outcome"`), lax, "inconclusive", "W_MERKLE"},

@@ -39,7 +39,7 @@ func NewTrail() *Trail {
 		ID:            uuid.NewString(),
 		Signer:        NewSigner(),
 		CheckpointKey: ed25519.NewKeyFromSeed(seed),
-		Now:           time.Date(2027, 1, 2, 10, 0, 0, 0, time.UTC),
+		Now:           time.Date(2020, 1, 2, 10, 0, 0, 0, time.UTC),
 	}
 }
 

@@ -1,0 +1,39 @@
+package anchor_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/anchoring/anchoringtest"
+	"github.com/bylaw/bylaw/internal/anchor"
+	"github.com/bylaw/bylaw/internal/apptest"
+)
+
+func TestAStuckChainIsLeftToTheNextRun(t *testing.T) {
+	anvil := anchoringtest.StartAnvil(t, "--no-mining")
+	settings := onAnvil(anvil)
+	settings["ANCHOR_DIR"] = t.TempDir()
+	c := apptest.New(t, apptest.Options{Settings: settings})
+	c.SetPaused(true) // anchoring goes on
+	run := func() (outcome anchor.Outcome) {
+		env := c.SimulatedTime()
+		env.ExecuteWorkflow(anchor.Workflow, 2*time.Second)
+		require.NoError(t, env.GetWorkflowResult(&outcome))
+		return outcome
+	}
+
+	outcome := run()
+	require.Equal(t, []string{"evm", "folder"}, outcome.Plan.Witnesses)
+	require.Contains(t, outcome.Failures[0], "has not confirmed")
+	require.Empty(t, outcome.Failures[1])
+
+	anvil.Mine(1)
+	outcome = run()
+	require.Equal(t, anchor.Anchored, outcome.State())
+	require.Equal(t, []string{"evm"}, outcome.Plan.Witnesses)
+	require.Equal(t, anchor.Skipped, run().State())
+	require.Equal(t, 1, anvil.Nonce("pending"))
+	require.True(t, c.Verify().Independent)
+}
