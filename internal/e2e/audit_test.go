@@ -15,6 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/bylaw/bylaw/anchoring/anchoringtest"
@@ -115,6 +116,8 @@ func TestScheduledAnchoringInASandbox(t *testing.T) {
 	schedule, err := temporal.ScheduleClient().GetHandle(t.Context(), "anchor-"+ledgerID).Describe(t.Context())
 	require.NoError(t, err)
 	require.EqualValues(t, 87600, schedule.Schedule.Spec.Intervals[0].Every.Hours())
+	require.Equal(t, enums.SCHEDULE_OVERLAP_POLICY_SKIP, schedule.Schedule.Policy.Overlap)
+	require.EqualValues(t, 87600, schedule.Schedule.Policy.CatchupWindow.Hours(), "after an outage, only the last missed run starts")
 	c.raiseIssue()
 	run, err := temporal.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: "anchor-test", TaskQueue: "bylaw-" + ledgerID}, "anchor", patience)
 	require.NoError(t, err)

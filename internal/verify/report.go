@@ -72,6 +72,8 @@ func (r *Report) String() string {
 	section("Rests on the recorder", r.Trusted)
 	if text.WriteString("\n"); r.Anchored > 0 {
 		fmt.Fprintf(&text, "The last anchor covers %s; newer than it: %d.\n", count(r.Anchored, "record"), r.Unanchored)
+	} else {
+		text.WriteString("No anchor covers any record.\n")
 	}
 	if !r.Independent {
 		text.WriteString("This ledger is not independently anchored: whoever holds its keys could cut or rewrite it.\n")
