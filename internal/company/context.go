@@ -101,7 +101,7 @@ type gatherer struct {
 	err  error
 }
 
-// gather shows nothing that the caller could not get from listTool.
+// gather shows nothing that the seat could not get from listTool.
 func gather[T any](g *gatherer, listTool string, table *store.Table[T], query store.Query, sum func(*T) brief) (briefs []brief) {
 	if g.err != nil || !g.Policy.Permits(g.Caller.Name, listTool) {
 		return nil

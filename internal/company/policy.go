@@ -42,6 +42,9 @@ var policyUpdate = govern.DefineExamined(govern.Spec{
 	if err != nil {
 		return nil, err
 	}
+	if next.Handoffs != c.Policy.Handoffs {
+		c.WakeAll(HandoffWorkflow) // their timers follow the policy
+	}
 	return &policyUpdateResult{change, policy.Diff(c.Policy, next)}, c.SetPolicy(next)
 })
 

@@ -12,7 +12,7 @@ import (
 )
 
 // MaxFactsSize is the most bytes of arguments that one call may have kept as facts.
-const MaxFactsSize = 32 << 10
+const MaxFactsSize = 16 << 10
 
 // Facts is all that the classifier sees of a call. It is kept beside the call's
 // record, so that the verifier and the impact report can classify it again.
