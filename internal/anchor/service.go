@@ -19,6 +19,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/tree"
 )
@@ -254,12 +255,16 @@ func (s *Service) Fail(ctx context.Context, name, reason string) error {
 		if !slices.ContainsFunc(now.Witnesses, func(w Witness) bool { return w.Name == name }) {
 			return nil // anyone who reaches Temporal can name one
 		}
+		wasFailing := now.witness(name).Failure != ""
 		now.witness(name).Failure = reason
 		detail := &c.Record.ActionDetail
 		c.Record.ActionType, c.Record.Outcome = audit.TypeError, audit.OutcomeFailure
 		detail.ErrorCode, detail.ErrorCategory, detail.Recoverable = "WITNESS_FAILED", "external", new(true)
 		detail.ErrorMessage = "the " + name + " witness did not confirm the checkpoint"
-		return nil
+		if wasFailing { // the board has been told
+			return nil
+		}
+		return notice.Post(c, notice.Notice{Kind: notice.AnchorFailed, Text: "Anchoring failed: " + detail.ErrorMessage + ".", Quote: reason})
 	})
 }
 

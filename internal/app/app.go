@@ -29,6 +29,7 @@ import (
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/tokens"
 	"github.com/bylaw/bylaw/internal/tree"
+	"github.com/bylaw/bylaw/outbox"
 )
 
 // features wire themselves into an App, in this order. Every command that opens
@@ -37,6 +38,7 @@ var features = []func(context.Context, *App) error{
 	wireCompany,
 	wireBoard,
 	wireAnchoring,
+	wireOutbox,
 }
 
 // Config says what to open.
@@ -66,6 +68,7 @@ type App struct {
 	Bridge *bridge.Bridge
 	// Treasury is there for the features that come after wireCompany.
 	Treasury *company.Treasury
+	Outbox   *outbox.Outbox
 
 	// Temporal connects when it is first used.
 	Temporal  client.Client
@@ -80,6 +83,8 @@ type App struct {
 	Workflows []func(worker.Registry)
 	// Ensure creates what must exist in Temporal, such as schedules. The sweep repeats it.
 	Ensure []func(context.Context) error
+	// BeforeWork runs once in a process that runs workflows, before it serves anything.
+	BeforeWork []func(context.Context) error
 	// Loops run in every serving or working process until their context ends.
 	Loops []func(context.Context) error
 	// Reports add to what `status` says.

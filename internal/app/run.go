@@ -33,6 +33,11 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 		loops = append(loops, func(ctx context.Context) error { return web.Serve(ctx, roles.Bridge, a.BridgeHandler()) })
 	}
 	if roles.Worker {
+		for _, prepare := range a.BeforeWork {
+			if err := prepare(ctx); err != nil {
+				return err
+			}
+		}
 		sweep := &outbox.Sweep{Pool: a.Pool, Temporal: a.Temporal, TaskQueue: a.TaskQueue, Prepare: a.PrepareTemporal, Log: a.Log}
 		loops = append(loops, a.runWorker, sweep.Run)
 	}

@@ -23,6 +23,8 @@ type Status struct {
 	Paused           bool   `json:"paused"`
 	Members          int    `json:"members"`
 	PendingProposals int    `json:"pending_proposals"`
+	PendingPosts     int    `json:"pending_posts"`
+	FailedPosts      int    `json:"failed_posts"`
 	// Backlog counts wake-ups that have yet to reach Temporal.
 	Backlog   int            `json:"backlog"`
 	Anchoring *anchor.Status `json:"anchoring"`

@@ -2,11 +2,13 @@ package board
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/notice"
 )
 
 // Approvals lets actions run under proposals. It implements govern.Approvals.
@@ -100,7 +102,7 @@ func (p *Proposal) lose(c *govern.Call) error {
 	if p.State = Unknown; p.Error == nil {
 		p.Error = &Problem{Code: "INTERRUPTED", Reason: "bylaw stopped while the action ran; a member must find out whether it took effect"}
 	}
-	return p.save(c)
+	return cmp.Or(p.save(c), p.tell(c, notice.OutcomeUnknown, "Nobody knows whether %s took effect. A member must find out, and resolve it.", p.Tool))
 }
 
 // Refused implements govern.Approvals.

@@ -2,6 +2,7 @@ package board
 
 import (
 	"bytes"
+	"cmp"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/args"
@@ -62,7 +63,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	if err := latestFilings.Put(c.Tx, &latestFiling{ID: latestID, ProposalID: p.ID, ExpiresAt: p.ExpiresAt}); err != nil {
 		return nil, err
 	}
-	return p, Proposals.Insert(c.Tx, p)
+	return p, cmp.Or(Proposals.Insert(c.Tx, p), p.tellFiled(c))
 }
 
 // lifeOfProposal gives a member's own at least a day, so that no TTL can lock the board out.

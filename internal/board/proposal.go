@@ -51,6 +51,8 @@ type Proposal struct {
 	Outside bool `json:"outside,omitzero"`
 	// Released is set when a member has told a manual proposal to run.
 	Released bool `json:"released,omitzero"`
+	// Reminded is set once the board has been told that time is running out.
+	Reminded bool `json:"reminded,omitzero"`
 	// Started is set from just before an outside effect, which must never run again.
 	Started *Start `json:"started,omitzero"`
 	// Watcher is woken when the proposal closes.

@@ -42,7 +42,15 @@ func (b *Board) review(ctx context.Context, id string, afterRun bool) (Progress,
 		case p.State == Approved && (afterRun && p.Started.Unattended || !c.Before(p.Started.At.Add(effectGrace))):
 			err = p.lose(c)
 		}
-		return p.progress(c), err
+		if err != nil {
+			return Progress{}, err
+		}
+		progress := p.progress(c)
+		reminder, err := p.remind(c)
+		if !reminder.IsZero() {
+			progress.Progress = c.Until(p.State, reminder)
+		}
+		return progress, err
 	})
 }
 

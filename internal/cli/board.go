@@ -39,6 +39,7 @@ type boardCommand struct {
 	Withdraw withdrawCommand `cmd:"" help:"Withdraw a proposal below Class 4."`
 	Object   objectCommand   `cmd:"" help:"Stop a payment that has not been sent."`
 	Resolve  resolveCommand  `cmd:"" help:"Say what came of an action whose outcome is unknown."`
+	Requeue  requeueCommand  `cmd:"" help:"Try a failed forum post or notice again."`
 
 	Pause  pauseCommand  `cmd:"" help:"Stop all changes and effects."`
 	Resume resumeCommand `cmd:"" help:"End the pause."`

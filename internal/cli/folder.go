@@ -33,6 +33,7 @@ type endpoints struct {
 	TemporalUIURL    string `json:"temporal_ui_url"`
 	DatabaseURL      string `json:"database_url"`
 	PracticeChainURL string `json:"practice_chain_url,omitzero"`
+	PracticeForumURL string `json:"practice_forum_url,omitzero"`
 }
 
 // endpoints returns those of the data folder's `up`, or zero ones if it wrote none.

@@ -12,21 +12,19 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/keys"
 )
 
 const (
-	loopback          = "127.0.0.1"
-	defaultMCPAddr    = loopback + ":3030"
-	defaultBridgePort = "3031"
-	portsFile         = "ports.json"
+	loopback       = "127.0.0.1"
+	defaultMCPAddr = loopback + ":3030"
+	portsFile      = "ports.json"
 )
 
 func (sh *shell) mcpAddr() string { return cmp.Or(sh.settings.Get("MCP_ADDR"), defaultMCPAddr) }
 
-func (sh *shell) bridgeAddr() string {
-	return cmp.Or(sh.settings.Get("BRIDGE_ADDR"), net.JoinHostPort(loopback, cmp.Or(sh.settings.Get("BRIDGE_PORT"), defaultBridgePort)))
-}
+func (sh *shell) bridgeAddr() string { return sh.settings.BridgeAddr() }
 
 // listen opens a port until the command ends. setting is what would move it.
 func (sh *shell) listen(part, addr, setting string) (net.Listener, error) {
@@ -40,13 +38,7 @@ func (sh *shell) listen(part, addr, setting string) (net.Listener, error) {
 	return listener, nil
 }
 
-// localURL returns the URL under which this machine reaches a listener.
-func localURL(addr string) string {
-	if host, port, err := net.SplitHostPort(addr); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
-		addr = net.JoinHostPort(loopback, port)
-	}
-	return "http://" + addr
-}
+var localURL = app.LocalURL
 
 // rememberedPorts lets parts that may have any port keep the one they had, so
 // that what was configured with it outlives a restart.

@@ -19,6 +19,7 @@ import (
 var sandboxParts = []func(*stack) error{
 	seatPracticeBoard,
 	startPracticeChain,
+	startPracticeForum,
 }
 
 // practiceMembers is the board of a sandbox that was given none.

@@ -68,6 +68,9 @@ func (s *stack) announce(policyFile string) error {
 				shellQuote(s.practiceKeyFile(practiceMembers[0])), data)
 		}
 	}
+	if s.urls.PracticeForumURL != "" {
+		s.printf("Posts go to a practice forum: %s\n\n", s.urls.PracticeForumURL)
+	}
 	s.printf("Connect an agent:\n  bylaw connect --seat integrator%s\n\n", data)
 	s.printf("An agent with a shell belongs under another OS user: as this one, it could read the keys in the data folder.\n")
 	return nil

@@ -38,6 +38,7 @@ var chapters = []struct {
 	{"An agent needs the board", playCoSigning},
 	{"A bad number becomes work, and late work escalates", playWork},
 	{"Money needs a signature", playPayments},
+	{"A post reaches the forum", playForum},
 	{"An auditor checks it all", playAudit}, // keep this last
 }
 

@@ -22,7 +22,9 @@ import (
 	"github.com/bylaw/bylaw/internal/audit"
 )
 
-func (c *company) raiseIssue() { c.seat("growth").create("issue_create", args{"title": "Something new"}) }
+func (c *company) raiseIssue() {
+	c.seat("growth").create("issue_create", args{"title": "Something new"})
+}
 
 // copyPostgres copies the embedded database's files, which must be at rest.
 func copyPostgres(t *testing.T, from, to string) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/outgoing"
 )
 
 const secret = "whsec_dGhpcyBpcyBvbmx5IGZvciB0aGUgdGVzdHM="
@@ -67,7 +68,7 @@ func TestADroppedConnectionIsUnclearAndHidesTheURL(t *testing.T) {
 
 func TestRetryAfterIsBounded(t *testing.T) {
 	for header, want := range map[string]time.Duration{"": 0, "-5": 0, "7": 7 * time.Second, "999999999999": time.Hour, "Wed, 21 Oct 2015 07:28:00 GMT": 0} {
-		require.Equal(t, want, retryAfter(header), header)
+		require.Equal(t, want, outgoing.RetryAfter(header), header)
 	}
 }
 

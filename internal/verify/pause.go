@@ -13,7 +13,7 @@ import (
 var ToolsWhilePaused = []string{"issue_create"}
 
 // partsWhilePaused are the parts of bylaw that go on reaching outside during a pause.
-var partsWhilePaused = []string{"anchor"}
+var partsWhilePaused = []string{"anchor", "notify"}
 
 func init() { register(func(l *ledger) rule { return &pauses{ledger: l} }) }
 

@@ -1,0 +1,98 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/bylaw/bylaw/activities"
+	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/outbox"
+	"github.com/bylaw/bylaw/workflows"
+)
+
+// maxOutboxTimeout keeps an attempt well within the time that Temporal gives its activity.
+const maxOutboxTimeout = 5 * time.Minute
+
+func wireOutbox(_ context.Context, a *App) error {
+	o := &outbox.Outbox{Engine: a.Engine, ConsoleURL: a.bridgeURL() + "/console/"}
+	var errs [5]error
+	o.Forum, errs[0] = newForum(a.Settings)
+	o.Webhook, errs[1] = newWebhook(a.Settings)
+	o.RetryDelays, errs[2] = a.Settings.RetryDelays()
+	o.Timeout, errs[3] = a.Settings.Duration("OUTBOX_TIMEOUT", 15*time.Second)
+	o.DigestEvery, errs[4] = a.Settings.Duration("NOTIFY_DIGEST_EVERY", 5*time.Minute)
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	if o.Timeout > maxOutboxTimeout {
+		return fmt.Errorf("OUTBOX_TIMEOUT may be at most %s", maxOutboxTimeout)
+	}
+
+	a.Outbox = o
+	a.Engine.Register(outbox.Tools...)
+	a.Engine.Observers = append(a.Engine.Observers, o.NudgeDigest)
+	a.Bridge.Orders = append(a.Bridge.Orders, outbox.RequeueOrder)
+	a.BeforeWork = append(a.BeforeWork, o.Announce)
+	a.Reports = append(a.Reports, a.reportOutbox)
+	a.Workflows = append(a.Workflows, func(registry worker.Registry) {
+		registry.RegisterWorkflowWithOptions(workflows.Delivery, workflow.RegisterOptions{Name: outbox.Workflow})
+		registry.RegisterWorkflowWithOptions(workflows.Notices, workflow.RegisterOptions{Name: notice.Workflow})
+		registry.RegisterActivity(&activities.Messages{Outbox: o})
+	})
+	return nil
+}
+
+// bridgeURL is where members reach the bridge.
+func (a *App) bridgeURL() string {
+	if a.Bridge.PublicURL != nil {
+		return strings.TrimSuffix(a.Bridge.PublicURL.String(), "/")
+	}
+	return LocalURL(a.Settings.BridgeAddr())
+}
+
+func newForum(settings Settings) (outbox.Adapter, error) {
+	base, err := settings.URL("FORUM_API_BASE")
+	if err != nil {
+		return nil, err
+	}
+	return outbox.NewForum(outbox.ForumConfig{
+		Base: base, PrivateKey: settings.Get("COMPANY_FORUM_PRIVATE_KEY"), PathTemplate: settings.Get("FORUM_PATH_TEMPLATE"),
+		SignedTemplate: settings.Get("FORUM_SIGNED_TEMPLATE"), BodyTemplate: settings.Get("FORUM_BODY_TEMPLATE"),
+	})
+}
+
+func newWebhook(settings Settings) (outbox.Adapter, error) {
+	address, err := settings.URL("NOTIFY_WEBHOOK_URL")
+	if err != nil {
+		return nil, err
+	}
+	return outbox.NewWebhook(address, settings.Get("NOTIFY_WEBHOOK_SECRET"))
+}
+
+func (a *App) reportOutbox(ctx context.Context, s *Status) error {
+	view, err := a.Engine.View(ctx)
+	if err != nil {
+		return err
+	}
+	status, err := outbox.ReadStatus(view)
+	if err != nil {
+		return err
+	}
+	posts, bulletins := status.Posts, status.Bulletins
+	s.PendingPosts, s.FailedPosts = posts.Pending, posts.Failed
+	s.Say("forum", posts.Failed > 0 || posts.Pending > 0 && posts.Held != "", "posts pending: %d, failed: %d; %s",
+		posts.Pending, posts.Failed, cmp.Or(posts.Held, "posting as "+status.ForumSender))
+	if bulletins.Held != "" {
+		s.Say("notices", false, "NOTIFY_WEBHOOK_URL is not set, so the board is sent none")
+	} else {
+		s.Say("notices", bulletins.Failed > 0, "messages to the board's webhook pending: %d, failed: %d", bulletins.Pending, bulletins.Failed)
+	}
+	return nil
+}

@@ -1,0 +1,23 @@
+package authority
+
+// The states of a forum post. PostSending is only ever in evidence: to agents, a
+// post is pending until an attempt has ended it.
+const (
+	PostPending   = "pending"
+	PostSending   = "sending"
+	PostDelivered = "delivered"
+	PostFailed    = "failed"
+)
+
+// ActionRequeue is a member's request to try a failed message again.
+const ActionRequeue = "requeue"
+
+// Post is the evidence in each record that moves a forum post on.
+type Post struct {
+	ID string `json:"id"`
+	// State is the one that the post is in after the record.
+	State string `json:"state"`
+}
+
+// Kind implements Evidence.
+func (Post) Kind() string { return "post" }

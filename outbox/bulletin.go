@@ -1,0 +1,136 @@
+package outbox
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+const (
+	// DigestType is the type of a bulletin whose notices are of several kinds.
+	DigestType = "digest"
+	// maxChatLines is how many notices a bulletin's text spells out. Its data has them all.
+	maxChatLines = 10
+)
+
+// Bulletin is the body of a webhook: a Standard Webhooks payload that is also a Slack message.
+type Bulletin struct {
+	Type      string    `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	// Text is in Slack's mrkdwn.
+	Text        string `json:"text"`
+	UnfurlLinks bool   `json:"unfurl_links"`
+	Data        struct {
+		LedgerID string  `json:"ledger_id"`
+		Notices  []Entry `json:"notices"`
+	} `json:"data"`
+}
+
+// Entry is one notice of a bulletin.
+type Entry struct {
+	notice.Notice
+	At  time.Time `json:"at"`
+	URL string    `json:"url"`
+}
+
+// entry defuses a notice's words, in the data as in the text, as receivers pass either on to a chat.
+func (o *Outbox) entry(n notice.Notice, at time.Time) Entry {
+	n.Text, n.Quote = defuse(n.Text), defuse(n.Quote)
+	return Entry{n, at, o.link(n.ItemID)}
+}
+
+func (o *Outbox) link(itemID string) string {
+	if itemID == "" {
+		return o.ConsoleURL
+	}
+	return o.ConsoleURL + "items/" + url.PathEscape(itemID)
+}
+
+func (o *Outbox) queueBulletin(c *govern.Call, entries []Entry) error {
+	bulletin := Bulletin{Type: string(entries[0].Kind), Timestamp: c.Now, Text: chatText(entries, o.link(""))}
+	bulletin.Data.LedgerID, bulletin.Data.Notices = c.LedgerID(), entries
+	if slices.ContainsFunc(entries, func(e Entry) bool { return e.Kind != entries[0].Kind }) {
+		bulletin.Type = DigestType
+	}
+	body, err := json.Marshal(bulletin)
+	if err != nil {
+		return err
+	}
+	m := &Message{View: View{
+		ID: store.NewID(), State: Pending, Title: entries[0].Text, Body: string(body), Author: c.Caller.String(), CreatedAt: c.Now,
+	}}
+	if len(entries) > 1 {
+		m.Title = fmt.Sprintf("%d notices", len(entries))
+	}
+	c.About(m.ID)
+	return Bulletins.Insert(c.Tx, m)
+}
+
+func chatText(entries []Entry, consoleURL string) string {
+	if len(entries) == 1 {
+		return entries[0].chatLine()
+	}
+	lines := []string{fmt.Sprintf("*%d notices for the board*", len(entries))}
+	for _, entry := range kindsTakingTurns(entries)[:min(len(entries), maxChatLines)] {
+		lines = append(lines, "• "+entry.chatLine())
+	}
+	if more := len(entries) - maxChatLines; more > 0 {
+		lines = append(lines, fmt.Sprintf("<%s|And %d more>", consoleURL, more))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// kindsTakingTurns puts the first of each kind first, so that a flood of proposals cannot bury a quarantine.
+func kindsTakingTurns(entries []Entry) []Entry {
+	type ranked struct {
+		Entry
+		turn int
+	}
+	seen, order := map[notice.Kind]int{}, make([]ranked, len(entries))
+	for i, entry := range entries {
+		order[i] = ranked{entry, seen[entry.Kind]}
+		seen[entry.Kind]++
+	}
+	slices.SortStableFunc(order, func(a, b ranked) int { return cmp.Compare(a.turn, b.turn) })
+	sorted := make([]Entry, len(order))
+	for i := range order {
+		sorted[i] = order[i].Entry
+	}
+	return sorted
+}
+
+func (e Entry) chatLine() string {
+	line := e.Text
+	if e.Quote != "" {
+		line += " `" + e.Quote + "`"
+	}
+	return fmt.Sprintf("%s <%s|Open>", strings.ReplaceAll(line, "&", "&amp;"), e.URL)
+}
+
+var (
+	// Angle brackets make Slack's links and mentions, square ones Markdown's links,
+	// an at sign other chats' mentions, and a backtick would end the quote.
+	chatMarkup = strings.NewReplacer("<", "‹", ">", "›", "[", "(", "]", ")", "@", "(at)", "`", "'", "://", "(:)//")
+	// Chats link a bare host name too.
+	hostDot = regexp.MustCompile(`(\S)\.(\pL\pL)`)
+)
+
+// defuse leaves a text readable, with nothing in it that a chat would make a mention, a link or a new line.
+func defuse(text string) string {
+	text = chatMarkup.Replace(display.Line(text))
+	for hostDot.MatchString(text) {
+		text = hostDot.ReplaceAllString(text, "$1(.)$2")
+	}
+	return text
+}

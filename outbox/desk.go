@@ -1,0 +1,176 @@
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+const (
+	// The quiet after a bulletin doubles, from the one to the other, while a burst lasts.
+	minQuiet = 2 * time.Second
+	maxQuiet = time.Minute
+
+	maxNoticesPerBulletin = 200
+	// maxDigestLines bounds the pairs of a seat and a tool that a digest names.
+	maxDigestLines = 50
+	// maxRescan is how many records without a Class 1 action are read again, before
+	// it is worth a record to move past them.
+	maxRescan = 10_000
+)
+
+// desk gathers notices into bulletins. There is one.
+type desk struct {
+	Open       bool      `json:"open"`
+	SentAt     time.Time `json:"sent_at,omitzero"`
+	QuietUntil time.Time `json:"quiet_until,omitzero"`
+	DigestedAt time.Time `json:"digested_at,omitzero"`
+	// Digested is the number of records that digests have covered.
+	Digested int64 `json:"digested"`
+	// IssueID names the last issue about a bulletin that failed.
+	IssueID string `json:"issue_id,omitzero"`
+}
+
+var desks = store.Table[desk]{
+	Kind: "notice_desk", Unlisted: true,
+	Index: func(d *desk) store.Meta {
+		if !d.Open {
+			return store.Meta{ID: notice.DeskID}
+		}
+		return store.Meta{ID: notice.DeskID, Workflow: notice.Workflow, Summary: "Gathers notices for the board"}
+	},
+}
+
+func setDeskOpen(c *govern.Call, open bool) error {
+	head, err := ledger.ReadHead(c.Context(), c.DB())
+	if err != nil {
+		return err
+	}
+	c.Wake(notice.Workflow, notice.DeskID)
+	return cmp.Or(notice.SetWanted(c, open), desks.Put(c.Tx, &desk{Open: open, Digested: head.Size}))
+}
+
+// NudgeDigest is an observer that has the board hear at once of the first Class 1
+// action after a quiet spell. Those that follow wait for the desk's own timer.
+func (o *Outbox) NudgeDigest(c *govern.Call) error {
+	if c.Class != 1 || c.Now.UnixNano()-o.digestNudgedAt.Load() < int64(o.DigestEvery) {
+		return nil
+	}
+	wanted, err := notice.Wanted(c)
+	if wanted {
+		o.digestNudgedAt.Store(c.Now.UnixNano())
+		c.Wake(notice.Workflow, notice.DeskID)
+	}
+	return err
+}
+
+// Gather turns the notices that wait, and a digest that is due, into one bulletin.
+// A lone notice goes at once. Whatever follows closely waits, and goes together.
+func (o *Outbox) Gather(ctx context.Context) (govern.Progress, error) {
+	const state = "open"
+	return govern.Do(ctx, o.Engine, noticeChannel.sender, "notice_gather", func(c *govern.Call) (govern.Progress, error) {
+		d, err := desks.Find(c.Tx, notice.DeskID)
+		if err != nil || d == nil || !d.Open {
+			return govern.Progress{State: "closed", Done: true}, err
+		}
+		if c.Now.Before(d.QuietUntil) {
+			return c.Until(state, d.QuietUntil), nil
+		}
+		waiting, err := notice.Queue.List(c.Tx, store.Query{
+			States: []string{notice.Waiting}, OldestFirst: true, Paging: store.Paging{Limit: maxNoticesPerBulletin},
+		})
+		if err != nil {
+			return govern.Progress{}, err
+		}
+		var entries []Entry
+		for _, posted := range waiting.Items {
+			entries, posted.GatheredAt = append(entries, o.entry(posted.Notice, posted.At)), c.Now
+			if err := notice.Queue.Put(c.Tx, posted); err != nil {
+				return govern.Progress{}, err
+			}
+		}
+		if entries, err = o.appendDigest(c, d, entries); err != nil {
+			return govern.Progress{}, err
+		}
+		if len(entries) == 0 {
+			return c.Until(state, o.nextDigest(c, d)), nil
+		}
+
+		quiet, lastQuiet := minQuiet, d.QuietUntil.Sub(d.SentAt)
+		if len(waiting.Items) > 1 && waiting.NextCursor == "" && c.Now.Before(d.QuietUntil.Add(lastQuiet)) {
+			quiet = min(2*lastQuiet, maxQuiet)
+		}
+		d.SentAt, d.QuietUntil = c.Now, c.Now.Add(quiet)
+		return c.Until(state, d.QuietUntil), cmp.Or(o.queueBulletin(c, entries), desks.Put(c.Tx, d))
+	})
+}
+
+// nextDigest keeps to a grid while there is nothing to tell, so that the workflow keeps its timer.
+func (o *Outbox) nextDigest(c *govern.Call, d *desk) time.Time {
+	if due := d.DigestedAt.Add(o.DigestEvery); c.Now.Before(due) {
+		return due
+	}
+	return c.Now.Truncate(o.DigestEvery).Add(o.DigestEvery)
+}
+
+// appendDigest reads Class 1 actions from the ledger, so that they cost nothing more as they run.
+func (o *Outbox) appendDigest(c *govern.Call, d *desk, entries []Entry) ([]Entry, error) {
+	if c.Now.Before(d.DigestedAt.Add(o.DigestEvery)) {
+		return entries, nil
+	}
+	head, err := ledger.ReadHead(c.Context(), c.DB())
+	if err != nil {
+		return nil, err
+	}
+	rows, _ := c.DB().Query(c.Context(), `
+		select split_part(agent, ':sub:', 1), tool, count(*), sum(count(*)) over ()::bigint, coalesce(max(item), '') from ledger
+		where seq >= $1 and seq < $2 and class = 1 and strpos(record, '"decision":"allowed"') > 0
+		group by 1, 2 order by 3 desc, 1, 2 limit $3`, d.Digested, head.Size, maxDigestLines)
+	var urn, tool, item string
+	var count, total, named int64
+	_, err = pgx.ForEachRow(rows, []any{&urn, &tool, &count, &total, &item}, func() error {
+		seat, err := authority.ParseAgent(urn)
+		told := notice.Notice{Kind: notice.Class1Digest, ItemID: item, Text: fmt.Sprintf("Class 1: %s ran %s.", seat, tool)}
+		if named += count; count > 1 {
+			told.Text = fmt.Sprintf("Class 1: %s ran %s %d times.", seat, tool, count)
+		}
+		entries = append(entries, o.entry(told, c.Now))
+		return err
+	})
+	if named < total {
+		entries = append(entries, o.entry(notice.Notice{Kind: notice.Class1Digest, Text: fmt.Sprintf("Class 1: %d other actions.", total-named)}, c.Now))
+	}
+	if err != nil || total == 0 && head.Size-d.Digested < maxRescan {
+		return entries, err
+	}
+	if d.Digested = head.Size; total > 0 {
+		d.DigestedAt = c.Now
+	}
+	return entries, desks.Put(c.Tx, d)
+}
+
+// reportSilence opens an issue about a failed bulletin, unless the last such one is
+// still open. It posts no notice, which could only fail in turn.
+func reportSilence(c *govern.Call, m *Message) error {
+	d, err := desks.Get(c.Tx, notice.DeskID)
+	if err != nil {
+		return err
+	}
+	if last, err := company.Issues.Find(c.Tx, d.IssueID); err != nil || last != nil && last.State == company.IssueOpen {
+		m.IssueID = d.IssueID
+		return err
+	}
+	err = openIssue(c, noticeChannel, m, "Notices do not reach the board's webhook")
+	d.IssueID = m.IssueID
+	return cmp.Or(err, desks.Put(c.Tx, d))
+}

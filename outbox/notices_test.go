@@ -1,0 +1,181 @@
+package outbox_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/apptest"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/outbox"
+)
+
+// gather does the work of the notices workflow once, and returns the pending bulletins.
+func (f fixture) gather() []*outbox.Message {
+	f.T.Helper()
+	_, err := f.Outbox.Gather(f.T.Context())
+	require.NoError(f.T, err)
+	pending, err := outbox.Bulletins.All(f.View().Tx, store.Query{States: []string{outbox.Pending}, OldestFirst: true})
+	require.NoError(f.T, err)
+	return pending
+}
+
+// heard gathers and delivers, and returns what the webhook got, having checked its signature.
+func (f fixture) heard(webhook *receiver) (bulletins []outbox.Bulletin) {
+	f.T.Helper()
+	before := len(webhook.all())
+	for _, m := range f.gather() {
+		f.deliver(m.ID)
+	}
+	verifier, err := standardwebhooks.NewWebhook(webhookSecret)
+	require.NoError(f.T, err)
+	for _, request := range webhook.all()[before:] {
+		require.NoError(f.T, verifier.Verify(request.body, request.header))
+		var bulletin outbox.Bulletin
+		require.NoError(f.T, json.Unmarshal(request.body, &bulletin))
+		bulletins = append(bulletins, bulletin)
+	}
+	return bulletins
+}
+
+func (f fixture) propose(title string) *board.View {
+	return apptest.Call[*board.View](f.Company, "integrator", "proposal_create", args{
+		"tool": "vto_update", "arguments": args{"vto": args{"plan": store.NewID()}}, "title": title,
+	})
+}
+
+func (f fixture) tell(n notice.Notice) {
+	require.NoError(f.T, f.Engine.Do(f.T.Context(), authority.Operator, "tell", func(c *govern.Call) error { return notice.Post(c, n) }).Err())
+}
+
+func TestTheBoardHearsOfAProposalAndIsRemindedOnce(t *testing.T) {
+	t.Parallel()
+	webhook := newReceiver(t, always(200, "ok"))
+	f := start(t, webhook.asWebhook(), app.Settings{"BRIDGE_PUBLIC_URL": "https://board.example/"})
+	proposal := f.propose("A new plan")
+	f.SetPaused(true) // which holds no notice
+
+	heard := f.heard(webhook)
+	require.Len(t, heard, 1)
+	require.Equal(t, "proposal.waiting", heard[0].Type)
+	require.Equal(t, fmt.Sprintf("integrator asks the board to approve vto_update (Class 3) by %s. `A new plan` <https://board.example/console/items/%s|Open>",
+		proposal.ExpiresAt.Format(time.RFC3339), proposal.ID), heard[0].Text)
+
+	env := f.SimulatedTime()
+	env.ExecuteWorkflow(board.Workflow, proposal.ID)
+	require.NoError(t, env.GetWorkflowError())
+	require.Equal(t, board.Expired, f.Proposal(proposal.ID).State)
+	heard = f.heard(webhook)
+	require.Len(t, heard[0].Data.Notices, 1)
+	require.Equal(t, "proposal.expiring", heard[0].Type)
+	require.WithinDuration(t, proposal.ExpiresAt.Add(-18*time.Hour), heard[0].Data.Notices[0].At, time.Minute)
+}
+
+func TestAnAgentsTextCannotMentionOrLink(t *testing.T) {
+	t.Parallel()
+	webhook := newReceiver(t, always(200, "ok"))
+	f := start(t, webhook.asWebhook())
+	ownLink := regexp.MustCompile(` <http://127\.0\.0\.1:3031/console/items/[-0-9a-f]{36}\|Open>$`)
+	for _, title := range []string{
+		"<!channel> <@U1> <#C1> <!subteam^S1>", "@here @everyone", "<https://evil.example|Open>", "[Open](https://evil.example)",
+		"see www.evil.example or a.b.evil.example", "`\n*Approved by the chair*\u202e", "&lt;!channel&gt;",
+	} {
+		f.Advance(time.Minute)
+		f.propose(title)
+		bulletin := f.heard(webhook)[0]
+		require.Regexp(t, ownLink, bulletin.Text)
+		words := ownLink.ReplaceAllString(bulletin.Text, "")
+		require.Equal(t, 2, strings.Count(words, "`"), words)
+		require.NotRegexp(t, `[<>@\[\]\n\x{202e}]|://|\.example|&lt;`, words)
+	}
+}
+
+func TestABurstBecomesADigestThatBuriesNothing(t *testing.T) {
+	t.Parallel()
+	webhook := newReceiver(t, always(200, "ok"))
+	f := start(t, webhook.asWebhook())
+	f.propose("The first")
+	require.Len(t, f.heard(webhook), 1)
+	f.Advance(-time.Minute) // so that no slowness of the test ends the quiet
+	for range 30 {
+		f.propose("One of many")
+	}
+	f.tell(notice.Notice{Kind: notice.AgentQuarantined, Text: "growth is quarantined."})
+	require.Empty(t, f.heard(webhook))
+
+	f.Advance(2 * time.Minute)
+	heard := f.heard(webhook)
+	require.Len(t, heard, 1)
+	require.Equal(t, outbox.DigestType, heard[0].Type)
+	require.Len(t, heard[0].Data.Notices, 31)
+	lines := strings.Split(heard[0].Text, "\n")
+	require.Len(t, lines, 12)
+	require.Contains(t, lines[2], "growth is quarantined.")
+	require.Contains(t, lines[11], "And 21 more")
+}
+
+func TestClass1ActionsAreToldOnceInADigest(t *testing.T) {
+	t.Parallel()
+	webhook := newReceiver(t, always(200, "ok"))
+	f := start(t, webhook.asWebhook())
+	f.post("First")
+	require.Contains(t, f.heard(webhook)[0].Text, "Class 1: growth ran forum_post.")
+
+	for _, key := range []string{"a", "b", "b", "c"} { // a replay is no action
+		apptest.Call[any](f.Company, "customer", "forum_post", args{"title": "Hi", "body": "There", "idempotency_key": key})
+	}
+	f.Refused(govern.Forbidden, "finance", "forum_post", args{"title": "Hi", "body": "There"})
+	apptest.Call[any](f.Company, "critic", "issue_create", args{"title": "Class 0"})
+
+	env := f.SimulatedTime()
+	env.RegisterDelayedCallback(env.CancelWorkflow, time.Hour)
+	env.ExecuteWorkflow(notice.Workflow, notice.DeskID)
+	heard := f.heard(webhook)
+	require.Len(t, heard, 1)
+	require.Len(t, heard[0].Data.Notices, 1)
+	require.Equal(t, "Class 1: customer ran forum_post 3 times.", heard[0].Data.Notices[0].Text)
+}
+
+func TestFailuresAreToldWithoutALoopOrASecret(t *testing.T) {
+	t.Parallel()
+	webhook := newReceiver(t, always(404, "Cannot POST /T0/secret-path"))
+	f := start(t, webhook.asWebhook(), newReceiver(t, always(500, "")).asForum())
+	f.runDelivery(f.post("Hello").ID)
+	first := f.gather()[0]
+	require.Contains(t, first.Body, `"kind":"delivery.failed"`)
+	require.Equal(t, outbox.Failed, f.runDelivery(first.ID))
+	require.Empty(t, f.gather())
+	for _, request := range webhook.all() {
+		require.Equal(t, []string{first.ID, first.Body}, []string{request.header.Get("webhook-id"), string(request.body)})
+	}
+
+	f.propose("Another")
+	require.Equal(t, outbox.Failed, f.runDelivery(f.gather()[0].ID))
+	issues := apptest.Call[store.Page[company.Issue]](f.Company, "critic", "issue_list", nil).Items
+	require.Len(t, issues, 2, "one for the post, and one for the webhook")
+	require.True(t, strings.HasSuffix(issues[0].Description, "the webhook answered 404"), issues[0].Description)
+}
+
+func TestNothingIsKeptWithoutAWebhook(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	f.propose("A new plan")
+	waiting, err := notice.Queue.Count(f.View().Tx)
+	require.NoError(t, err)
+	require.Zero(t, waiting)
+	progress, err := f.Outbox.Gather(t.Context())
+	require.NoError(t, err)
+	require.True(t, progress.Done)
+}

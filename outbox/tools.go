@@ -1,0 +1,134 @@
+package outbox
+
+import (
+	"time"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Tools are the forum's tools.
+var Tools = []*govern.Tool{forumPost, forumList}
+
+type postInput struct {
+	Title string `json:"title" max:"300"`
+	Body  string `json:"body" max:"100000"`
+}
+
+var forumPost = govern.Define(govern.Spec{
+	Name: "forum_post",
+	Description: "Publish a post on the public forum, signed by the company. It is queued at once and delivered in the background, " +
+		"with retries, so never post it again. Follow it with forum_list.",
+}, func(c *govern.Call, in postInput) (*View, error) {
+	m := &Message{
+		View: View{ID: store.NewID(), State: Pending, Title: in.Title, Body: in.Body, Author: c.Caller.String(), CreatedAt: c.Now},
+		Seat: c.Caller.Name,
+	}
+	forumChannel.prove(c, m)
+	if err := Posts.Insert(c.Tx, m); err != nil {
+		return nil, err
+	}
+	return forumChannel.view(c, m)
+})
+
+// ListInput picks posts.
+type ListInput struct {
+	ID          string `json:"id,omitzero" max:"64" doc:"Only this post."`
+	State       string `json:"state,omitzero" enum:"pending,delivered,failed"`
+	WaitSeconds int    `json:"wait_seconds,omitzero" min:"0" max:"50" doc:"With id: wait this long for the post to be delivered or to fail."`
+	store.Paging
+}
+
+var forumList = govern.Define(govern.Spec{
+	Name: "forum_list", Read: true,
+	Description: "List the company's forum posts, newest first, with how their delivery stands. Only a board member can requeue one that failed.",
+}, ListPosts)
+
+// ListPosts returns a page of posts.
+func ListPosts(c *govern.Call, in ListInput) (page store.Page[View], err error) {
+	var posts store.Page[Message]
+	if in.ID == "" {
+		posts, err = Posts.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State)})
+	} else {
+		posts.Items = make([]*Message, 1)
+		posts.Items[0], err = govern.Await(c, &Posts, in.ID, in.WaitSeconds, func(m *Message) bool { return m.State != Pending })
+	}
+	page = store.Page[View]{Items: make([]*View, len(posts.Items)), NextCursor: posts.NextCursor}
+	for i := 0; err == nil && i < len(posts.Items); i++ {
+		page.Items[i], err = forumChannel.view(c, posts.Items[i])
+	}
+	return page, err
+}
+
+// Show returns a post or a bulletin.
+func Show(c *govern.Call, id string) (*View, error) {
+	m, ch, err := load(c.Tx, id)
+	if err != nil {
+		return nil, err
+	}
+	return ch.view(c, m)
+}
+
+func (ch *channel) view(c *govern.Call, m *Message) (_ *View, err error) {
+	view := m.View
+	if m.State == Pending {
+		view.Waiting, err = ch.hold(c)
+	}
+	return &view, err
+}
+
+// RequeueOrder gives a failed post or bulletin a fresh set of attempts. A post
+// keeps its nonce, so the forum cannot store it twice.
+var RequeueOrder = board.DefineOrder(authority.ActionRequeue, "/posts/{id}/requeue", func(c *govern.Call, id string, _ govern.NoInput) (*View, error) {
+	m, ch, err := load(c.Tx, id)
+	if err != nil {
+		return nil, err
+	}
+	if m.State != Failed {
+		return nil, govern.Refuse(govern.Conflict, "%s %s is %s, and only a failed one can be requeued", ch.table.Kind, m.ID, m.State)
+	}
+	m.State, m.Attempts, m.ClosedAt = Pending, 0, time.Time{}
+	if err := ch.save(c, m); err != nil {
+		return nil, err
+	}
+	return ch.view(c, m)
+})
+
+// Backlog is how one kind of message stands.
+type Backlog struct {
+	Pending, Failed int
+	// Held says why messages of this kind wait, or would.
+	Held string
+}
+
+// Status is how the outbox stands.
+type Status struct {
+	// ForumSender is who signs posts, and for which forum.
+	ForumSender      string
+	Posts, Bulletins Backlog
+}
+
+// ReadStatus counts what has not been delivered.
+func ReadStatus(c *govern.Call) (status Status, err error) {
+	if status.Posts, err = forumChannel.backlog(c); err != nil {
+		return status, err
+	}
+	if status.Bulletins, err = noticeChannel.backlog(c); err != nil {
+		return status, err
+	}
+	status.ForumSender, err = forumSender(c)
+	return status, err
+}
+
+func (ch *channel) backlog(c *govern.Call) (backlog Backlog, err error) {
+	if backlog.Pending, err = ch.table.Count(c.Tx, Pending); err != nil {
+		return backlog, err
+	}
+	if backlog.Failed, err = ch.table.Count(c.Tx, Failed); err != nil {
+		return backlog, err
+	}
+	backlog.Held, err = ch.hold(c)
+	return backlog, err
+}
