@@ -60,7 +60,7 @@ func (k PinnedKey) MarshalJSON() ([]byte, error) {
 	}
 	return json.Marshal(struct {
 		Name    string         `json:"name"`
-		Members jsontext.Value `json:",embed"` //nolint:staticcheck // this JSON package knows the option
+		Members jsontext.Value `json:",embed"`
 	}{k.Purpose, members})
 }
 
