@@ -55,6 +55,9 @@ func parseToolsets(rawQuery string) ([]string, error) {
 
 // Describe returns a tool as tools/list shows it.
 func Describe(tool *govern.Tool) protocol.Tool {
+	if listed, ok := tool.Listed.(protocol.Tool); ok {
+		return listed
+	}
 	return protocol.Tool{
 		Name: tool.Name, Description: tool.Description, RawInputSchema: []byte(tool.Schema),
 		Annotations: protocol.ToolAnnotation{

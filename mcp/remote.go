@@ -96,7 +96,7 @@ func (r *Remote) send(ctx context.Context, request *message, line []byte, emit f
 		if err == nil {
 			refused := false
 			err = r.post(ctx, token, request, line, func(reply []byte) {
-				if refused = r.key != "" && !renewed && isUnauthenticated(reply); !refused {
+				if refused = r.key != "" && !renewed && isUnauthenticated(request, reply); !refused {
 					emit(reply)
 				}
 			})
@@ -128,12 +128,14 @@ func (m *message) repeatable() bool {
 	var arguments struct {
 		Key string `json:"idempotency_key"`
 	}
-	return !m.is(protocol.MethodToolsCall) || json.Unmarshal(m.Params.Arguments.text, &arguments) == nil && arguments.Key != ""
+	// An upstream tool may have an idempotency_key of its own, which bylaw does not honour.
+	return !m.is(protocol.MethodToolsCall) ||
+		!strings.Contains(m.Params.Name.String(), "__") && json.Unmarshal(m.Params.Arguments.text, &arguments) == nil && arguments.Key != ""
 }
 
 // isUnauthenticated reports whether bylaw itself refused the token. What an
-// upstream tool says in the same words has _meta, and has run.
-func isUnauthenticated(reply []byte) bool {
+// upstream tool says in the same words has _meta or is a JSON-RPC error, and has run.
+func isUnauthenticated(request *message, reply []byte) bool {
 	if !bytes.Contains(reply, []byte(govern.Unauthenticated)) {
 		return false
 	}
@@ -150,7 +152,8 @@ func isUnauthenticated(reply []byte) bool {
 		return false
 	}
 	refusal := response.Result.Content.Error
-	return refusal != nil && refusal.Code == govern.Unauthenticated || strings.HasPrefix(response.Error.Message, string(govern.Unauthenticated))
+	return refusal != nil && refusal.Code == govern.Unauthenticated ||
+		!request.is(protocol.MethodToolsCall) && strings.HasPrefix(response.Error.Message, string(govern.Unauthenticated))
 }
 
 func (r *Remote) currentToken(ctx context.Context) (string, error) {

@@ -111,7 +111,7 @@ func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, x *exchange, s
 	_, _ = w.Write(errorResponse(nil, protocol.INVALID_REQUEST, why.Error()))
 }
 
-func (s *Server) dispatch(ctx context.Context, _ protocol.CallToolRequest) (*protocol.CallToolResult, error) {
+func (s *Server) dispatch(ctx context.Context, request protocol.CallToolRequest) (*protocol.CallToolResult, error) {
 	x := exchangeOf(ctx)
 	x.answered = true
 	switch {
@@ -120,7 +120,11 @@ func (s *Server) dispatch(ctx context.Context, _ protocol.CallToolRequest) (*pro
 	case x.call.fault != nil:
 		return enveloped(s.engine.Reject(ctx, x.token, x.call.name, x.call.fault)), nil
 	}
-	return enveloped(s.engine.Call(ctx, x.token, s.engine.Parse(x.call.name, x.call.arguments))), nil
+	action := s.engine.Parse(x.call.name, x.call.arguments)
+	if action.Tool != nil && action.Tool.Toolset == govern.ToolsetUpstream {
+		return s.callUpstream(ctx, x.token, action, request.Params.Meta)
+	}
+	return enveloped(s.engine.Call(ctx, x.token, action)), nil
 }
 
 func enveloped(answer govern.Answer) *protocol.CallToolResult {

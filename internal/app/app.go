@@ -29,6 +29,7 @@ import (
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/tokens"
 	"github.com/bylaw/bylaw/internal/tree"
+	"github.com/bylaw/bylaw/internal/upstream"
 	"github.com/bylaw/bylaw/outbox"
 )
 
@@ -38,6 +39,7 @@ var features = []func(context.Context, *App) error{
 	wireCompany,
 	wireBoard,
 	wireAnchoring,
+	wireUpstreams,
 	wireOutbox,
 }
 
@@ -49,7 +51,9 @@ type Config struct {
 	// Founding, if set, lets Open generate keys, migrate, and found the company
 	// under this policy if there is none yet.
 	Founding *policy.Policy
-	Log      *slog.Logger
+	// Upstreams are the servers that Run connects to.
+	Upstreams []upstream.Config
+	Log       *slog.Logger
 }
 
 // App is one process's view of a company.
@@ -58,14 +62,15 @@ type App struct {
 	// Founded is set if Open founded the company.
 	Founded bool
 
-	Keys   keys.Folder
-	Pool   *pgxpool.Pool
-	Writer *ledger.Writer
-	Engine *govern.Engine
-	Tree   *tree.Tree
-	Tokens *tokens.Issuer
-	Board  *board.Board
-	Bridge *bridge.Bridge
+	Keys    keys.Folder
+	Pool    *pgxpool.Pool
+	Writer  *ledger.Writer
+	Engine  *govern.Engine
+	Tree    *tree.Tree
+	Tokens  *tokens.Issuer
+	Board   *board.Board
+	Bridge  *bridge.Bridge
+	Gateway *upstream.Gateway
 	// Treasury is there for the features that come after wireCompany.
 	Treasury *company.Treasury
 	Outbox   *outbox.Outbox

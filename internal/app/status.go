@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/anchor"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/upstream"
 )
 
 const healthTimeout = 3 * time.Second
@@ -26,8 +27,9 @@ type Status struct {
 	PendingPosts     int    `json:"pending_posts"`
 	FailedPosts      int    `json:"failed_posts"`
 	// Backlog counts wake-ups that have yet to reach Temporal.
-	Backlog   int            `json:"backlog"`
-	Anchoring *anchor.Status `json:"anchoring"`
+	Backlog   int               `json:"backlog"`
+	Anchoring *anchor.Status    `json:"anchoring"`
+	Upstreams []upstream.Health `json:"upstreams,omitempty"`
 	// Notes says all of it, and what features add, in words.
 	Notes []Note `json:"notes"`
 }

@@ -21,6 +21,9 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 		return nil, nil, err
 	}
 	p.concern(c)
+	if p.TextRemoved {
+		return nil, nil, p.notOpenTo("another run").WithHint("Its arguments and result are no longer kept.")
+	}
 	if p.Requester != c.Caller || p.Tool != c.Name || !bytes.Equal(p.Arguments, c.Arguments) {
 		return nil, nil, govern.Refuse(govern.ProposalMismatch, "proposal %s is for another caller, tool or arguments", p.ID).
 			WithHint("Call without proposal_id to get a draft for this action.")
@@ -53,7 +56,7 @@ func (Approvals) Confirm(c *govern.Call) error {
 	const fileAgain = "Call without proposal_id to get a new draft."
 	switch {
 	case c.Subject != p.Subject || authority.ActionDigest(p.Salt, c.Arguments, c.Refers) != p.Digest:
-		return govern.Refuse(govern.ProposalMismatch, "proposal %s is stale: what its arguments refer to has changed since it was filed", p.ID).
+		return govern.Refuse(govern.ProposalMismatch, "proposal %s is stale: its tool, or what its arguments refer to, has changed since it was filed", p.ID).
 			WithHint(fileAgain)
 	case c.Class > p.Class:
 		return govern.Refuse(govern.ProposalMismatch, "proposal %s was approved as Class %d, and the action is now Class %d", p.ID, p.Class, c.Class).
@@ -118,7 +121,7 @@ func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 	case holds(refusal):
 		c.WakeOnRelease(Workflow, p.ID)
 		return nil
-	case refusal.Code == govern.Busy:
+	case refusal.Code == govern.Busy, p.Outside && c.Tool == nil: // this worker may lack an upstream that another has
 		return nil
 	case refusal.Code == govern.ProposalRequired:
 		return p.recount(c, p.Tally(c))

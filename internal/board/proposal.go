@@ -49,6 +49,9 @@ type Proposal struct {
 	Manual  bool `json:"manual,omitzero"`
 	Private bool `json:"private,omitzero"`
 	Outside bool `json:"outside,omitzero"`
+	// Fleeting is set for an upstream call, whose text is removed some time after the proposal closes.
+	Fleeting    bool `json:"fleeting,omitzero"`
+	TextRemoved bool `json:"text_removed,omitzero"`
 	// Released is set when a member has told a manual proposal to run.
 	Released bool `json:"released,omitzero"`
 	// Reminded is set once the board has been told that time is running out.
@@ -144,7 +147,11 @@ func (p *Proposal) Close(c *govern.Call, state string) error {
 }
 
 func (p *Proposal) finish(c *govern.Call, state string) error {
-	p.State, p.ClosedAt = state, c.Now
+	if p.State, p.ClosedAt = state, c.Now; p.Fleeting {
+		if err := p.keepTextForNow(c); err != nil {
+			return err
+		}
+	}
 	// The workflow's own steps need no telling.
 	if c.Caller != workflowAgent && !c.Unattended {
 		c.Wake(Workflow, p.ID)

@@ -75,7 +75,7 @@ func (b *Board) Execute(ctx context.Context, id string) (Progress, error) {
 	}
 	var answer govern.Answer
 	if p.State == Approved && p.Started == nil && (!p.Manual || p.Released) {
-		action := b.Engine.Parse(p.Tool, p.Arguments)
+		action := b.Engine.ParseFiled(p.Tool, p.Arguments)
 		action.ProposalID = p.ID
 		answer = b.Engine.Execute(ctx, p.Requester, action)
 		if answer.Err() == nil {
@@ -89,6 +89,6 @@ func (b *Board) Execute(ctx context.Context, id string) (Progress, error) {
 	if progress.Runnable, progress.Held = false, true; holds(answer.Refusal) {
 		return progress, nil
 	}
-	// A fault, or the proposal became runnable just now: Temporal tries again.
+	// A fault, an upstream that is not connected, or the proposal became runnable just now: Temporal tries again.
 	return progress, govern.Refuse(govern.Busy, "proposal %s has not run yet", id)
 }

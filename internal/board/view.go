@@ -40,6 +40,7 @@ type View struct {
 	Salt        string          `json:"salt,omitzero"`
 	Result      jsontext.Value  `json:"result,omitzero"`
 	Error       *Problem        `json:"error,omitzero"`
+	TextRemoved bool            `json:"text_removed,omitzero"`
 	Comments    []*Comment      `json:"comments,omitempty"`
 }
 
@@ -77,7 +78,9 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	}
 	if !p.Private || c.Caller == p.Requester || c.Caller.Kind == authority.KindMember || c.Caller == authority.Operator {
 		view.Rationale, view.Arguments, view.Refers, view.Salt = p.Rationale, p.Arguments, p.Refers, hex.EncodeToString(p.Salt)
-		view.Result, view.Error = p.Result, p.Error
+		if view.Result, view.Error, view.TextRemoved = p.Result, p.Error, p.TextRemoved; p.Fleeting {
+			c.AnswerIsFleeting()
+		}
 	}
 	return view
 }

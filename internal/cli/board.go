@@ -41,6 +41,8 @@ type boardCommand struct {
 	Resolve  resolveCommand  `cmd:"" help:"Say what came of an action whose outcome is unknown."`
 	Requeue  requeueCommand  `cmd:"" help:"Try a failed forum post or notice again."`
 
+	AcceptTool acceptToolCommand `cmd:"" help:"Review an upstream tool whose definition has changed, and accept it."`
+
 	Pause  pauseCommand  `cmd:"" help:"Stop all changes and effects."`
 	Resume resumeCommand `cmd:"" help:"End the pause."`
 }

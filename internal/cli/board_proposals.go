@@ -150,6 +150,9 @@ func describeProposal(p *board.View) string {
 	if p.Subject != "" {
 		line("Subject", "%s", p.Subject)
 	}
+	if p.TextRemoved {
+		line("Text", "its arguments and result are no longer kept")
+	}
 	block("Exact arguments", p.Arguments)
 	block("What they refer to", p.Refers)
 	text.WriteString("The requester says (its own words, which nobody has checked)\n" + display.Block("  | ", p.Title+"\n"+p.Rationale))

@@ -32,10 +32,11 @@ type commands struct {
 	Seed   seedCommand   `cmd:"" group:"Run" help:"Load a sample company, unless this one has data."`
 	Status statusCommand `cmd:"" group:"Run" help:"Show health, pause, backlog and anchoring."`
 
-	Connect connectCommand `cmd:"" group:"Agents" help:"Print the config that connects an MCP client to a seat."`
-	Stdio   stdioCommand   `cmd:"" group:"Agents" help:"Serve MCP on standard input and output, relayed to a running service."`
-	Token   tokenCommand   `cmd:"" group:"Agents" help:"Print a seat token; list or revoke tokens and credentials."`
-	Call    callCommand    `cmd:"" group:"Agents" help:"Call any tool from the shell."`
+	Connect   connectCommand   `cmd:"" group:"Agents" help:"Print the config that connects an MCP client to a seat."`
+	Stdio     stdioCommand     `cmd:"" group:"Agents" help:"Serve MCP on standard input and output, relayed to a running service."`
+	Token     tokenCommand     `cmd:"" group:"Agents" help:"Print a seat token; list or revoke tokens and credentials."`
+	Call      callCommand      `cmd:"" group:"Agents" help:"Call any tool from the shell."`
+	Upstreams upstreamsCommand `cmd:"" group:"Agents" help:"List the tools of your MCP servers, and draft policy rules for them."`
 
 	Board  boardCommand  `cmd:"" group:"Board" help:"A member's client."`
 	Policy policyCommand `cmd:"" group:"Board" help:"Show the policy; check or propose a change."`

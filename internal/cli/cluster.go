@@ -64,9 +64,11 @@ func (*migrateCommand) Run(sh *shell) error {
 	}{true}, "The schema is up to date.\n")
 }
 
-type serveCommand struct{}
+type serveCommand struct {
+	upstreamsFlag `embed:""`
+}
 
-func (*serveCommand) Run(sh *shell) (err error) {
+func (c *serveCommand) Run(sh *shell) (err error) {
 	var roles app.Roles
 	if roles.MCP, err = sh.listen("MCP", sh.mcpAddr(), "MCP_ADDR"); err != nil {
 		return err
@@ -74,17 +76,22 @@ func (*serveCommand) Run(sh *shell) (err error) {
 	if roles.Bridge, err = sh.listen("the bridge", sh.bridgeAddr(), "BRIDGE_ADDR"); err != nil {
 		return err
 	}
-	return sh.play(roles, "mcp", roles.MCP.Addr().String(), "bridge", roles.Bridge.Addr().String())
+	return sh.play(roles, c.Upstreams, "mcp", roles.MCP.Addr().String(), "bridge", roles.Bridge.Addr().String())
 }
 
-type workerCommand struct{}
+type workerCommand struct {
+	upstreamsFlag `embed:""`
+}
 
-func (*workerCommand) Run(sh *shell) error { return sh.play(app.Roles{Worker: true}) }
+func (c *workerCommand) Run(sh *shell) error { return sh.play(app.Roles{Worker: true}, c.Upstreams) }
 
 // play runs one process of a cluster.
-func (sh *shell) play(roles app.Roles, logged ...any) error {
+func (sh *shell) play(roles app.Roles, upstreams string, logged ...any) error {
 	if sh.settings.Get("DATABASE_URL") == "" {
 		return errNoDatabaseURL
+	}
+	if err := sh.loadUpstreams(upstreams); err != nil {
+		return err
 	}
 	a, err := sh.openApp()
 	if err != nil {

@@ -129,7 +129,9 @@ func (sh *shell) openAppAt(databaseURL string, founding *policy.Policy) (*app.Ap
 	if err != nil {
 		return nil, err
 	}
-	a, err := app.Open(sh.ctx, app.Config{Settings: sh.settings, DataDir: dir, DatabaseURL: databaseURL, Founding: founding, Log: sh.log()})
+	a, err := app.Open(sh.ctx, app.Config{
+		Settings: sh.settings, DataDir: dir, DatabaseURL: databaseURL, Founding: founding, Upstreams: sh.upstreams, Log: sh.log(),
+	})
 	if a != nil {
 		sh.onClose(a.Close)
 	}

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/upstream"
 )
 
 // shell is what a command has to work with.
@@ -29,6 +30,7 @@ type shell struct {
 	out, errOut io.Writer
 	dataFlag    string
 	json        bool
+	upstreams   []upstream.Config
 	closers     []func()
 }
 

@@ -7,6 +7,8 @@ import (
 )
 
 type upCommand struct {
+	upstreamsFlag `embed:""`
+
 	Policy   string `placeholder:"FILE" help:"The policy to found the company with, laid over the default."`
 	Sandbox  bool   `help:"Add a practice board, chain, forum and agents for whatever is not configured."`
 	AnyPorts bool   `help:"Use free ports in place of the usual ones."`
@@ -15,6 +17,9 @@ type upCommand struct {
 func (c *upCommand) Run(sh *shell) error {
 	founding, err := loadPolicy(c.Policy)
 	if err != nil {
+		return err
+	}
+	if err := sh.loadUpstreams(c.Upstreams); err != nil {
 		return err
 	}
 	s := &stack{shell: sh, founding: founding, sandbox: c.Sandbox, anyPorts: c.AnyPorts}
@@ -59,6 +64,7 @@ func (s *stack) announce(policyFile string) error {
 	}
 	s.printf("bylaw is ready.\n\n  MCP          %s\n  Board        %s\n  Temporal UI  %s\n  Data         %s\n\n",
 		s.urls.MCPURL, s.urls.BridgeURL, s.urls.TemporalUIURL, s.dir)
+	s.announceUpstreams()
 	if code != "" {
 		s.printClaimCode(code, data)
 	}

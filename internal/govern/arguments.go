@@ -2,6 +2,7 @@ package govern
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,6 +15,9 @@ type Common struct {
 	IdempotencyKey string `json:"idempotency_key,omitzero" max:"200" doc:"Optional. A retry with the same key returns the first result."`
 	Steering
 }
+
+// Displaced is the prefix of a Common argument whose plain name a tool owns.
+const Displaced = "bylaw_"
 
 // Steering is the part of Common that is always optional.
 type Steering struct {
@@ -62,7 +66,7 @@ func (e *Engine) Parse(name string, arguments []byte) *Action {
 	action := &Action{Name: name, Tool: e.Lookup(name)}
 	object, err := args.Parse(arguments)
 	if err == nil {
-		action.Common, err = TakeCommon(object)
+		action.Common, err = takeCommon(object, action.Tool)
 	}
 	if err == nil && action.Tool != nil {
 		action.Input, action.Arguments, err = action.Tool.Decode(object)
@@ -73,27 +77,49 @@ func (e *Engine) Parse(name string, arguments []byte) *Action {
 	return action
 }
 
-// TakeCommon removes the Common arguments from an object. It returns the token
+// ParseFiled reads the Arguments of an earlier Action, which hold no Common ones.
+func (e *Engine) ParseFiled(name string, arguments []byte) *Action {
+	action := &Action{Name: name, Tool: e.Lookup(name)}
+	object, err := args.Parse(arguments)
+	if err == nil && action.Tool != nil {
+		action.Input, action.Arguments, err = action.Tool.Decode(object)
+	}
+	action.malformed = err
+	return action
+}
+
+// takeCommon removes the Common arguments from an object. It returns the token
 // even when another of them is malformed.
-func TakeCommon(object *args.Object) (Common, error) {
+func takeCommon(object *args.Object, tool *Tool) (Common, error) {
 	var token string
 	if value, ok := object.Take("seat_token"); ok {
 		_ = json.Unmarshal(value, &token) // anything but a string is no token
 	}
 	text := []byte{'{'}
 	for _, name := range []string{"idempotency_key", "proposal_id", "requested_class"} {
-		if value, ok := object.Take(name); ok {
+		if value, ok := object.Take(tool.commonName(name)); ok {
 			if len(text) > 1 {
 				text = append(text, ',')
 			}
 			text = append(append(append(append(text, '"'), name...), '"', ':'), value...)
 		}
 	}
-	var common Common
+	common := Common{}
+	if common.SeatToken = token; len(text) == 1 {
+		return common, nil
+	}
 	taken, err := args.Parse(append(text, '}'))
 	if err == nil {
 		common, _, err = args.Decode[Common](taken)
 	}
 	common.SeatToken = token
 	return common, err
+}
+
+// commonName returns what a Common argument is called in this tool's calls. The tool may be nil.
+func (t *Tool) commonName(name string) string {
+	if t != nil && slices.Contains(t.Owns, name) {
+		return Displaced + name
+	}
+	return name
 }

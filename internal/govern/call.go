@@ -56,6 +56,8 @@ type Call struct {
 	keptLog  struct{ entries, evidence int }
 	effect   Effect
 	answer   Answer
+	// fleeting is set if the answer holds an upstream call's text.
+	fleeting bool
 	// recorded is set if the call is recorded even though it stages nothing.
 	recorded bool
 }
@@ -89,6 +91,10 @@ func (c *Call) Keep() {
 
 // MustRecord has Do record the call even though it stages nothing.
 func (c *Call) MustRecord() { c.recorded = true }
+
+// AnswerIsFleeting says that the call's answer holds an upstream call's text, so
+// that its idempotency key keeps the answer only as long as the policy allows.
+func (c *Call) AnswerIsFleeting() { c.fleeting = true }
 
 // Answer sets the result that Engine.Do returns, whose hash goes in the record.
 func (c *Call) Answer(result any) (err error) {

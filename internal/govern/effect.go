@@ -21,6 +21,8 @@ type Failure struct {
 	Message string `json:"message"`
 	// Unknown is set if the effect may have happened all the same.
 	Unknown bool `json:"unknown,omitzero"`
+	// Passed is an upstream server's own JSON-RPC error, which its caller gets as it is.
+	Passed jsontext.Value `json:"passed,omitzero"`
 }
 
 func (f *Failure) Error() string { return f.Code + ": " + f.Message }

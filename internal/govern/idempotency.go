@@ -11,9 +11,6 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
-// OutsideTextRetention is how long the arguments and results of outside calls are kept.
-const OutsideTextRetention = 30 * 24 * time.Hour
-
 // racingCopyWait is how long a copy of a call waits for the original's outside effect.
 const racingCopyWait = 25 * time.Second
 
@@ -22,11 +19,11 @@ type usedKey struct {
 	ID          string `json:"id"`
 	Fingerprint string `json:"fingerprint"`
 	Class       int    `json:"class,omitzero"`
-	// Result is the answer, unless the action had an outside effect.
+	// Result is the answer, unless an outsideAnswer holds it.
 	Result jsontext.Value `json:"result,omitzero"`
 }
 
-// outsideAnswer is how an outside effect ended. It is kept for a limited time.
+// outsideAnswer is how an outside effect ended, or an answer that quotes one. It is kept for a limited time.
 type outsideAnswer struct {
 	ID      string         `json:"id"`
 	Result  jsontext.Value `json:"result,omitzero"`
@@ -78,8 +75,8 @@ func (c *Call) replayKey() (bool, error) {
 		return false, refusal
 	}
 	if answer.Result == nil && answer.Failure == nil {
-		return false, Refuse(Conflict, "a call with this idempotency_key was sent on, and its answer is not known or no longer kept").
-			WithHint("It is never sent twice. Check whether it took effect before you try a new key.")
+		return false, Refuse(Conflict, "a call with this idempotency_key has run, and its answer is not known or no longer kept").
+			WithHint("It never runs twice. Check whether it took effect before you try a new key.")
 	}
 	c.Class, c.answer = used.Class, answer
 	return true, nil
@@ -105,10 +102,11 @@ func (c *Call) rememberKey(result jsontext.Value) error {
 	if c.IdempotencyKey == "" {
 		return nil
 	}
-	if result == nil {
-		if err := c.rememberOutsideAnswer(outsideAnswer{Pending: true}); err != nil {
+	if result == nil || c.fleeting {
+		if err := c.rememberOutsideAnswer(outsideAnswer{Result: result, Pending: result == nil}); err != nil {
 			return err
 		}
+		result = nil
 	}
 	return usedKeys.Put(c.Tx, &usedKey{ID: c.keyID(), Fingerprint: c.fingerprint(), Class: c.Class, Result: result})
 }
@@ -117,6 +115,6 @@ func (c *Call) rememberOutsideAnswer(answer outsideAnswer) error {
 	if c.IdempotencyKey == "" {
 		return nil
 	}
-	answer.ID, answer.PurgeAt = outsideAnswers.NamedID(c.keyID()), c.Now.Add(OutsideTextRetention)
+	answer.ID, answer.PurgeAt = outsideAnswers.NamedID(c.keyID()), c.Now.Add(c.Policy.Upstreams.KeepText.Std())
 	return outsideAnswers.Put(c.Tx, &answer)
 }

@@ -194,7 +194,7 @@ func (c *Call) requireProposal() error {
 		if members != "{" {
 			members += ","
 		}
-		draft.Arguments = fmt.Appendf(nil, `%s"requested_class":%d}`, members, requested)
+		draft.Arguments = fmt.Appendf(nil, `%s%q:%d}`, members, c.Tool.commonName("requested_class"), requested)
 	}
 	refusal := Refuse(ProposalRequired, "this call is Class %d and needs the board's approval: %s", c.Class, cmp.Or(c.Reason, "the policy says so")).
 		WithHint("Call proposal_create with draft_proposal, an idempotency_key and a rationale. Once approved it runs by itself; follow it with proposal_get.")

@@ -48,6 +48,11 @@ type Tool struct {
 	Spec
 	// Schema is the JSON Schema of the arguments, the common ones included.
 	Schema jsontext.Value
+	// Listed, if set, is an upstream tool as tools/list shows it. Its type is the transport's.
+	Listed any
+	// Owns names the Common arguments that the tool has a use of its own for. Callers
+	// then give bylaw's with the prefix Displaced.
+	Owns []string
 	// Decode returns the tool's input, and its canonical JSON.
 	Decode func(*args.Object) (any, jsontext.Value, error)
 	// Examine, if set, gathers what policy and the board need to see before the

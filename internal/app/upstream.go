@@ -1,0 +1,68 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/upstream"
+)
+
+func wireUpstreams(_ context.Context, a *App) error {
+	timeout, err := a.Settings.UpstreamTimeout()
+	if err != nil {
+		return err
+	}
+	a.Gateway = upstream.New(a.Engine, a.Upstreams, timeout, a.Log)
+	a.Engine.Sources = append(a.Engine.Sources, a.Gateway)
+	a.Loops = append(a.Loops, a.Gateway.Run, a.removeOldText)
+	a.Bridge.Orders = append(a.Bridge.Orders, upstream.AcceptOrder)
+	a.BridgeRoutes.HandleFunc("GET "+upstream.ChangedRoute, a.Bridge.Read(func(c *govern.Call, _ *http.Request) (any, error) {
+		return upstream.Changed(c)
+	}))
+	a.Reports = append(a.Reports, a.reportUpstreams)
+	return nil
+}
+
+// UpstreamTimeout returns how long an upstream server may stay silent.
+func (s Settings) UpstreamTimeout() (time.Duration, error) {
+	timeout, err := s.Duration("UPSTREAM_TIMEOUT", upstream.DefaultTimeout)
+	if err == nil && timeout > upstream.MaxTimeout {
+		err = fmt.Errorf("UPSTREAM_TIMEOUT may be at most %s", upstream.MaxTimeout)
+	}
+	return timeout, err
+}
+
+func (a *App) removeOldText(ctx context.Context) error {
+	for minutes := time.Tick(time.Minute); ; {
+		if err := a.Board.RemoveOldText(ctx); err != nil && ctx.Err() == nil {
+			a.Log.Warn("could not remove the text of old proposals", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-minutes:
+		}
+	}
+}
+
+func (a *App) reportUpstreams(ctx context.Context, s *Status) error {
+	view, err := a.Engine.View(ctx)
+	if err != nil {
+		return err
+	}
+	if s.Upstreams, err = upstream.ReadHealth(view); err != nil {
+		return err
+	}
+	for _, server := range s.Upstreams {
+		s.Healthy = s.Healthy && server.Connected
+		s.Say("upstream", !server.Connected, "%s", server)
+	}
+	changed, err := upstream.Changed(view)
+	for _, pin := range changed {
+		s.Say("upstream", true, "%[1]s has changed and is withheld; review it with `bylaw board accept-tool %[1]s`", pin.Tool)
+	}
+	return err
+}

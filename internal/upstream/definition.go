@@ -1,0 +1,62 @@
+package upstream
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	protocol "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/bylaw/bylaw/internal/canon"
+)
+
+const maxDefinitionSize = 256 << 10
+
+// Definition is all that agents are shown of a server's tool, and so all that is pinned.
+type Definition struct {
+	Name         string                  `json:"name"`
+	Title        string                  `json:"title,omitzero"`
+	Description  string                  `json:"description,omitzero"`
+	InputSchema  jsontext.Value          `json:"inputSchema,omitzero"`
+	OutputSchema jsontext.Value          `json:"outputSchema,omitzero"`
+	Annotations  protocol.ToolAnnotation `json:"annotations,omitzero"`
+}
+
+// Digest is the SHA-256 of the definition's canonical JSON.
+func (d *Definition) Digest() (string, error) {
+	text, err := canon.Marshal(d)
+	return canon.Hash(text), err
+}
+
+// offer is a tool as a server lists it now.
+type offer struct {
+	// name is the one that agents use.
+	name   string
+	digest string
+	Definition
+}
+
+// readOffer reads one entry of tools/list. Its error is fit to show.
+func readOffer(server string, text jsontext.Value) (*offer, error) {
+	var listed struct {
+		Definition
+		Execution struct {
+			TaskSupport string `json:"taskSupport"`
+		} `json:"execution"`
+	}
+	err := json.Unmarshal(text, &listed)
+	o := &offer{name: toolName(server, listed.Name), Definition: listed.Definition}
+	if err == nil {
+		o.digest, err = o.Digest()
+	}
+	switch {
+	case err != nil || listed.Name == "" || o.InputSchema != nil && o.InputSchema.Kind() != '{':
+		return o, errors.New("its definition is malformed")
+	case len(text) > maxDefinitionSize:
+		return o, fmt.Errorf("its definition is larger than %d KiB", maxDefinitionSize>>10)
+	case listed.Execution.TaskSupport == "required":
+		return o, errors.New("it runs only as an MCP task")
+	}
+	return o, nil
+}

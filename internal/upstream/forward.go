@@ -1,0 +1,118 @@
+package upstream
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/client/transport"
+	protocol "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+// MaxTimeout bounds a call however much progress it reports. It is below the
+// timeout of the activity that runs an approved call.
+const MaxTimeout = 9 * time.Minute
+
+// forwarding is one call on its way to a server. Its pre_execution record is on disk.
+type forwarding struct {
+	*tool
+	arguments jsontext.Value
+	// kept is set if the answer is stored, for a retry or a proposal.
+	kept bool
+}
+
+func (f *forwarding) run(ctx context.Context, s *session) (jsontext.Value, *govern.Failure) {
+	if f.kept {
+		ctx = context.WithoutCancel(ctx) // the answer is still wanted after the caller hangs up
+	}
+	response, err := f.send(ctx, s)
+	if err != nil && err.lost {
+		f.server.demand()
+		// A server that restarted since the last call has not seen this one.
+		if err.unprocessed {
+			if found := f.server.current(ctx); found.session != nil && found.tools[f.Name] == f.tool {
+				response, err = f.send(ctx, found.session)
+			}
+		}
+	}
+	if err != nil {
+		return nil, f.failure(err)
+	}
+	if response.Error != nil {
+		return nil, f.serverError(response.Error)
+	}
+	return f.checked(jsontext.Value(response.Result))
+}
+
+func (f *forwarding) send(ctx context.Context, s *session) (*transport.JSONRPCResponse, *linkError) {
+	if !s.inUse.TryRLock() {
+		return nil, errNotSent
+	}
+	defer s.inUse.RUnlock()
+	select {
+	case <-s.ended:
+		return nil, errNotSent
+	default:
+	}
+
+	timeout, began := f.server.gateway.timeout, time.Now()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(timeout, func() { cancel(errTimedOut) })
+	defer silence.Stop()
+
+	id, p := s.nextID(), params{Name: f.given, Arguments: f.arguments}
+	// A kept call has progress reported even if nobody listens, as it shows that the server is alive.
+	if listener := govern.ListenerOf(ctx); listener != nil || f.kept {
+		p.Meta.ProgressToken = id
+		s.listeners.Store(id, func(update govern.Update) {
+			if silence.Reset(min(timeout, MaxTimeout-time.Since(began))); listener != nil {
+				listener(update)
+			}
+		})
+		defer s.listeners.Delete(id)
+	}
+	return s.send(ctx, id, protocol.MethodToolsCall, p, f.mirrored)
+}
+
+func (f *forwarding) failure(err *linkError) *govern.Failure {
+	failure := &govern.Failure{
+		Code: "UPSTREAM_UNAVAILABLE", Category: "transport", Unknown: !err.unprocessed,
+		Message: fmt.Sprintf("the upstream server %s gave no result: %s", f.server.Name, err.reason),
+	}
+	if err.timedOut {
+		failure.Code, failure.Category = "UPSTREAM_TIMEOUT", "timeout"
+	}
+	return failure
+}
+
+func (f *forwarding) serverError(details *protocol.JSONRPCErrorDetails) *govern.Failure {
+	passed, _ := json.Marshal(details, json.Deterministic(true)) // it was decoded from JSON
+	return &govern.Failure{
+		Code: "UPSTREAM_ERROR", Category: "external", Passed: passed,
+		Message: fmt.Sprintf("the upstream server %s answered with error %d: %s", f.server.Name, details.Code, details.Message),
+	}
+}
+
+// checked returns a result that can be passed on and, if need be, stored.
+func (f *forwarding) checked(result jsontext.Value) (jsontext.Value, *govern.Failure) {
+	var parts govern.PassedResult
+	problem := ""
+	switch {
+	case result.Kind() != '{' || parts.Read(result) != nil:
+		problem = "its answer is not a tool's result"
+	case parts.ResultType != "" && parts.ResultType != "complete":
+		problem = "it asks for more input, which bylaw does not relay"
+	case f.kept && !result.IsValid():
+		problem = "its answer has broken Unicode or a repeated name, so it cannot be kept"
+	default:
+		return result, nil
+	}
+	failure := f.failure(&linkError{reason: problem})
+	failure.Code, failure.Category = "UPSTREAM_ERROR", "external"
+	return nil, failure
+}

@@ -1,0 +1,91 @@
+package upstream
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Health is how a server stood when a process last saw it change.
+type Health struct {
+	Server    string `json:"server"`
+	Connected bool   `json:"connected"`
+	Tools     int    `json:"tools"`
+	// Problem says why the server is down, or which of its tools are left out.
+	Problem string `json:"problem,omitzero"`
+}
+
+func (h Health) String() string {
+	if !h.Connected {
+		return h.Server + " is not connected: " + h.Problem
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s is connected; tools: %d; %s", h.Server, h.Tools, h.Problem), "; ")
+}
+
+// shownLeftOut bounds the tools that a Problem names.
+const shownLeftOut = 5
+
+// healthReport is in the database, as `status` is another process.
+type healthReport struct {
+	Servers []Health `json:"servers"`
+}
+
+const healthID = "00000000-0000-8000-8000-757073747201"
+
+var healthReports = store.Table[healthReport]{
+	Kind: "upstream_health", Unlisted: true,
+	Index: func(*healthReport) store.Meta { return store.Meta{ID: healthID} },
+}
+
+// ReadHealth returns how the servers stand.
+func ReadHealth(c *govern.Call) ([]Health, error) {
+	report, err := healthReports.Find(c.Tx, healthID)
+	if report == nil {
+		return nil, err
+	}
+	return report.Servers, nil
+}
+
+// Health returns how the servers stand for this process.
+func (g *Gateway) Health() []Health {
+	all := []Health{}
+	for _, name := range slices.Sorted(maps.Keys(g.servers)) {
+		found := g.servers[name].state.Load()
+		health := Health{Server: name, Connected: found.session != nil, Tools: len(found.tools), Problem: found.problem}
+		if health.Connected {
+			health.Problem = strings.Join(found.leftOut[:min(len(found.leftOut), shownLeftOut)], "; ")
+		}
+		all = append(all, health)
+	}
+	return all
+}
+
+// reportHealth logs and stores what has changed since it last did.
+func (g *Gateway) reportHealth(ctx context.Context) {
+	g.healthMu.Lock()
+	defer g.healthMu.Unlock()
+	now := g.Health()
+	if g.health != nil && slices.Equal(now, g.health) {
+		return
+	}
+	for i, was := range g.health {
+		if is := now[i]; is != was && !is.Connected {
+			g.log.Warn("an upstream server is not connected; `bylaw upstreams FILE` shows what it prints", "server", is.Server, "problem", is.Problem)
+		}
+	}
+	answer := g.engine.Do(ctx, gatewayAgent, "upstream_health", func(c *govern.Call) error {
+		stored, err := ReadHealth(c)
+		if err != nil || slices.Equal(stored, now) {
+			return err
+		}
+		return healthReports.Put(c.Tx, &healthReport{Servers: now})
+	})
+	if answer.Err() == nil {
+		g.health = now
+	}
+}

@@ -1,0 +1,284 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/client/transport"
+	protocol "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+const (
+	maxMessageSize = 16 << 20
+	maxTools       = 1000
+	// ownName is what bylaw calls itself in MCP, as a client and as a server.
+	ownName = "bylaw"
+)
+
+// silent is mcp-go's log, whose lines can quote a URL or a message.
+var silent = slog.New(slog.DiscardHandler)
+
+// linkError is a failed request, in words that hold nothing of the config or the server's.
+type linkError struct {
+	reason string
+	// unprocessed is set if the server surely did not act on the request.
+	unprocessed bool
+	// lost is set if the session is of no more use.
+	lost     bool
+	timedOut bool
+}
+
+func (e *linkError) Error() string { return e.reason }
+
+var (
+	errNotSent  = &linkError{reason: "its connection has closed", unprocessed: true, lost: true}
+	errTimedOut = &linkError{reason: "it did not answer in time", timedOut: true}
+)
+
+// session is one connection to a server. mcp-go's client opens it; tools are listed
+// and called on the transport itself, as the client's types would alter what passes.
+type session struct {
+	link  transport.Interface
+	child *child // nil over HTTP
+	// version is set if each request must name the protocol's revision.
+	version string
+	// ended is closed if the child exits.
+	ended <-chan struct{}
+	stop  context.CancelFunc
+
+	lastID    atomic.Int64
+	listeners sync.Map // of func(govern.Update), by progress token
+	// inUse is read-locked by each call, so that closing can wait for them.
+	inUse sync.RWMutex
+}
+
+// connect opens a session. changed is called when the server says that its tools have.
+// With an error, it still returns any session that it opened, closed.
+func connect(ctx context.Context, config Config, timeout time.Duration, changed func()) (s *session, err error) {
+	s = &session{}
+	// Some servers on stdio crash on, or ignore, a first request that is not initialize.
+	revisions := []string{protocol.LATEST_LEGACY_PROTOCOL_VERSION, protocol.LATEST_PROTOCOL_VERSION}
+	if config.URL != "" {
+		revisions = revisions[1:] // which falls back by itself
+		s.link, err = newHTTPLink(config)
+	} else if s.child, err = startChild(config, timeout); err == nil {
+		s.link, s.ended = transport.NewIO(s.child, s.child, nil), s.child.exited
+	}
+	if err != nil {
+		return nil, err
+	}
+	var lifetime context.Context
+	lifetime, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
+	defer cancel()
+	for _, revision := range revisions {
+		err = s.greet(ctx, lifetime, revision, changed)
+		if _, broken := errors.AsType[*transport.Error](err); err == nil || broken {
+			break
+		}
+	}
+	if err != nil {
+		err = s.explain(ctx, err)
+		s.close()
+	}
+	return s, err
+}
+
+func (s *session) greet(ctx, lifetime context.Context, revision string, changed func()) error {
+	peer := client.NewClient(s.link, client.WithProtocolVersion(revision))
+	peer.OnNotification(func(n protocol.JSONRPCNotification) {
+		switch n.Method {
+		case string(protocol.MethodNotificationToolsListChanged):
+			changed()
+		case string(protocol.MethodNotificationProgress):
+			s.passProgress(n.Params.AdditionalFields)
+		}
+	})
+	if err := peer.Start(lifetime); err != nil {
+		return err
+	}
+	greeting, err := peer.Initialize(ctx, protocol.InitializeRequest{Params: protocol.InitializeParams{ClientInfo: clientInfo}})
+	if err != nil {
+		return err
+	}
+	if greeting.ServerInfo.Name == ownName {
+		return transport.NewError(&linkError{reason: "it is bylaw itself, which would govern its own tools without end"})
+	}
+	if protocol.IsModernProtocol(greeting.ProtocolVersion) {
+		s.version = greeting.ProtocolVersion
+		if tools := greeting.Capabilities.Tools; tools != nil && tools.ListChanged {
+			go peer.Listen(lifetime, protocol.SubscriptionFilter{ToolsListChanged: true}) //nolint:errcheck // the tools are polled too
+		}
+	}
+	return nil
+}
+
+var clientInfo = protocol.Implementation{Name: ownName, Version: "1"}
+
+func (s *session) passProgress(fields map[string]any) {
+	token, _ := fields["progressToken"].(string)
+	if listener, ok := s.listeners.Load(token); ok {
+		var update govern.Update
+		update.Progress, _ = fields["progress"].(float64)
+		update.Total, _ = fields["total"].(float64)
+		update.Message, _ = fields["message"].(string)
+		listener.(func(govern.Update))(update) //nolint:forcetypeassert // nothing else is stored
+	}
+}
+
+func (s *session) close() {
+	s.stop()
+	_ = s.link.Close()
+}
+
+// explain puts any error of the session in bylaw's own words.
+func (s *session) explain(ctx context.Context, err error) *linkError {
+	if known, ok := errors.AsType[*linkError](err); ok && (known != errNotSent || s.child == nil) {
+		return known
+	}
+	switch {
+	case s.child != nil && (errors.Is(err, transport.ErrTransportClosed) || errors.Is(err, errNotSent)):
+		closed := &linkError{reason: errNotSent.reason, unprocessed: errors.Is(err, errNotSent), lost: true}
+		if s.child.waitForExit(exitPatience) {
+			closed.reason = "its process ended (" + s.child.state.String() + ")"
+		}
+		return closed
+	case errors.Is(context.Cause(ctx), errTimedOut):
+		return errTimedOut
+	case ctx.Err() != nil:
+		return &linkError{reason: "the call was cancelled"}
+	case errors.Is(err, transport.ErrMessageTooLarge):
+		return &linkError{reason: fmt.Sprintf("its answer is larger than %d MiB", maxMessageSize>>20)}
+	}
+	return &linkError{reason: "it hung up, or did not answer as an MCP server does"}
+}
+
+// params are those of tools/list and tools/call.
+type params struct {
+	Cursor    string         `json:"cursor,omitzero"`
+	Name      string         `json:"name,omitzero"`
+	Arguments jsontext.Value `json:"arguments,omitzero"`
+	Meta      struct {
+		ProgressToken string                   `json:"progressToken,omitzero"`
+		Version       string                   `json:"io.modelcontextprotocol/protocolVersion,omitzero"`
+		Capabilities  *struct{}                `json:"io.modelcontextprotocol/clientCapabilities,omitzero"`
+		Client        *protocol.Implementation `json:"io.modelcontextprotocol/clientInfo,omitzero"`
+	} `json:"_meta,omitzero"`
+}
+
+// encoded is JSON that the transport sends as it is.
+type encoded []byte
+
+func (e encoded) MarshalJSON() ([]byte, error) { return e, nil }
+
+// nextID cannot collide with the numbers that mcp-go's client uses.
+func (s *session) nextID() string { return "b" + strconv.FormatInt(s.lastID.Add(1), 10) }
+
+// send makes a request. mirrored, if set, is a tool whose arguments also go in headers.
+func (s *session) send(ctx context.Context, id string, method protocol.MCPMethod, p params, mirrored *protocol.Tool) (*transport.JSONRPCResponse, *linkError) {
+	if s.version != "" {
+		p.Meta.Version, p.Meta.Capabilities, p.Meta.Client = s.version, &struct{}{}, &clientInfo
+	}
+	text, err := json.Marshal(&p)
+	if err != nil {
+		return nil, &linkError{reason: "the request could not be encoded", unprocessed: true}
+	}
+	request := transport.JSONRPCRequest{JSONRPC: protocol.JSONRPC_VERSION, ID: protocol.NewRequestId(id), Method: string(method), Params: encoded(text)}
+	if s.version != "" && s.child == nil {
+		request.Header = modernHeaders(method, p.Name, mirrored, text)
+	}
+	response, err := s.link.SendRequest(ctx, request)
+	if err == nil {
+		return response, nil
+	}
+	if ctx.Err() != nil && (s.version == "" || s.child != nil) {
+		go s.cancel(context.WithoutCancel(ctx), id) // under the newer revision, hanging up says it over HTTP
+	}
+	return nil, s.explain(ctx, err)
+}
+
+func modernHeaders(method protocol.MCPMethod, name string, mirrored *protocol.Tool, params []byte) http.Header {
+	header := http.Header{}
+	header.Set(protocol.HeaderMethod, string(method))
+	if value, ok := protocol.EncodeHeaderValue(name); ok && name != "" {
+		header.Set(protocol.HeaderName, value)
+	}
+	if mirrored != nil {
+		for name, value := range protocol.GenerateParamHeaders(mirrored, params) {
+			header.Set(name, value)
+		}
+	}
+	return header
+}
+
+func (s *session) cancel(ctx context.Context, id string) {
+	ctx, stop := context.WithTimeout(ctx, dialTimeout)
+	defer stop()
+	_ = s.link.SendNotification(ctx, protocol.JSONRPCNotification{JSONRPC: protocol.JSONRPC_VERSION, Notification: protocol.Notification{
+		Method: string(protocol.MethodNotificationCancelled), Params: protocol.NotificationParams{AdditionalFields: map[string]any{"requestId": id}},
+	}})
+}
+
+// list returns the server's tools by name, from all pages, and why any were left out.
+func (s *session) list(ctx context.Context, server string, timeout time.Duration) (offers []*offer, leftOut []string, _ *linkError) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
+	defer cancel()
+	byName, faults := map[string]*offer{}, map[string]error{}
+	var p params
+	for pages, count := 0, 0; pages == 0 || p.Cursor != ""; pages++ {
+		response, err := s.send(ctx, s.nextID(), protocol.MethodToolsList, p, nil)
+		if err != nil {
+			return nil, nil, err
+		}
+		var page struct {
+			Tools      []jsontext.Value `json:"tools"`
+			NextCursor string           `json:"nextCursor"`
+		}
+		switch {
+		case response.Error != nil && response.Error.Code == protocol.METHOD_NOT_FOUND:
+			return nil, nil, nil // a server of resources or prompts alone
+		case response.Error != nil:
+			return nil, nil, &linkError{reason: fmt.Sprintf("it answered tools/list with error %d", response.Error.Code)}
+		case json.Unmarshal(response.Result, &page, lenient) != nil:
+			return nil, nil, &linkError{reason: "its list of tools is malformed"}
+		}
+		if count += len(page.Tools); count > maxTools || pages >= maxTools {
+			return nil, nil, &linkError{reason: fmt.Sprintf("its list has more than %d tools or pages", maxTools)}
+		}
+		for _, text := range page.Tools {
+			o, fault := readOffer(server, text)
+			if earlier := byName[o.name]; fault == nil && earlier != nil && earlier.digest != o.digest {
+				fault = errors.New("two tools have this name")
+			}
+			if byName[o.name] = o; fault != nil {
+				faults[o.name] = fault
+			}
+		}
+		p.Cursor = page.NextCursor
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		if faults[name] == nil {
+			offers = append(offers, byName[name])
+		} else {
+			leftOut = append(leftOut, name+" is left out: "+faults[name].Error())
+		}
+	}
+	return offers, leftOut, nil
+}
+
+// lenient reads around text that a stricter reading judges later.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
