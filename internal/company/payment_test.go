@@ -153,6 +153,7 @@ func TestAnObjectionFreesTheMoneyAndTakesBackTrust(t *testing.T) {
 	f := openAccount(t, "5000")
 	p := f.pay("1000")
 	f.pass(p.ProposalID, 1)
+	require.Contains(t, f.object(p.ProposalID).Refusal.Hint, "not its proposal's")
 	require.NoError(t, f.object(p.ID).Err())
 	f.Advance(2 * time.Hour)
 	require.Equal(t, "objected", f.review(p.ID).State)

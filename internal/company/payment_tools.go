@@ -159,7 +159,9 @@ func (ObjectInput) Restrains() bool { return true }
 func (t *Treasury) ObjectOrder() *board.Order {
 	return board.DefineOrder("object", "/intents/{id}/object", func(c *govern.Call, id string, in ObjectInput) (*PaymentView, error) {
 		p, err := Payments.Get(c.Tx, id)
-		if err != nil {
+		if missing := govern.AsRefusal(err); missing != nil {
+			return nil, missing.WithHint("Give the payment's own id, not its proposal's. `bylaw status` lists those in their window.")
+		} else if err != nil {
 			return nil, err
 		}
 		if p.State == authority.PaymentObjected {
