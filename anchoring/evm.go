@@ -33,6 +33,9 @@ type EVM struct {
 	ReplaceAfter time.Duration
 }
 
+// receiptLag is how long a node may count a new transaction as mined before it has its receipt.
+const receiptLag = time.Minute
+
 // position is how far the account has come, on the chain and in the ledger.
 type position struct {
 	account Account
@@ -144,6 +147,9 @@ func (e *EVM) confirm(ctx context.Context, ledger Ledger, at position) (*Receipt
 			Witness: NameEVM, Checkpoint: note,
 			Mined: &Mined{Account: at.account, Nonce: attempt.Nonce, Transaction: attempt.Hash, Block: block},
 		}, err
+	}
+	if time.Since(at.last.At) < receiptLag {
+		return nil, nil
 	}
 	return nil, fmt.Errorf("nonce %d is used, but the node shows none of the transactions recorded for it", at.last.Nonce)
 }
