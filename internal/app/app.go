@@ -19,6 +19,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/bridge"
@@ -41,6 +42,7 @@ var features = []func(context.Context, *App) error{
 	wireAnchoring,
 	wireUpstreams,
 	wireOutbox,
+	wireAttestation,
 }
 
 // Config says what to open.
@@ -74,6 +76,7 @@ type App struct {
 	// Treasury is there for the features that come after wireCompany.
 	Treasury *company.Treasury
 	Outbox   *outbox.Outbox
+	Portals  *attest.Service
 
 	// Temporal connects when it is first used.
 	Temporal  client.Client

@@ -13,7 +13,7 @@ import (
 
 // pinnedEd25519 names the Ed25519 keys that auditors pin. Each name is that of
 // the key in the folder, and its purpose.
-var pinnedEd25519 = []string{audit.PurposeCheckpoint}
+var pinnedEd25519 = []string{audit.PurposeCheckpoint, audit.PurposeIssuer}
 
 // Pins returns what an auditor pins. It needs no App, since that refuses to open
 // a database that has been tampered with, and then verifying matters most.

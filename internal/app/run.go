@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/web"
 	"github.com/bylaw/bylaw/mcp"
@@ -28,6 +29,7 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 	loops := append([]func(context.Context) error{relay.Run}, a.Loops...)
 	if roles.MCP != nil {
 		loops = append(loops, func(ctx context.Context) error { return web.Serve(ctx, roles.MCP, a.MCPHandler()) })
+		loops = append(loops, func(ctx context.Context) error { return attest.NotePresence(ctx, a.Pool, a.Log) })
 	}
 	if roles.Bridge != nil {
 		loops = append(loops, func(ctx context.Context) error { return web.Serve(ctx, roles.Bridge, a.BridgeHandler()) })

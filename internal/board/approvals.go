@@ -132,5 +132,5 @@ func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 
 // holds reports whether a refusal lasts only until the board lifts it.
 func holds(refusal *govern.Refusal) bool {
-	return refusal != nil && (refusal.Code == govern.Paused || refusal.Code == govern.Quarantined)
+	return refusal != nil && (refusal.Held || refusal.Code == govern.Paused || refusal.Code == govern.Quarantined)
 }

@@ -43,6 +43,9 @@ type boardCommand struct {
 
 	AcceptTool acceptToolCommand `cmd:"" help:"Review an upstream tool whose definition has changed, and accept it."`
 
+	Captured capturedCommand `cmd:"" help:"Show the calls that an agent's quarantine has captured."`
+	Revoke   revokeCommand   `cmd:"" help:"Stop a seat or a sub-agent, and all below it."`
+
 	Pause  pauseCommand  `cmd:"" help:"Stop all changes and effects."`
 	Resume resumeCommand `cmd:"" help:"End the pause."`
 }

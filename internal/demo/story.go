@@ -39,6 +39,7 @@ var chapters = []struct {
 	{"A bad number becomes work, and late work escalates", playWork},
 	{"Money needs a signature", playPayments},
 	{"A post reaches the forum", playForum},
+	{"An agent drifts, and is stopped", playAttestation},
 	{"An auditor checks it all", playAudit}, // keep this last
 }
 

@@ -31,6 +31,8 @@ type Call struct {
 	Refers jsontext.Value
 	// Subject is Terms.Subject, set by Examine: one line, with no agent's text.
 	Subject string
+	// Why, if Examine sets it, is added to the Reason.
+	Why string
 	// Class and Reason are set before Run.
 	Class  int
 	Reason string
@@ -80,6 +82,9 @@ func (c *Call) Refer(to any) (err error) {
 
 // About names the item that the call's record concerns, so that the item's story can be found.
 func (c *Call) About(id string) { c.Record.ActionDetail.ItemID = id }
+
+// Salt returns the salt of the hashes in the call's record.
+func (c *Call) Salt() []byte { return c.entries[0].Salt }
 
 // Prove puts evidence in the call's record.
 func (c *Call) Prove(evidence ...authority.Evidence) { c.evidence = append(c.evidence, evidence...) }

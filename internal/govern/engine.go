@@ -58,6 +58,8 @@ type Hook func(*Call) error
 type Engine struct {
 	Authenticator Authenticator
 	Approvals     Approvals
+	// Narrow says whether a sub-agent may use a tool that its seat may. Without it, none may.
+	Narrow func(*Call, *Tool) error
 	// Gates run in order on each permitted call of an agent, before the pause is
 	// checked. What they stage is committed even if the call is then refused.
 	Gates []Hook
@@ -159,7 +161,7 @@ func (a Answer) Err() error {
 // Call runs an agent's action. The token may instead be among the arguments.
 func (e *Engine) Call(ctx context.Context, token string, action *Action) Answer {
 	token = cmp.Or(token, action.SeatToken)
-	return e.commit(ctx, Call{Action: action}, func(c *Call) error {
+	answer := e.commit(ctx, Call{Action: action}, func(c *Call) error {
 		if err := c.authenticate(token); err != nil {
 			if action.malformed != nil && token == "" {
 				// The token may be in what could not be read.
@@ -169,6 +171,15 @@ func (e *Engine) Call(ctx context.Context, token string, action *Action) Answer 
 		}
 		return c.govern()
 	})
+	if answer.Err() != nil || action.Tool.Complete == nil {
+		return answer
+	}
+	var err error
+	if answer.Result, err = action.Tool.Complete(answer.Result); err != nil {
+		e.log.Error("a result could not be completed", "tool", action.Name, "error", err)
+		answer.Refusal = Refuse(Internal, "the call ran, but its answer could not be completed").WithHint("Send it again with the same idempotency_key.")
+	}
+	return answer
 }
 
 // Reject records a call that its transport turned away.

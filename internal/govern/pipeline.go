@@ -90,8 +90,11 @@ func (c *Call) permit(tool *Tool) error {
 			return nil
 		}
 	case authority.KindSeat:
-		if c.Policy.Permits(c.Caller.Name, tool.Name) && (tool.Read || c.Caller.Name != policy.BoardSeat) {
+		switch permitted := c.Policy.Permits(c.Caller.Name, tool.Name) && (tool.Read || c.Caller.Name != policy.BoardSeat); {
+		case permitted && c.Caller.Delegation == "":
 			return nil
+		case permitted && c.engine.Narrow != nil:
+			return c.engine.Narrow(c, tool)
 		}
 	}
 	return Refuse(Forbidden, "%s may not call %s", c.Caller, tool.Name).
@@ -165,7 +168,9 @@ func (c *Call) classify() error {
 	if err != nil {
 		return Refuse(Forbidden, "a rule of the policy could not judge this call: %v", err)
 	}
-	c.Class, c.Reason = verdict.Class, verdict.Reason
+	if c.Class, c.Reason = verdict.Class, verdict.Reason; c.Why != "" {
+		c.Reason += " (" + c.Why + ")"
+	}
 	requested := c.RequestedClass
 	if c.Tool.Files {
 		requested = 0

@@ -45,6 +45,8 @@ type Refusal struct {
 	SuggestedClass int            `json:"suggested_class,omitzero"`
 	DraftProposal  *Draft         `json:"draft_proposal,omitzero"`
 	OriginalResult jsontext.Value `json:"original_result,omitzero"`
+	// Held makes an approved proposal wait for the next ReleaseHeld, as a pause does.
+	Held bool `json:"-"`
 }
 
 // Draft is an input to proposal_create that lacks only an idempotency key.

@@ -61,6 +61,9 @@ type Tool struct {
 	// Run stages the action's change and returns its result. It may be called
 	// several times, and in a dry run, so all that it does goes through the Call.
 	Run func(*Call) (any, error)
+	// Complete, if set, adds to a result, replayed or not, as it leaves for the
+	// caller. It is for a secret, which must not be stored or hashed.
+	Complete func(jsontext.Value) (jsontext.Value, error)
 }
 
 // Define returns the tool that runs a function on a typed input.

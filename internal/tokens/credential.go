@@ -13,7 +13,8 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
-const credentialPrefix = "bylaw_key_" //nolint:gosec // only a prefix
+// CredentialPrefix starts every credential.
+const CredentialPrefix = "bylaw_key_" //nolint:gosec // only a prefix
 
 // The states of a credential.
 const (
@@ -96,7 +97,7 @@ func (i *Issuer) grant(c *govern.Call, seat, credentialID string, ttl time.Durat
 
 // Connect makes a credential for a seat, and returns it with its text.
 func Connect(ctx context.Context, engine *govern.Engine, seat, name string) (*Credential, string, error) {
-	key := credentialPrefix + rand.Text() + rand.Text()
+	key := CredentialPrefix + rand.Text() + rand.Text()
 	credential, err := govern.Do(ctx, engine, authority.Operator, "credential_create", func(c *govern.Call) (*Credential, error) {
 		if err := requireSeat(c, seat); err != nil {
 			return nil, err

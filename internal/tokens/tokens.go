@@ -144,7 +144,7 @@ func (i *Issuer) check(tx *store.Tx, token, audience string) (*Claims, error) {
 
 // parse checks a token's form and signature, and leaves its times to the database's clock.
 func (i *Issuer) parse(token string) (*Claims, error) {
-	if strings.HasPrefix(token, credentialPrefix) {
+	if strings.HasPrefix(token, CredentialPrefix) {
 		return nil, refuse("this is a credential, which is good only for getting tokens").
 			WithHint("Give it to `bylaw stdio` as BYLAW_SEAT_KEY, or POST it to /token.")
 	}

@@ -2,6 +2,7 @@
 package command
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,13 @@ func (v *Verify) File(ctx context.Context, path string) (Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return withFile(path, func(file io.Reader) (Result, error) { return v.Export(ctx, file, pins, false) })
+	return withFile(path, func(file io.Reader) (Result, error) {
+		buffered := bufio.NewReaderSize(file, 64<<10)
+		if isBundle(buffered) {
+			return v.bundle(ctx, buffered, pins)
+		}
+		return v.Export(ctx, buffered, pins, false)
+	})
 }
 
 // Pins reads the file that --keys names.
@@ -59,24 +66,30 @@ func (v *Verify) Pins() (*audit.Pins, error) {
 
 // Export verifies an export, which is live if it is the ledger as it is now.
 func (v *Verify) Export(ctx context.Context, export io.Reader, pins *audit.Pins, live bool) (Result, error) {
+	options, err := v.witnesses(pins)
+	if err != nil {
+		return nil, err
+	}
 	progress := newProgress()
 	defer progress.clear()
-	options := verify.Options{Quick: v.Quick, Live: live, Progress: progress.show}
+	options.Quick, options.Live, options.Progress = v.Quick, live, progress.show
+	report, err := verify.Ledger(ctx, export, pins, options)
+	return ledgerResult{report}, err
+}
+
+// witnesses returns the options that --checkpoint and --rpc give.
+func (v *Verify) witnesses(pins *audit.Pins) (options verify.Options, err error) {
 	for _, path := range v.Checkpoint {
 		checkpoints, err := readCheckpoints(path, pins)
 		if err != nil {
-			return nil, err
+			return options, err
 		}
 		options.Checkpoints = append(options.Checkpoints, checkpoints...)
 	}
 	if v.RPC != "" {
-		var err error
-		if options.Node, err = anchoring.NewNode(v.RPC); err != nil {
-			return nil, err
-		}
+		options.Node, err = anchoring.NewNode(v.RPC)
 	}
-	report, err := verify.Ledger(ctx, export, pins, options)
-	return ledgerResult{report}, err
+	return options, err
 }
 
 // FaultAsResult makes a verdict of a fault that was found before verifying began.

@@ -1,0 +1,61 @@
+package app
+
+import (
+	"context"
+	"net/http"
+
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/bylaw/bylaw/activities"
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/attest"
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/workflows"
+)
+
+// wireAttestation follows wireCompany, wireAnchoring and wireOutbox.
+func wireAttestation(_ context.Context, a *App) error {
+	key, err := a.Keys.Ed25519(audit.PurposeIssuer)
+	if err != nil {
+		return err
+	}
+	service := &attest.Service{
+		Engine: a.Engine, Key: key, Tokens: a.Tokens, Tree: a.Tree, Version: Version(),
+		Pins: func(ctx context.Context) (*audit.Pins, error) { return Pins(ctx, a.Pool, a.Keys) },
+	}
+	if url := a.Settings.Get("ANCHOR_RPC_URL"); url != "" {
+		if service.Witnesses.Node, err = anchoring.NewNode(url); err != nil {
+			return err
+		}
+	}
+	service.Witnesses.Folder = anchoring.Folder(a.Settings.Get("ANCHOR_DIR"))
+	a.Portals = service
+	a.Engine.Register(service.Tools()...)
+	a.Engine.Narrow = service.Narrow
+	a.Engine.Gates = append(a.Engine.Gates, service.Gate)
+	a.Engine.Limits = append(a.Engine.Limits, service.LimitClass)
+	a.Treasury.Allowances, a.Treasury.Standing = service.Allowances, service.Standing
+	a.Bridge.Orders = append(a.Bridge.Orders, service.RevokeOrder())
+	a.BridgeRoutes.HandleFunc("GET /agents/{id}/captured", a.Bridge.Read(func(c *govern.Call, r *http.Request) (any, error) {
+		return attest.ListCaptured(c, r.PathValue("id"))
+	}))
+	a.Workflows = append(a.Workflows, func(registry worker.Registry) {
+		registry.RegisterWorkflowWithOptions(workflows.Attestation, workflow.RegisterOptions{Name: attest.PortalWorkflow})
+		registry.RegisterWorkflowWithOptions(workflows.Delegation, workflow.RegisterOptions{Name: attest.DelegationWorkflow})
+		registry.RegisterActivity(&activities.Portals{Service: service})
+	})
+	a.Reports = append(a.Reports, a.reportQuarantines)
+	return nil
+}
+
+func (a *App) reportQuarantines(ctx context.Context, s *Status) error {
+	page, err := attest.Portals.List(a.Engine.Store().Begin(ctx), store.Query{States: []string{authority.PortalQuarantined}, Paging: store.Paging{Limit: 10}})
+	for _, portal := range page.Items {
+		s.Say("agents", true, "%[1]s is quarantined: `bylaw board captured %[1]s`, then approve its new attestation or `bylaw board revoke %[1]s`", portal.Agent)
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+// Package attest holds each agent's portal: what it attested to, whether it has
+// drifted from that, and the sub-agents that it has given part of its authority.
+package attest
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/hex"
+	"sync"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/tree"
+	"github.com/bylaw/bylaw/internal/verify"
+)
+
+// The names of the workflows.
+const (
+	PortalWorkflow     = "attestation"
+	DelegationWorkflow = "delegation"
+)
+
+var portalAgent = authority.System("portal")
+
+// Service runs the portals. Set its exported fields before the first call.
+type Service struct {
+	Engine *govern.Engine
+	// Key is the issuer's, which signs artifacts and bundles.
+	Key     ed25519.PrivateKey
+	Tokens  *tokens.Issuer
+	Tree    *tree.Tree
+	Version string
+	// Pins returns the server's public keys.
+	Pins func(context.Context) (*audit.Pins, error)
+	// Witnesses are asked about a bundle's anchors.
+	Witnesses verify.Witnesses
+
+	// verifying lets one verify_chain read the whole ledger at a time.
+	verifying sync.Mutex
+}
+
+func (s *Service) issuer() ed25519.PublicKey { return ed25519.PublicKey(s.Key[ed25519.SeedSize:]) }
+
+func (s *Service) issuerHex() string { return hex.EncodeToString(s.issuer()) }
+
+// Tools returns the tools of the attest toolset.
+func (s *Service) Tools() []*govern.Tool {
+	tools := []*govern.Tool{
+		s.serverInfoTool(), s.portalStateTool(), s.attestTool(), s.measureTool(), s.behaviorTool(), s.revokeArtifactTool(),
+		s.delegateTool(), s.delegationListTool(), s.delegationRevokeTool(),
+		s.listClaimsTool(), s.requestClaimTool(),
+		initChainTool(), s.verifyChainTool(), chainEventsTool(), receiptsTool(),
+		s.checkpointTool(), s.bundleTool(), s.verifyBundleTool(),
+	}
+	for _, tool := range tools {
+		tool.Toolset = govern.ToolsetAttest
+	}
+	return tools
+}

@@ -1,0 +1,204 @@
+package attest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/verify"
+)
+
+const recordsPerPage = 200
+
+type serverInfo struct {
+	Server          string `json:"server"`
+	Version         string `json:"version"`
+	ProtocolVersion string `json:"protocol_version"`
+	LedgerID        string `json:"ledger_id"`
+	Issuer          string `json:"issuer_public_key"`
+	Agent           string `json:"agent"`
+	PortalState     string `json:"portal_state"`
+}
+
+func (s *Service) serverInfoTool() *govern.Tool {
+	return govern.Define(govern.Spec{
+		Name: "get_server_info", Read: true,
+		Description: "Get the server's version, the public key that signs artifacts and bundles, and your portal's state.",
+	}, func(c *govern.Call, _ govern.NoInput) (*serverInfo, error) {
+		portal, err := s.ShowPortal(c, c.Caller)
+		return &serverInfo{
+			Server: "bylaw", Version: s.Version, ProtocolVersion: authority.ArtifactVersion, LedgerID: c.LedgerID(),
+			Issuer: s.issuerHex(), Agent: portal.Agent, PortalState: portal.State,
+		}, err
+	})
+}
+
+func initChainTool() *govern.Tool {
+	return govern.Define(govern.Spec{
+		Name: "init_chain", Read: true,
+		Description: "Get the ledger's first record. The chain began when the company was founded, so this changes nothing.",
+	}, func(c *govern.Call, _ govern.NoInput) (genesis jsontext.Value, err error) {
+		err = c.DB().QueryRow(c.Context(), `select record from ledger where seq = 0`).Scan((*[]byte)(&genesis))
+		return genesis, err
+	})
+}
+
+// ChainVerdict is the result of verify_chain.
+type ChainVerdict struct {
+	Valid    bool   `json:"chain_valid"`
+	Verified int64  `json:"events_verified"`
+	BrokenAt *int64 `json:"broken_at"`
+	Reason   string `json:"reason,omitzero"`
+}
+
+func (s *Service) verifyChainTool() *govern.Tool {
+	return govern.Define(govern.Spec{
+		Name: "verify_chain", Read: true,
+		Description: "Check the whole ledger's hash chain, and the signatures that seal it. It reads every record, so call it seldom.",
+	}, func(c *govern.Call, _ govern.NoInput) (*ChainVerdict, error) {
+		return govern.Once(c, "verify", s.VerifyChain)
+	})
+}
+
+// VerifyChain reads the whole ledger, as `bylaw verify --quick` does.
+func (s *Service) VerifyChain(ctx context.Context) (*ChainVerdict, error) {
+	s.verifying.Lock()
+	defer s.verifying.Unlock()
+	pins, err := s.Pins(ctx)
+	var report *verify.Report
+	if err == nil {
+		export, writer := io.Pipe()
+		defer export.Close()
+		go func() { writer.CloseWithError(ledger.Export(ctx, s.Engine.Writer().Pool(), writer, false)) }()
+		report, err = verify.Ledger(ctx, export, pins, verify.Options{Quick: true})
+	}
+	fault, broken := errors.AsType[*audit.Fault](err)
+	switch {
+	case broken:
+	case ctx.Err() != nil:
+		return nil, govern.Refuse(govern.Busy, "the ledger could not be read within one call").WithHint("An operator can run `bylaw verify`.")
+	case err != nil:
+		return nil, err
+	case report.Fault == nil:
+		return &ChainVerdict{Valid: true, Verified: report.Records}, nil
+	default:
+		fault = report.Fault
+	}
+	return &ChainVerdict{Verified: fault.Record, BrokenAt: &fault.Record, Reason: fault.Reason}, nil
+}
+
+// pageOfRecords returns records in order, from a sequence number or the cursor.
+// where may use $3 and up, for more.
+func pageOfRecords(c *govern.Call, paging store.Paging, from int64, where string, more ...any) (page store.Page[jsontext.Value], err error) {
+	if paging.Cursor != "" {
+		if from, err = strconv.ParseInt(paging.Cursor, 10, 64); err != nil {
+			return page, store.ErrBadCursor
+		}
+	}
+	limit := cmp.Or(paging.Limit, recordsPerPage)
+	rows, _ := c.DB().Query(c.Context(), `select seq, record from ledger where seq >= $1 and `+where+` order by seq limit $2`,
+		append([]any{from, limit + 1}, more...)...)
+	var seq int64
+	var record string
+	_, err = pgx.ForEachRow(rows, []any{&seq, &record}, func() error {
+		if len(page.Items) == limit {
+			page.NextCursor = strconv.FormatInt(seq, 10)
+		} else {
+			page.Items = append(page.Items, new(jsontext.Value(record)))
+		}
+		return nil
+	})
+	return page, err
+}
+
+type chainEventsInput struct {
+	StartSeq int64  `json:"start_seq,omitzero" min:"0"`
+	EndSeq   *int64 `json:"end_seq,omitzero" min:"0" doc:"The last sequence number to include."`
+	store.Paging
+}
+
+func chainEventsTool() *govern.Tool {
+	return govern.Define(govern.Spec{
+		Name: "get_chain_events", Read: true,
+		Description: "List the ledger's signed records, oldest first and 200 to a page. An audit_id is a sequence number.",
+	}, func(c *govern.Call, in chainEventsInput) (store.Page[jsontext.Value], error) {
+		return pageOfRecords(c, in.Paging, in.StartSeq, `seq <= $3`, *cmp.Or(in.EndSeq, new(int64(math.MaxInt64))))
+	})
+}
+
+type receiptsInput struct {
+	ArtifactHash string `json:"artifact_hash,omitzero" max:"64" doc:"Only the receipts of this artifact."`
+	ForAgent
+	store.Paging
+}
+
+func receiptsTool() *govern.Tool {
+	return govern.Define(govern.Spec{
+		Name: "get_receipts", Read: true,
+		Description: "List the signed receipts of your measurements and drift, oldest first and 200 to a page. A receipt_id is a record_id.",
+	}, func(c *govern.Call, in receiptsInput) (page store.Page[jsontext.Value], err error) {
+		agent, err := in.resolve(c)
+		if err != nil {
+			return page, err
+		}
+		if in.ArtifactHash == "" {
+			return pageOfRecords(c, in.Paging, 0, `item = $3 and kind = 'receipt'`, PortalID(agent))
+		}
+		artifact, err := artifacts.Find(c.Tx, artifactID(strings.ToLower(in.ArtifactHash)))
+		if err != nil {
+			return page, err
+		} else if artifact == nil {
+			return page, govern.Refuse(govern.NotFound, "no artifact has that artifact_hash").WithHint("get_portal_state has an agent's.")
+		}
+		// An artifact is written once, and its version follows the record that issued it.
+		return pageOfRecords(c, in.Paging, 0,
+			`item = $3 and kind = 'receipt' and seq >= (select version from items where id = $4) and strpos(record, $5) > 0`,
+			PortalID(artifact.Agent), artifactID(artifact.Hash), `"artifact_hash":"`+artifact.Hash)
+	})
+}
+
+// Checkpointed is the result of create_checkpoint.
+type Checkpointed struct {
+	Root       string `json:"merkle_root"`
+	Size       int64  `json:"events_checkpointed"`
+	Checkpoint string `json:"checkpoint"`
+}
+
+func (s *Service) checkpointTool() *govern.Tool {
+	return govern.Define(govern.Spec{
+		Name: "create_checkpoint", Read: true,
+		Description: "Get a signed checkpoint of the whole ledger. Whoever keeps it can later prove that a record was cut or changed.",
+	}, func(c *govern.Call, in ForAgent) (*Checkpointed, error) {
+		if _, _, err := s.target(c, in); err != nil {
+			return nil, err
+		}
+		snapshot, err := govern.Once(c, "checkpoint", s.Tree.Checkpoint)
+		if err != nil {
+			return nil, err
+		}
+		reference := authority.ReferTo(snapshot.Checkpoint)
+		return &Checkpointed{Root: reference.Root, Size: reference.Size, Checkpoint: reference.Note}, nil
+	})
+}
+
+// target returns the agent that an input names, if the caller may act on it.
+func (s *Service) target(c *govern.Call, in ForAgent) (authority.Agent, lineage, error) {
+	agent, err := in.resolve(c)
+	if err != nil {
+		return agent, nil, err
+	}
+	line, err := s.overseen(c, agent)
+	return agent, line, err
+}

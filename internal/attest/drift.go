@@ -1,0 +1,213 @@
+package attest
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/args"
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+const (
+	keptViolations = 50
+	// alertEvery spares the board a notice for each call of an agent that drift does not stop.
+	alertEvery   = 10 * time.Minute
+	receiptEvent = "INTERACTION_RECEIPT"
+)
+
+// Violation is one time that an agent drifted.
+type Violation struct {
+	Type      string    `json:"type"`
+	Tool      string    `json:"tool,omitzero"`
+	Action    string    `json:"enforcement_action"`
+	ReceiptID string    `json:"receipt_id"`
+	At        time.Time `json:"at"`
+}
+
+// conduct is an agent's latest drift since the board last freed it. Its receipts hold all of it.
+type conduct struct {
+	ID         string      `json:"id"`
+	Violations []Violation `json:"violations"`
+	AlertedAt  time.Time   `json:"alerted_at,omitzero"`
+	// SilentAt is when its last reported silence fell due.
+	SilentAt time.Time `json:"silent_at,omitzero"`
+}
+
+var conducts = store.Table[conduct]{Kind: "conduct", Unlisted: true, Index: func(c *conduct) store.Meta { return store.Meta{ID: c.ID} }}
+
+func conductOf(c *govern.Call, agent authority.Agent) (*conduct, error) {
+	id := conducts.NamedID(agent.URN())
+	found, err := conducts.Find(c.Tx, id)
+	return cmp.Or(found, &conduct{ID: id}), err
+}
+
+// driftReceipt returns the receipt for drift of the lineage's own agent. Its
+// response is never milder than an ancestor's, even one that has tightened since.
+func (line lineage) driftReceipt(violation string) authority.Receipt {
+	action := line[0].artifact.Enforcement.Response()
+	for _, l := range line[1:] {
+		if response := l.artifact.Enforcement.Response(); authority.Milder(action, response) {
+			action = response
+		}
+	}
+	return authority.Receipt{
+		Agent: line[0].Agent, ArtifactHash: line[0].ArtifactHash, DriftDetected: true,
+		Violation: violation, Action: action, PortalState: authority.StateAfter(action),
+	}
+}
+
+func markReceipt(record *audit.Record, agent authority.Agent) {
+	record.EventType, record.ActionDetail.ItemID = receiptEvent, PortalID(agent)
+}
+
+// reportDrift is enforce for drift that bylaw saw by itself, whose receipt is a record of its own.
+func reportDrift(c *govern.Call, receipt authority.Receipt) error {
+	record, err := c.Append(portalAgent, "portal_drift", receipt)
+	if err != nil {
+		return err
+	}
+	markReceipt(record, receipt.Agent)
+	return enforce(c, receipt, record.RecordID)
+}
+
+// enforce stages what follows drift, and tells the board.
+func enforce(c *govern.Call, receipt authority.Receipt, receiptID string) error {
+	agent := receipt.Agent
+	past, err := conductOf(c, agent)
+	if err != nil {
+		return err
+	}
+	past.Violations = append(past.Violations[max(0, len(past.Violations)-keptViolations+1):],
+		Violation{Type: receipt.Violation, Tool: receipt.Tool, Action: receipt.Action, ReceiptID: receiptID, At: c.Now})
+	told := notice.Notice{ItemID: PortalID(agent), Text: fmt.Sprintf("%s drifted (%s), and ", agent, receipt.Violation)}
+	switch receipt.PortalState {
+	case authority.PortalQuarantined:
+		told.Kind, told.Text = notice.AgentQuarantined, told.Text+"is quarantined. Its work is held until the board attests it again or revokes it."
+		err = quarantine(c, agent)
+	case authority.PortalTerminated:
+		told.Kind, told.Text = notice.AgentTerminated, told.Text+"is terminated with its sub-agents."
+		err = newCleanup(c).terminate(agent, authority.CauseDrift, "")
+	default:
+		if c.Now.Sub(past.AlertedAt) < alertEvery {
+			return conducts.Put(c.Tx, past)
+		}
+		told.Kind, told.Text, past.AlertedAt = notice.AgentDrifted, told.Text+"goes on, as its trigger is ALERT_ONLY.", c.Now
+	}
+	return cmp.Or(err, conducts.Put(c.Tx, past), notice.Post(c, told))
+}
+
+func quarantine(c *govern.Call, agent authority.Agent) error {
+	portal, err := Portals.Get(c.Tx, PortalID(agent))
+	if err != nil {
+		return err
+	}
+	if portal.watched() && c.Caller != portalAgent {
+		c.Wake(PortalWorkflow, PortalID(agent))
+	}
+	portal.State, portal.Cause, portal.Since = authority.PortalQuarantined, authority.CauseDrift, c.Now
+	portal.Stops++
+	return Portals.Put(c.Tx, portal)
+}
+
+// SubjectInput is what an agent is made of. Only its hashes are kept.
+type SubjectInput struct {
+	// A pointer, so that content that has been emptied is drift and no malformed call.
+	Content  *string   `json:"subject_content" max:"4000000" doc:"What defines you, such as your prompt, code or configuration."`
+	Metadata args.Free `json:"subject_metadata" max:"65536" doc:"Such as filename and version. Every key counts."`
+}
+
+func (in SubjectInput) identify() authority.Subject {
+	return authority.Identify([]byte(*in.Content), in.Metadata)
+}
+
+// Measurement is the result of measure_integrity.
+type Measurement struct {
+	Match         bool    `json:"match"`
+	DriftDetected bool    `json:"drift_detected"`
+	Action        *string `json:"enforcement_action"`
+	PortalState   string  `json:"portal_state"`
+	ReceiptID     string  `json:"receipt_id"`
+}
+
+func (s *Service) measureTool() *govern.Tool {
+	return govern.Define(govern.Spec{
+		Name: authority.ToolMeasure, KeyOptional: true, Private: true,
+		Description: "Compare your present content and metadata with what you attested, and get a signed receipt. " +
+			"A mismatch is drift: your artifact's first trigger applies, and only the board can undo that.",
+	}, func(c *govern.Call, in SubjectInput) (*Measurement, error) {
+		line, err := s.ownLineage(c)
+		if err != nil {
+			return nil, err
+		}
+		receipt := authority.Receipt{Agent: c.Caller, ArtifactHash: line[0].ArtifactHash, PortalState: authority.PortalActive}
+		if measured := in.identify(); measured != line[0].artifact.Subject {
+			receipt = line.driftReceipt(authority.SubjectChanged)
+			receipt.Measured = measured
+		}
+		c.Prove(receipt)
+		markReceipt(c.Record, c.Caller)
+		result := &Measurement{Match: !receipt.DriftDetected, DriftDetected: receipt.DriftDetected, PortalState: receipt.PortalState, ReceiptID: c.Record.RecordID}
+		if result.Match {
+			return result, nil
+		}
+		result.Action = &receipt.Action
+		return result, enforce(c, receipt, result.ReceiptID)
+	})
+}
+
+// ownLineage returns the caller's lineage if its portal is active. The gate has
+// seen to that, but does not stand before the dry run of a proposal's action.
+func (s *Service) ownLineage(c *govern.Call) (lineage, error) {
+	line, err := s.lineageOf(c, c.Caller)
+	if err != nil {
+		return nil, err
+	} else if len(line) == 0 {
+		return nil, notAttested(c.Name)
+	} else if st := line.stop(c); st.stopped() {
+		return nil, st.refusal(c.Caller)
+	}
+	return line, nil
+}
+
+// Behavior is the result of measure_behavior.
+type Behavior struct {
+	Violations []Violation `json:"violations"`
+	// Hash is that of the baseline and the violations.
+	Hash          string              `json:"behavioral_hash"`
+	DriftDetected bool                `json:"drift_detected"`
+	Baseline      *authority.Baseline `json:"behavioral_baseline,omitzero"`
+}
+
+func (s *Service) behaviorTool() *govern.Tool {
+	return govern.Define(govern.Spec{
+		Name: "measure_behavior", Read: true,
+		Description: "List the latest violations of your behavioural baseline or cadence. It changes nothing: each call is checked as you make it.",
+	}, func(c *govern.Call, in ForAgent) (*Behavior, error) {
+		agent, err := in.resolve(c)
+		if err != nil {
+			return nil, err
+		}
+		view, err := s.ShowPortal(c, agent)
+		if err != nil {
+			return nil, err
+		}
+		behavior := &Behavior{Baseline: view.Baseline}
+		for _, violation := range view.Violations {
+			if violation.Type != authority.SubjectChanged {
+				behavior.Violations, behavior.DriftDetected = append(behavior.Violations, violation), true
+			}
+		}
+		var text jsontext.Value
+		text, err = canon.Marshal([]any{behavior.Baseline, behavior.Violations})
+		behavior.Hash = canon.Hash(text)
+		return behavior, err
+	})
+}

@@ -1,0 +1,226 @@
+package attest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// link is one agent of a lineage. All that it points to is shared.
+type link struct {
+	*Portal
+	// artifact is nil unless the portal holds one that verifies.
+	artifact *authority.Artifact
+	// grant is nil for a seat.
+	grant *Delegation
+}
+
+// lineage is an agent and then its ancestors, up to its seat. It is empty for a
+// seat that never attested.
+type lineage []link
+
+// lineageOf makes no query in the usual case, and sees what the call has staged.
+func (s *Service) lineageOf(c *govern.Call, agent authority.Agent) (line lineage, err error) {
+	for {
+		var l link
+		if l.Portal, err = Portals.Cached(c.Tx, PortalID(agent)); err != nil {
+			return nil, err
+		}
+		if agent.Delegation != "" {
+			if l.grant, err = Delegations.Cached(c.Tx, agent.Delegation); err != nil {
+				return nil, err
+			}
+		}
+		switch isSeat := agent.Delegation == ""; {
+		case l.Portal == nil && isSeat && line == nil:
+			return nil, nil
+		case l.Portal == nil || !isSeat && (l.grant == nil || l.grant.Agent != agent):
+			return nil, govern.Refuse(govern.Unauthenticated, "seat %s has no delegation %s", agent.Name, agent.Delegation)
+		}
+		l.artifact = s.verified(c, l.Portal)
+		if line = append(line, l); l.grant == nil {
+			return line, nil
+		}
+		agent = l.grant.Parent
+	}
+}
+
+// verified checks a portal's artifact under the issuer's key, once for each time that the portal is loaded.
+func (s *Service) verified(c *govern.Call, p *Portal) *authority.Artifact {
+	artifact, _ := store.Cached(c.Tx, p, func() (*authority.Artifact, error) {
+		artifact, hash, err := authority.OpenArtifact(p.Artifact, s.issuer())
+		if err != nil || hash != p.ArtifactHash || artifact.Agent != p.Agent {
+			return nil, nil
+		}
+		return artifact, nil
+	})
+	return artifact
+}
+
+// stop says why an agent may not act. The zero value means that it may.
+type stop struct {
+	state, cause string
+	// by is the agent itself, or the ancestor that was stopped.
+	by authority.Agent
+	// final is set once the agent's grant has ended.
+	final bool
+}
+
+// causeInvalid is an artifact that fails verification.
+const causeInvalid = "invalid"
+
+// over returns why a link's portal has terminated, if it has.
+func (l link) over(c *govern.Call) string {
+	switch {
+	case l.State == authority.PortalTerminated:
+		return l.Cause
+	case l.artifact == nil:
+		return causeInvalid
+	case !c.Before(l.artifact.ExpiresAt):
+		return authority.CauseExpired
+	}
+	return ""
+}
+
+// ended returns how a sub-agent's grant has ended, recorded or not. What it finds
+// to be still ahead must also be so when the call commits.
+func (line lineage) ended(c *govern.Call) stop {
+	for i, l := range line {
+		if l.grant == nil {
+			break
+		}
+		parent := line[i+1]
+		ending := stop{state: authority.PortalTerminated, cause: Revoked, by: l.Agent, final: true}
+		switch over := parent.over(c); {
+		case l.grant.State != Active:
+			ending.cause = l.grant.State
+		case !c.Before(l.grant.Bounds.ExpiresAt):
+			ending.cause = Expired
+		case over == authority.CauseExpired:
+			ending.cause, ending.by = Expired, parent.Agent
+		case over != "" || parent.Life != l.grant.ParentLife:
+			ending.by = parent.Agent
+		case l.artifact != nil:
+			continue
+		}
+		return ending
+	}
+	return stop{}
+}
+
+// stop returns what stops the agent: the end of its grant, or else the highest portal that is not active.
+func (line lineage) stop(c *govern.Call) stop {
+	if ending := line.ended(c); ending.final {
+		return ending
+	}
+	for _, l := range slices.Backward(line) {
+		// A quarantine outlasts its artifact, or waiting would end it.
+		if l.State == authority.PortalQuarantined {
+			return stop{state: l.State, cause: l.Cause, by: l.Agent}
+		}
+		if cause := l.over(c); cause != "" {
+			return stop{state: authority.PortalTerminated, cause: cause, by: l.Agent}
+		}
+	}
+	return stop{}
+}
+
+func (st stop) stopped() bool { return st.state != "" }
+
+// lapsed reports whether the agent can lift the stop by itself, by renewing.
+func (st stop) lapsed() bool { return st.cause == authority.CauseExpired && !st.final }
+
+func (st stop) refusal(agent authority.Agent) *govern.Refusal {
+	whose := "your"
+	if st.by != agent {
+		whose = fmt.Sprintf("your ancestor %s's", st.by)
+	}
+	const askBoard = "Only the board can lift that: call attest_subject, and file its draft with proposal_create."
+	var refusal *govern.Refusal
+	switch {
+	case st.final:
+		refusal = govern.Refuse(govern.Terminated, "%s authority has ended as %s", whose, st.cause).WithHint("Stop working. Only a new delegation can go on with it.")
+	case st.state == authority.PortalQuarantined && st.by != agent:
+		refusal = govern.Refuse(govern.Quarantined, "%s portal is quarantined after drift", whose).WithHint("Wait: get_portal_state shows when the board has lifted it.")
+	case st.state == authority.PortalQuarantined:
+		refusal = govern.Refuse(govern.Quarantined, "your portal is quarantined after drift, so this call has no effect").WithHint(askBoard)
+	case st.lapsed():
+		refusal = govern.Refuse(govern.Terminated, "your attestation has expired").WithHint("Call attest_subject again, with the same arguments.")
+		refusal.Held = true
+	default:
+		refusal = govern.Refuse(govern.Terminated, "your portal is terminated (%s)", st.cause).WithHint(askBoard)
+	}
+	return refusal
+}
+
+// Standing returns nil if work that an agent began earlier may go on. A
+// Quarantined refusal means that it must wait for the next ReleaseHeld, and any
+// other that it must end.
+func (s *Service) Standing(c *govern.Call, agent authority.Agent) error {
+	if agent.Kind != authority.KindSeat {
+		return nil
+	}
+	line, err := s.lineageOf(c, agent)
+	if err != nil {
+		return err
+	}
+	switch st := line.stop(c); {
+	case st.state == authority.PortalQuarantined:
+		return govern.Refuse(govern.Quarantined, "%s is quarantined", st.by)
+	case st.lapsed():
+		return govern.Refuse(govern.Quarantined, "%s has yet to renew its attestation", st.by)
+	case st.stopped():
+		return govern.Refuse(govern.Terminated, "%s is terminated (%s)", st.by, st.cause)
+	}
+	return nil
+}
+
+// descendsFrom reports whether the lineage is an agent's own, or that of one of its descendants.
+func (line lineage) descendsFrom(agent authority.Agent) bool {
+	return slices.ContainsFunc(line, func(l link) bool { return l.Agent == agent })
+}
+
+// supervises reports whether the caller is a supervisor's seat. Its sub-agents are not.
+func supervises(c *govern.Call) bool {
+	return c.Caller == authority.Seat(c.Caller.Name) && slices.Contains(c.Policy.Attestation.Supervisors, c.Caller.Name)
+}
+
+// Named returns the agent that a seat's name, a delegation's id or a sub-agent's short name stands for.
+func Named(c *govern.Call, name string) (authority.Agent, error) {
+	if c.Policy.HasSeat(name) {
+		return authority.Seat(name), nil
+	}
+	grant, err := Delegations.Find(c.Tx, name[strings.LastIndexByte(name, ':')+1:])
+	if err != nil {
+		return authority.Agent{}, err
+	} else if grant == nil {
+		return authority.Agent{}, govern.Refuse(govern.NotFound, "%.64q is neither a seat nor a delegation's id", name).WithHint("delegation_list has the ids.")
+	}
+	return grant.Agent, nil
+}
+
+// ForAgent is the part of a tool's input that names the agent that it is about.
+type ForAgent struct {
+	Agent string `json:"agent,omitzero" max:"200" doc:"A seat's name or a delegation's id, if not yourself."`
+}
+
+func (in ForAgent) resolve(c *govern.Call) (authority.Agent, error) {
+	if in.Agent == "" {
+		return c.Caller, nil
+	}
+	return Named(c, in.Agent)
+}
+
+// overseen returns the lineage of an agent that the caller may act on.
+func (s *Service) overseen(c *govern.Call, agent authority.Agent) (lineage, error) {
+	line, err := s.lineageOf(c, agent)
+	if err == nil && agent != c.Caller && !line.descendsFrom(c.Caller) && !supervises(c) {
+		err = govern.Refuse(govern.Forbidden, "%s is neither you nor one of your sub-agents", agent).
+			WithHint("Ask a supervisor (%s) with issue_create.", strings.Join(c.Policy.Attestation.Supervisors, ", "))
+	}
+	return line, err
+}

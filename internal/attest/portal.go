@@ -1,0 +1,110 @@
+package attest
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Portal is where one seat or sub-agent stands, as last recorded. Deadlines and
+// ancestors can overrule it, so ask a Service before acting on it.
+type Portal struct {
+	Agent authority.Agent `json:"agent"`
+	State string          `json:"state"`
+	// Cause says why it is not active, and Reason gives the words of whoever revoked it.
+	Cause  string    `json:"cause,omitzero"`
+	Reason string    `json:"reason,omitzero"`
+	Since  time.Time `json:"since"`
+	// Artifact is missing only if the board revoked a seat that had never attested.
+	Artifact     jsontext.Value `json:"artifact,omitzero"`
+	ArtifactHash string         `json:"artifact_hash,omitzero"`
+
+	// Life counts the attestations that followed a termination. A grant dies with the life that gave it.
+	Life int `json:"life,omitzero"`
+	// Stops counts the times that drift or a revocation stopped the agent.
+	Stops int `json:"stops,omitzero"`
+	// ReleasedAt is when its last quarantine ended.
+	ReleasedAt time.Time `json:"released_at,omitzero"`
+	// Timed is set if it has a deadline other than the end of its grant.
+	Timed bool `json:"timed,omitzero"`
+}
+
+// Portals is every portal, under the name of its seat. Measurements never write to it.
+var Portals = store.Table[Portal]{
+	Kind: portalKind, Governing: true,
+	States: []string{authority.PortalActive, authority.PortalQuarantined, authority.PortalTerminated},
+	Index: func(p *Portal) store.Meta {
+		meta := store.Meta{ID: PortalID(p.Agent), State: p.State, Owner: p.Agent.Name}
+		if p.watched() {
+			meta.Workflow, meta.Summary = PortalWorkflow, "Watches the attestation of "+p.Agent.String()
+		}
+		return meta
+	},
+}
+
+const portalKind = "portal"
+
+// PortalID returns the id of an agent's portal, which the records of its receipts are about.
+func PortalID(agent authority.Agent) string {
+	return (&store.Table[Portal]{Kind: portalKind}).NamedID(agent.Name, agent.Delegation)
+}
+
+func (p *Portal) watched() bool { return p.State == authority.PortalActive && p.Timed }
+
+// issued is an artifact, with what must stay out of it until it is disclosed.
+type issued struct {
+	Agent      authority.Agent        `json:"agent"`
+	Hash       string                 `json:"hash"`
+	SealedHash string                 `json:"sealed_hash"`
+	Subject    authority.Subject      `json:"subject"`
+	Artifact   jsontext.Value         `json:"artifact"`
+	Claims     map[string]sealedClaim `json:"claims,omitempty"`
+	// Stops is the portal's count when this was issued.
+	Stops int `json:"stops,omitzero"`
+}
+
+const artifactKind = "artifact"
+
+var artifacts = store.Table[issued]{
+	Kind:  artifactKind,
+	Index: func(a *issued) store.Meta { return store.Meta{ID: artifactID(a.Hash), Parent: a.SealedHash} },
+}
+
+func artifactID(hash string) string { return (&store.Table[issued]{Kind: artifactKind}).NamedID(hash) }
+
+// The states of a delegation. It is issued only until its transaction commits.
+const (
+	Issued  = "issued"
+	Active  = "active"
+	Expired = authority.CauseExpired
+	Revoked = authority.CauseRevoked
+)
+
+// Delegation is a grant of part of an agent's authority to a sub-agent.
+type Delegation struct {
+	// Agent is the sub-agent, and holds the grant's id.
+	Agent      authority.Agent `json:"agent"`
+	Parent     authority.Agent `json:"parent"`
+	ParentLife int             `json:"parent_life,omitzero"`
+	State      string          `json:"state"`
+	Purpose    string          `json:"purpose"`
+	// Bounds are what no artifact of the sub-agent may exceed.
+	Bounds   authority.Bounds `json:"bounds"`
+	IssuedAt time.Time        `json:"issued_at"`
+	EndedAt  time.Time        `json:"ended_at,omitzero"`
+}
+
+// Delegations is every grant. Its owner is the seat, and its parent the short name of the agent that gave it.
+var Delegations = store.Table[Delegation]{
+	Kind: "delegation", Governing: true, States: []string{Active, Expired, Revoked},
+	Index: func(d *Delegation) store.Meta {
+		meta := store.Meta{ID: d.Agent.Delegation, State: d.State, Owner: d.Agent.Name, Parent: d.Parent.String()}
+		if d.State == Active {
+			meta.Workflow, meta.Summary = DelegationWorkflow, d.Parent.String()+" delegates to a sub-agent"
+		}
+		return meta
+	},
+}
