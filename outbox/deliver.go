@@ -44,6 +44,9 @@ func (o *Outbox) Deliver(ctx context.Context, id string) (Progress, error) {
 		if err != nil {
 			return Progress{}, err
 		}
+		if _, stopped, _ := ch.waits(c, m); stopped != "" && m.State == Pending && m.Sending == "" {
+			return ch.abandon(c, m, stopped)
+		}
 		if progress, due, err := o.progress(c, ch, m); !due {
 			return progress, err
 		}
@@ -76,12 +79,15 @@ func (o *Outbox) progress(c *govern.Call, ch *channel, m *Message) (progress Pro
 	if progress.Done {
 		return progress, false, nil
 	}
-	switch progress.Held, err = ch.hold(c); {
+	var stopped string
+	switch progress.Held, stopped, err = ch.waits(c, m); {
 	case err != nil:
 	case progress.Held != "":
 		c.WakeOnRelease(Workflow, m.ID)
 	case m.Sending != "":
 		progress.Progress = c.Until(m.State, c.Now.Add(o.Timeout))
+	case stopped != "": // the next Deliver abandons it
+		progress.Progress = c.Until(m.State, c.Now)
 	case c.Now.Before(m.NextAttemptAt):
 		progress.Progress = c.Until(m.State, m.NextAttemptAt)
 	case o.adapter(ch) == nil:

@@ -47,6 +47,8 @@ type Message struct {
 	View
 	// Seat is the author's, or the seat that it works for.
 	Seat string `json:"seat,omitzero"`
+	// Answerable is whose quarantine holds a post: its author, until a member requeues it.
+	Answerable authority.Agent `json:"answerable,omitzero"`
 	// Request is fixed by the first attempt, so that every later one sends the same bytes.
 	Request *Request `json:"request,omitzero"`
 	// Sending names the record of an attempt that has begun and not ended.

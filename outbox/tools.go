@@ -24,7 +24,7 @@ var forumPost = govern.Define(govern.Spec{
 }, func(c *govern.Call, in postInput) (*View, error) {
 	m := &Message{
 		View: View{ID: store.NewID(), State: Pending, Title: in.Title, Body: in.Body, Author: c.Caller.String(), CreatedAt: c.Now},
-		Seat: c.Caller.Name,
+		Seat: c.Caller.Name, Answerable: c.Caller,
 	}
 	forumChannel.prove(c, m)
 	if err := Posts.Insert(c.Tx, m); err != nil {
@@ -74,7 +74,7 @@ func Show(c *govern.Call, id string) (*View, error) {
 func (ch *channel) view(c *govern.Call, m *Message) (_ *View, err error) {
 	view := m.View
 	if m.State == Pending {
-		view.Waiting, err = ch.hold(c)
+		view.Waiting, _, err = ch.waits(c, m)
 	}
 	return &view, err
 }
@@ -89,7 +89,7 @@ var RequeueOrder = board.DefineOrder(authority.ActionRequeue, "/posts/{id}/reque
 	if m.State != Failed {
 		return nil, govern.Refuse(govern.Conflict, "%s %s is %s, and only a failed one can be requeued", ch.table.Kind, m.ID, m.State)
 	}
-	m.State, m.Attempts, m.ClosedAt = Pending, 0, time.Time{}
+	m.State, m.Attempts, m.ClosedAt, m.Answerable = Pending, 0, time.Time{}, c.Caller
 	if err := ch.save(c, m); err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/bylaw/bylaw/workflows"
 )
 
-// wireAttestation follows wireCompany, wireAnchoring and wireOutbox.
+// wireAttestation follows wireCompany and wireAnchoring.
 func wireAttestation(_ context.Context, a *App) error {
 	key, err := a.Keys.Ed25519(audit.PurposeIssuer)
 	if err != nil {
@@ -35,7 +35,7 @@ func wireAttestation(_ context.Context, a *App) error {
 	service.Witnesses.Folder = anchoring.Folder(a.Settings.Get("ANCHOR_DIR"))
 	a.Portals = service
 	a.Engine.Register(service.Tools()...)
-	a.Engine.Narrow = service.Narrow
+	a.Engine.Narrow, a.Engine.Standing = service.Narrow, service.Standing
 	a.Engine.Gates = append(a.Engine.Gates, service.Gate)
 	a.Engine.Limits = append(a.Engine.Limits, service.LimitClass)
 	a.Treasury.Allowances, a.Treasury.Standing = service.Allowances, service.Standing

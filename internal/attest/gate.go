@@ -98,6 +98,8 @@ func (line lineage) admitsStopped(c *govern.Call, st stop) bool {
 		return authority.OutlivesGrant(c.Name)
 	case intendedTool(c) == authority.ToolAttest:
 		return st.by == c.Caller
+	case st.lapsed() && c.Tool.Read && supervises(c) && slices.Contains(supervisorTools, c.Name):
+		return true
 	}
 	return !hasEffect(c.Tool) && !governed(c.Tool) && (c.Name == "proposal_get" || line.permits(c.Name))
 }

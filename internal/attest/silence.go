@@ -23,16 +23,18 @@ const (
 // NotePresence notes in the database that agents can reach bylaw, until ctx ends. Only
 // time that is noted so can count as an agent's silence.
 func NotePresence(ctx context.Context, pool *pgxpool.Pool, log *slog.Logger) error {
-	failing := false
+	// A start or a failed beat is a break, however short.
+	starting, failing := true, false
 	for beats := time.Tick(beatEvery); ; {
 		_, err := pool.Exec(ctx, `
 			insert into presence (up_since, seen_at) select ledger_now(), ledger_now()
 			on conflict (singleton) do update set seen_at = excluded.seen_at,
-				up_since = case when excluded.seen_at - presence.seen_at < $1 then presence.up_since else excluded.seen_at end`, outageGap)
+				up_since = case when $2 or excluded.seen_at - presence.seen_at >= $1 then excluded.seen_at else presence.up_since end`,
+			outageGap, starting || failing)
 		if err != nil && !failing && ctx.Err() == nil {
 			log.Warn("could not note that bylaw is serving", "error", err)
 		}
-		failing = err != nil
+		starting, failing = false, err != nil
 		select {
 		case <-ctx.Done():
 			return nil

@@ -60,6 +60,9 @@ type Engine struct {
 	Approvals     Approvals
 	// Narrow says whether a sub-agent may use a tool that its seat may. Without it, none may.
 	Narrow func(*Call, *Tool) error
+	// Standing, if set, says whether work that an agent began earlier may go on. A
+	// Quarantined refusal holds it until the next ReleaseHeld, and any other ends it.
+	Standing func(*Call, authority.Agent) error
 	// Gates run in order on each permitted call of an agent, before the pause is
 	// checked. What they stage is committed even if the call is then refused.
 	Gates []Hook

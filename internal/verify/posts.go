@@ -47,6 +47,7 @@ func (r *posts) allow(s *step, state string, next *authority.Post) error {
 		if next.State != authority.PostPending && next.State != authority.PostDelivered && next.State != authority.PostFailed {
 			return errors.New("its last attempt has no outcome")
 		}
+	case next.State == authority.PostFailed: // stopping needs no authority
 	case next.State != authority.PostSending:
 		return errors.New("no attempt at it had begun")
 	case r.paused:

@@ -1,0 +1,26 @@
+package outbox
+
+import "github.com/bylaw/bylaw/internal/govern"
+
+// waits says why a pending message is held, or why its author's end stops it for good.
+func (ch *channel) waits(c *govern.Call, m *Message) (held, stopped string, err error) {
+	if held, err = ch.hold(c); held != "" || err != nil || c.Engine().Standing == nil {
+		return held, "", err
+	}
+	err = c.Engine().Standing(c, m.Answerable)
+	switch refusal := govern.AsRefusal(err); {
+	case refusal == nil:
+		return "", "", err
+	case refusal.Code == govern.Quarantined:
+		return refusal.Reason, "", nil
+	default:
+		return "", refusal.Reason, nil
+	}
+}
+
+// abandon fails a post whose author may no longer act. A member can still requeue it.
+func (ch *channel) abandon(c *govern.Call, m *Message, why string) (Progress, error) {
+	m.DeliveryError = "it was not sent: " + why
+	m.close(c, Failed)
+	return Progress{Progress: govern.Progress{State: Failed, Done: true}, Attempts: m.Attempts}, ch.save(c, m)
+}
