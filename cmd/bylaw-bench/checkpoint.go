@@ -4,10 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"fmt"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/tree"
@@ -51,16 +48,5 @@ func (c *company) createIssues(ctx context.Context, count int64) error {
 	if err != nil {
 		return err
 	}
-	var started atomic.Int64
-	callers, ctx := errgroup.WithContext(ctx)
-	for range 32 {
-		client, err := dial()
-		callers.Go(func() error {
-			for err == nil && started.Add(1) <= count {
-				err = createIssue(ctx, client)
-			}
-			return err
-		})
-	}
-	return callers.Wait()
+	return dial.repeat(ctx, count, createIssue)
 }

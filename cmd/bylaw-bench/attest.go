@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bylaw/bylaw/internal/drive"
+)
+
+func init() {
+	register("measure", benchMeasure)
+	register("bundle", benchBundle)
+}
+
+var subject = drive.Args{
+	"subject_content":  "You hold the delivery seat. Ship what was agreed, and report what you did.",
+	"subject_metadata": drive.Args{"filename": "delivery.md", "version": "1.0.0"},
+}
+
+func measureIntegrity(ctx context.Context, c *drive.Client) error {
+	var result struct {
+		Match bool `json:"match"`
+	}
+	if err := c.Do(ctx, "measure_integrity", subject, &result); err != nil || result.Match {
+		return err
+	}
+	return errors.New("an unchanged subject did not match")
+}
+
+// attested starts a bylaw whose delivery seat has attested, and connects to it as that seat.
+func (b *bench) attested(ctx context.Context) (*company, dialer, error) {
+	c, err := b.up(ctx, setup{})
+	if err != nil {
+		return nil, nil, err
+	}
+	overHTTP, err := c.overHTTP(ctx, "delivery")
+	if err != nil {
+		return nil, nil, err
+	}
+	client, err := overHTTP()
+	if err != nil {
+		return nil, nil, err
+	}
+	return c, overHTTP, client.Do(ctx, "attest_subject", subject, nil)
+}
+
+// benchMeasure measures measure_integrity, from the request to its durable receipt.
+func benchMeasure(ctx context.Context, b *bench) error {
+	c, overHTTP, err := b.attested(ctx)
+	if err != nil {
+		return err
+	}
+	baseline, err := c.baseline(ctx)
+	if err != nil {
+		return err
+	}
+	overStdio, err := c.overStdio(ctx, "delivery")
+	if err != nil {
+		return err
+	}
+	one, err := b.measure(ctx, 1, baseline, overHTTP.each(measureIntegrity), overStdio.each(measureIntegrity))
+	if err != nil {
+		return err
+	}
+	b.compareLoads("HTTP, 1 caller", one[1], one[0], noTarget, noTarget)
+	b.compareLoads("stdio, 1 caller", one[2], one[0], noTarget, atMost(1))
+
+	many, err := b.measure(ctx, 64, baseline, overHTTP.each(measureIntegrity), overStdio.each(measureIntegrity))
+	if err != nil {
+		return err
+	}
+	b.compareLoads("HTTP, 64 callers", many[1], many[0], atLeast(4), noTarget)
+	b.compareLoads("stdio, 64 callers", many[2], many[0], atLeast(4), noTarget)
+	return nil
+}
+
+// benchBundle times generate_evidence_bundle until its caller has decoded the answer.
+func benchBundle(ctx context.Context, b *bench) error {
+	const few, many, repeats = 1000, 10_000, 5
+	_, dial, err := b.attested(ctx)
+	if err != nil {
+		return err
+	}
+	client, err := dial()
+	if err != nil {
+		return err
+	}
+	var medians []float64
+	for _, step := range [][2]int64{{few, few}, {many - few, many}} {
+		if err := dial.repeat(ctx, step[0], measureIntegrity); err != nil {
+			return err
+		}
+		var took sample
+		for range repeats {
+			var result struct {
+				Count int64 `json:"receipt_count"`
+			}
+			start := time.Now()
+			if err := client.Do(ctx, "generate_evidence_bundle", drive.Args{}, &result); err != nil {
+				return err
+			} else if result.Count != step[1] {
+				return fmt.Errorf("the bundle holds %d receipts, not %d", result.Count, step[1])
+			}
+			took.latencies = append(took.latencies, time.Since(start))
+		}
+		medians = append(medians, took.percentile(50))
+	}
+	b.report(fmt.Sprintf("%d receipts", few), "ms", medians[0], atMost(150))
+	b.compare(fmt.Sprintf("%d receipts, against %d", many, few), "ms", medians[1], medians[0], atMost(13))
+	return nil
+}
+
+// repeat does an operation so many times in all, on many connections.
+func (dial dialer) repeat(ctx context.Context, count int64, op func(context.Context, *drive.Client) error) error {
+	var started atomic.Int64
+	callers, ctx := errgroup.WithContext(ctx)
+	for range 32 {
+		client, err := dial()
+		callers.Go(func() error {
+			for err == nil && started.Add(1) <= count {
+				err = op(ctx, client)
+			}
+			return err
+		})
+	}
+	return callers.Wait()
+}
