@@ -20,7 +20,6 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/bridge"
 	"github.com/bylaw/bylaw/internal/company"
@@ -162,20 +161,21 @@ func openLedger(ctx context.Context, a *App) (err error) {
 	}
 	// A ledger that has records needs the key that signed them, never a new one.
 	a.Keys.Create = a.Founding != nil && head.Size == 0
-	key, err := a.Keys.P256("ledger")
+	rotations, err := ledger.Rotations(ctx, a.Pool)
+	if err != nil {
+		return err
+	}
+	signer, err := readSigner(a.Keys, len(rotations)+1)
 	if err != nil {
 		return err
 	}
 	a.Keys.Create = a.Founding != nil
-	signer, err := audit.NewSigner(key)
-	if err != nil {
-		return err
-	}
 	if a.Writer, err = ledger.NewWriter(ctx, a.Pool, signer, a.Log); err != nil {
 		return err
 	}
 	a.OnClose(a.Writer.Close)
 	a.Engine = govern.NewEngine(a.Writer, a.Log)
+	a.Engine.Keys = ledgerKeys(a.Keys)
 	a.Loops = append(a.Loops, a.Engine.Run)
 	return nil
 }

@@ -19,20 +19,22 @@ var pinnedEd25519 = []string{audit.PurposeCheckpoint, audit.PurposeIssuer}
 // a database that has been tampered with, and then verifying matters most.
 func Pins(ctx context.Context, pool *pgxpool.Pool, folder keys.Folder) (*audit.Pins, error) {
 	pins := new(audit.Pins)
-	key, err := folder.P256(audit.PurposeLedger)
+	if err := ledger.PinFounding(ctx, pool, pins); err != nil {
+		return nil, err
+	}
+	ledgerKeys, err := pinnedLedgerKeys(ctx, pool, folder, pins.LedgerID)
 	if err != nil {
 		return nil, err
 	}
-	pins.Keys = append(pins.Keys, audit.PinnedKey{Purpose: audit.PurposeLedger, Key: key.Public()})
+	for _, key := range ledgerKeys {
+		pins.Keys = append(pins.Keys, audit.PinnedKey{Purpose: audit.PurposeLedger, Key: key})
+	}
 	for _, purpose := range pinnedEd25519 {
 		key, err := folder.Ed25519(purpose)
 		if err != nil {
 			return nil, err
 		}
 		pins.Keys = append(pins.Keys, audit.PinnedKey{Purpose: purpose, Key: key.Public()})
-	}
-	if err := ledger.PinFounding(ctx, pool, pins); err != nil {
-		return nil, err
 	}
 	return pins, anchor.Pin(ctx, pool, pins)
 }

@@ -239,8 +239,16 @@ func (c *Company) Advance(by time.Duration) {
 
 // Records returns the whole ledger, having checked each signature.
 func (c *Company) Records() (records []*audit.Record) {
+	rotations, err := ledger.Rotations(c.T.Context(), c.Pool)
+	require.NoError(c.T, err)
+	key := c.Writer.Signer().Public()
 	require.NoError(c.T, ledger.Scan(c.T.Context(), c.Pool, 0, 1<<62, func(stored ledger.Stored) error {
-		record, err := audit.VerifyRecord(c.Writer.Signer().Public(), stored.Record)
+		if len(rotations) > 0 && stored.Seq > rotations[0].Seq {
+			key, rotations = rotations[0].To.Key.(*ecdsa.PublicKey), rotations[1:]
+		} else if len(rotations) > 0 {
+			key = rotations[0].From.Key.(*ecdsa.PublicKey)
+		}
+		record, err := audit.VerifyRecord(key, stored.Record)
 		records = append(records, record)
 		return err
 	}))

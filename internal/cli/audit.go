@@ -60,7 +60,8 @@ func (c *exportCommand) Run(sh *shell) error {
 }
 
 type keysCommand struct {
-	Show showKeysCommand `cmd:"" default:"1" help:"Print what an auditor pins."`
+	Show   showKeysCommand `cmd:"" default:"1" help:"Print what an auditor pins."`
+	Rotate rotateCommand   `cmd:"" help:"Hand the ledger on to a new signing key."`
 }
 
 type showKeysCommand struct{}

@@ -48,6 +48,7 @@ type Call struct {
 	Record *audit.Record
 
 	engine   *Engine
+	key      ledgerKey
 	shared   *shared
 	attempt  int
 	internal bool

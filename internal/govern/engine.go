@@ -71,6 +71,8 @@ type Engine struct {
 	// Observers run after a mutation has, to stage more in its transaction.
 	Observers []Hook
 	Sources   []Source
+	// Keys returns the ledger's key with a number, from 1. Without it, the writer's key is the only one.
+	Keys func(number int) (*audit.Signer, error)
 
 	writer     *ledger.Writer
 	store      *store.Store

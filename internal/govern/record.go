@@ -125,7 +125,9 @@ func (c *Call) change() (*ledger.Change, error) {
 	if c.Tool == nil {
 		name = recordedName(name)
 	}
-	return c.Change(c.entries), c.describe(c.Record, c.Caller, name, c.evidence)
+	change := c.Change(c.entries)
+	change.Signer = c.key.Signer
+	return change, c.describe(c.Record, c.Caller, name, c.evidence)
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)

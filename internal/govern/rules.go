@@ -45,6 +45,7 @@ func (c *Call) SetCompany(company Company) error {
 type policyCache struct{ last atomic.Pointer[policy.Policy] }
 
 type rules struct {
+	key     ledgerKey
 	policy  *policy.Policy
 	company Company
 }
@@ -52,7 +53,10 @@ type rules struct {
 func (c *Call) loadRules() error {
 	type key struct{}
 	loaded, err := store.Cached(c.Tx, key{}, func() (loaded rules, err error) {
-		if loaded.policy, err = c.engine.loadPolicy(c.Tx); err != nil {
+		if loaded.key, err = c.engine.loadKey(c.Tx); err != nil {
+			return loaded, err
+		}
+		if loaded.policy, err = c.engine.loadPolicy(c.Tx, loaded.key); err != nil {
 			return loaded, err
 		}
 		company, err := companies.Cached(c.Tx, companyID)
@@ -61,12 +65,12 @@ func (c *Call) loadRules() error {
 		}
 		return loaded, err
 	})
-	c.Policy, c.Company = loaded.policy, loaded.company
+	c.key, c.Policy, c.Company = loaded.key, loaded.policy, loaded.company
 	return err
 }
 
 // loadPolicy returns the stored policy only if it is the one that the last signed record of a policy names.
-func (e *Engine) loadPolicy(tx *store.Tx) (*policy.Policy, error) {
+func (e *Engine) loadPolicy(tx *store.Tx, key ledgerKey) (*policy.Policy, error) {
 	var seq int64
 	var sealed, document []byte
 	err := tx.DB().QueryRow(tx.Context(), `
@@ -77,18 +81,14 @@ func (e *Engine) loadPolicy(tx *store.Tx) (*policy.Policy, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	record, err := audit.VerifyRecord(e.writer.Signer().Public(), sealed)
+	digest, err := key.signedPolicy(tx.LedgerID(), seq, sealed)
 	if err != nil {
-		return nil, fmt.Errorf("record %d, which sets the policy, was not signed by this server's ledger key: %w", seq, err)
+		return nil, err
 	}
-	change, err := authority.Find[authority.PolicyChange](record)
-	if err != nil || change == nil || record.SequenceNumber != seq || record.SessionID != tx.LedgerID() {
-		return nil, errors.Join(fmt.Errorf("record %d does not set this ledger's policy", seq), err)
-	}
-	if canon.Hash(document) != change.Digest {
+	if canon.Hash(document) != digest {
 		return nil, fmt.Errorf("the stored policy is not the one that record %d signed, so it was changed outside bylaw", seq)
 	}
-	if last := e.policies.last.Load(); last != nil && last.Digest == change.Digest {
+	if last := e.policies.last.Load(); last != nil && last.Digest == digest {
 		return last, nil
 	}
 	loaded, err := policy.FromJSON(document)
@@ -96,6 +96,22 @@ func (e *Engine) loadPolicy(tx *store.Tx) (*policy.Policy, error) {
 		e.policies.last.Store(loaded)
 	}
 	return loaded, err
+}
+
+// signedPolicy returns the digest that the key vouches for, given the last record of a policy.
+func (key ledgerKey) signedPolicy(ledgerID string, seq int64, sealed []byte) (string, error) {
+	if key.rotation != nil && seq < key.rotation.Seq {
+		return key.rotation.Policy, nil
+	}
+	record, err := audit.VerifyRecord(key.Public(), sealed)
+	if err != nil {
+		return "", fmt.Errorf("record %d, which sets the policy, was not signed by this server's ledger key: %w", seq, err)
+	}
+	change, err := authority.Find[authority.PolicyChange](record)
+	if err != nil || change == nil || record.SequenceNumber != seq || record.SessionID != ledgerID {
+		return "", errors.Join(fmt.Errorf("record %d does not set this ledger's policy", seq), err)
+	}
+	return change.Digest, nil
 }
 
 // SetPolicy stages a new policy, and the records that hold it. The caller has

@@ -86,8 +86,13 @@ func privateKey[Key crypto.Signer](f Folder, name string, generate func() (Key, 
 	return key, fmt.Errorf("%s does not hold a PKCS #8 private key, in PEM, of the kind that the %s key needs", source, name)
 }
 
+// Variable returns the setting that takes the place of a key's file.
+func Variable(name string) string {
+	return "BYLAW_KEY_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+}
+
 func (f Folder) read(name, extension string, generate func() ([]byte, error)) (text []byte, source string, err error) {
-	variable := "BYLAW_KEY_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	variable := Variable(name)
 	if f.Getenv != nil && f.Getenv(variable) != "" {
 		return []byte(f.Getenv(variable)), variable, nil
 	}

@@ -27,6 +27,8 @@ type Change struct {
 	Statements []Statement
 	// RaiseEpoch makes every decision of the present epoch stale, on all replicas.
 	RaiseEpoch bool
+	// Signer, if set, is the ledger's key in that epoch, and takes the place of the writer's.
+	Signer *audit.Signer
 }
 
 // Entry is a record and what is kept beside it. The writer fills in the record's

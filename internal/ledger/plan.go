@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -57,7 +58,7 @@ func (w *Writer) settle(batch []*request, from *view) *plan {
 	timestamp := p.head.At.UTC().Format(audit.TimeFormat)
 	for _, req := range batch {
 		req.seq = p.head.Size
-		if err := p.take(req.change, w.signer, timestamp); err != nil {
+		if err := p.take(req.change, cmp.Or(req.change.Signer, w.signer), timestamp); err != nil {
 			p.turnedBack = append(p.turnedBack, turnedBack{req, err})
 		} else {
 			p.accepted = append(p.accepted, req)

@@ -95,7 +95,7 @@ func (w *Writer) ID() string { return w.id }
 // Pool returns the connections that reads should use.
 func (w *Writer) Pool() *pgxpool.Pool { return w.pool }
 
-// Signer returns the key that signs this writer's records.
+// Signer returns the key that signs a change which names none.
 func (w *Writer) Signer() *audit.Signer { return w.signer }
 
 // Epoch returns the newest epoch that this process has seen. Whatever is read

@@ -1,0 +1,81 @@
+package app
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/ledger"
+)
+
+// LedgerKeyName returns the name, in the key folder, of the ledger's key with this number.
+func LedgerKeyName(number int) string {
+	if number == 1 {
+		return audit.PurposeLedger
+	}
+	return fmt.Sprintf("%s-%d", audit.PurposeLedger, number)
+}
+
+// ledgerKeys reads a key when it is first needed, so that a running replica
+// finds one that was handed to it after it started. It never makes one.
+func ledgerKeys(folder keys.Folder) func(number int) (*audit.Signer, error) {
+	folder.Create = false
+	var mu sync.Mutex
+	var last *audit.Signer
+	var lastNumber int
+	return func(number int) (*audit.Signer, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if number != lastNumber {
+			signer, err := readSigner(folder, number)
+			if err != nil {
+				return nil, err
+			}
+			last, lastNumber = signer, number
+		}
+		return last, nil
+	}
+}
+
+func readSigner(folder keys.Folder, number int) (*audit.Signer, error) {
+	key, err := folder.P256(LedgerKeyName(number))
+	if err != nil {
+		return nil, err
+	}
+	return audit.NewSigner(key)
+}
+
+// PrepareLedgerKey makes the key with this number, unless it exists.
+func (a *App) PrepareLedgerKey(number int) (*audit.Signer, error) {
+	folder := a.Keys
+	folder.Create = true
+	return readSigner(folder, number)
+}
+
+// pinnedLedgerKeys returns the ledger's keys, oldest first. It takes nothing on
+// the database's word: this server holds the last, and each vouches for the one before.
+func pinnedLedgerKeys(ctx context.Context, pool *pgxpool.Pool, folder keys.Folder, ledgerID string) ([]*ecdsa.PublicKey, error) {
+	rotations, err := ledger.Rotations(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	present, err := ledgerKeys(folder)(len(rotations) + 1)
+	if err != nil {
+		return nil, err
+	}
+	vouched := []*ecdsa.PublicKey{present.Public()}
+	for _, rotation := range slices.Backward(rotations) {
+		from, to, err := rotation.Open(ledgerID)
+		if err != nil || !to.Equal(vouched[0]) {
+			return nil, &audit.Fault{Record: rotation.Seq, Reason: "it is not a rotation that leads to this server's ledger key"}
+		}
+		vouched = slices.Insert(vouched, 0, from)
+	}
+	return vouched, nil
+}
