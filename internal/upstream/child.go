@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -37,6 +38,7 @@ type child struct {
 	timeout  time.Duration
 	// lineLength belongs to the one reader.
 	lineLength int
+	overflowed atomic.Bool
 
 	exited chan struct{}
 	state  *os.ProcessState // set before exited is closed
@@ -122,6 +124,7 @@ func (c *child) Read(buffer []byte) (int, error) {
 		c.lineLength = n - end - 1
 	} else if c.lineLength += n; c.lineLength > maxMessageSize {
 		n, err = 0, fs.ErrClosed
+		c.overflowed.Store(true)
 	}
 	if err != nil {
 		_ = c.lifeline.Close() // a child that cannot be heard is of no use

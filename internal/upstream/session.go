@@ -151,6 +151,8 @@ func (s *session) explain(ctx context.Context, err error) *linkError {
 		return known
 	}
 	switch {
+	case errors.Is(err, transport.ErrMessageTooLarge), s.child != nil && s.child.overflowed.Load():
+		return &linkError{reason: fmt.Sprintf("it sent a message larger than %d MiB", maxMessageSize>>20), lost: s.child != nil}
 	case s.child != nil && (errors.Is(err, transport.ErrTransportClosed) || errors.Is(err, errNotSent)):
 		closed := &linkError{reason: errNotSent.reason, unprocessed: errors.Is(err, errNotSent), lost: true}
 		if s.child.waitForExit(exitPatience) {
@@ -161,8 +163,6 @@ func (s *session) explain(ctx context.Context, err error) *linkError {
 		return errTimedOut
 	case ctx.Err() != nil:
 		return &linkError{reason: "the call was cancelled"}
-	case errors.Is(err, transport.ErrMessageTooLarge):
-		return &linkError{reason: fmt.Sprintf("its answer is larger than %d MiB", maxMessageSize>>20)}
 	}
 	return &linkError{reason: "it hung up, or did not answer as an MCP server does"}
 }

@@ -1,0 +1,130 @@
+package upstream_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	protocol "github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/apptest"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/upstream"
+)
+
+func TestADeadOrSlowServerAffectsNoOther(t *testing.T) {
+	t.Parallel()
+	s, slow, closed := newShop(t), newShop(t), httptest.NewServer(nil)
+	closed.Close()
+	release := make(chan struct{})
+	defer close(release)
+	slow.on("tools/call", func(http.ResponseWriter, request) { <-release })
+	c := run(apptest.New(t, apptest.Options{Policy: `tools: {"shop__*": {seats: [all], class: 0}, "slow__*": {seats: [all], class: 0}}`}),
+		2*time.Second, s.config(),
+		upstream.Config{Name: "slow", URL: slow.URL},
+		upstream.Config{Name: "dead", URL: closed.URL + "/mcp?key=the-secret"},
+		upstream.Config{Name: "mute", Command: "sleep", Args: []string{"600"}},
+		upstream.Config{Name: "missing", Command: "no-such-program --key the-secret"})
+
+	timedOut := make(chan govern.Answer)
+	go func() { timedOut <- c.call("slow__plain", `{}`) }()
+	require.Equal(t, "done", c.text("shop__plain"))
+	failure := (<-timedOut).Failure
+	require.Equal(t, "UPSTREAM_TIMEOUT", failure.Code)
+	require.True(t, failure.Unknown)
+	require.Contains(t, c.Refused(govern.Busy, "growth", "dead__plain", nil).Reason, "cannot be reached: connection refused")
+	require.Contains(t, c.Refused(govern.Busy, "growth", "missing__plain", nil).Reason, `the rest goes in "args"`)
+
+	require.Eventually(t, func() bool {
+		stored, err := upstream.ReadHealth(c.View())
+		return err == nil && slices.Contains(stored, upstream.Health{Server: "mute", Problem: "it did not answer in time"})
+	}, patience, moment)
+	require.Contains(t, c.log.String(), "server=dead")
+	require.NotContains(t, c.log.String(), "the-secret")
+	require.False(t, c.holds("the-secret"))
+	c.Verify()
+}
+
+func TestASessionThatTheServerForgotIsOpenedAgain(t *testing.T) {
+	t.Parallel()
+	for _, code := range []int{http.StatusNotFound, http.StatusBadRequest} {
+		s := newShop(t, server.WithToolCapabilities(true))
+		s.handler = server.NewStreamableHTTPServer(s.MCPServer, server.WithStateful(true))
+		var forgotten atomic.Value
+		s.intercept.Store(new(func(w http.ResponseWriter, r request) bool {
+			refused := r.Method == "server/discover" || r.header.Get("Mcp-Session-Id") == forgotten.Load()
+			if refused {
+				status(code)(w, r)
+			}
+			return refused
+		}))
+		c := open(t, openPolicy, s.config())
+		require.Equal(t, "done", c.text("shop__plain"))
+		forgotten.Store(s.calls()[0].header.Get("Mcp-Session-Id"))
+		require.Equal(t, "done", c.text("shop__plain"))
+		require.Len(t, s.received("initialize"), 2)
+		c.announce(s, protocol.NewTool("new"), "shop__held", "shop__new", "shop__plain")
+	}
+}
+
+func TestCredentialsFollowNoRedirectElsewhere(t *testing.T) {
+	t.Parallel()
+	s, elsewhere := newShop(t), newShop(t)
+	c := open(t, openPolicy, s.config())
+	s.on("tools/call", func(w http.ResponseWriter, _ request) {
+		w.Header().Set("Location", elsewhere.URL)
+		w.WriteHeader(http.StatusTemporaryRedirect)
+	})
+	require.Contains(t, c.call("shop__plain", `{}`).Failure.Message, "HTTP 307")
+	require.Empty(t, elsewhere.calls())
+}
+
+func TestBylawDoesNotGovernItself(t *testing.T) {
+	t.Parallel()
+	found := upstream.Survey(t.Context(), []upstream.Config{{Name: "self", URL: apptest.New(t, apptest.Options{}).MCPURL()}}, patience)
+	require.Contains(t, found[0].Problem, "bylaw itself")
+}
+
+func TestAChildGetsOnlyItsOwnEnvironmentAndIsRestarted(t *testing.T) {
+	t.Setenv("DATABASE_URL", "the-secret")
+	c := open(t, openPolicy, stdioServer(t, map[string]string{"OWN": "value"}))
+	environment := c.text("shop__environment")
+	require.Contains(t, environment, "OWN=value")
+	require.Contains(t, environment, "PATH=")
+	require.NotContains(t, environment, "the-secret")
+
+	for tool, reason := range map[string]string{"shop__crash": "exit status 7", "shop__flood": "larger than 16 MiB"} {
+		failure := c.call(tool, `{"printed":"private-question"}`).Failure
+		require.True(t, failure.Unknown)
+		require.Contains(t, failure.Message, reason)
+		require.Equal(t, environment, c.text("shop__environment"))
+	}
+	require.NotContains(t, c.log.String(), "private-question")
+
+	grandchild := c.text("shop__spawn")
+	require.True(t, running(grandchild), grandchild)
+	c.stop()
+	require.Eventually(t, func() bool { return !running(grandchild) }, patience, moment)
+}
+
+func running(pid string) bool {
+	state, err := exec.Command("ps", "-o", "stat=", "-p", pid).Output()
+	return err == nil && !strings.HasPrefix(strings.TrimSpace(string(state)), "Z")
+}
+
+func TestAFailedStartShowsWhatTheChildPrintedButNotItsSecrets(t *testing.T) {
+	t.Parallel()
+	found := upstream.Survey(t.Context(), []upstream.Config{{
+		Name: "shop", Command: "sh", Args: []string{"-c", `echo "bad key $KEY" >&2; exit 3`}, Env: map[string]string{"KEY": "the-secret"},
+	}}, patience)[0]
+	require.Equal(t, "its process ended (exit status 3)", found.Problem, fmt.Sprint(found))
+	require.Equal(t, "bad key ${KEY}\n", found.Printed)
+}
