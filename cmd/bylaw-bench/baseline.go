@@ -41,30 +41,36 @@ const baselineSchema = `
 
 // baseline starts the baseline in a process of its own, on this company's Postgres, and returns its workload.
 func (c *company) baseline(ctx context.Context) (workload, error) {
+	url, err := c.bench.serve(ctx, "baseline", "DATABASE_URL="+c.DatabaseURL)
+	dial := dialer(func() (*drive.Client, error) { return c.bench.closeLater(drive.HTTP(url, "")) })
+	return dial.each(createIssue), err
+}
+
+// serve runs one of this program's own servers until the scenario ends, and returns its URL.
+func (b *bench) serve(ctx context.Context, command string, env ...string) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	cmd := exec.CommandContext(ctx, self, "baseline")
-	cmd.Env, cmd.Stderr = []string{"DATABASE_URL=" + c.DatabaseURL}, os.Stderr
+	cmd := exec.CommandContext(ctx, self, command)
+	cmd.Env, cmd.Stderr = env, os.Stderr
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return "", err
 	}
-	c.bench.onClose(func() error { return errors.Join(stdin.Close(), cmd.Wait()) })
+	b.onClose(func() error { return errors.Join(stdin.Close(), cmd.Wait()) })
 	url, err := bufio.NewReader(stdout).ReadString('\n')
 	if err != nil {
-		return nil, fmt.Errorf("start the baseline: %w", err)
+		return "", fmt.Errorf("start the %s server: %w", command, err)
 	}
-	dial := dialer(func() (*drive.Client, error) { return c.bench.closeLater(drive.HTTP(strings.TrimSpace(url), "")) })
-	return dial.each(createIssue), nil
+	return strings.TrimSpace(url), nil
 }
 
 // baselineCommand prints its URL, then serves until standard input closes.
@@ -106,6 +112,10 @@ func (c *baselineCommand) Run() error {
 			})
 			return result, err
 		}))
+	return serveUntilHangUp(tools)
+}
+
+func serveUntilHangUp(tools *server.MCPServer) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err

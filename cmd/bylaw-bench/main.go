@@ -38,6 +38,7 @@ func main() {
 	var commands struct {
 		Run      runCommand      `cmd:"" default:"withargs" help:"Run the scenarios."`
 		Baseline baselineCommand `cmd:"" hidden:""`
+		Empty    emptyCommand    `cmd:"" hidden:""`
 	}
 	parsed := kong.Parse(&commands, kong.Name("bylaw-bench"),
 		kong.Description("Measure bylaw beside a baseline. Data goes under TMPDIR, which should be on a real disk."),

@@ -31,6 +31,16 @@ func NodeTools(t testing.TB) string {
 	return dir
 }
 
+// NeedNode skips the test unless Node is at least this major version.
+func NeedNode(t testing.TB, major int) {
+	t.Helper()
+	var found int
+	version, _ := exec.Command(Program(t, "node"), "--version").Output()
+	if _, err := fmt.Sscanf(string(version), "v%d", &found); err != nil || found < major {
+		missing(t, fmt.Sprintf("Node %d or later", major))
+	}
+}
+
 // NodeScript returns a command that runs an .mjs file, which can import the
 // packages of NodeTools and the other .mjs files of its folder. The command is
 // killed when the test ends.

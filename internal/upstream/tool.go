@@ -109,6 +109,9 @@ func (s *server) unlisted(name string) *govern.Tool {
 			return s.down(found)
 		case found.tools[name] == nil:
 			return s.lacks(name)
+		case c.Unattended || len(found.tools[name].Owns) == 0: // the arguments were read as that tool reads them
+			c.Tool = &found.tools[name].Tool
+			return c.Tool.Examine(c)
 		}
 		return govern.Refuse(govern.Busy, "the upstream server %s has only just listed %s", s.Name, name).WithHint("Call again.")
 	}
