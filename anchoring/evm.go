@@ -77,12 +77,15 @@ func (e *EVM) locate(ctx context.Context, ledger Ledger) (at position, err error
 		return at, err
 	}
 	sent, err := ledger.Transactions(ctx, at.account, at.mined-1)
-	if err != nil {
+	if errors.Is(err, ErrAcknowledged) {
+		return at, nil
+	} else if err != nil {
 		return at, err
 	} else if len(sent) == 0 {
-		return at, fmt.Errorf("%w: account %s has used nonce %d on chain %d, and the ledger has no record of it "+
+		loss := audit.Loss{ChainID: at.account.ChainID, Address: at.account.Address, Nonces: at.mined}
+		return at, &BehindError{loss, fmt.Errorf("%w: account %s has used nonce %d on chain %d, and the ledger has no record of it "+
 			"(an older database was restored, or the account is used for something else)",
-			ErrDiverged, at.account.Address, at.mined-1, at.account.ChainID)
+			ErrDiverged, at.account.Address, at.mined-1, at.account.ChainID)}
 	}
 	at.last = &sent[len(sent)-1]
 	return at, nil

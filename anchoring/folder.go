@@ -1,6 +1,7 @@
 package anchoring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/audit"
@@ -39,18 +41,30 @@ func (f Folder) Check(ctx context.Context, ledger Ledger) error {
 	paths, err := f.Files()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil || len(paths) == 0 {
+	} else if err != nil {
 		return err
 	}
-	latest := paths[len(paths)-1]
-	note, err := ReadNote(latest)
-	if err == nil {
-		err = ledger.Extends(ctx, note)
+	// The newest checkpoint that the ledger holds stands for all the older ones.
+	var behind BehindError
+	for _, path := range slices.Backward(paths) {
+		var note string
+		if note, err = ReadNote(path); err == nil {
+			err = ledger.Extends(ctx, note)
+		}
+		if err != nil {
+			err = fmt.Errorf("%s: %w", filepath.Base(path), err)
+		}
+		if errors.Is(err, ErrDiverged) {
+			behind.Loss.Roots, behind.error = append(behind.Loss.Roots, audit.ClaimedRoot(note)), cmp.Or(behind.error, err)
+		} else if !errors.Is(err, ErrAcknowledged) {
+			break
+		}
+		err = nil
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", filepath.Base(latest), err)
+	if behind.error != nil {
+		return &behind
 	}
-	return nil
+	return err
 }
 
 // Publish implements Witness.
@@ -59,6 +73,10 @@ func (f Folder) Publish(ctx context.Context, ledger Ledger, checkpoint audit.Che
 		return nil, err
 	}
 	name := fmt.Sprintf("%012d%s", checkpoint.Size, checkpointSuffix)
+	if lost, err := ReadNote(filepath.Join(string(f), name)); err == nil && lost != checkpoint.Note {
+		// A checkpoint of lost records has the same size, and is kept.
+		name = fmt.Sprintf("%012d-%x%s", checkpoint.Size, checkpoint.Root[:4], checkpointSuffix)
+	}
 	if err := f.write(name, checkpoint.Note); err != nil {
 		return nil, err
 	}

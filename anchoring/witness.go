@@ -31,6 +31,17 @@ const requestTimeout = 30 * time.Second
 // the ledger was cut, rewritten or restored. Anchor nothing, and raise the alarm.
 var ErrDiverged = errors.New("the ledger no longer extends its last anchor")
 
+// ErrAcknowledged is a Ledger's answer about an anchor whose loss the board has accepted.
+var ErrAcknowledged = errors.New("that anchor is of records which the board has acknowledged as lost")
+
+// BehindError is ErrDiverged with what the witness holds.
+type BehindError struct {
+	Loss audit.Loss
+	error
+}
+
+func (e *BehindError) Unwrap() error { return e.error }
+
 // A Witness keeps checkpoints. Its methods are safe to call again after any
 // failure or crash, and the caller retries them. Its errors hold no URL, since
 // a URL may hold a key.

@@ -16,6 +16,8 @@ const (
 	Pending   = authority.PostPending
 	Delivered = authority.PostDelivered
 	Failed    = authority.PostFailed
+	// Unknown is a post that was pending when the ledger lost records.
+	Unknown = authority.PostUnknown
 )
 
 // keepBulletins is how long a delivered bulletin is kept. Its records stay.
@@ -57,7 +59,7 @@ type Message struct {
 
 // Posts is every forum post, by its author's seat.
 var Posts = store.Table[Message]{
-	Kind: "post", States: []string{Pending, Delivered, Failed},
+	Kind: "post", States: []string{Pending, Delivered, Failed, Unknown},
 	Index: func(m *Message) store.Meta { return m.meta("A forum post by " + m.Author) },
 }
 

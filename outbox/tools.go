@@ -36,7 +36,7 @@ var forumPost = govern.Define(govern.Spec{
 // ListInput picks posts.
 type ListInput struct {
 	ID          string `json:"id,omitzero" max:"64" doc:"Only this post."`
-	State       string `json:"state,omitzero" enum:"pending,delivered,failed"`
+	State       string `json:"state,omitzero" enum:"pending,delivered,failed,unknown"`
 	WaitSeconds int    `json:"wait_seconds,omitzero" min:"0" max:"50" doc:"With id: wait this long for the post to be delivered or to fail."`
 	store.Paging
 }
@@ -86,8 +86,8 @@ var RequeueOrder = board.DefineOrder(authority.ActionRequeue, "/posts/{id}/reque
 	if err != nil {
 		return nil, err
 	}
-	if m.State != Failed {
-		return nil, govern.Refuse(govern.Conflict, "%s %s is %s, and only a failed one can be requeued", ch.table.Kind, m.ID, m.State)
+	if m.State != Failed && m.State != Unknown {
+		return nil, govern.Refuse(govern.Conflict, "%s %s is %s, and only a failed or unknown one can be requeued", ch.table.Kind, m.ID, m.State)
 	}
 	m.State, m.Attempts, m.ClosedAt, m.Answerable = Pending, 0, time.Time{}, c.Caller
 	if err := ch.save(c, m); err != nil {

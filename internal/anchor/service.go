@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/bylaw/bylaw/anchoring"
@@ -32,6 +31,9 @@ var self = authority.System("anchor")
 
 // Service anchors one ledger. Each step can run twice with one effect.
 type Service struct {
+	// Behind, if set, is told what witnesses hold that the ledger lacks.
+	Behind func(context.Context, audit.Loss) error
+
 	engine    *govern.Engine
 	tree      *tree.Tree
 	witnesses []anchoring.Witness
@@ -57,13 +59,8 @@ func (s *Service) Prepare(ctx context.Context) (Plan, error) {
 	if err := s.Introduce(ctx); err != nil {
 		return Plan{}, err
 	}
-	if err := s.checkAll(ctx); errors.Is(err, anchoring.ErrDiverged) {
-		return Plan{Alarm: err.Error()}, s.setAlarm(ctx, err.Error())
-	} else if err != nil {
-		return Plan{}, err
-	}
-	if err := s.setAlarm(ctx, ""); err != nil || len(s.witnesses) == 0 {
-		return Plan{}, err
+	if alarm, err := s.Survey(ctx); alarm != "" || err != nil || len(s.witnesses) == 0 {
+		return Plan{Alarm: alarm}, err
 	}
 	size, err := s.mark(ctx)
 	if err != nil {
@@ -119,37 +116,6 @@ func (w *Witness) pin(root string) {
 	}
 }
 
-func (s *Service) checkAll(ctx context.Context) error {
-	now, err := s.state(ctx)
-	if err != nil {
-		return err
-	}
-	if _, err := s.tree.Checkpoint(ctx); err != nil {
-		return diverged(err)
-	}
-	for _, witness := range now.Witnesses {
-		if witness.Checkpoint != "" {
-			if err := (journal{s}).Extends(ctx, witness.Checkpoint); err != nil {
-				return err
-			}
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	found := make([]error, len(s.witnesses))
-	var checks sync.WaitGroup
-	for i, witness := range s.witnesses {
-		checks.Go(func() { found[i] = witness.Check(ctx, journal{s}) })
-	}
-	checks.Wait()
-	for _, err := range found {
-		if errors.Is(err, anchoring.ErrDiverged) {
-			return err
-		}
-	}
-	return nil
-}
-
 func (s *Service) setAlarm(ctx context.Context, alarm string) error {
 	return s.update(ctx, "anchor_alarm", func(c *govern.Call, now *state) error {
 		// Its wording changes as the ledger grows; one record is enough.
@@ -195,6 +161,9 @@ func (s *Service) Publish(ctx context.Context, name string, size int64) (held bo
 	} else if now.Alarm != "" {
 		return false, errors.New(now.Alarm)
 	}
+	if waiting, err := s.awaitsBoard(ctx); waiting != "" || err != nil {
+		return false, cmp.Or(err, errors.New(waiting))
+	}
 	// Anyone who reaches Temporal can ask for a size, and a verifier accepts only marked ones.
 	var marked bool
 	err = s.engine.Writer().Pool().QueryRow(ctx, `select exists (select from ledger where seq = $1 and kind = $2)`,
@@ -208,7 +177,7 @@ func (s *Service) Publish(ctx context.Context, name string, size int64) (held bo
 	}
 	receipt, err := s.witnesses[at].Publish(ctx, journal{s}, snapshot.Checkpoint)
 	if errors.Is(err, anchoring.ErrDiverged) {
-		err = errors.Join(err, s.setAlarm(ctx, err.Error()))
+		err = errors.Join(err, s.recordLoss(ctx, err), s.setAlarm(ctx, err.Error()))
 	}
 	if err != nil || receipt == nil {
 		return false, err

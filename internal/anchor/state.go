@@ -10,6 +10,7 @@ import (
 
 	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/gap"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/internal/tree"
@@ -93,6 +94,11 @@ func (j journal) Extends(ctx context.Context, note string) error {
 	if err != nil {
 		return err
 	}
+	if gaps, err := gap.Read(j.engine.Store().Begin(ctx)); err != nil {
+		return err
+	} else if gaps.Acknowledged.HasRoot(older.Root) {
+		return anchoring.ErrAcknowledged
+	}
 	now, err := j.tree.Checkpoint(ctx)
 	if err == nil {
 		_, err = now.ProveExtends(ctx, older)
@@ -106,7 +112,15 @@ func (j journal) LastChain(ctx context.Context, address string) (uint64, error) 
 }
 
 func (j journal) Transactions(ctx context.Context, account anchoring.Account, number uint64) (sent []anchoring.Sent, err error) {
-	found, err := loadNonce(j.engine.Store().Begin(ctx), account, number)
+	tx := j.engine.Store().Begin(ctx)
+	gaps, err := gap.Read(tx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := loadNonce(tx, account, number)
+	if err == nil && !found.Confirmed && number < gaps.Acknowledged.Nonces(account.ChainID, account.Address) {
+		return nil, anchoring.ErrAcknowledged
+	}
 	for _, a := range found.Attempts {
 		sent = append(sent, anchoring.Sent{Transaction: a.Transaction, At: a.At, Confirmed: found.Confirmed})
 	}

@@ -33,6 +33,7 @@ func wireAnchoring(_ context.Context, a *App) error {
 		return err
 	}
 	service := anchor.New(a.Engine, a.Tree, witnesses)
+	a.Anchors = service
 	a.Workflows = append(a.Workflows, func(registry worker.Registry) {
 		registry.RegisterWorkflowWithOptions(workflows.Anchor, workflow.RegisterOptions{Name: anchor.Workflow})
 		registry.RegisterActivity(&activities.Anchors{Service: service})

@@ -19,10 +19,12 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/bylaw/bylaw/internal/anchor"
 	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/bridge"
 	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/gap"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/ledger"
@@ -41,6 +43,7 @@ var features = []func(context.Context, *App) error{
 	wireAnchoring,
 	wireUpstreams,
 	wireOutbox,
+	wireGaps,
 	wireAttestation,
 }
 
@@ -75,6 +78,8 @@ type App struct {
 	// Treasury is there for the features that come after wireCompany.
 	Treasury *company.Treasury
 	Outbox   *outbox.Outbox
+	Anchors  *anchor.Service
+	Gaps     *gap.Keeper
 	Portals  *attest.Service
 
 	// Temporal connects when it is first used.

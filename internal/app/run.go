@@ -24,6 +24,9 @@ type Roles struct {
 
 // Run plays the roles until ctx ends or one of them fails.
 func (a *App) Run(ctx context.Context, roles Roles) error {
+	if err := a.Recover(ctx); err != nil {
+		return err
+	}
 	// Every process relays what it commits itself, so that no wake-up waits for a poll.
 	relay := &outbox.Relay{Writer: a.Writer, Temporal: a.Temporal, TaskQueue: a.TaskQueue, Log: a.Log}
 	loops := append([]func(context.Context) error{relay.Run}, a.Loops...)

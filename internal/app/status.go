@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/bylaw/bylaw/internal/anchor"
+	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/upstream"
@@ -30,6 +31,8 @@ type Status struct {
 	Backlog   int               `json:"backlog"`
 	Anchoring *anchor.Status    `json:"anchoring"`
 	Upstreams []upstream.Health `json:"upstreams,omitempty"`
+	// Gap waits for a member to acknowledge it.
+	Gap *authority.Gap `json:"gap,omitzero"`
 	// Notes says all of it, and what features add, in words.
 	Notes []Note `json:"notes"`
 }

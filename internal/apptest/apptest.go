@@ -89,6 +89,11 @@ func (c *Company) Replica() *Company {
 	return open(c.T, c.Wallets, c.skew, config)
 }
 
+// Open opens a company that exists, such as a restored one, whose members hold the wallets.
+func Open(t testing.TB, config app.Config, wallets map[string]*ecdsa.PrivateKey) *Company {
+	return open(t, wallets, new(time.Duration), config)
+}
+
 func open(t testing.TB, wallets map[string]*ecdsa.PrivateKey, skew *time.Duration, config app.Config) *Company {
 	t.Helper()
 	a, err := app.Open(t.Context(), config)

@@ -7,6 +7,7 @@ const (
 	PostSending   = "sending"
 	PostDelivered = "delivered"
 	PostFailed    = "failed"
+	PostUnknown   = "unknown"
 )
 
 // ActionRequeue is a member's request to try a failed message again.

@@ -48,6 +48,8 @@ type boardCommand struct {
 
 	Pause  pauseCommand  `cmd:"" help:"Stop all changes and effects."`
 	Resume resumeCommand `cmd:"" help:"End the pause."`
+
+	Acknowledge acknowledgeCommand `cmd:"" help:"Accept that the ledger has lost records, so that anchoring goes on."`
 }
 
 func (f *memberFlags) bridgeURL(sh *shell) string {

@@ -32,6 +32,9 @@ type commands struct {
 	Seed   seedCommand   `cmd:"" group:"Run" help:"Load a sample company, unless this one has data."`
 	Status statusCommand `cmd:"" group:"Run" help:"Show health, pause, backlog and anchoring."`
 
+	Backup  backupCommand  `cmd:"" group:"Run" help:"Write the company and its keys to one file, also while it runs."`
+	Restore restoreCommand `cmd:"" group:"Run" help:"Bring a backup back, paused, into a new data folder or an empty database."`
+
 	Connect   connectCommand   `cmd:"" group:"Agents" help:"Print the config that connects an MCP client to a seat."`
 	Stdio     stdioCommand     `cmd:"" group:"Agents" help:"Serve MCP on standard input and output, relayed to a running service."`
 	Token     tokenCommand     `cmd:"" group:"Agents" help:"Print a seat token; list or revoke tokens and credentials."`

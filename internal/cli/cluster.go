@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/ledger"
 )
@@ -23,6 +25,9 @@ func (c *initCommand) Run(sh *shell) error {
 	}
 	a, err := sh.openAppAt(sh.settings.Get("DATABASE_URL"), founding)
 	if err != nil {
+		return err
+	}
+	if err := sh.grantServiceRole(a.Pool); err != nil {
 		return err
 	}
 	view, err := a.Engine.View(sh.ctx)
@@ -59,9 +64,20 @@ func (*migrateCommand) Run(sh *shell) error {
 	if err := ledger.Migrate(sh.ctx, pool); err != nil {
 		return err
 	}
+	if err := sh.grantServiceRole(pool); err != nil {
+		return err
+	}
 	return sh.result(struct {
 		UpToDate bool `json:"up_to_date"`
 	}{true}, "The schema is up to date.\n")
+}
+
+// grantServiceRole gives the role that `serve` and `worker` connect as its rights on the present schema.
+func (sh *shell) grantServiceRole(pool *pgxpool.Pool) error {
+	if role := sh.settings.Get("DATABASE_SERVICE_ROLE"); role != "" {
+		return ledger.Grant(sh.ctx, pool, role)
+	}
+	return nil
 }
 
 type serveCommand struct {

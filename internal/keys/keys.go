@@ -14,6 +14,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -116,12 +117,22 @@ func (f Folder) read(name, extension string, generate func() ([]byte, error)) (t
 
 // WriteNew writes a 0600 file that appears whole and on disk, or not at all. It
 // fails with fs.ErrExist rather than replace one.
-func WriteNew(path string, content []byte) error { return write(path, content, os.Link) }
+func WriteNew(path string, content []byte) error { return write(path, whole(content), os.Link) }
+
+// StreamNew is WriteNew for content that is too large to hold.
+func StreamNew(path string, fill func(io.Writer) error) error { return write(path, fill, os.Link) }
 
 // Replace is WriteNew for a file that may exist.
-func Replace(path string, content []byte) error { return write(path, content, os.Rename) }
+func Replace(path string, content []byte) error { return write(path, whole(content), os.Rename) }
 
-func write(path string, content []byte, publish func(from, to string) error) error {
+func whole(content []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	}
+}
+
+func write(path string, fill func(io.Writer) error, publish func(from, to string) error) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -131,8 +142,7 @@ func write(path string, content []byte, publish func(from, to string) error) err
 		return err
 	}
 	defer os.Remove(draft.Name()) // gone already after a rename
-	_, err = draft.Write(content)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	if err = errors.Join(fill(draft), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 	if err := publish(draft.Name(), path); err != nil {

@@ -69,6 +69,23 @@ func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	})
 }
 
+// MigrateTo brings the schema to an earlier version, to take in a backup of that time.
+func MigrateTo(ctx context.Context, pool *pgxpool.Pool, version int64) error {
+	return withMigrations(pool, func(provider *goose.Provider) error {
+		if sources := provider.ListSources(); version > sources[len(sources)-1].Version {
+			return errors.New("that is newer than this bylaw knows: upgrade bylaw")
+		}
+		if _, err := provider.UpTo(ctx, version); err != nil {
+			return err
+		}
+		reached, err := provider.GetDBVersion(ctx)
+		if err == nil && reached != version {
+			return fmt.Errorf("the database is at schema %d already: use one that has never been migrated", reached)
+		}
+		return err
+	})
+}
+
 // CheckSchema fails unless the schema is exactly the one that this binary knows.
 func CheckSchema(ctx context.Context, pool *pgxpool.Pool) error {
 	return withMigrations(pool, func(provider *goose.Provider) error {

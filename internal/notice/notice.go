@@ -27,6 +27,7 @@ const (
 	ToolChanged      Kind = "tool.changed"
 	DeliveryFailed   Kind = "delivery.failed"
 	AnchorFailed     Kind = "anchor.failed"
+	LedgerGap        Kind = "ledger.gap"
 	Class1Digest     Kind = "class1.digest"
 )
 

@@ -110,6 +110,11 @@ func (tx *Tx) WakeAll(workflow string) {
 		select workflow, id, $2, now() from items where workflow = $1`, workflow, SignalWake)
 }
 
+// WakeEvery wakes every open item, of any workflow.
+func (tx *Tx) WakeEvery() {
+	tx.Exec(`insert into outbox (workflow, item, signal, due_at) select workflow, id, $1, now() from items where workflow is not null`, SignalWake)
+}
+
 // RaiseEpoch makes every decision that was made before this change stale.
 func (tx *Tx) RaiseEpoch() { tx.change.RaiseEpoch = true }
 

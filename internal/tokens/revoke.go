@@ -28,6 +28,9 @@ func tokenID(token string) string {
 }
 
 func checkRevocations(tx *store.Tx, token string, claims *Claims) error {
+	if err := checkVoiding(tx, claims); err != nil {
+		return err
+	}
 	revoked, err := revokedTokens.Cached(tx, tokenID(token))
 	if err != nil {
 		return err

@@ -11,10 +11,14 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/audit"
 )
 
 // maxClockError is how far behind a timestamp authority's clock the recorder's may be.
 const maxClockError = 24 * time.Hour
+
+// maxLostAnchors bounds the memory that one acknowledgement can ask for.
+const maxLostAnchors = 1 << 20
 
 // anchors checks that every checkpoint, in the ledger or from outside it, is one
 // of these very records.
@@ -30,6 +34,11 @@ type anchors struct {
 	mined   uint64
 	nonces  []nonce
 
+	// lost is what the board has acknowledged. disputed is the outside checkpoints
+	// that are not of these records, which a later acknowledgement may yet excuse.
+	lost     audit.Losses
+	disputed []Outside
+
 	last, lastIndependent            int64
 	stamps, unpinnedStamps, unpinned int64
 	firstStamp, lastStamp            *anchoring.Stamp
@@ -41,6 +50,7 @@ type nonce struct {
 	size   int64
 	hashes []string
 	mined  *anchoring.Mined // as the ledger has it
+	lost   bool             // in an acknowledged gap
 }
 
 func newAnchors(ctx context.Context, l *ledger) (a *anchors, err error) {
@@ -65,9 +75,8 @@ func newAnchors(ctx context.Context, l *ledger) (a *anchors, err error) {
 func (a *anchors) check(s *step) error {
 	for _, checkpoint := range a.outside[a.chain.Size()] {
 		if checkpoint.Root != a.chain.Tree().Hash {
-			return fmt.Errorf("the records up to here are not the ones in %s: the ledger was rewritten at or before this record", checkpoint.Source)
-		}
-		if checkpoint.Witnessed {
+			a.disputed = append(a.disputed, checkpoint)
+		} else if checkpoint.Witnessed {
 			a.last = max(a.last, checkpoint.Size)
 		}
 	}
@@ -79,6 +88,33 @@ func (a *anchors) check(s *step) error {
 		a.roots[a.chain.Size()] = a.chain.Tree().Hash
 	}
 	return errors.Join(err, a.checkTransaction(s), a.checkReceipt(s))
+}
+
+// excuse lets witnesses hold what an acknowledged gap has lost.
+func (a *anchors) excuse(loss audit.Loss) error {
+	a.lost = append(a.lost, loss)
+	lost := a.lost.Nonces(a.account.ChainID, a.account.Address)
+	if lost > uint64(len(a.nonces))+maxLostAnchors || a.Node != nil && lost > a.mined {
+		return fmt.Errorf("it gives up %s, which the account has not sent", count(lost, "anchor"))
+	}
+	for i := range lost {
+		if i == uint64(len(a.nonces)) {
+			a.nonces = append(a.nonces, nonce{})
+		}
+		a.nonces[i].lost = a.nonces[i].mined == nil
+	}
+	return nil
+}
+
+// rewritten returns the first outside checkpoint's fault that nothing excuses, or nil.
+func (a *anchors) rewritten() *audit.Fault {
+	for _, checkpoint := range a.disputed {
+		if !a.lost.HasRoot(checkpoint.Root) {
+			return &audit.Fault{Record: checkpoint.Size - 1, Line: checkpoint.Size, Reason: fmt.Sprintf(
+				"the records up to here are not the ones in %s: the ledger was rewritten at or before this record", checkpoint.Source)}
+		}
+	}
+	return nil
 }
 
 // sizeOf returns the size of a recorded checkpoint that agrees with the ledger.

@@ -38,11 +38,17 @@ func (r *posts) allow(s *step, state string, next *authority.Post) error {
 		if r.made++; next.State != authority.PostPending || !s.ran() || s.tool() != "forum_post" {
 			return errors.New("no call of forum_post made it, or it was delivered already")
 		}
-	case state == authority.PostFailed:
+	case state == authority.PostUnknown && next.State != authority.PostPending:
+		if next.State != authority.PostDelivered && next.State != authority.PostFailed {
+			return errors.New("its outcome was unknown")
+		}
+		return checkResolution(s, next.ID, next.State == authority.PostDelivered)
+	case state == authority.PostFailed || state == authority.PostUnknown:
 		if next.State != authority.PostPending || s.member == "" ||
 			s.request.Action != authority.ActionRequeue || !strings.EqualFold(s.request.Target, next.ID) {
 			return errors.New("it had failed, and no member signed to requeue it")
 		}
+	case next.State == authority.PostUnknown: // doubting needs no authority
 	case state == authority.PostSending:
 		if next.State != authority.PostPending && next.State != authority.PostDelivered && next.State != authority.PostFailed {
 			return errors.New("its last attempt has no outcome")

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -26,6 +27,8 @@ type Report struct {
 	Fault   *audit.Fault `json:"fault,omitzero"`
 	// Later says which witnesses hold more than an incomplete export.
 	Later []string `json:"later,omitempty"`
+	// Gaps are where records were lost. They stay in every later report.
+	Gaps []Gap `json:"gaps,omitempty"`
 
 	Checked    []string `json:"checked"`
 	NotChecked []string `json:"not_checked"`
@@ -60,6 +63,13 @@ func (r *Report) String() string {
 		fmt.Fprintf(&text, "INCOMPLETE: these %s of ledger %s are intact, but there are later ones\n", count(r.Records, "record"), r.LedgerID)
 	default:
 		fmt.Fprintf(&text, "VALID: ledger %s, %s\n", r.LedgerID, count(r.Records, "record"))
+	}
+	for _, gap := range r.Gaps {
+		accepted := "NOT ACKNOWLEDGED by the board"
+		if gap.Acknowledged {
+			accepted = "Acknowledged by " + cmp.Or(display.Line(gap.Member), "a signature that --quick does not check")
+		}
+		fmt.Fprintf(&text, "GAP before record %d: %s. %s.\n", gap.Record, gap.Gap, accepted)
 	}
 	section := func(title string, items []string) {
 		if len(items) > 0 {

@@ -61,7 +61,13 @@ func Ledger(ctx context.Context, export io.Reader, pins *audit.Pins, options Opt
 	l.rules = l.startRules()
 
 	report := &Report{Verdict: Valid, LedgerID: pins.LedgerID}
-	if err = chain.Walk(ctx, export, l.visit); err == nil {
+	err = chain.Walk(ctx, export, l.visit)
+	if first := l.anchors.rewritten(); first != nil {
+		if later, found := errors.AsType[*audit.Fault](err); err == nil || found && later.Record > first.Record {
+			err = first
+		}
+	}
+	if err == nil {
 		err = l.finish(ctx, report)
 	}
 	if fault, found := errors.AsType[*audit.Fault](err); found {

@@ -49,6 +49,7 @@ func (a *anchors) checkLength(report *Report) error {
 	var latest Outside
 	for _, checkpoint := range a.Checkpoints {
 		switch {
+		case a.lost.HasRoot(checkpoint.Root):
 		case checkpoint.Size <= report.Records:
 			agreed, covered = agreed+1, max(covered, checkpoint.Size)
 		case !checkpoint.Witnessed:
@@ -79,17 +80,19 @@ func (a *anchors) checkChain(ctx context.Context, report *Report) error {
 	if err := lookups.Wait(); err != nil {
 		return err
 	}
-	var known uint64
+	var known, lost uint64
 	for i, n := range a.nonces {
 		if found[i] {
 			known++
 			a.covers(n.size, a.account.ChainID != anchoring.PracticeChainID)
+		} else if n.lost {
+			lost++
 		} else if n.mined != nil || i < len(a.nonces)-1 { // only the last may still be on its way
 			return &audit.Fault{Record: n.record, Reason: fmt.Sprintf("its anchor, with nonce %d, is not on chain %d", i, a.account.ChainID)}
 		}
 	}
 	report.checked("%s by %s, found on chain %d", count(known, "anchor"), a.account.Address, a.account.ChainID)
-	if a.mined > known {
+	if known += lost; a.mined > known {
 		report.Later = append(report.Later, fmt.Sprintf("chain %d has %s by %s", a.account.ChainID, count(a.mined-known, "later anchor"), a.account.Address))
 	}
 	return nil

@@ -1,0 +1,58 @@
+package app
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/gap"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/outbox"
+)
+
+// wireGaps follows wireAnchoring. A feature with an outside effect adds its Doubter here.
+func wireGaps(_ context.Context, a *App) error {
+	a.Gaps = &gap.Keeper{Engine: a.Engine, Doubters: map[string]gap.Doubter{
+		board.Proposals.Kind:  board.DoubtProposal,
+		company.Payments.Kind: company.DoubtPayment,
+		outbox.Posts.Kind:     outbox.DoubtPost,
+	}}
+	a.Board.Resolvers[outbox.Posts.Kind] = outbox.ResolvePost
+	a.Anchors.Behind = a.Gaps.Behind
+
+	acknowledge := gap.AcknowledgeOrder()
+	acknowledge.Then = func(ctx context.Context, _ authority.Agent, id string) (any, error) {
+		alarm, err := a.Anchors.Survey(ctx)
+		return gap.Acknowledged{ID: id, Alarm: alarm}, err
+	}
+	a.Bridge.Orders = append(a.Bridge.Orders, acknowledge)
+	a.BridgeRoutes.HandleFunc("GET "+gap.Route, a.Bridge.Read(func(c *govern.Call, _ *http.Request) (any, error) { return gap.Read(c.Tx) }))
+	a.Reports = append(a.Reports, a.reportGaps)
+	return nil
+}
+
+// Recover pauses a company whose database was restored, or is behind a witness.
+// Run calls it before anything is served or sent.
+func (a *App) Recover(ctx context.Context) error {
+	if err := a.Gaps.Recover(ctx); err != nil {
+		return err
+	}
+	return a.Anchors.AskWitnesses(ctx)
+}
+
+func (a *App) reportGaps(ctx context.Context, s *Status) error {
+	state, err := gap.Read(a.Engine.Store().Begin(ctx))
+	if s.Gap = state.Open; s.Gap != nil {
+		s.Say("gap", true, "%s; nothing is anchored until `bylaw board acknowledge`", s.Gap)
+	}
+	if err != nil {
+		return err
+	}
+	unknown, err := outbox.Posts.Count(a.Engine.Store().Begin(ctx), outbox.Unknown)
+	if unknown > 0 {
+		s.Say("forum", true, "posts that may or may not be published: %d; `bylaw board requeue ID`, or `resolve ID done|failed`", unknown)
+	}
+	return err
+}

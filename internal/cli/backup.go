@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/bylaw/bylaw/internal/backup"
+	"github.com/bylaw/bylaw/internal/gap"
+	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/ledger"
+)
+
+type backupCommand struct {
+	File string `arg:"" help:"The file to write. It must not exist."`
+}
+
+func (c *backupCommand) Run(sh *shell) error {
+	exists := fmt.Errorf("%s exists, and a backup overwrites nothing", c.File)
+	if _, err := os.Lstat(c.File); err == nil {
+		return exists
+	}
+	pool, err := sh.openDatabase()
+	if err != nil {
+		return err
+	}
+	// A backup is no use without the keys that go with its ledger.
+	if _, err := sh.ownPins(pool); err != nil {
+		return err
+	}
+	dir, err := sh.dataDir()
+	if err != nil {
+		return err
+	}
+	var made backup.Manifest
+	err = keys.StreamNew(c.File, func(file io.Writer) (err error) {
+		made, err = backup.Write(sh.ctx, pool, dir, file)
+		return err
+	})
+	if errors.Is(err, fs.ErrExist) {
+		return exists
+	} else if err != nil {
+		return err
+	}
+	return sh.result(made, "%s holds %d records of ledger %s.\nIt also holds the server's private keys: keep it as you keep them.\n",
+		c.File, made.Records, made.LedgerID)
+}
+
+type restoreCommand struct {
+	File    string `arg:"" optional:"" help:"A file that backup wrote."`
+	Declare bool   `help:"Read no file: the database has been restored by other means, such as Postgres's own."`
+}
+
+func (c *restoreCommand) Run(sh *shell) error {
+	if c.Declare == (c.File != "") {
+		return usageError("give a backup file, or --declare for a database that was restored by other means")
+	}
+	load := c.load
+	if c.Declare {
+		load = c.declare
+	}
+	url, err := load(sh)
+	if err != nil {
+		return err
+	}
+	a, err := sh.openAppAt(url, nil)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(a.Recover(sh.ctx), sh.grantServiceRole(a.Pool)); err != nil {
+		return err
+	}
+	state, err := gap.Read(a.Engine.Store().Begin(sh.ctx))
+	if err != nil {
+		return err
+	}
+	return sh.result(state.Open, "Ledger %s is back: %s.\n\n"+
+		"The company is paused, every token, credential and session is void, and each open outside effect is unknown.\n"+
+		"Start bylaw, and see `bylaw status`. Then a member repeats any lost revocation, resolves what is unknown, and runs:\n"+
+		"  bylaw board acknowledge\n  bylaw board resume\n", a.Writer.ID(), state.Open)
+}
+
+func (c *restoreCommand) load(sh *shell) (url string, err error) {
+	archive, err := backup.Open(c.File)
+	if err != nil {
+		return "", err
+	}
+	defer archive.Close()
+	s := &stack{shell: sh, failed: make(chan error, 1)}
+	if err := s.takeFolder(); err != nil {
+		return "", err
+	}
+	if err := s.startDatabase(); err != nil {
+		return "", err
+	}
+	pool, err := ledger.Connect(sh.ctx, s.urls.DatabaseURL)
+	if err != nil {
+		return "", err
+	}
+	defer pool.Close()
+	return s.urls.DatabaseURL, archive.Restore(sh.ctx, pool, s.dir)
+}
+
+func (*restoreCommand) declare(sh *shell) (url string, err error) {
+	pool, err := sh.openDatabase()
+	if err != nil {
+		return "", err
+	}
+	return pool.Config().ConnString(), pgx.BeginFunc(sh.ctx, pool, func(tx pgx.Tx) error { return gap.MarkRestored(sh.ctx, tx, time.Time{}) })
+}

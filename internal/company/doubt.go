@@ -1,0 +1,17 @@
+package company
+
+import (
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rail"
+)
+
+// DoubtPayment is the gap.Doubter for payments: one that was cleared for a rail
+// may have been paid. The books were restored with the rest, so they hold no doubt.
+func DoubtPayment(c *govern.Call, id string) error {
+	p, err := Payments.Get(c.Tx, id)
+	if err != nil || p.Rail == (rail.Books{}).Name() || p.State != authority.PaymentObjectionWindow && p.State != authority.PaymentSending {
+		return err
+	}
+	return p.lose(c, "the ledger's newest records were lost")
+}

@@ -1,0 +1,52 @@
+package gap
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+// doubtsAtOnce lets the items' records share commits.
+const doubtsAtOnce = 16
+
+// A Doubter stages that an item's outcome is unknown, if its outside effect may
+// have happened in the lost records. Otherwise it stages nothing.
+type Doubter func(c *govern.Call, id string) error
+
+// doubtEffects gives every open item to its Doubter, each under a record of its
+// own. The pause holds their effects meanwhile.
+func (k *Keeper) doubtEffects(ctx context.Context) error {
+	tx := k.Engine.Store().Begin(ctx)
+	if state, err := Read(tx); err != nil || !state.Doubting {
+		return err
+	}
+	type item struct{ ID, Kind string }
+	rows, _ := tx.DB().Query(ctx, `select id, kind from items where workflow is not null and kind = any($1)`, slices.Collect(maps.Keys(k.Doubters)))
+	items, err := pgx.CollectRows(rows, pgx.RowToStructByPos[item])
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(doubtsAtOnce)
+	for _, item := range items {
+		group.Go(func() error {
+			return k.Engine.Do(ctx, self, "gap_doubt", func(c *govern.Call) error { return k.Doubters[item.Kind](c, item.ID) }).Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return k.Engine.Do(ctx, self, "gap_doubted", func(c *govern.Call) error {
+		state, err := Read(c.Tx)
+		if err != nil || !state.Doubting {
+			return err
+		}
+		state.Doubting = false
+		return states.Put(c.Tx, state)
+	}).Err()
+}
