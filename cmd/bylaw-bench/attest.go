@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bylaw/bylaw/internal/drive"
 )
@@ -113,20 +110,4 @@ func benchBundle(ctx context.Context, b *bench) error {
 	b.report(fmt.Sprintf("%d receipts", few), "ms", medians[0], atMost(150))
 	b.compare(fmt.Sprintf("%d receipts, against %d", many, few), "ms", medians[1], medians[0], atMost(13))
 	return nil
-}
-
-// repeat does an operation so many times in all, on many connections.
-func (dial dialer) repeat(ctx context.Context, count int64, op func(context.Context, *drive.Client) error) error {
-	var started atomic.Int64
-	callers, ctx := errgroup.WithContext(ctx)
-	for range 32 {
-		client, err := dial()
-		callers.Go(func() error {
-			for err == nil && started.Add(1) <= count {
-				err = op(ctx, client)
-			}
-			return err
-		})
-	}
-	return callers.Wait()
 }

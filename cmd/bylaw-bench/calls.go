@@ -45,13 +45,14 @@ func benchCalls(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.compareLoads("HTTP, 1 caller", one[1], one[0], noTarget, atMost(1))
+	b.compareLoads("HTTP, 1 caller", one[1], one[0], noTarget, atMost(0.7))
 	b.compareLoads("stdio, 1 caller", one[2], one[0], noTarget, noTarget)
 
 	many, err := b.measure(ctx, 64, baseline, overHTTP.each(createIssue))
 	if err != nil {
 		return err
 	}
-	b.compareLoads("HTTP, 64 callers", many[1], many[0], atLeast(4), noTarget)
+	b.compare("HTTP, 64 callers: rate", "/s", many[1].rate(), many[0].rate(), atLeast(6))
+	b.compare("HTTP, 64 callers: p99", "ms", many[1].percentile(99), many[0].percentile(99), atMost(0.33))
 	return nil
 }

@@ -27,9 +27,13 @@ func benchCheckpoint(ctx context.Context, b *bench) error {
 	}
 	defer pool.Close()
 	stored := tree.New(pool, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	delivery, err := c.overHTTP(ctx, "delivery")
+	if err != nil {
+		return err
+	}
 	var took []float64
 	for _, fresh := range []int64{0, few, many, few} {
-		if err := c.createIssues(ctx, fresh); err != nil {
+		if err := delivery.repeat(ctx, fresh, createIssue); err != nil {
 			return err
 		}
 		start := time.Now()
@@ -41,12 +45,4 @@ func benchCheckpoint(ctx context.Context, b *bench) error {
 	b.report(fmt.Sprintf("%d new records", many), "ms", took[2], noTarget)
 	b.compare(fmt.Sprintf("%d new, after %d and after none", few, few+many), "ms", took[3], took[1], atMost(2))
 	return nil
-}
-
-func (c *company) createIssues(ctx context.Context, count int64) error {
-	dial, err := c.overHTTP(ctx, "delivery")
-	if err != nil {
-		return err
-	}
-	return dial.repeat(ctx, count, createIssue)
 }

@@ -3,11 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bylaw/bylaw/internal/drive"
 )
@@ -58,7 +56,8 @@ func benchPayments(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.compareLoads("64 callers, one budget, reserve and pay", loads[1], loads[0], noTarget, noTarget)
+	b.compare("64 callers, one budget: calls", "/s", 2*loads[1].rate(), loads[0].rate(), atLeast(2))
+	b.compare("64 callers, one budget: whole payments", "/s", loads[1].rate(), loads[0].rate(), atLeast(2))
 	return nil
 }
 
@@ -127,7 +126,7 @@ func benchLargeCompany(ctx context.Context, b *bench) error {
 	}
 	var samples [2][]sample
 	for i, more := range []int64{50, largeCompanyRows - 100} {
-		if err := createIssues(ctx, integrator, more); err != nil {
+		if err := integrator.repeat(ctx, more, createIssue); err != nil {
 			return err
 		}
 		// The report is timed first: reads are calls too, and would crowd out those that flip.
@@ -142,24 +141,9 @@ func benchLargeCompany(ctx context.Context, b *bench) error {
 		}
 	}
 	for i, name := range []string{"issue_list", "issue_list, filtered", "get_context"} {
-		b.compare(name+" at 100,000 rows, against 100: p50", "ms", samples[1][i].percentile(50), samples[0][i].percentile(50), atMost(1.5))
+		b.compare(name+" at 100,000 rows, against 100: p50", "ms", samples[1][i].percentile(50), samples[0][i].percentile(50), atMost(1.25))
 	}
 	return nil
-}
-
-func createIssues(ctx context.Context, dial dialer, count int64) error {
-	group, ctx := errgroup.WithContext(ctx)
-	var started atomic.Int64
-	for range 64 {
-		agent, err := dial()
-		group.Go(func() error {
-			for err == nil && started.Add(1) <= count {
-				err = createIssue(ctx, agent)
-			}
-			return err
-		})
-	}
-	return group.Wait()
 }
 
 func (b *bench) timeImpactReport(ctx context.Context, integrator *drive.Client) error {

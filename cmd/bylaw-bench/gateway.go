@@ -78,6 +78,6 @@ func benchGateway(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.compareLoads("HTTP, 64 callers", many[1], many[0], atLeast(3), noTarget)
+	b.compareLoads("HTTP, 64 callers", many[1], many[0], atLeast(4), noTarget)
 	return nil
 }

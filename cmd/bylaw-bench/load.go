@@ -3,9 +3,12 @@ package main
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/bylaw/bylaw/internal/drive"
 )
 
 // rounds is how often the workloads of a comparison take turns, so that a slow
@@ -84,4 +87,20 @@ func (s *sample) add(ctx context.Context, operations []operation, duration time.
 	s.elapsed += time.Since(start)
 	s.latencies = append(s.latencies, slices.Concat(latencies...)...)
 	return err
+}
+
+// repeat does an operation so many times in all, on many connections.
+func (dial dialer) repeat(ctx context.Context, count int64, op func(context.Context, *drive.Client) error) error {
+	var started atomic.Int64
+	callers, ctx := errgroup.WithContext(ctx)
+	for range 32 {
+		client, err := dial()
+		callers.Go(func() error {
+			for err == nil && started.Add(1) <= count {
+				err = op(ctx, client)
+			}
+			return err
+		})
+	}
+	return callers.Wait()
 }

@@ -39,7 +39,11 @@ func benchProposals(ctx context.Context, b *bench) error {
 		}
 		lastVote.latencies = append(lastVote.latencies, took)
 	}
-	b.report("idle, last vote to effect: p50", "ms", lastVote.percentile(50), atMost(100))
+	alone, err := b.measure(ctx, 1, textbook)
+	if err != nil {
+		return err
+	}
+	b.compare("idle, last vote to effect: p50", "ms", lastVote.percentile(50), alone[0].percentile(50), atMost(0.33))
 
 	loads, err := b.measure(ctx, workflowCallers, textbook, integrator.each(func(ctx context.Context, agent *drive.Client) error {
 		_, err := c.passProposal(ctx, agent, 0)
@@ -48,7 +52,7 @@ func benchProposals(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.compareLoads(fmt.Sprintf("%d callers, filing to effect", workflowCallers), loads[1], loads[0], atLeast(1), noTarget)
+	b.compareLoads(fmt.Sprintf("%d callers, filing to effect", workflowCallers), loads[1], loads[0], atLeast(2), noTarget)
 	return nil
 }
 
