@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/telemetry/traceparent"
 	"github.com/bylaw/bylaw/internal/temporalns"
 )
 
@@ -40,9 +41,9 @@ const (
 				union all
 				select id from (select id from outbox where (signal = '') = true and due_at <= now()
 					order by due_at limit $1 for update skip locked) starts))
-			returning id, workflow, item, signal, payload)
+			returning id, workflow, item, signal, payload, trace)
 		select claimed.id, claimed.workflow, item, signal, payload,
-			coalesce(summary, ''), coalesce(owner, ''), coalesce(state, ''), class
+			coalesce(summary, ''), coalesce(owner, ''), coalesce(state, ''), class, coalesce(trace, '')
 		from claimed left join lateral (select summary, owner, state, class from items where id = item limit 1) items on true
 		order by signal = '', claimed.id`
 )
@@ -62,6 +63,7 @@ type wake struct {
 	Payload                []byte
 	Summary, Owner, State  string
 	Class                  *int64
+	Trace                  string
 }
 
 // Run delivers until ctx ends. While Temporal is away, rows wait.
@@ -107,7 +109,7 @@ func (r *Relay) deliverBatch(ctx context.Context) (int, error) {
 	group.SetLimit(relayConcurrency)
 	for _, wake := range wakes {
 		group.Go(func() error {
-			if err := r.deliver(deliveryCtx, wake); err != nil {
+			if err := r.deliver(traceparent.Resume(deliveryCtx, wake.Trace), wake); err != nil {
 				return err
 			}
 			mu.Lock()

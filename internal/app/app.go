@@ -29,6 +29,7 @@ import (
 	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/telemetry"
 	"github.com/bylaw/bylaw/internal/tokens"
 	"github.com/bylaw/bylaw/internal/tree"
 	"github.com/bylaw/bylaw/internal/upstream"
@@ -103,6 +104,8 @@ type App struct {
 	Reports []func(context.Context, *Status) error
 
 	mcpPublicURL *url.URL
+	traces       *telemetry.Traces // nil unless they are sent somewhere
+	health       *health
 	closers      []func()
 }
 
@@ -114,7 +117,7 @@ func Open(ctx context.Context, config Config) (_ *App, err error) {
 			a.Close()
 		}
 	}()
-	for _, open := range append([]func(context.Context, *App) error{openLedger, wireTemporal, wireAccess}, features...) {
+	for _, open := range append([]func(context.Context, *App) error{openLedger, wireTraces, wireTemporal, wireAccess, wireHealth}, features...) {
 		if err := open(ctx, a); err != nil {
 			return nil, err
 		}

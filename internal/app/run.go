@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,14 +18,22 @@ import (
 
 // Roles says what a process does.
 type Roles struct {
-	// MCP and Bridge are served if they are not nil.
-	MCP, Bridge net.Listener
+	// MCP, Bridge and Metrics are served if they are not nil.
+	MCP, Bridge, Metrics net.Listener
 	// Worker runs workflows, and the sweep that restarts lost ones.
 	Worker bool
 }
 
 // Run plays the roles until ctx ends or one of them fails.
 func (a *App) Run(ctx context.Context, roles Roles) error {
+	delay, err := a.Settings.Duration("SHUTDOWN_DELAY", 0)
+	if err != nil {
+		return err
+	}
+	servers := map[net.Listener]http.Handler{}
+	if roles.Metrics != nil {
+		servers[roles.Metrics] = a.MetricsHandler()
+	}
 	if err := a.Recover(ctx); err != nil {
 		return err
 	}
@@ -31,11 +41,11 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 	relay := &outbox.Relay{Writer: a.Writer, Temporal: a.Temporal, TaskQueue: a.TaskQueue, Log: a.Log}
 	loops := append([]func(context.Context) error{relay.Run}, a.Loops...)
 	if roles.MCP != nil {
-		loops = append(loops, func(ctx context.Context) error { return web.Serve(ctx, roles.MCP, a.MCPHandler()) })
+		servers[roles.MCP] = a.MCPHandler()
 		loops = append(loops, func(ctx context.Context) error { return attest.NotePresence(ctx, a.Pool, a.Log) })
 	}
 	if roles.Bridge != nil {
-		loops = append(loops, func(ctx context.Context) error { return web.Serve(ctx, roles.Bridge, a.BridgeHandler()) })
+		servers[roles.Bridge] = a.BridgeHandler()
 	}
 	if roles.Worker {
 		for _, prepare := range a.BeforeWork {
@@ -46,10 +56,39 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 		sweep := &outbox.Sweep{Pool: a.Pool, Temporal: a.Temporal, TaskQueue: a.TaskQueue, Prepare: a.PrepareTemporal, Log: a.Log}
 		loops = append(loops, a.runWorker, sweep.Run)
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	a.health.needsTemporal.Store(roles.MCP == nil)
+	return a.runUntil(ctx, delay, servers, loops)
+}
+
+// runUntil stops in order. Readiness fails first, and the servers go on for the
+// delay, so that a load balancer can turn away. Then they finish their requests,
+// and only then do the loops that those requests need end.
+func (a *App) runUntil(stop context.Context, delay time.Duration, servers map[net.Listener]http.Handler, loops []func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(context.WithoutCancel(stop))
+	working, stopWorking := context.WithCancel(ctx)
+	defer stopWorking()
+	serving, stopServing := context.WithCancel(working)
+	defer stopServing()
 	for _, loop := range loops {
-		group.Go(func() error { return loop(ctx) })
+		group.Go(func() error { return loop(working) })
 	}
+	var served sync.WaitGroup
+	for listener, handler := range servers {
+		served.Add(1)
+		group.Go(func() error {
+			defer served.Done()
+			return web.Serve(serving, listener, handler)
+		})
+	}
+	select {
+	case <-ctx.Done():
+	case <-stop.Done():
+		a.health.stopping.Store(true)
+		time.Sleep(delay)
+	}
+	stopServing()
+	served.Wait()
+	stopWorking()
 	return group.Wait()
 }
 
@@ -63,8 +102,8 @@ func (a *App) MCPHandler() http.Handler {
 		}
 		web.WriteAnswer(w, govern.AnswerOf(a.Tokens.Exchange(r.Context(), a.Engine, web.Bearer(r))))
 	})
-	return a.MCPRoutes
+	return a.traced(a.MCPRoutes)
 }
 
 // BridgeHandler returns what members reach. Call it once.
-func (a *App) BridgeHandler() http.Handler { return a.Bridge.Handler(a.BridgeRoutes) }
+func (a *App) BridgeHandler() http.Handler { return a.traced(a.Bridge.Handler(a.BridgeRoutes)) }

@@ -27,6 +27,7 @@ type Status struct {
 	PendingProposals int    `json:"pending_proposals"`
 	PendingPosts     int    `json:"pending_posts"`
 	FailedPosts      int    `json:"failed_posts"`
+	TemporalAnswers  bool   `json:"temporal_answers"`
 	// Backlog counts wake-ups that have yet to reach Temporal.
 	Backlog   int               `json:"backlog"`
 	Anchoring *anchor.Status    `json:"anchoring"`
@@ -86,6 +87,7 @@ func (a *App) Status(ctx context.Context) (*Status, error) {
 		s.Healthy = false
 		s.Say("workflows", true, "Temporal does not answer; wake-ups waiting: %d", s.Backlog)
 	} else {
+		s.TemporalAnswers = true
 		s.Say("workflows", false, "Temporal answers; wake-ups waiting: %d", s.Backlog)
 	}
 	for _, report := range a.Reports {

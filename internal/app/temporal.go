@@ -24,6 +24,13 @@ func wireTemporal(_ context.Context, a *App) error {
 	}
 	options.Namespace = cmp.Or(options.Namespace, client.DefaultNamespace)
 	options.Logger = temporallog.NewStructuredLogger(slog.New(warningsOnly{a.Log.Handler()}))
+	if a.traces != nil {
+		tracing, err := a.traces.Interceptor()
+		if err != nil {
+			return err
+		}
+		options.Interceptors = append(options.Interceptors, tracing)
+	}
 	if a.Temporal, err = client.NewLazyClient(options); err != nil {
 		return fmt.Errorf("set up the Temporal client: %w", err)
 	}

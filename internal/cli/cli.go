@@ -108,6 +108,9 @@ func run(sh *shell, args []string) error {
 		return usageError("%w; see `bylaw --help`", err)
 	}
 	sh.dataFlag, sh.json = line.Data, line.JSON
+	if sh.logger, err = sh.settings.Logger(sh.errOut); err != nil {
+		return err
+	}
 	defer sh.close()
 	return chosen.Run(sh)
 }

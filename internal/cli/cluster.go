@@ -113,6 +113,9 @@ func (sh *shell) play(roles app.Roles, upstreams string, logged ...any) error {
 	if err != nil {
 		return err
 	}
+	if roles.Metrics, err = sh.listenForMetrics(); err != nil {
+		return err
+	}
 	a.Log.Info("ready", logged...)
 	return a.Run(sh.ctx, roles)
 }

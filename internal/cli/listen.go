@@ -38,6 +38,15 @@ func (sh *shell) listen(part, addr, setting string) (net.Listener, error) {
 	return listener, nil
 }
 
+// listenForMetrics returns nil unless the operator has asked for them: any agent
+// on this machine could read a port on loopback.
+func (sh *shell) listenForMetrics() (net.Listener, error) {
+	if addr := sh.settings.Get("METRICS_ADDR"); addr != "" {
+		return sh.listen("metrics", addr, "METRICS_ADDR")
+	}
+	return nil, nil
+}
+
 var localURL = app.LocalURL
 
 // rememberedPorts lets parts that may have any port keep the one they had, so

@@ -28,6 +28,7 @@ type shell struct {
 	settings    app.Settings
 	in          *os.File
 	out, errOut io.Writer
+	logger      *slog.Logger
 	dataFlag    string
 	json        bool
 	upstreams   []upstream.Config
@@ -63,7 +64,7 @@ func (sh *shell) dataDir() (string, error) {
 }
 
 // log writes to standard error, as standard output is for results.
-func (sh *shell) log() *slog.Logger { return slog.New(slog.NewTextHandler(sh.errOut, nil)) }
+func (sh *shell) log() *slog.Logger { return sh.logger }
 
 func (sh *shell) printf(format string, values ...any) { fmt.Fprintf(sh.out, format, values...) }
 

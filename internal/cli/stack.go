@@ -88,7 +88,10 @@ func (s *stack) onPort(part, usual string, fixed bool, start func(addr string) (
 	return err
 }
 
-func (s *stack) openPorts() error {
+func (s *stack) openPorts() (err error) {
+	if s.roles.Metrics, err = s.listenForMetrics(); err != nil {
+		return err
+	}
 	listenAs := func(listener *net.Listener, part, setting string) func(string) (string, error) {
 		return func(addr string) (bound string, err error) {
 			if *listener, err = s.listen(part, addr, setting); err != nil {

@@ -37,7 +37,7 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 	answer.Result, answer.Failure = call.effect(ctx)
 
 	report := Call{Action: call.Action, Caller: call.Caller, Approval: call.Approval}
-	reported := e.commit(ctx, report, func(c *Call) error {
+	reported := e.attempt(ctx, report, func(c *Call) error {
 		c.answer.Result = answer.Result
 		c.Record.ActionType, c.Record.ActionDetail.ParentCallID = audit.TypeToolResponse, call.Record.RecordID
 		if failure := answer.Failure; failure != nil {

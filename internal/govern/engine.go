@@ -71,6 +71,7 @@ type Engine struct {
 	// Observers run after a mutation has, to stage more in its transaction.
 	Observers []Hook
 	Sources   []Source
+	Watchers  []Watcher
 	// Keys returns the ledger's key with a number, from 1. Without it, the writer's key is the only one.
 	Keys func(number int) (*audit.Signer, error)
 
@@ -236,8 +237,8 @@ func (e *Engine) View(ctx context.Context) (*Call, error) {
 	return c, c.loadRules()
 }
 
-// commit makes attempts at a call, starting each from template, until one commits.
-func (e *Engine) commit(ctx context.Context, template Call, decide Hook) Answer {
+// attempt makes attempts at a call, starting each from template, until one commits.
+func (e *Engine) attempt(ctx context.Context, template Call, decide Hook) Answer {
 	callerCtx := ctx
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()

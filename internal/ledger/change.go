@@ -76,6 +76,8 @@ type Wake struct {
 	Payload  []byte
 	// Held keeps the wake back until a hold, such as a pause, ends.
 	Held bool
+	// Trace is the traceparent of the call that asks, if it is traced.
+	Trace string
 }
 
 // Statement is SQL that runs in the change's transaction, after its other writes.

@@ -38,10 +38,10 @@ const (
 		from unnest($1::text[], $2::text[], $3::text[], $4::timestamptz[]) as new (key, id, amount, lapses_at)`
 
 	insertWakes = `
-		insert into outbox (workflow, item, signal, payload, due_at)
-		select workflow, item, signal, payload, case when held then 'infinity' else now() end
-		from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::boolean[])
-			as new (workflow, item, signal, payload, held)
+		insert into outbox (workflow, item, signal, payload, due_at, trace)
+		select workflow, item, signal, payload, case when held then 'infinity' else now() end, nullif(trace, '')
+		from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::text[])
+			as new (workflow, item, signal, payload, held, trace)
 		on conflict do nothing`
 )
 
@@ -161,6 +161,7 @@ func (p *plan) queueWakes(batch *pgx.Batch) {
 			column(p.wakes, func(w Wake) string { return w.Signal }),
 			column(p.wakes, func(w Wake) []byte { return w.Payload }),
 			column(p.wakes, func(w Wake) bool { return w.Held }),
+			column(p.wakes, func(w Wake) string { return w.Trace }),
 		)
 	}
 }

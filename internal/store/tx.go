@@ -12,6 +12,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/telemetry/traceparent"
 )
 
 // SignalWake tells a workflow to look at its item again.
@@ -159,6 +160,9 @@ func (tx *Tx) ChangesState() bool {
 func (tx *Tx) Change(entries []*ledger.Entry) *ledger.Change {
 	if len(entries)+len(tx.change.Wakes) == 0 && !tx.ChangesState() {
 		return nil
+	}
+	for i := range tx.change.Wakes {
+		tx.change.Wakes[i].Trace = traceparent.Of(tx.ctx)
 	}
 	tx.change.Entries, tx.change.DecidedAt = entries, tx.Now
 	return &tx.change

@@ -1,0 +1,42 @@
+package govern
+
+import (
+	"context"
+	"slices"
+)
+
+// A Watcher is told that an action begins, and returns the context that it runs
+// in and what to tell of its answer. The name is never text that a caller chose.
+// A step is anything but a tool: a workflow's, a member's or an operator's.
+type Watcher func(ctx context.Context, name string, step bool) (context.Context, func(Answer))
+
+// commit is attempt, in sight of the watchers.
+func (e *Engine) commit(ctx context.Context, template Call, decide Hook) Answer {
+	if len(e.Watchers) == 0 {
+		return e.attempt(ctx, template, decide)
+	}
+	name := template.Name
+	if template.Tool == nil && !template.internal {
+		name = "unknown"
+	}
+	ends := make([]func(Answer), len(e.Watchers))
+	for i, watch := range e.Watchers {
+		ctx, ends[i] = watch(ctx, name, template.internal)
+	}
+	answer := e.attempt(ctx, template, decide)
+	for _, end := range slices.Backward(ends) {
+		end(answer)
+	}
+	return answer
+}
+
+// Outcome is OK, FAILED for an outside effect that gave no result, or the refusal's code.
+func (a Answer) Outcome() string {
+	switch {
+	case a.Refusal != nil:
+		return string(a.Refusal.Code)
+	case a.Failure != nil:
+		return "FAILED"
+	}
+	return "OK"
+}
