@@ -16,6 +16,8 @@ import (
 type Proof struct {
 	// Signature is EIP-191 (personal_sign), in hex.
 	Signature string `json:"signature,omitzero" max:"200"`
+	// Assertion stands in its place when a passkey signed.
+	Assertion Assertion `json:"assertion,omitzero"`
 }
 
 // Absent reports whether nothing was signed.
@@ -23,15 +25,27 @@ func (p Proof) Absent() bool { return p == Proof{} }
 
 // Signer returns the member of the policy's board who signed the text.
 func (p Proof) Signer(board *policy.Policy, text string) (policy.Member, error) {
+	return p.SignerAmong(board.Board.Members, text)
+}
+
+// SignerAmong returns the one of these members who signed the text.
+func (p Proof) SignerAmong(members []policy.Member, text string) (policy.Member, error) {
+	if p.Assertion != (Assertion{}) {
+		if p.Signature != "" {
+			return policy.Member{}, errors.New("send a signature or an assertion, not both")
+		}
+		return p.Assertion.signer(members, text)
+	}
 	address, err := RecoverAddress(text, p.Signature)
 	if err != nil {
 		return policy.Member{}, err
 	}
-	member, ok := board.MemberByAddress(address)
-	if !ok {
-		return policy.Member{}, errors.New("no member of the board signed this text")
+	for _, member := range members {
+		if strings.EqualFold(member.Address, address) {
+			return member, nil
+		}
 	}
-	return member, nil
+	return policy.Member{}, errors.New("no member of the board signed this text")
 }
 
 // SignText signs as a wallet's personal_sign does.

@@ -44,7 +44,8 @@ type Info struct {
 // LoginOrder returns the order that gives a member a session, which is good only for reading.
 func LoginOrder(issuer *tokens.Issuer) *board.Order {
 	return board.DefineOrder("login", "/login", func(c *govern.Call, _ string, _ govern.NoInput) (tokens.Grant, error) {
-		token, err := issuer.Session(c.Caller, c.Now, SessionTTL)
+		member, _ := c.Policy.Member(c.Caller.Name)
+		token, err := issuer.Session(c.Caller, c.Now, SessionTTL, authority.Fingerprints(member)...)
 		return tokens.Grant{Token: token, ExpiresAt: c.Now.Add(SessionTTL), ExpiresIn: int64(SessionTTL.Seconds())}, err
 	})
 }

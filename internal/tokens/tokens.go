@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,8 @@ type Claims struct {
 	Credential string `json:"cred,omitempty"`
 	// Delegation makes the token a sub-agent's.
 	Delegation string `json:"dlg,omitempty"`
+	// Keys are the fingerprints of a member's keys at signing in. The session ends when one leaves the board.
+	Keys []string `json:"keys,omitempty"`
 }
 
 // NewClaims returns the claims of a token for a seat or a sub-agent.
@@ -63,9 +66,9 @@ func (i *Issuer) Sign(claims Claims) (string, error) {
 }
 
 // Session returns a token that lets a member or the operator read on the bridge, and do nothing else.
-func (i *Issuer) Session(who authority.Agent, issued time.Time, ttl time.Duration) (string, error) {
+func (i *Issuer) Session(who authority.Agent, issued time.Time, ttl time.Duration, keys ...string) (string, error) {
 	claims := NewClaims(who, issued, ttl)
-	claims.Subject, claims.Audience = who.URN(), jwt.ClaimStrings{sessionAudience}
+	claims.Subject, claims.Audience, claims.Keys = who.URN(), jwt.ClaimStrings{sessionAudience}, keys
 	return i.Sign(claims)
 }
 
@@ -110,8 +113,11 @@ func (i *Issuer) SessionHolder(c *govern.Call, token string) (authority.Agent, e
 		return authority.Anonymous, err
 	}
 	who, err := authority.ParseAgent(claims.Subject)
-	if _, onBoard := c.Policy.Member(who.Name); err != nil || who != authority.Operator && !onBoard {
-		return authority.Anonymous, refuse("the session's member is no longer on the board")
+	member, _ := c.Policy.Member(who.Name)
+	held := authority.Fingerprints(member)
+	onBoard := len(claims.Keys) > 0 && !slices.ContainsFunc(claims.Keys, func(key string) bool { return !slices.Contains(held, key) })
+	if err != nil || who != authority.Operator && !onBoard {
+		return authority.Anonymous, refuse("the session's key is no longer on the board")
 	}
 	return who, nil
 }
