@@ -14,17 +14,16 @@ func (tx *Tx) Counters(keys ...string) ([]money.Amount, error) {
 	var unread []string
 	for _, key := range keys {
 		if _, ok := tx.counters[key]; !ok {
-			unread, tx.counters[key] = append(unread, key), money.Amount{}
+			unread = append(unread, key)
 		}
 	}
 	if len(unread) > 0 {
-		rows, _ := tx.DB().Query(tx.ctx, `
-			select key, (value - coalesce(
-				(select sum(amount) from counter_entries where key = counters.key and lapses_at <= $2), 0))::text
-			from counters where key = any($1)`, unread, tx.Now)
-		if err := ledger.ScanCounters(rows, tx.counters); err != nil {
-			tx.counters = nil
+		found, err := tx.reader.read(tx.ctx, nil, unread)
+		if err != nil {
 			return nil, err
+		}
+		for _, key := range unread {
+			tx.counters[key] = found.counters[key]
 		}
 	}
 	values := make([]money.Amount, len(keys))

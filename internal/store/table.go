@@ -2,15 +2,14 @@ package store
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/bylaw/bylaw/internal/ledger"
 )
@@ -60,9 +59,9 @@ func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 // NamedID returns the one id that this table gives these names. It is how an
 // item is found by name, and how a name is kept unique.
 func (t *Table[T]) NamedID(names ...string) string {
-	var text []byte
+	text := make([]byte, 0, 160)
 	for _, name := range append([]string{t.Kind}, names...) {
-		text = fmt.Appendf(text, "%d:%s", len(name), name)
+		text = append(append(strconv.AppendInt(text, int64(len(name)), 10), ':'), name...)
 	}
 	return uuid.NewHash(sha256.New(), uuid.Nil, text, 8).String()
 }
@@ -70,6 +69,7 @@ func (t *Table[T]) NamedID(names ...string) string {
 type storedRow struct {
 	kind, workflow string
 	data           []byte // nil if there is no such item
+	version        int64
 }
 
 // Get returns an item, or a *NotFoundError. The change commits only if the item
@@ -119,7 +119,7 @@ func (t *Table[T]) Cached(tx *Tx, id string) (*T, error) {
 
 // AssumeAbsent is a Find that expects nothing and saves the query: if the item
 // does exist, the change is stale, and the next attempt should look.
-func (t *Table[T]) AssumeAbsent(tx *Tx, id string) { tx.remember(id, &storedRow{}, 0) }
+func (t *Table[T]) AssumeAbsent(tx *Tx, id string) { tx.remember(id, absent) }
 
 // Insert stages an item whose id came from NewID in this attempt.
 func (t *Table[T]) Insert(tx *Tx, item *T) error { return t.stage(tx, item, true) }
@@ -185,7 +185,7 @@ func ParseID(text string) (string, bool) {
 func (tx *Tx) staged(id string) *storedRow {
 	for i := len(tx.change.Rows) - 1; i >= 0; i-- {
 		if row := &tx.change.Rows[i]; row.ID == id {
-			return &storedRow{row.Kind, row.Workflow, row.Data}
+			return &storedRow{kind: row.Kind, workflow: row.Workflow, data: row.Data}
 		}
 	}
 	return nil
@@ -195,14 +195,8 @@ func (tx *Tx) load(id string) (*storedRow, error) {
 	if row, ok := tx.read[id]; ok {
 		return row, nil
 	}
-	row, version := &storedRow{}, int64(0)
-	err := tx.DB().QueryRow(tx.ctx, `select kind, coalesce(workflow, ''), data::text, version from items where id = $1`, id).
-		Scan(&row.kind, &row.workflow, &row.data, &version)
-	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
-		return nil, err
-	}
-	tx.remember(id, row, version)
-	return row, nil
+	err := tx.Prefetch(id)
+	return tx.read[id], err
 }
 
 // Prefetch reads several items, of any kinds, in one query, for the Gets that follow.
@@ -213,26 +207,19 @@ func (tx *Tx) Prefetch(ids ...string) error {
 			wanted = append(wanted, id)
 		}
 	}
-	rows, err := tx.DB().Query(tx.ctx, `
-		select id, coalesce(kind, ''), coalesce(workflow, ''), data::text, coalesce(version, 0)
-		from unnest($1::text[]) as wanted (id) left join lateral (
-			select kind, workflow, data, version from items where id = wanted.id limit 1) found on true`, wanted)
-	if err != nil {
-		return err
-	}
-	var id string
-	var row storedRow
-	var version int64
-	_, err = pgx.ForEachRow(rows, []any{&id, &row.kind, &row.workflow, &row.data, &version}, func() error {
-		tx.remember(id, new(row), version)
+	if len(wanted) == 0 {
 		return nil
-	})
+	}
+	found, err := tx.reader.read(tx.ctx, wanted, nil)
+	for i := 0; err == nil && i < len(wanted); i++ {
+		tx.remember(wanted[i], found.rows[wanted[i]])
+	}
 	return err
 }
 
-func (tx *Tx) remember(id string, row *storedRow, version int64) {
+func (tx *Tx) remember(id string, row *storedRow) {
 	if tx.read == nil {
 		tx.read, tx.change.Versions = map[string]*storedRow{}, map[string]int64{}
 	}
-	tx.read[id], tx.change.Versions[id] = row, version
+	tx.read[id], tx.change.Versions[id] = row, row.version
 }

@@ -21,13 +21,16 @@ const SignalWake = "wake"
 // Store hands out transactions on one ledger.
 type Store struct {
 	writer *ledger.Writer
+	reader *reader
 
 	mu    sync.Mutex
 	cache *epochCache
 }
 
 // New returns a store that reads from the writer's database.
-func New(writer *ledger.Writer) *Store { return &Store{writer: writer} }
+func New(writer *ledger.Writer) *Store {
+	return &Store{writer: writer, reader: &reader{writer: writer}}
+}
 
 // Tx is one attempt at a decision. It holds no connection and no lock, so one
 // that is only read from needs no closing. It is not safe for concurrent use.
@@ -37,6 +40,7 @@ type Tx struct {
 
 	ctx      context.Context //nolint:containedctx // a Tx lives within one attempt
 	writer   *ledger.Writer
+	reader   *reader
 	cache    *epochCache
 	change   ledger.Change
 	read     map[string]*storedRow
@@ -52,7 +56,7 @@ func (s *Store) Begin(ctx context.Context) *Tx {
 	}
 	cache := s.cache
 	s.mu.Unlock()
-	return &Tx{Now: s.writer.Now(), ctx: ctx, writer: s.writer, cache: cache, change: ledger.Change{Epoch: epoch}}
+	return &Tx{Now: s.writer.Now(), ctx: ctx, writer: s.writer, reader: s.reader, cache: cache, change: ledger.Change{Epoch: epoch}}
 }
 
 // View is Begin for a reader that will commit nothing, and so has to ask what
