@@ -19,15 +19,8 @@ const maxReplySize = 2 << 20
 // httpClient retries only what never reached the server. Every other failure is an
 // attempt, which the workflow counts and times.
 var httpClient = &retryablehttp.Client{
-	HTTPClient: &http.Client{
-		CheckRedirect: outgoing.NoRedirects,
-		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, MaxResponseHeaderBytes: 64 << 10,
-			// Below the five seconds of common servers, whose closing a connection as it is reused would cost an attempt.
-			IdleConnTimeout: 4 * time.Second,
-		},
-	},
-	RetryMax: 2, RetryWaitMin: 25 * time.Millisecond, RetryWaitMax: 100 * time.Millisecond,
+	HTTPClient: &http.Client{Transport: outgoing.Transport, CheckRedirect: outgoing.NoRedirects},
+	RetryMax:   2, RetryWaitMin: 25 * time.Millisecond, RetryWaitMax: 100 * time.Millisecond,
 	Backoff: retryablehttp.DefaultBackoff, ErrorHandler: retryablehttp.PassthroughErrorHandler,
 	CheckRetry: func(ctx context.Context, _ *http.Response, err error) (bool, error) {
 		return ctx.Err() == nil && outgoing.NeverSent(err), nil

@@ -26,6 +26,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/gap"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/policy"
@@ -46,6 +47,7 @@ var features = []func(context.Context, *App) error{
 	wireOutbox,
 	wireGaps,
 	wireAttestation,
+	wireHiring,
 }
 
 // Config says what to open.
@@ -79,6 +81,7 @@ type App struct {
 	// Treasury is there for the features that come after wireCompany.
 	Treasury *company.Treasury
 	Outbox   *outbox.Outbox
+	Hiring   *hire.Office
 	Anchors  *anchor.Service
 	Gaps     *gap.Keeper
 	Portals  *attest.Service

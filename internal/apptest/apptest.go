@@ -74,7 +74,7 @@ func New(t testing.TB, options Options) *Company {
 		require.NoError(t, err)
 	}
 	// Nothing listens on port 1, so a test can never reach a developer's own Temporal.
-	settings := app.Settings{"TEMPORAL_ADDRESS": "127.0.0.1:1"}
+	settings := app.Settings{"TEMPORAL_ADDRESS": "127.0.0.1:1", "BYLAW_KEY_CARDS": cardKey()}
 	maps.Copy(settings, options.Settings)
 	return open(t, wallets, new(time.Duration), app.Config{
 		Settings: settings, DataDir: t.TempDir(), DatabaseURL: testenv.Database(t), Founding: founding,

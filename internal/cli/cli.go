@@ -39,6 +39,8 @@ type commands struct {
 	Stdio     stdioCommand     `cmd:"" group:"Agents" help:"Serve MCP on standard input and output, relayed to a running service."`
 	Token     tokenCommand     `cmd:"" group:"Agents" help:"Print a seat token; list or revoke tokens and credentials."`
 	Call      callCommand      `cmd:"" group:"Agents" help:"Call any tool from the shell."`
+	Card      cardCommand      `cmd:"" group:"Agents" help:"Build, sign, verify and certify A2A Agent Cards."`
+	Hire      hireCommand      `cmd:"" group:"Agents" help:"Hire an outside agent; follow hires and their receipts."`
 	Upstreams upstreamsCommand `cmd:"" group:"Agents" help:"List the tools of your MCP servers, and draft policy rules for them."`
 
 	Board  boardCommand  `cmd:"" group:"Board" help:"A member's client."`

@@ -38,7 +38,7 @@ func (c *demoCommand) Run(sh *shell) error {
 		return err
 	}
 	story := &demo.Story{
-		Out: sh.out, MCPURL: s.urls.MCPURL, Settings: sh.settings, Dir: dir, Keep: c.Keep, Members: map[string]*member.Client{},
+		Out: sh.out, MCPURL: s.urls.MCPURL, Agents: s.urls.PracticeAgents, Settings: sh.settings, Dir: dir, Keep: c.Keep, Members: map[string]*member.Client{},
 		Token: func(seat string) (string, error) {
 			grant, err := s.app.Tokens.Issue(sh.ctx, s.app.Engine, seat, time.Hour)
 			return grant.Token, err

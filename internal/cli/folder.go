@@ -34,6 +34,8 @@ type endpoints struct {
 	DatabaseURL      string `json:"database_url"`
 	PracticeChainURL string `json:"practice_chain_url,omitzero"`
 	PracticeForumURL string `json:"practice_forum_url,omitzero"`
+	// PracticeAgents holds their URLs, by name.
+	PracticeAgents map[string]string `json:"practice_agents,omitempty"`
 }
 
 // endpoints returns those of the data folder's `up`, or zero ones if it wrote none.

@@ -20,6 +20,7 @@ var sandboxParts = []func(*stack) error{
 	seatPracticeBoard,
 	startPracticeChain,
 	startPracticeForum,
+	startPracticeAgents,
 }
 
 // practiceMembers is the board of a sandbox that was given none.

@@ -77,6 +77,7 @@ func (s *stack) announce(policyFile string) error {
 	if s.urls.PracticeForumURL != "" {
 		s.printf("Posts go to a practice forum: %s\n\n", s.urls.PracticeForumURL)
 	}
+	s.listPracticeAgents()
 	s.printf("Connect an agent:\n  bylaw connect --seat integrator%s\n\n", data)
 	s.printf("An agent with a shell belongs under another OS user: as this one, it could read the keys in the data folder.\n")
 	return nil

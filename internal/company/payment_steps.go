@@ -73,15 +73,11 @@ func (t *Treasury) advance(c *govern.Call, p *Payment) (held bool, err error) {
 		return false, p.lose(c, "its last attempt never reported")
 	}
 
-	var objection *govern.Refusal
-	if t.Standing != nil {
-		err := t.Standing(c, p.Payer)
-		if objection = govern.AsRefusal(err); err != nil && objection == nil {
-			return false, err
-		}
-	}
-	switch {
-	case c.Company.Paused || objection != nil && objection.Code == govern.Quarantined:
+	held, err = t.Holds(c, p.Payer)
+	switch objection := govern.AsRefusal(err); {
+	case err != nil && objection == nil:
+		return false, err
+	case held:
 		c.WakeOnRelease(PaymentWorkflow, p.ID)
 		return true, nil
 	case objection != nil && p.Attempts == 0:

@@ -39,6 +39,7 @@ var chapters = []struct {
 	{"A bad number becomes work, and late work escalates", playWork},
 	{"Money needs a signature", playPayments},
 	{"A post reaches the forum", playForum},
+	{"An outside agent is paid only on delivery", playHiring},
 	{"An agent drifts, and is stopped", playAttestation},
 	{"An auditor checks it all", playAudit}, // keep this last
 }
@@ -47,6 +48,8 @@ var chapters = []struct {
 type Story struct {
 	Out    io.Writer
 	MCPURL string
+	// Agents holds the URLs of the outside agents, by name.
+	Agents map[string]string
 	// Settings holds what the sandbox's parts filled in, and Dir is its data folder.
 	Settings map[string]string
 	Dir      string

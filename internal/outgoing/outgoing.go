@@ -19,6 +19,13 @@ import (
 // MaxRetryAfter bounds how long a receiver can ask to be left alone.
 const MaxRetryAfter = time.Hour
 
+// Transport keeps connections to other services. Each request bounds its own time.
+var Transport = &http.Transport{
+	Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, MaxResponseHeaderBytes: 64 << 10,
+	// Below the five seconds of common servers: a connection that is closed as it is reused leaves an outcome unclear.
+	IdleConnTimeout: 4 * time.Second,
+}
+
 // NoRedirects is a client's CheckRedirect that hands a redirect back as the answer.
 func NoRedirects(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 

@@ -1,0 +1,81 @@
+package card
+
+import (
+	"context"
+	"crypto"
+	"encoding/base64"
+	"errors"
+	"fmt"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2acrypto"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+// Sign returns the card with the signer's detached JWS as its one signature.
+func (s *Signer) Sign(c *Card) (*Card, error) {
+	signer, err := a2acrypto.NewSigner(a2acrypto.SignerConfig{PrivateKey: s.key, KeyID: s.Public.Kid})
+	if err != nil {
+		return nil, err
+	}
+	signature, err := signer.Sign(context.Background(), []byte(c.JSON))
+	if err != nil {
+		return nil, err
+	}
+	tree := c.tree()
+	tree["signatures"] = []any{signature}
+	return fromTree(tree)
+}
+
+// Verify returns the first of the keys that signed the card. Nothing in the card
+// can add a key: its jku, jwk and x5c headers are never read.
+func (c *Card) Verify(keys []policy.PublicKey) (policy.PublicKey, error) {
+	switch {
+	case len(c.Signatures) == 0:
+		return policy.PublicKey{}, errors.New("the card is not signed")
+	case len(c.Signatures) > maxSignatures:
+		return policy.PublicKey{}, fmt.Errorf("the card has more than %d signatures", maxSignatures)
+	}
+	// An empty value means no more than an absent one, so a signature over either spelling counts.
+	pruned, err := json.Marshal(withoutEmpty(c.tree()))
+	if err != nil {
+		return policy.PublicKey{}, err
+	}
+	for _, signature := range c.Signatures {
+		for _, key := range keys {
+			if signedBy(key, signature, c.JSON, pruned) {
+				return key, nil
+			}
+		}
+	}
+	return policy.PublicKey{}, errors.New("no trusted key signed the card as it is: it has been changed, or its signer is not trusted")
+}
+
+func signedBy(jwk policy.PublicKey, signature a2a.AgentCardSignature, spellings ...[]byte) bool {
+	var header struct {
+		Alg  string         `json:"alg"`
+		Kid  string         `json:"kid"`
+		Crit jsontext.Value `json:"crit"`
+	}
+	text, err := base64.RawURLEncoding.DecodeString(signature.Protected)
+	if err != nil || json.Unmarshal(text, &header) != nil || header.Crit != nil || jwk.Kid != "" && jwk.Kid != header.Kid {
+		return false
+	}
+	// a2acrypto would use any key under any algorithm's name.
+	key, algorithm := usable(jwk)
+	if algorithm == "" || header.Alg != string(algorithm) {
+		return false
+	}
+	verifier := a2acrypto.NewVerifier(a2acrypto.VerifierConfig{
+		KeyResolver: a2acrypto.KeyResolverFunc(func(context.Context, string) (crypto.PublicKey, error) { return key, nil }),
+	})
+	for _, spelling := range spellings {
+		if verifier.Verify(context.Background(), spelling, &signature) == nil {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,22 @@
+package company
+
+import (
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+// Holds reports whether a payer's money must wait for a pause or a quarantine to
+// end. A refusal means that the payer may no longer act at all.
+func (t *Treasury) Holds(c *govern.Call, payer authority.Agent) (held bool, err error) {
+	if t.Standing != nil {
+		err = t.Standing(c, payer)
+	}
+	refusal := govern.AsRefusal(err)
+	if err != nil && refusal == nil {
+		return false, err
+	}
+	if c.Company.Paused || refusal != nil && refusal.Code == govern.Quarantined {
+		return true, nil
+	}
+	return false, err
+}

@@ -1,0 +1,107 @@
+package hire
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// receiptPrefix starts the name of a receipt's record, which ends in its event.
+const receiptPrefix = "hire_"
+
+// Receipt is a record of a mandate, a refusal, a delivery or a settlement.
+type Receipt struct {
+	AuditID int64  `json:"audit_id"`
+	At      string `json:"at"`
+	Kind    string `json:"kind"`
+	// HireID is empty for a call that was refused before there was a hire.
+	HireID string `json:"hire_id,omitzero"`
+	// Reason is a refused call's code, or the state that a hire ended in unpaid.
+	Reason   string          `json:"reason,omitzero"`
+	By       string          `json:"by"`
+	Evidence *authority.Hire `json:"evidence,omitzero"`
+}
+
+// Receipts is the result of receipt_list.
+type Receipts struct {
+	store.Page[Receipt]
+	// ChainValid is of the whole ledger.
+	ChainValid bool `json:"chain_valid"`
+}
+
+type receiptListInput struct {
+	HireID string `json:"hire_id,omitzero" max:"64" doc:"Only this hire's."`
+	store.Paging
+}
+
+// Each arm of the union reads an index, newest first. $4 is a hire's id, or empty for all.
+const selectReceipts = `
+	with found as (
+		select seq from unnest($3::text[]) as receipt (name), lateral (
+			select seq from ledger where tool = name and agent = $5 and seq < $1 and $4 = '' order by seq desc limit $2) of_kind
+		union all
+		(select seq from ledger where tool = 'gateway_delegate' and outcome = 'denied' and seq < $1 and $4 = '' order by seq desc limit $2)
+		union all
+		select seq from ledger where item = $4 and tool = any($3) and agent = $5 and seq < $1
+		order by seq desc limit $2)
+	select seq, record from found join ledger using (seq) order by seq desc`
+
+func (o *Office) listReceipts(c *govern.Call, in receiptListInput) (*Receipts, error) {
+	limit, before := cmp.Or(in.Limit, 50), int64(math.MaxInt64)
+	if in.Cursor != "" {
+		var err error
+		if before, err = strconv.ParseInt(in.Cursor, 36, 64); err != nil {
+			return nil, store.ErrBadCursor
+		}
+	}
+	if in.HireID != "" {
+		h, err := Hires.Get(c.Tx, in.HireID)
+		if err != nil {
+			return nil, err
+		}
+		in.HireID = h.ID
+	}
+	var names []string
+	for _, event := range []string{authority.HireMandate, authority.HireRefusal, authority.HireDelivery, authority.HireSettlement} {
+		names = append(names, receiptPrefix+event)
+	}
+
+	page := new(Receipts)
+	var seq int64
+	var sealed []byte
+	rows, _ := c.DB().Query(c.Context(), selectReceipts, before, limit+1, names, in.HireID, hireAgent.URN())
+	_, err := pgx.ForEachRow(rows, []any{&seq, &sealed}, func() error {
+		if len(page.Items) == limit {
+			page.NextCursor = strconv.FormatInt(page.Items[limit-1].AuditID, 36)
+		} else {
+			page.Items = append(page.Items, readReceipt(seq, sealed))
+		}
+		return nil
+	})
+	if err == nil {
+		page.ChainValid, err = govern.Once(c, "verify", o.ChainValid)
+	}
+	return page, err
+}
+
+// readReceipt shows what it can even of a record that has been tampered with.
+func readReceipt(seq int64, sealed []byte) *Receipt {
+	var record audit.Record
+	_ = json.Unmarshal(sealed, &record)
+	by, _ := authority.ParseAgent(record.AgentID)
+	receipt := &Receipt{AuditID: seq, At: record.Timestamp, Kind: authority.HireRefusal, By: by.String()}
+	if event, _ := authority.Find[authority.Hire](&record); event != nil {
+		receipt.Kind, receipt.HireID, receipt.Reason, receipt.Evidence = event.Event, event.ID, event.Reason, event
+	} else if len(record.DenyReasons) > 0 {
+		receipt.Reason = record.DenyReasons[0]
+	}
+	return receipt
+}
