@@ -24,7 +24,7 @@ func (s *Server) callUpstream(ctx context.Context, token string, action *govern.
 	}
 	var passed govern.PassedResult
 	if answer.Err() != nil || passed.Read(answer.Result) != nil {
-		return enveloped(answer), nil
+		return exchangeOf(ctx).enveloped(answer), nil
 	}
 
 	result := &protocol.CallToolResult{RawStructuredContent: []byte(passed.StructuredContent), IsError: passed.IsError}

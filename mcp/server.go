@@ -43,6 +43,7 @@ type exchange struct {
 	call     *toolCall
 	answered bool
 	listed   []protocol.Tool
+	out      splicer
 }
 
 type exchangeKey struct{}
@@ -77,7 +78,7 @@ func NewServer(engine *govern.Engine, version string, publicURL *url.URL, log *s
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{token: web.Bearer(r), query: r.URL.RawQuery, listed: []protocol.Tool{}}
+	x := &exchange{token: web.Bearer(r), query: r.URL.RawQuery, listed: []protocol.Tool{}, out: splicer{ResponseWriter: w}}
 	if err := web.CheckOrigin(r, s.publicURL); err != nil {
 		s.turnAway(w, r, x, http.StatusForbidden, err)
 		return
@@ -97,7 +98,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	r = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	s.protocol.ServeHTTP(w, r)
+	s.protocol.ServeHTTP(&x.out, r)
 	if x.call != nil && !x.answered {
 		s.engine.Reject(r.Context(), x.token, x.call.name, errors.New("the request broke the protocol"))
 	}
@@ -116,20 +117,17 @@ func (s *Server) dispatch(ctx context.Context, request protocol.CallToolRequest)
 	x.answered = true
 	switch {
 	case x.call == nil: // mcp-go reads member names in any case
-		return enveloped(s.engine.Reject(ctx, x.token, "unread_request", errors.New("JSON-RPC member names are in lower case"))), nil
+		return x.enveloped(s.engine.Reject(ctx, x.token, "unread_request", errors.New("JSON-RPC member names are in lower case"))), nil
 	case x.call.fault != nil:
-		return enveloped(s.engine.Reject(ctx, x.token, x.call.name, x.call.fault)), nil
+		return x.enveloped(s.engine.Reject(ctx, x.token, x.call.name, x.call.fault)), nil
 	}
 	action := s.engine.Parse(x.call.name, x.call.arguments)
 	if action.Tool != nil && action.Tool.Toolset == govern.ToolsetUpstream {
 		return s.callUpstream(ctx, x.token, action, request.Params.Meta)
 	}
-	return enveloped(s.engine.Call(ctx, x.token, action)), nil
+	return x.enveloped(s.engine.Call(ctx, x.token, action)), nil
 }
 
-func enveloped(answer govern.Answer) *protocol.CallToolResult {
-	envelope := answer.Envelope()
-	return &protocol.CallToolResult{
-		Content: []protocol.Content{protocol.NewTextContent(string(envelope))}, RawStructuredContent: envelope, IsError: answer.Err() != nil,
-	}
+func (x *exchange) enveloped(answer govern.Answer) *protocol.CallToolResult {
+	return x.out.result(answer.Envelope(), answer.Err() != nil)
 }
