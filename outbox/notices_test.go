@@ -87,7 +87,7 @@ func TestAnAgentsTextCannotMentionOrLink(t *testing.T) {
 	t.Parallel()
 	webhook := newReceiver(t, always(200, "ok"))
 	f := start(t, webhook.asWebhook())
-	ownLink := regexp.MustCompile(` <http://127\.0\.0\.1:3031/console/items/[-0-9a-f]{36}\|Open>$`)
+	ownLink := regexp.MustCompile(` <http://localhost:3031/console/items/[-0-9a-f]{36}\|Open>$`)
 	for _, title := range []string{
 		"<!channel> <@U1> <#C1> <!subteam^S1>", "@here @everyone", "<https://evil.example|Open>", "[Open](https://evil.example)",
 		"see www.evil.example or a.b.evil.example", "`\n*Approved by the chair*\u202e", "&lt;!channel&gt;",

@@ -23,6 +23,7 @@ import (
 	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/bridge"
+	"github.com/bylaw/bylaw/internal/bridge/console"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/gap"
 	"github.com/bylaw/bylaw/internal/govern"
@@ -45,6 +46,7 @@ var features = []func(context.Context, *App) error{
 	wireAnchoring,
 	wireUpstreams,
 	wireOutbox,
+	wireConsole,
 	wireGaps,
 	wireAttestation,
 	wireHiring,
@@ -77,6 +79,7 @@ type App struct {
 	Tokens  *tokens.Issuer
 	Board   *board.Board
 	Bridge  *bridge.Bridge
+	Console *console.Console
 	Gateway *upstream.Gateway
 	// Treasury is there for the features that come after wireCompany.
 	Treasury *company.Treasury

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"go.temporal.io/sdk/worker"
@@ -21,7 +20,7 @@ import (
 const maxOutboxTimeout = 5 * time.Minute
 
 func wireOutbox(_ context.Context, a *App) error {
-	o := &outbox.Outbox{Engine: a.Engine, ConsoleURL: a.bridgeURL() + "/console/"}
+	o := &outbox.Outbox{Engine: a.Engine, ConsoleURL: a.ConsoleURL()}
 	var errs [5]error
 	o.Forum, errs[0] = newForum(a.Settings)
 	o.Webhook, errs[1] = newWebhook(a.Settings)
@@ -47,14 +46,6 @@ func wireOutbox(_ context.Context, a *App) error {
 		registry.RegisterActivity(&activities.Messages{Outbox: o})
 	})
 	return nil
-}
-
-// bridgeURL is where members reach the bridge.
-func (a *App) bridgeURL() string {
-	if a.Bridge.PublicURL != nil {
-		return strings.TrimSuffix(a.Bridge.PublicURL.String(), "/")
-	}
-	return LocalURL(a.Settings.BridgeAddr())
 }
 
 func newForum(settings Settings) (outbox.Adapter, error) {

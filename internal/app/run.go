@@ -106,4 +106,7 @@ func (a *App) MCPHandler() http.Handler {
 }
 
 // BridgeHandler returns what members reach. Call it once.
-func (a *App) BridgeHandler() http.Handler { return a.traced(a.Bridge.Handler(a.BridgeRoutes)) }
+func (a *App) BridgeHandler() http.Handler {
+	a.Console.Mount(a.BridgeRoutes)
+	return a.traced(a.Bridge.Handler(a.BridgeRoutes))
+}

@@ -134,12 +134,14 @@ func create(c *govern.Call, in CreateInput) (*View, error) {
 }
 
 // ProposeOrder is a member's own proposal to change the policy.
-var ProposeOrder = DefineOrder("propose", "/proposals", func(c *govern.Call, _ string, in proposeInput) (*View, error) {
+var ProposeOrder = DefineOrder("propose", "/proposals", proposePolicy)
+
+func proposePolicy(c *govern.Call, _ string, in proposeInput) (*View, error) {
 	return create(c, CreateInput{
 		Tool: "policy_update", Arguments: args.Free(`{"policy":` + in.Policy.String() + `}`),
 		Title: in.Title, Rationale: in.Rationale,
 	})
-})
+}
 
 type proposeInput struct {
 	Policy    args.Free `json:"policy" max:"1000000"`

@@ -10,11 +10,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/bridge/console"
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/tokens"
 )
 
 // memberFlags are the flags of any command that a member signs.
@@ -30,7 +33,8 @@ type boardCommand struct {
 	Keygen  keygenCommand  `cmd:"" help:"Make a key, locked with a passphrase (BYLAW_KEY_PASSPHRASE)."`
 	Claim   claimCommand   `cmd:"" help:"Become the chair of an unclaimed board."`
 	Recover recoverCommand `cmd:"" help:"Replace the board's only member, with the recovery key."`
-	Login   loginCommand   `cmd:"" help:"Sign in, so that reading needs no key for a while."`
+	Login   loginCommand   `cmd:"" help:"Sign in for reading, here and in a browser."`
+	Invite  inviteCommand  `cmd:"" help:"Make a link with which someone offers the board a key."`
 
 	List     listCommand     `cmd:"" help:"List the proposals that wait for votes."`
 	Show     showCommand     `cmd:"" help:"Show exactly what a proposal would do."`
@@ -129,7 +133,19 @@ func (*loginCommand) Run(sh *shell, flags *boardCommand) error {
 	if err := keys.Replace(sessionFile(client.URL), []byte(grant.Token)); err != nil {
 		return err
 	}
-	return sh.result(grant, "Signed in until %s. Signing still takes your key.\n", grant.ExpiresAt.Format(time.RFC3339))
+	login, err := client.SignLogin(sh.ctx)
+	if err != nil {
+		return err
+	}
+	link, err := console.LoginLink(app.ConsoleURL(cmp.Or(flags.Bridge, sh.settings.Get("BRIDGE_PUBLIC_URL"), client.URL)), login)
+	if err != nil {
+		return err
+	}
+	return sh.result(struct {
+		tokens.Grant
+		Link string `json:"link"`
+	}{grant, link}, "Signed in until %s. Signing still takes your key.\nThis link signs a browser in, once, within five minutes:\n  %s\n",
+		grant.ExpiresAt.Format(time.RFC3339), link)
 }
 
 type pauseCommand struct {

@@ -40,7 +40,7 @@ func (c *initCommand) Run(sh *shell) error {
 		return err
 	}
 	if code != "" && !sh.json {
-		defer sh.printClaimCode(code, "")
+		defer sh.printClaimCode(a, code, "")
 	}
 	return sh.result(struct {
 		LedgerID  string `json:"ledger_id"`

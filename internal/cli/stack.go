@@ -147,6 +147,9 @@ func (s *stack) startApp() (err error) {
 	if s.app, err = s.openAppAt(s.urls.DatabaseURL, s.founding); err != nil {
 		return err
 	}
+	if err := s.offerPracticeKeys(); err != nil {
+		return err
+	}
 	prepareCtx, cancel := context.WithTimeout(s.ctx, outsideTemporalTimeout)
 	defer cancel()
 	if err := s.app.PrepareTemporal(prepareCtx); err != nil {

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/bridge/console"
 	"github.com/bylaw/bylaw/internal/policy"
 )
 
@@ -63,17 +63,12 @@ func (s *stack) announce(policyFile string) error {
 		data = " --data " + shellQuote(s.dir)
 	}
 	s.printf("bylaw is ready.\n\n  MCP          %s\n  Board        %s\n  Temporal UI  %s\n  Data         %s\n\n",
-		s.urls.MCPURL, s.urls.BridgeURL, s.urls.TemporalUIURL, s.dir)
+		s.urls.MCPURL, s.app.ConsoleURL(), s.urls.TemporalUIURL, s.dir)
 	s.announceUpstreams()
 	if code != "" {
-		s.printClaimCode(code, data)
+		s.printClaimCode(s.app, code, data)
 	}
-	if key, err := s.readKey(s.practiceKeyFile(practiceMembers[0])); s.sandbox && err == nil {
-		if _, seated := view.Policy.MemberByAddress(authority.Address(key)); seated {
-			s.printf("The board is a practice one. Act as a member with:\n  bylaw board list --key-file %s%s\n\n",
-				shellQuote(s.practiceKeyFile(practiceMembers[0])), data)
-		}
-	}
+	s.announcePractice(data)
 	if s.urls.PracticeForumURL != "" {
 		s.printf("Posts go to a practice forum: %s\n\n", s.urls.PracticeForumURL)
 	}
@@ -83,9 +78,10 @@ func (s *stack) announce(policyFile string) error {
 	return nil
 }
 
-func (sh *shell) printClaimCode(code, flags string) {
-	sh.printf("The board is unclaimed, so nothing that needs it can run. Whoever uses this one-time code becomes the chair:\n"+
-		"  bylaw board keygen --key-file chair.json\n  bylaw board claim %s --key-file chair.json%s\n\n", code, flags)
+func (sh *shell) printClaimCode(a *app.App, code, flags string) {
+	sh.printf("The board is unclaimed, so nothing that needs it can run. Whoever uses this one-time link becomes the chair:\n  %s\n"+
+		"Or, with a key file in place of a passkey:\n  bylaw board keygen --key-file chair.json\n  bylaw board claim %s --key-file chair.json%s\n\n",
+		console.ClaimLink(a.ConsoleURL(), code), code, flags)
 }
 
 func (sh *shell) warnOfIgnoredPolicy(a *app.App, file string, given, inForce *policy.Policy) {

@@ -145,7 +145,7 @@ func TestAPostWaitsForAKeyFailsAndIsRequeued(t *testing.T) {
 	select {
 	case bulletin := <-heard:
 		require.Contains(t, bulletin, "delivery.failed")
-		require.Contains(t, bulletin, c.BridgeURL+"/console/items/"+id)
+		require.Contains(t, bulletin, strings.Replace(c.BridgeURL, "127.0.0.1", "localhost", 1)+"/console/items/"+id)
 	case <-patient(t).Done():
 		t.Fatal("the board was not told")
 	}

@@ -49,6 +49,11 @@ func (c *Client) Login(ctx context.Context) (tokens.Grant, error) {
 	return grant, err
 }
 
+// SignLogin returns a request to log in, for someone else to send.
+func (c *Client) SignLogin(ctx context.Context) (authority.Signed, error) {
+	return c.sign(ctx, c.Key, authority.Request{Action: bridge.LoginOrder(nil).Action})
+}
+
 // Proposal returns a whole proposal.
 func (c *Client) Proposal(ctx context.Context, id string) (*board.View, error) {
 	view, err := Get[*board.View](ctx, c, "/proposals/"+url.PathEscape(id))

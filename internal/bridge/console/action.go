@@ -1,0 +1,83 @@
+package console
+
+import (
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
+)
+
+// action is a button that asks, signs and sends. The script reads it as JSON. All
+// its words are bylaw's own.
+type action struct {
+	// Name is the button's id, Label its text, and Style its class.
+	Name  string `json:"-"`
+	Label string `json:"-"`
+	Style string `json:"-"`
+
+	Question string `json:"question"`
+	Detail   string `json:"detail"`
+	Done     string `json:"done"`
+	// Command does the same from a terminal.
+	Command string `json:"command,omitzero"`
+	// Field, if set, is a member of the body that the signer types in.
+	Field *field `json:"field,omitzero"`
+
+	// Path is the bridge's route.
+	Path string `json:"path"`
+	Body any    `json:"body"`
+	// Message is a vote's text. That of a request is prepared when it is signed.
+	Message string `json:"message,omitzero"`
+}
+
+type field struct {
+	Name     string `json:"name"`
+	Label    string `json:"label"`
+	Required bool   `json:"required"`
+}
+
+var reasonField = &field{Name: "reason", Label: "Reason, for the record (optional)"}
+
+func pauseSwitch(paused bool) action {
+	if paused {
+		return action{
+			Name: "pause", Label: "Resume", Question: "Resume the company?", Done: "The company is running.",
+			Detail:  "Agents can make changes again, and what was approved or queued during the pause goes ahead.",
+			Command: "resume", Path: board.PauseOrder.Route, Body: board.PauseInput{},
+		}
+	}
+	return action{
+		Name: "pause", Label: "Pause", Question: "Pause the company?", Done: "The company is paused.",
+		Detail:  "Agents can change nothing, and payments, posts and approved proposals wait. Any member can resume.",
+		Command: "pause", Field: reasonField, Path: board.PauseOrder.Route, Body: board.PauseInput{Paused: true},
+	}
+}
+
+// voteActions sign what the page shows: the texts are rebuilt from it, and fail if it is not what was filed.
+func voteActions(shown *board.View, ledgerID string) ([]action, error) {
+	actions := []action{
+		{Name: authority.Approve, Label: "Approve", Style: "primary", Question: "Approve this?", Done: "Your approval is on the record.",
+			Detail: "Your signature covers exactly the action on this page. A vote is final."},
+		{Name: authority.Reject, Label: "Reject", Style: "danger", Question: "Reject this?", Done: "Your rejection is on the record.",
+			Detail: "A vote is final."},
+	}
+	for i := range actions {
+		a := &actions[i]
+		a.Path, a.Body, a.Command = "/votes", authority.Vote{ProposalID: shown.ID, Vote: a.Name}, "vote "+shown.ID+" "+a.Name
+		var err error
+		if a.Message, err = shown.CheckedVoteMessage(ledgerID, a.Name); err != nil {
+			return nil, err
+		}
+	}
+	return actions, nil
+}
+
+func resolveActions(id string) []action {
+	path := new(board.Board).ResolveOrder().Path(id)
+	return []action{
+		{Name: "resolve-done", Label: "It happened", Question: "Record that it happened?", Done: "Resolved as done.",
+			Detail:  "Do this only once you have seen it in the other system. It cannot be undone.",
+			Command: "resolve " + id + " done", Path: path, Body: board.ResolveInput{Outcome: "done"}},
+		{Name: "resolve-failed", Label: "It did not happen", Question: "Record that it did not happen?", Done: "Resolved as failed.",
+			Detail:  "Any money that it reserved is freed, and an agent may try again. It cannot be undone.",
+			Command: "resolve " + id + " failed", Path: path, Body: board.ResolveInput{Outcome: "failed"}},
+	}
+}

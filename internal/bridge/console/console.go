@@ -1,0 +1,185 @@
+// Package console is the board's web pages. They only read: whatever a member
+// does from them is a signed request to the bridge, as from any other client.
+package console
+
+import (
+	"crypto/rand"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/bylaw/bylaw/internal/bridge"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/web"
+)
+
+// Path is where the console is on the bridge.
+const Path = "/console/"
+
+// contentPolicy lets a page run and load only the console's own files.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// Console serves the pages. Set its fields before Mount.
+type Console struct {
+	Bridge *bridge.Bridge
+	// TemporalUI, if set, is the Temporal UI's address, and Namespace is bylaw's there.
+	TemporalUI *url.URL
+	Namespace  string
+	// Practice is set only in a sandbox.
+	Practice *Practice
+	Log      *slog.Logger
+
+	exporting chan struct{}
+}
+
+// visit is one request of a member who has signed in.
+type visit struct {
+	*govern.Call
+	console *Console
+	request *http.Request
+	member  policy.Member
+}
+
+// page is a template with what it shows.
+type page struct {
+	Template, Section, Title string
+	Body                     any
+	// Still keeps the page as it was loaded, where a change could slip in between reading and signing.
+	Still bool
+}
+
+// Mount adds the console to the bridge's routes, once the bridge has all its orders.
+func (c *Console) Mount(bridgeRoutes *http.ServeMux) {
+	c.exporting = make(chan struct{}, 1)
+	mux := http.NewServeMux()
+	for pattern, show := range map[string]func(*visit) (page, error){
+		"{$}":          (*visit).inboxPage,
+		"items/{id}":   (*visit).itemPage,
+		"company":      (*visit).companyPage,
+		"board":        (*visit).boardPage,
+		"ledger":       (*visit).ledgerPage,
+		"ledger/{seq}": (*visit).recordPage,
+		"": func(*visit) (page, error) {
+			return page{}, govern.Refuse(govern.NotFound, "the console has no such page")
+		},
+	} {
+		mux.HandleFunc("GET "+Path+pattern, c.signedIn(func(w http.ResponseWriter, v *visit) error { return v.show(w, show) }))
+	}
+	mux.HandleFunc("GET "+Path+"export", c.signedIn(c.export))
+	mux.HandleFunc("GET "+Path+"static/{version}/{file}", serveStatic)
+	c.mountSigning(mux)
+	c.mountEnrolment(mux)
+
+	bridgeRoutes.Handle("GET /{$}", http.RedirectHandler(Path, http.StatusFound))
+	bridgeRoutes.Handle(Path, c.guard(mux))
+}
+
+func (c *Console) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for name, value := range map[string]string{
+			"Content-Security-Policy": contentPolicy, "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff",
+			"Referrer-Policy": "same-origin", "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin",
+		} {
+			w.Header().Set(name, value)
+		}
+		// Another site may link to a page, as a notice in a chat does, and do nothing else.
+		followsLink := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document" && r.URL.Path != Path+"export"
+		if site := r.Header.Get("Sec-Fetch-Site"); (site == "cross-site" || site == "same-site") && !followsLink {
+			web.WriteAnswer(w, govern.Answer{Refusal: govern.Refuse(govern.Forbidden, "requests from other sites' pages are refused")})
+			return
+		}
+		if host := PasskeyHost(r.Host); host != r.Host && r.Method == http.MethodGet && c.Bridge.PublicURL == nil {
+			http.Redirect(w, r, "http://"+host+r.URL.RequestURI(), http.StatusFound)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// PasskeyHost spells a loopback address as localhost, since a passkey cannot belong to an IP address.
+func PasskeyHost(hostPort string) string {
+	if host, port, _ := net.SplitHostPort(hostPort); host == "127.0.0.1" || host == "::1" {
+		return net.JoinHostPort("localhost", port)
+	}
+	return hostPort
+}
+
+func (c *Console) engine() *govern.Engine { return c.Bridge.Board.Engine }
+
+// signedIn serves members, and shows anyone else the sign-in page in place, so that a link survives signing in.
+func (c *Console) signedIn(serve func(http.ResponseWriter, *visit) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		call, err := c.engine().View(r.Context())
+		if err == nil {
+			call.Caller, err = c.Bridge.Tokens.SessionHolder(call, c.session(r))
+		}
+		switch {
+		case govern.AsRefusal(err) != nil:
+			c.renderDoor(w, r, http.StatusUnauthorized, signInDoor)
+			return
+		case err == nil:
+			member, _ := call.Policy.Member(call.Caller.Name)
+			err = serve(w, &visit{Call: call, console: c, request: r, member: member})
+		}
+		if err != nil {
+			c.fail(w, r, err)
+		}
+	}
+}
+
+// frame is what surrounds every page.
+type frame struct {
+	page
+	Member   policy.Member
+	Company  govern.Company
+	Switch   action
+	Waiting  int
+	Practice bool
+	// Version changes with every record, and Now is the database's clock.
+	Version string
+	Now     int64
+}
+
+func (v *visit) show(w http.ResponseWriter, build func(*visit) (page, error)) error {
+	head, err := ledger.ReadHead(v.Context(), v.DB())
+	if err != nil {
+		return err
+	}
+	version := strconv.FormatInt(head.Size, 10)
+	if v.request.Header.Get("Bylaw-Version") == version {
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	status := http.StatusOK
+	shown, err := build(v)
+	if refusal := govern.AsRefusal(err); refusal != nil {
+		status, shown = web.Status(refusal.Code), page{Template: "problem", Title: "Not found", Body: refusal.Reason}
+	} else if err != nil {
+		return err
+	}
+	waiting, isInbox := shown.Body.(*inbox)
+	if !isInbox {
+		if waiting, err = v.readInbox(); err != nil {
+			return err
+		}
+	}
+	return render(w, status, shown.Template, frame{
+		page: shown, Member: v.member, Company: v.Company, Switch: pauseSwitch(v.Company.Paused), Waiting: len(waiting.Mine),
+		Practice: v.console.Practice != nil, Version: version, Now: v.Now.UnixMilli(),
+	})
+}
+
+// fail keeps a fault's cause for the log.
+func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
+	if r.Context().Err() != nil {
+		return
+	}
+	mark := rand.Text()[:8]
+	c.Log.Error("a console page failed", "route", r.Pattern, "mark", mark, "error", err)
+	http.Error(w, "bylaw could not show this page. Its log names the cause under "+mark+".", http.StatusInternalServerError)
+}

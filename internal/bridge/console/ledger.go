@@ -1,0 +1,156 @@
+package console
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // a member's time zone must be known on a server that has no zone files
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/bylaw/bylaw/internal/anchor"
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+const recordsPerPage = 50
+
+type ledgerView struct {
+	Query                   url.Values
+	Agents, Tools, Outcomes []string
+	Problem                 string
+	Steps                   []step
+	// Older is the link to the next page. SearchedTo is set if this one ended early, at that record.
+	Older      string
+	SearchedTo int64
+	Anchoring  *anchor.Status
+	Total      int64
+	Anchored   float64
+}
+
+func (v *visit) ledgerPage() (page, error) {
+	shown := &ledgerView{
+		Query: v.request.URL.Query(), Agents: append(slices.Sorted(maps.Keys(v.Policy.Seats)), policy.BoardSeat),
+		Outcomes: []string{audit.OutcomeSuccess, audit.OutcomeDenied, audit.OutcomeFailure, audit.OutcomeEscalated, audit.OutcomeTimeout},
+	}
+	for _, member := range v.Policy.Board.Members {
+		shown.Agents = append(shown.Agents, authority.Member(member.Name).String())
+	}
+	if asked := shown.Query.Get("seat"); asked != "" && !slices.Contains(shown.Agents, asked) {
+		shown.Agents = append(shown.Agents, asked)
+	}
+	for _, tool := range v.Engine().Tools() {
+		shown.Tools = append(shown.Tools, tool.Name)
+	}
+	var err error
+	if shown.Anchoring, err = anchor.ReadStatus(v.Context(), v.DB()); err != nil {
+		return page{}, err
+	}
+	shown.Total = shown.Anchoring.Anchored + shown.Anchoring.Unanchored
+	shown.Anchored = 100 * float64(shown.Anchoring.Anchored) / float64(shown.Total)
+	result := page{Template: "ledger", Section: "ledger", Title: "Ledger", Body: shown, Still: true}
+
+	filter, err := readFilter(shown.Query)
+	if err != nil {
+		shown.Problem = err.Error()
+		return result, nil
+	}
+	found, err := ledger.Search(v.Context(), v.DB(), filter)
+	if shown.Steps = readSteps(found.Records); found.Next != 0 {
+		next := maps.Clone(shown.Query)
+		next.Set("before", strconv.FormatInt(found.Next, 10))
+		if shown.Older = "?" + next.Encode(); len(found.Records) < recordsPerPage {
+			shown.SearchedTo = found.Next
+		}
+	}
+	return result, err
+}
+
+// readFilter takes a seat by its name, and any other agent in its short form. Times are in the zone tz, or UTC.
+func readFilter(query url.Values) (filter ledger.Filter, err error) {
+	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
+	filter = ledger.Filter{Tool: get("tool"), Outcome: get("outcome"), Limit: recordsPerPage}
+	if all := get("seat") + filter.Tool + filter.Outcome; !utf8.ValidString(all) || strings.Contains(all, "\x00") {
+		return filter, errors.New("the search holds a character that no name has")
+	}
+	if seat := get("seat"); seat != "" {
+		filter.Agent = "urn:bylaw:seat:" + seat
+		if other, err := authority.ParseAgent("urn:bylaw:" + seat); err == nil && !strings.Contains(seat, ":sub:") {
+			filter.Agent = other.URN()
+		}
+	}
+	if filter.Before, err = strconv.ParseInt(get("before"), 10, 64); err != nil && get("before") != "" {
+		return filter, errors.New("before is not a record’s number")
+	}
+	zone, err := time.LoadLocation(get("tz"))
+	if err != nil {
+		return filter, errors.New("tz is not a time zone that this server knows")
+	}
+	for name, into := range map[string]*time.Time{"from": &filter.From, "until": &filter.Until} {
+		if get(name) == "" {
+			continue
+		}
+		if *into, err = time.ParseInLocation("2006-01-02T15:04", get(name), zone); err != nil {
+			return filter, fmt.Errorf("%s is not a time such as 2030-01-02T15:04", name)
+		}
+	}
+	return filter, nil
+}
+
+type recordView struct {
+	step
+	ledger ledger.Stored
+	// Genuine is set if the server's key signed the record for this place.
+	Genuine bool
+	Anchor  *witnessed
+}
+
+func (r recordView) Record() []byte { return r.ledger.Record }
+func (r recordView) Facts() []byte  { return r.ledger.Facts }
+
+func (v *visit) recordPage() (page, error) {
+	missing := govern.Refuse(govern.NotFound, "the ledger has no record with that number")
+	seq, err := strconv.ParseInt(v.request.PathValue("seq"), 10, 64)
+	if err != nil {
+		return page{}, missing
+	}
+	var shown recordView
+	if shown.ledger, err = ledger.Read(v.Context(), v.DB(), seq); errors.Is(err, pgx.ErrNoRows) {
+		return page{}, missing
+	} else if err != nil {
+		return page{}, err
+	}
+	shown.step, _ = readStep(shown.ledger)
+	record, err := audit.VerifyRecord(v.Engine().Writer().Signer().Public(), shown.ledger.Record)
+	shown.Genuine = err == nil && record.SequenceNumber == seq && record.SessionID == v.LedgerID()
+	shown.Anchor, err = v.anchorOf(seq)
+	return page{Template: "record", Section: "ledger", Title: "Record " + count(seq), Body: shown}, err
+}
+
+// export sends one download at a time, as each holds a database connection for as long as it takes.
+func (c *Console) export(w http.ResponseWriter, v *visit) error {
+	select {
+	case c.exporting <- struct{}{}:
+		defer func() { <-c.exporting }()
+	default:
+		http.Error(w, "Another export is being downloaded. Try again when it is done.", http.StatusServiceUnavailable)
+		return nil
+	}
+	w.Header().Set("Content-Type", "application/jsonl")
+	w.Header().Set("Content-Disposition", `attachment; filename="ledger-`+v.Now.UTC().Format(time.DateOnly)+`.jsonl"`)
+	if err := ledger.Export(v.Context(), v.DB(), w, false); err != nil {
+		c.Log.Warn("an export was cut short", "error", err)
+		panic(http.ErrAbortHandler) // so that the browser does not keep a part as the whole
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package console
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/policy"
+)
+
+type proposalView struct {
+	*board.View
+	meaning
+	// Open is set while the action might yet run, and Cosign if bylaw itself asks.
+	Open, Cosign bool
+	// Stale is set for a policy change that another has overtaken.
+	Stale     bool
+	Signers   []signer
+	Shift     *budgetShift
+	PaymentID string
+}
+
+// signer is a member with that member's vote, if any.
+type signer struct{ Name, Vote string }
+
+// budgetShift is a budget without and with an action.
+type budgetShift struct{ Before, After *company.Balance }
+
+func (v *visit) showProposal(it *item) error {
+	p, err := board.Proposals.Get(v.Tx, it.ID)
+	if err != nil {
+		return err
+	}
+	shown := &proposalView{meaning: meaningOf(p), Cosign: p.Watcher != nil}
+	if shown.View, err = board.Show(v.Call, p.ID); err != nil {
+		return err
+	}
+	shown.Open = p.Stoppable() && shown.State != board.Expired
+	shown.Stale = shown.Open && shown.Report != nil && shown.Report.Previous != v.Policy.Digest
+	shown.Signers = signers(shown.View, v.Policy, shown.Open)
+	if err := v.addBudget(shown, p); err != nil {
+		return err
+	}
+	it.Template, it.Section, it.State, it.Headline, it.Detail = "proposal", "inbox", shown.State, shown.Headline, shown
+	it.workflow, it.related = board.Workflow, []string{shown.PaymentID}
+	it.Actions, err = v.proposalActions(shown, p)
+	return err
+}
+
+func signers(p *board.View, now *policy.Policy, open bool) (all []signer) {
+	for _, name := range p.Approvals {
+		all = append(all, signer{name, authority.Approve})
+	}
+	for _, name := range p.Rejections {
+		all = append(all, signer{name, authority.Reject})
+	}
+	for _, member := range now.Board.Members {
+		if open && !slices.ContainsFunc(all, func(s signer) bool { return s.Name == member.Name }) {
+			all = append(all, signer{Name: member.Name})
+		}
+	}
+	return all
+}
+
+func (v *visit) proposalActions(shown *proposalView, p *board.Proposal) (actions []action, err error) {
+	switch {
+	case shown.State == board.Unknown:
+		return resolveActions(p.ID), nil
+	case v.mayVote(shown.View):
+		if actions, err = voteActions(shown.View, v.LedgerID()); err != nil {
+			return nil, govern.Refuse(govern.Conflict, "%v", err)
+		}
+	case shown.Open && p.State == board.Approved && p.Manual && !p.Released:
+		actions = append(actions, action{
+			Name: "execute", Label: "Run it now", Style: "primary", Question: "Run it now?", Done: "It has been told to run.",
+			Detail:  "The board has approved it, and its requester has not run it yet.",
+			Command: "execute " + p.ID, Path: v.console.Bridge.Board.ExecuteOrder().Path(p.ID), Body: govern.NoInput{},
+		})
+	}
+	if shown.Open && (p.Class < policy.MaxClass || p.Requester == v.Caller) {
+		actions = append(actions, action{
+			Name: "withdraw", Label: "Withdraw", Style: "quiet", Question: "Withdraw this proposal?", Done: "The proposal is withdrawn.",
+			Detail:  "It ends at once, whatever the other members think. It can be filed again.",
+			Command: "withdraw " + p.ID, Path: board.WithdrawOrder.Path(p.ID), Body: board.StateInput{State: board.Withdrawn},
+		})
+	}
+	return actions, nil
+}
+
+// addBudget finds the payment that a proposal is about and, while it is open, what it would do to its budget.
+func (v *visit) addBudget(shown *proposalView, p *board.Proposal) (err error) {
+	var intent govern.ByID
+	if p.Watcher != nil && p.Watcher.Workflow == company.PaymentWorkflow {
+		shown.PaymentID = p.Watcher.ID
+	} else if p.Tool == "payment_intent_execute" && json.Unmarshal(p.Arguments, &intent) == nil {
+		shown.PaymentID = intent.ID
+	}
+	switch {
+	case shown.Open && shown.Payment != nil:
+		payment, err := company.Payments.Find(v.Tx, shown.PaymentID)
+		if err != nil {
+			return err
+		}
+		shown.Shift, err = v.paymentShift(*shown.Payment, payment != nil && payment.ClosedAt.IsZero())
+		return err
+	case shown.Open && shown.Budget != nil:
+		shown.Shift, err = v.totalShift(*shown.Budget)
+	}
+	return err
+}
+
+func (v *visit) paymentShift(terms company.PaymentTerms, reserved bool) (*budgetShift, error) {
+	budget, err := company.Budgets.Get(v.Tx, terms.BudgetID)
+	if err != nil {
+		return nil, err
+	}
+	balances, err := company.Balances(v.Tx, budget)
+	if err != nil {
+		return nil, err
+	}
+	before := *balances[0]
+	if reserved {
+		before.Reserved, before.Available = before.Reserved.Sub(terms.Amount), before.Available.Add(terms.Amount)
+	}
+	after := before
+	after.Spent, after.Available = before.Spent.Add(terms.Amount), before.Available.Sub(terms.Amount)
+	return &budgetShift{&before, &after}, nil
+}
+
+func (v *visit) totalShift(wanted company.Budget) (*budgetShift, error) {
+	budget, err := company.BudgetNamed(v.Tx, wanted.Name)
+	if err != nil {
+		return nil, err
+	}
+	if budget == nil {
+		budget = &company.Budget{Name: wanted.Name, Currency: wanted.Currency}
+	}
+	wanted.ID = budget.ID
+	balances, err := company.Balances(v.Tx, budget, &wanted)
+	if err != nil {
+		return nil, err
+	}
+	return &budgetShift{balances[0], balances[1]}, nil
+}

@@ -1,0 +1,171 @@
+package console
+
+import (
+	"crypto/ecdsa"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/base64"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bylaw/bylaw/internal/args"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/bridge"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/web"
+)
+
+// requestLife is how long a member has to sign a request.
+const requestLife = 5 * time.Minute
+
+// Practice lets whoever has its link sign with a sandbox's practice keys.
+type Practice struct {
+	Keys   map[string]*ecdsa.PrivateKey
+	secret string
+}
+
+// NewPractice returns a Practice with a link of its own.
+func NewPractice(keys map[string]*ecdsa.PrivateKey) *Practice {
+	return &Practice{Keys: keys, secret: rand.Text()}
+}
+
+// Each link keeps its secret in the fragment, which a browser sends to no server or proxy.
+
+// Link returns the link that signs a browser in as a practice member.
+func (p *Practice) Link(consoleURL, member string) string {
+	return consoleURL + "signin#" + url.Values{"practice": {p.secret}, "name": {member}}.Encode()
+}
+
+// ClaimLink returns the link at which the holder of the one-time code claims the board.
+func ClaimLink(consoleURL, code string) string { return consoleURL + "claim#code=" + code }
+
+// LoginLink returns the link that signs a browser in, once, with a signed request to log in.
+func LoginLink(consoleURL string, login authority.Signed) (string, error) {
+	body, err := json.Marshal(login)
+	return consoleURL + "signin#login=" + base64.RawURLEncoding.EncodeToString(body), err
+}
+
+func (c *Console) mountSigning(mux *http.ServeMux) {
+	login := bridge.LoginOrder(c.Bridge.Tokens)
+	for _, order := range append([]*board.Order{login, joinOrder}, c.Bridge.Orders...) {
+		mux.HandleFunc("POST "+Path+"prepare"+order.Route, answer(func(_ http.ResponseWriter, r *http.Request, body []byte) (any, error) {
+			return c.prepare(order, r.PathValue("id"), body)
+		}))
+	}
+	mux.HandleFunc("POST "+Path+"session", answer(func(w http.ResponseWriter, r *http.Request, body []byte) (any, error) {
+		return struct{}{}, c.signIn(w, r, body)
+	}))
+	mux.HandleFunc("POST "+Path+"signout", answer(c.signOut))
+	mux.HandleFunc("POST "+Path+"practice", answerTo(c.signForPractice))
+}
+
+// answer serves a request of the console's script.
+func answer(take func(w http.ResponseWriter, r *http.Request, body []byte) (any, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := web.ReadBody(w, r)
+		if err != nil {
+			web.WriteAnswer(w, govern.AnswerOf(nil, govern.Refuse(govern.Invalid, "%v", err)))
+			return
+		}
+		web.WriteAnswer(w, govern.AnswerOf(take(w, r, body)))
+	}
+}
+
+// answerTo is answer for a body of a known shape.
+func answerTo[In any](take func(http.ResponseWriter, *http.Request, In) (any, error)) http.HandlerFunc {
+	return answer(func(w http.ResponseWriter, r *http.Request, body []byte) (any, error) {
+		var in In
+		object, err := args.Parse(body)
+		if err == nil {
+			in, _, err = args.Decode[In](object)
+		}
+		if err != nil {
+			return nil, govern.Refuse(govern.Invalid, "%v", err)
+		}
+		return take(w, r, in)
+	})
+}
+
+// prepared is a request that lacks only its signature.
+type prepared struct {
+	authority.Signed
+	Message string `json:"message"`
+}
+
+// prepare words a request for signing. It reads no state, so it tells a stranger nothing.
+func (c *Console) prepare(order *board.Order, id string, body []byte) (prepared, error) {
+	request, _, _, err := order.Read(id, body)
+	writer := c.engine().Writer()
+	request.Signed = authority.Signed{Nonce: rand.Text(), ExpiresAt: writer.Now().Add(requestLife).Truncate(time.Second)}
+	return prepared{request.Signed, request.Message(writer.ID())}, err
+}
+
+// cookieName differs by company, since all ports of localhost share their cookies.
+func (c *Console) cookieName() string { return "bylaw-" + c.engine().Writer().ID()[:8] }
+
+func (c *Console) session(r *http.Request) string {
+	if cookie, err := r.Cookie(c.cookieName()); err == nil {
+		return cookie.Value
+	}
+	return web.Bearer(r)
+}
+
+func (c *Console) setSession(w http.ResponseWriter, r *http.Request, token string, seconds int) {
+	http.SetCookie(w, &http.Cookie{
+		Name: c.cookieName(), Value: token, Path: Path, MaxAge: seconds,
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(r.Header.Get("Origin"), "https:"),
+	})
+}
+
+func (c *Console) signIn(w http.ResponseWriter, r *http.Request, login []byte) error {
+	answer := c.Bridge.Board.Obey(r.Context(), bridge.LoginOrder(c.Bridge.Tokens), "", login, "")
+	if err := answer.Err(); err != nil {
+		return err
+	}
+	var grant tokens.Grant
+	if err := json.Unmarshal(answer.Result, &grant); err != nil {
+		return err
+	}
+	c.setSession(w, r, grant.Token, int(grant.ExpiresIn))
+	return nil
+}
+
+// signOut ends the session itself, and not only this browser's copy of it.
+func (c *Console) signOut(w http.ResponseWriter, r *http.Request, _ []byte) (any, error) {
+	call, err := c.engine().View(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	holder, err := c.Bridge.Tokens.SessionHolder(call, c.session(r))
+	if err == nil {
+		_, err = c.Bridge.Tokens.Revoke(r.Context(), c.engine(), holder, c.session(r))
+	} else if govern.AsRefusal(err) != nil {
+		err = nil // it has ended already
+	}
+	if err == nil {
+		c.setSession(w, r, "", -1)
+	}
+	return struct{}{}, err
+}
+
+type practiceInput struct {
+	Secret  string `json:"secret" max:"100"`
+	Name    string `json:"name" max:"64"`
+	Message string `json:"message"`
+}
+
+func (c *Console) signForPractice(_ http.ResponseWriter, _ *http.Request, in practiceInput) (any, error) {
+	p := c.Practice
+	if p == nil || subtle.ConstantTimeCompare([]byte(p.secret), []byte(in.Secret)) != 1 || p.Keys[in.Name] == nil {
+		return nil, govern.Refuse(govern.Forbidden, "this browser has no practice key for that member").
+			WithHint("Open the link that the sandbox printed when it last started.")
+	}
+	signature, err := authority.SignText(p.Keys[in.Name], in.Message)
+	return authority.Proof{Signature: signature}, err
+}

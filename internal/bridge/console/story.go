@@ -1,0 +1,121 @@
+package console
+
+import (
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/ledger"
+)
+
+// step is a record, in words.
+type step struct {
+	Seq           int64
+	At            time.Time
+	Agent         authority.Agent
+	Tool, Outcome string
+	Class         *int
+	// Did is what the agent did, and Why the codes of a refusal.
+	Did, Why string
+	// ItemID and ProposalID are what the record concerns.
+	ItemID, ProposalID string
+}
+
+// story is the records of one action, and the anchor that covers them all.
+type story struct {
+	Steps []step
+	// Cut is set if there may be earlier records.
+	Cut    bool
+	Anchor *witnessed
+}
+
+type witnessed struct {
+	step
+	anchoring.Receipt
+}
+
+func readStep(stored ledger.Stored) (step, *audit.Record) {
+	record := new(audit.Record)
+	if json.Unmarshal(stored.Record, record) != nil {
+		return step{Seq: stored.Seq, Agent: authority.Anonymous, Outcome: audit.OutcomeFailure, Did: "left a record that cannot be read"}, record
+	}
+	detail := record.ActionDetail
+	s := step{
+		Seq: stored.Seq, Tool: detail.ToolName, Outcome: record.Outcome, Class: detail.Class, Did: deed(record),
+		Why: label(strings.Join(record.DenyReasons, ", ")), ItemID: detail.ItemID, ProposalID: detail.ProposalID,
+	}
+	s.At, _ = time.Parse(audit.TimeFormat, record.Timestamp)
+	s.Agent, _ = authority.ParseAgent(record.AgentID)
+	return s, record
+}
+
+func readSteps(records []ledger.Stored) []step {
+	steps := make([]step, len(records))
+	for i, stored := range records {
+		steps[i], _ = readStep(stored)
+	}
+	return steps
+}
+
+func signedWith(proof authority.Proof) string {
+	if proof.Signature == "" {
+		return " with a passkey"
+	}
+	return " with a wallet"
+}
+
+// deed words a record by its evidence. Evidence that cannot be read is left to `verify`.
+func deed(record *audit.Record) string {
+	tool := record.ActionDetail.ToolName
+	if record.Outcome == audit.OutcomeDenied {
+		return "was refused " + tool
+	}
+	if vote, _ := authority.Find[authority.Vote](record); vote != nil {
+		return "signed to " + vote.Vote + signedWith(vote.Proof)
+	}
+	if request, _ := authority.Find[authority.Request](record); request != nil && !request.Absent() {
+		return "signed the request “" + request.Action + "”" + signedWith(request.Proof)
+	}
+	if terms, _ := authority.Find[authority.Terms](record); terms != nil {
+		return "asked the board to allow " + terms.Tool
+	}
+	if record.ActionDetail.Decision == audit.DecisionApproved {
+		return "ran " + tool + " with the board’s approval"
+	}
+	if payment, _ := authority.Find[authority.Payment](record); payment != nil {
+		return "marked the payment as " + strings.ToLower(label(payment.State))
+	}
+	if closed, _ := authority.Find[authority.Closed](record); closed != nil {
+		return "closed the proposal as " + closed.State
+	}
+	if record.ActionType == audit.TypeToolCall {
+		return "called " + tool
+	}
+	return "recorded " + tool
+}
+
+func (v *visit) story(ids []string) (*story, error) {
+	records, err := ledger.Story(v.Context(), v.DB(), listed, ids...)
+	told := &story{Steps: readSteps(records), Cut: len(records) == listed}
+	if err == nil && len(records) > 0 {
+		told.Anchor, err = v.anchorOf(records[len(records)-1].Seq)
+	}
+	return told, err
+}
+
+// anchorOf returns the first receipt that covers a record, or the first independent one if that came soon after.
+func (v *visit) anchorOf(seq int64) (first *witnessed, err error) {
+	records, err := ledger.OfKindAfter(v.Context(), v.DB(), anchoring.Receipt{}.Kind(), seq, 12)
+	for _, stored := range records {
+		s, record := readStep(stored)
+		receipt, _ := authority.Find[anchoring.Receipt](record)
+		if receipt != nil && audit.ClaimedSize(receipt.Checkpoint) > seq && (first == nil || receipt.Independent() && !first.Independent()) {
+			first = &witnessed{s, *receipt}
+		}
+	}
+	return first, err
+}

@@ -1,0 +1,135 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	// searchWindow bounds the records that one query can read, whatever plan it gets.
+	searchWindow = 25_000
+	// searchTime is when a search stops looking further back, and says how far it came.
+	searchTime = 40 * time.Millisecond
+)
+
+// Filter picks records by the columns beside them. A zero field picks all.
+type Filter struct {
+	// Agent is an agent_id. Its sub-agents match too.
+	Agent, Tool, Outcome string
+	// From and Until bound the time; Until is the first moment left out.
+	From, Until time.Time
+	// Before is the Next of the page before.
+	Before int64
+	Limit  int
+}
+
+// Found is a page of records, newest first.
+type Found struct {
+	Records []Stored
+	// Next, unless zero, is the oldest record searched, and older ones may match.
+	Next int64
+}
+
+// Search returns the newest records that match. No index serves every mix of
+// filters, so it walks back in windows, and may end its page early to stay quick.
+func Search(ctx context.Context, pool *pgxpool.Pool, filter Filter) (found Found, err error) {
+	giveUp := time.Now().Add(searchTime)
+	first, end, err := filter.bounds(ctx, pool)
+	if err != nil {
+		return found, err
+	}
+	where := `seq >= @from and seq < @to`
+	for _, condition := range [][2]string{
+		{filter.Agent, `(agent = @agent or agent > @agent || ':sub:' and agent < @agent || ':sub;')`},
+		{filter.Tool, `tool = @tool`}, {filter.Outcome, `outcome = @outcome`},
+	} {
+		if condition[0] != "" {
+			where += " and " + condition[1]
+		}
+	}
+	for end > first {
+		from := max(first, end-searchWindow)
+		// Unprepared, so that each plan fits its values: most records share a few of them.
+		records, err := queryRecords(ctx, pool, where+` order by seq desc limit @limit`, pgx.QueryExecModeExec, pgx.NamedArgs{
+			"from": from, "to": end, "agent": filter.Agent, "tool": filter.Tool, "outcome": filter.Outcome, "limit": filter.Limit - len(found.Records),
+		})
+		if err != nil {
+			return found, fmt.Errorf("search the ledger: %w", err)
+		}
+		if found.Records, end = append(found.Records, records...), from; len(found.Records) == filter.Limit {
+			end = found.Records[filter.Limit-1].Seq
+			break
+		}
+		if time.Now().After(giveUp) {
+			break
+		}
+	}
+	if end > first {
+		found.Next = end
+	}
+	return found, nil
+}
+
+// bounds returns the sequence numbers that the filter leaves.
+func (f Filter) bounds(ctx context.Context, pool *pgxpool.Pool) (first, end int64, err error) {
+	head, err := ReadHead(ctx, pool)
+	if end = head.Size; f.Before > 0 {
+		end = min(end, f.Before)
+	}
+	if err == nil && !f.Until.IsZero() {
+		end, err = firstAt(ctx, pool, f.Until, end)
+	}
+	if err == nil && !f.From.IsZero() {
+		first, err = firstAt(ctx, pool, f.From, end)
+	}
+	return first, end, err
+}
+
+// firstAt bisects for the first record below end that is not older than at. Time
+// never goes back, so the primary key serves, and writes pay for no further index.
+func firstAt(ctx context.Context, pool *pgxpool.Pool, at time.Time, end int64) (seq int64, err error) {
+	err = pool.QueryRow(ctx, `
+		with recursive span (low, high) as (
+			select 0::bigint, $2::bigint
+			union all
+			select case when older then middle + 1 else low end, case when older then high else middle end
+			from span, lateral (select (low + high) / 2 as middle) m,
+				lateral (select (select at < $1 from ledger where seq = middle) as older) o
+			where low < high
+		) select max(low) from span`, at, end).Scan(&seq)
+	return seq, err
+}
+
+// Story returns the latest records that concern any of these items or proposals, oldest first.
+func Story(ctx context.Context, pool *pgxpool.Pool, limit int, ids ...string) ([]Stored, error) {
+	records, err := queryRecords(ctx, pool, `seq = any(array(
+		select seq from unnest($1::text[]) as id, lateral (
+			(select seq from ledger where item = id order by seq desc limit $2) union all
+			(select seq from ledger where proposal = id order by seq desc limit $2)) latest
+		)) order by seq desc limit $2`, ids, limit)
+	slices.Reverse(records)
+	return records, err
+}
+
+// OfKindAfter returns the first records after seq whose first evidence is of this kind.
+func OfKindAfter(ctx context.Context, pool *pgxpool.Pool, kind string, seq int64, limit int) ([]Stored, error) {
+	return queryRecords(ctx, pool, `kind = $1 and seq > $2 order by kind, seq limit $3`, kind, seq, limit)
+}
+
+// Read returns one record, or pgx.ErrNoRows.
+func Read(ctx context.Context, pool *pgxpool.Pool, seq int64) (Stored, error) {
+	rows, _ := pool.Query(ctx, selectRecords+`seq = $1`, seq)
+	return pgx.CollectExactlyOneRow(rows, pgx.RowToStructByPos[Stored])
+}
+
+const selectRecords = `select seq, record, salt, facts from ledger where `
+
+func queryRecords(ctx context.Context, pool *pgxpool.Pool, condition string, args ...any) ([]Stored, error) {
+	rows, _ := pool.Query(ctx, selectRecords+condition, args...)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Stored])
+}
