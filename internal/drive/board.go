@@ -37,6 +37,9 @@ func NewMember(dir, name string) (Member, error) {
 	return m, os.WriteFile(m.KeyFile, []byte(hexutil.Encode(crypto.FromECDSA(key))+"\n"), 0o600)
 }
 
+// Key returns the member's private key.
+func (m Member) Key() *ecdsa.PrivateKey { return m.key }
+
 // Sign returns the member's EIP-191 signature of text.
 func (m Member) Sign(text string) string {
 	signature, err := crypto.Sign(accounts.TextHash([]byte(text)), m.key)

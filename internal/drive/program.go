@@ -69,7 +69,7 @@ type Endpoints struct {
 	DatabaseURL     string `json:"database_url"`
 }
 
-// Service is a running `bylaw up`.
+// Service is a running `bylaw up`, `serve` or `worker`.
 type Service struct {
 	Program
 	Endpoints
@@ -88,13 +88,32 @@ func (p Program) Up(ctx context.Context, args ...string) (*Service, error) {
 	if err := os.RemoveAll(endpointsFile); err != nil {
 		return nil, err
 	}
-	s := &Service{Program: p, logFile: filepath.Join(p.Dir, "up.log"), done: make(chan struct{})}
+	s, err := p.launch(ctx, "up", append([]string{"up"}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	err = s.await(ctx, func() (bool, error) {
+		text, err := os.ReadFile(endpointsFile)
+		if errors.Is(err, fs.ErrNotExist) {
+			return false, nil
+		}
+		return true, errors.Join(err, json.Unmarshal(text, &s.Endpoints))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// launch starts a command that logs to a file of that name.
+func (p Program) launch(ctx context.Context, name string, args ...string) (*Service, error) {
+	s := &Service{Program: p, logFile: filepath.Join(p.Dir, name+".log"), done: make(chan struct{})}
 	log, err := os.OpenFile(s.logFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := p.Command(context.WithoutCancel(ctx), append([]string{"up"}, args...)...)
+	cmd := p.Command(context.WithoutCancel(ctx), args...)
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -104,30 +123,30 @@ func (p Program) Up(ctx context.Context, args ...string) (*Service, error) {
 		s.err = cmd.Wait()
 		close(s.done)
 	}()
+	return s, nil
+}
 
+// await kills a service that does not become ready.
+func (s *Service) await(ctx context.Context, ready func() (bool, error)) error {
 	for {
-		text, err := os.ReadFile(endpointsFile)
-		if err == nil {
-			if err = json.Unmarshal(text, &s.Endpoints); err == nil {
-				return s, nil
-			}
-		}
-		if !errors.Is(err, fs.ErrNotExist) {
+		if isReady, err := ready(); err != nil {
 			s.Kill()
-			return nil, fmt.Errorf("read %s: %w", endpointsFile, err)
+			return err
+		} else if isReady {
+			return nil
 		}
 		select {
 		case <-s.done:
-			return nil, fmt.Errorf("bylaw up ended before it was ready (%s):\n%s", cmd.ProcessState, s.Log())
+			return fmt.Errorf("bylaw ended before it was ready (%w):\n%s", s.err, s.Log())
 		case <-ctx.Done():
 			s.Kill()
-			return nil, fmt.Errorf("bylaw up was not ready: %w\n%s", context.Cause(ctx), s.Log())
+			return fmt.Errorf("bylaw was not ready: %w\n%s", context.Cause(ctx), s.Log())
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
 }
 
-// Log is all that `up` has printed in this folder, earlier runs included.
+// Log is all that the service has printed in this folder, earlier runs included.
 func (s *Service) Log() string {
 	text, err := os.ReadFile(s.logFile)
 	if err != nil {
@@ -146,7 +165,7 @@ func (s *Service) Stop() error {
 		<-s.done
 	}
 	if s.err != nil {
-		return fmt.Errorf("bylaw up ended with %w:\n%s", s.err, s.Log())
+		return fmt.Errorf("bylaw ended with %w:\n%s", s.err, s.Log())
 	}
 	return nil
 }

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+
+	"github.com/bylaw/bylaw/internal/drive"
+)
+
+func init() { register("replicas", benchReplicas) }
+
+// benchReplicas gives the same callers to one `serve`, and then spreads them over two on the same ledger.
+func benchReplicas(ctx context.Context, b *bench) error {
+	c, err := b.up(ctx, setup{})
+	if err != nil {
+		return err
+	}
+	token, err := c.Token(ctx, "delivery")
+	if err != nil {
+		return err
+	}
+	program := c.Program
+	program.Env = []string{"DATABASE_URL=" + c.DatabaseURL, "TEMPORAL_ADDRESS=" + c.TemporalAddress}
+	var urls []string
+	for _, name := range []string{"first", "second"} {
+		replica, err := program.NewReplica(name, "serve")
+		if err == nil {
+			err = replica.Start(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		b.onClose(replica.Service.Stop)
+		urls = append(urls, replica.MCPURL)
+	}
+	spreadOver := func(urls []string) workload {
+		callers := 0
+		return dialer(func() (*drive.Client, error) {
+			callers++
+			return b.closeLater(drive.HTTP(urls[callers%len(urls)], token))
+		}).each(createIssue)
+	}
+	loads, err := b.measure(ctx, 64, spreadOver(urls[:1]), spreadOver(urls))
+	if err == nil {
+		b.compareLoads("two replicas against one, 64 callers", loads[1], loads[0], atLeast(0.8), noTarget)
+	}
+	return err
+}
