@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"strings"
 	"time"
 
@@ -36,8 +35,6 @@ func (*stdioCommand) Run(sh *shell) error {
 		return err
 	}
 	remote.Patience = restartPatience
-	// A relay only waits, and further threads would spin on the cores that the service needs.
-	runtime.GOMAXPROCS(1)
 	_, err = interruptible(sh.ctx, func() (any, error) { return nil, remote.Relay(sh.ctx, sh.in, sh.out) })
 	if sh.ctx.Err() != nil {
 		return nil
