@@ -106,3 +106,13 @@ func TestAlertOnlyLetsTheCallRunAndRecordsIt(t *testing.T) {
 	a.do("attest_subject", subject("v1", terms, args{"enforcement_triggers": []string{"QUARANTINE"}}))
 	child.refused(govern.Quarantined, "issue_create", issue())
 }
+
+// The fixture's verifier must accept an alert that is recorded after its call changed the portal.
+func TestAnAlertMayComeWithARenewalOrARevocation(t *testing.T) {
+	f := start(t, alertOnly)
+	terms := behaving(args{"permitted_tools": []string{}, "rate_limits": args{"attest_subject": 0}})
+	f.attested("growth", terms).do("attest_subject", subject("v1", terms, args{"enforcement_triggers": []string{"QUARANTINE"}}))
+	a := f.attested("delivery", terms)
+	a.do("revoke_artifact", args{"sealed_hash": *a.portal().SealedHash, "reason": "Done"})
+	require.Equal(t, 2, f.recordsOf("portal_drift"))
+}

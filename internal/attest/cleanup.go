@@ -104,7 +104,9 @@ func (k *cleanup) withdrawProposals(portal *Portal) error {
 		}
 		proposal, err := board.Proposals.Get(k.Tx, listed.ID)
 		if err == nil && proposal.Stoppable() {
-			err = proposal.Close(k.Call, board.Withdrawn)
+			if err = proposal.Close(k.Call, board.Withdrawn); k.Unattended {
+				k.Wake(board.Workflow, proposal.ID) // Close takes the running proposal's workflow for this one's
+			}
 		}
 		if err != nil {
 			return err

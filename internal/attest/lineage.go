@@ -191,8 +191,9 @@ func supervises(c *govern.Call) bool {
 
 // Named returns the agent that a seat's name, a delegation's id or a sub-agent's short name stands for.
 func Named(c *govern.Call, name string) (authority.Agent, error) {
-	if c.Policy.HasSeat(name) {
-		return authority.Seat(name), nil
+	// A seat that has left the policy still has its evidence.
+	if portal, err := Portals.Find(c.Tx, PortalID(authority.Seat(name))); err != nil || portal != nil || c.Policy.HasSeat(name) {
+		return authority.Seat(name), err
 	}
 	grant, err := Delegations.Find(c.Tx, name[strings.LastIndexByte(name, ':')+1:])
 	if err != nil {

@@ -246,3 +246,13 @@ func TestAnAlteredArtifactFailsClosed(t *testing.T) {
 	a.via(replica).refused(govern.ProposalRequired, "attest_subject", subject("v1"))
 	child.via(replica).refused(govern.Terminated, "issue_list", nil)
 }
+
+func TestAStricterPolicyDoesNotMakeARenewalLooser(t *testing.T) {
+	f := start(t, alertOnly)
+	a := f.attested("growth")
+	apptest.Pass[args](f.Company, "integrator", "policy_update", args{"policy": args{
+		"attestation": args{"triggers": []string{"TERMINATE"}, "measurement_types": []string{"SBOM"}},
+	}})
+	a.do("attest_subject", subject("v1"))
+	require.Equal(t, []string{"TERMINATE"}, a.portal().Triggers)
+}

@@ -117,12 +117,10 @@ func Subset(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(item string) bool { return !slices.Contains(all, item) })
 }
 
-// looser compares all but time and scope.
+// looser compares how closely agents are watched, and what follows drift.
 func (b *Bounds) looser(than *Bounds) (found findings) {
 	own, other := b.Enforcement, than.Enforcement
-	found.note(!Subset(own.Triggers, other.Triggers), "enforcement_triggers must be among %v", other.Triggers)
 	found.note(Milder(own.Response(), other.Response()), "the first trigger may be no milder than %s", other.Response())
-	found.note(!Subset(own.MeasurementTypes, other.MeasurementTypes), "measurement_types must be among %v", other.MeasurementTypes)
 	found.note(other.CadenceMS > 0 && (own.CadenceMS <= 0 || own.CadenceMS > other.CadenceMS), "measurement_cadence_ms must be at most %d", other.CadenceMS)
 	found.note(!b.Baseline.Within(than.Baseline), "the behavioral_baseline must forbid all that it did")
 	return found
@@ -141,6 +139,9 @@ func (b *Bounds) Exceeds(grant *Bounds) []string {
 		return []string{"a sub-agent must have a scope"}
 	}
 	found, own, outer := b.looser(grant), b.Scope, grant.Scope
+	triggers, types := grant.Enforcement.Triggers, grant.Enforcement.MeasurementTypes
+	found.note(!Subset(b.Enforcement.Triggers, triggers), "enforcement_triggers must be among %v", triggers)
+	found.note(!Subset(b.Enforcement.MeasurementTypes, types), "measurement_types must be among %v", types)
 	found.note(b.ExpiresAt.After(grant.ExpiresAt), "it must expire by %s", grant.ExpiresAt.Format(time.RFC3339))
 	asked := slices.DeleteFunc(slices.Clone(own.Tools), (&Scope{Tools: []string{}}).Allows)
 	found.note(!coversAll(outer.Tools, asked), "tools must be among %v", outer.Tools)

@@ -167,12 +167,15 @@ func (r *portals) followReceipt(s *step) error {
 	}
 	p := r.find(receipt.Agent)
 	switch {
-	case p == nil || p.state != authority.PortalActive:
-		return fmt.Errorf("it reports drift of %s, which had no active portal", receipt.Agent)
-	case authority.Milder(receipt.Action, p.Enforcement.Response()) || receipt.PortalState != authority.StateAfter(receipt.Action):
+	case p == nil:
+		return fmt.Errorf("it reports drift of %s, which had no portal", receipt.Agent)
+	// An alert is recorded after the call that set it off, which may have replaced the artifact or ended the portal.
+	case receipt.ArtifactHash == p.ArtifactHash && authority.Milder(receipt.Action, p.Enforcement.Response()),
+		receipt.PortalState != authority.StateAfter(receipt.Action):
 		return fmt.Errorf("%s drifted, and its trigger %.20q was not applied", receipt.Agent, p.Enforcement.Response())
+	case receipt.PortalState != authority.PortalActive && p.state == authority.PortalActive:
+		p.state, p.stopped = receipt.PortalState, true
 	}
-	p.state, p.stopped = receipt.PortalState, receipt.PortalState != authority.PortalActive
 	return nil
 }
 

@@ -39,7 +39,9 @@ func delegateAfter(c *Company, change func(*authority.Attestation)) {
 }
 
 func drift(c *Company, action string) {
-	c.Write(callBy(growthSeat, authority.ToolMeasure, 0), authority.Receipt{Agent: growthSeat, DriftDetected: true, Action: action, PortalState: authority.StateAfter(action)})
+	c.Write(callBy(growthSeat, authority.ToolMeasure, 0), authority.Receipt{
+		Agent: growthSeat, ArtifactHash: "parent", DriftDetected: true, Action: action, PortalState: authority.StateAfter(action),
+	})
 }
 
 func TestForgedDelegationsAreCaught(t *testing.T) {
