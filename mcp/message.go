@@ -52,6 +52,7 @@ type toolCall struct {
 	name      string
 	arguments []byte
 	fault     error
+	request   *message
 }
 
 // read notes what the request is, and returns the body to hand to mcp-go. That
@@ -64,7 +65,7 @@ func (x *exchange) read(body []byte) []byte {
 		return body
 	}
 	params := &request.Params
-	x.call = &toolCall{name: params.Name.String(), arguments: params.Arguments.text}
+	x.call = &toolCall{name: params.Name.String(), arguments: params.Arguments.text, request: &request}
 	switch {
 	case err != nil:
 		if x.call.fault = errors.New("the request is not one valid JSON-RPC message, or nests too deeply"); request.ID.IsZero() {

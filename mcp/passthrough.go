@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,34 +12,23 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 )
 
-// callUpstream answers with the upstream tool's own result or error. Only what
-// bylaw itself has to say comes in an envelope.
-func (s *Server) callUpstream(ctx context.Context, token string, action *govern.Action, meta *protocol.Meta) (*protocol.CallToolResult, error) {
-	if meta != nil && meta.ProgressToken != nil {
-		ctx = govern.WithListener(ctx, progressSender(ctx, meta.ProgressToken))
+// passedOn is an upstream tool's own result or error. Only what bylaw itself has
+// to say comes in an envelope.
+func passedOn(answer govern.Answer) reply {
+	failed, result := &passedError{}, &govern.PassedResult{}
+	if answer.Failure != nil && json.Unmarshal(answer.Failure.Passed, failed) == nil {
+		return reply{Error: failed}
 	}
-	answer := s.engine.Call(ctx, token, action)
-	var failed passedError
-	if answer.Failure != nil && json.Unmarshal(answer.Failure.Passed, &failed) == nil {
-		return nil, server.NewHandlerError(&failed)
+	if answer.Err() != nil || result.Read(answer.Result) != nil {
+		return enveloped(answer)
 	}
-	var passed govern.PassedResult
-	if answer.Err() != nil || passed.Read(answer.Result) != nil {
-		return exchangeOf(ctx).enveloped(answer), nil
+	if result.Meta == nil {
+		result.Meta = map[string]jsontext.Value{}
 	}
-
-	result := &protocol.CallToolResult{RawStructuredContent: []byte(passed.StructuredContent), IsError: passed.IsError}
-	for _, block := range passed.Content {
-		result.Content = append(result.Content, passedBlock{text: block})
-	}
-	fields := map[string]any{}
-	for name, value := range passed.Meta {
-		if name != protocol.MetaKeyServerInfo { // to this client, the server is bylaw
-			fields[name] = value
-		}
-	}
-	fields["audit_id"], result.Meta = answer.AuditID, &protocol.Meta{AdditionalFields: fields}
-	return result, nil
+	// To this client, the server and the protocol's revision are bylaw's.
+	delete(result.Meta, protocol.MetaKeyServerInfo)
+	result.ResultType, result.Meta["audit_id"] = "", strconv.AppendInt(nil, answer.AuditID, 10)
+	return reply{Result: result}
 }
 
 func progressSender(ctx context.Context, token protocol.ProgressToken) func(govern.Update) {
@@ -55,19 +45,11 @@ func progressSender(ctx context.Context, token protocol.ProgressToken) func(gove
 	}
 }
 
-// passedBlock is content of any type. It embeds one only to count as protocol.Content.
-type passedBlock struct {
-	protocol.TextContent
-	text jsontext.Value
-}
-
-func (b passedBlock) MarshalJSON() ([]byte, error) { return b.text, nil }
-
 // passedError is an upstream server's JSON-RPC error.
 type passedError struct {
 	Code    int            `json:"code"`
 	Message string         `json:"message"`
-	Data    jsontext.Value `json:"data"`
+	Data    jsontext.Value `json:"data,omitzero"`
 }
 
 // Error leaves the server's words out, as mcp-go may log it.

@@ -94,7 +94,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.turnAway(w, r, x, http.StatusRequestEntityTooLarge, err)
 		return
 	}
-	body = x.read(body)
+	if body = x.read(body); x.isPlainCall(r.Header) {
+		s.answerDirectly(w, r, x)
+		return
+	}
 
 	r = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
@@ -113,21 +116,31 @@ func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, x *exchange, s
 }
 
 func (s *Server) dispatch(ctx context.Context, request protocol.CallToolRequest) (*protocol.CallToolResult, error) {
+	if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
+		ctx = govern.WithListener(ctx, progressSender(ctx, meta.ProgressToken))
+	}
 	x := exchangeOf(ctx)
+	switch answer := s.answer(ctx, x); {
+	case answer.Error != nil:
+		return nil, server.NewHandlerError(answer.Error)
+	case answer.Result != nil:
+		return forLibrary(answer.Result), nil
+	default:
+		return x.out.result(answer.envelope, answer.isError), nil
+	}
+}
+
+func (s *Server) answer(ctx context.Context, x *exchange) reply {
 	x.answered = true
 	switch {
 	case x.call == nil: // mcp-go reads member names in any case
-		return x.enveloped(s.engine.Reject(ctx, x.token, "unread_request", errors.New("JSON-RPC member names are in lower case"))), nil
+		return enveloped(s.engine.Reject(ctx, x.token, "unread_request", errors.New("JSON-RPC member names are in lower case")))
 	case x.call.fault != nil:
-		return x.enveloped(s.engine.Reject(ctx, x.token, x.call.name, x.call.fault)), nil
+		return enveloped(s.engine.Reject(ctx, x.token, x.call.name, x.call.fault))
 	}
 	action := s.engine.Parse(x.call.name, x.call.arguments)
 	if action.Tool != nil && action.Tool.Toolset == govern.ToolsetUpstream {
-		return s.callUpstream(ctx, x.token, action, request.Params.Meta)
+		return passedOn(s.engine.Call(ctx, x.token, action))
 	}
-	return x.enveloped(s.engine.Call(ctx, x.token, action)), nil
-}
-
-func (x *exchange) enveloped(answer govern.Answer) *protocol.CallToolResult {
-	return x.out.result(answer.Envelope(), answer.Err() != nil)
+	return enveloped(s.engine.Call(ctx, x.token, action))
 }

@@ -10,10 +10,10 @@ import (
 // PassedResult is an upstream tool's own result, which its caller gets in place of an envelope.
 type PassedResult struct {
 	Content           []jsontext.Value          `json:"content"`
-	StructuredContent jsontext.Value            `json:"structuredContent"`
-	IsError           bool                      `json:"isError"`
-	Meta              map[string]jsontext.Value `json:"_meta"`
-	ResultType        string                    `json:"resultType"`
+	StructuredContent jsontext.Value            `json:"structuredContent,omitzero"`
+	IsError           bool                      `json:"isError,omitzero"`
+	Meta              map[string]jsontext.Value `json:"_meta,omitzero"`
+	ResultType        string                    `json:"resultType,omitzero"`
 }
 
 // Read splits a result, leaving each part's text as it is.
