@@ -88,6 +88,8 @@ func (Approvals) Conclude(c *govern.Call, result jsontext.Value, failure *govern
 	if err != nil || !p.Open() {
 		return err // a member has resolved it meanwhile
 	}
+	// The workflow's own step needs no waking, unless it has given up waiting for this.
+	c.Unattended = p.State == Approved && p.Started.Unattended
 	if failure == nil {
 		p.Result, p.Error = result, nil
 		return p.finish(c, Executed)
@@ -96,7 +98,9 @@ func (Approvals) Conclude(c *govern.Call, result jsontext.Value, failure *govern
 	if !failure.Unknown {
 		return p.finish(c, Failed)
 	}
-	c.Wake(Workflow, p.ID)
+	if !c.Unattended {
+		c.Wake(Workflow, p.ID)
+	}
 	return p.lose(c)
 }
 

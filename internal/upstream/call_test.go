@@ -65,14 +65,20 @@ func TestResultsErrorsAndProgressPassThrough(t *testing.T) {
 
 	const content = `[{"type":"hologram","depth":9007199254740993},{"type":"text","text":"cut \ud83d"}]`
 	s.on("tools/call", reply(`"result":{"content":`+content+`,"structuredContent":{"n":1.10},"isError":true,"_meta":{"audit_id":-1,"own":2}}`))
-	body := c.post("tools/call", `{"name":"shop__plain"}`)
-	for _, part := range []string{content, `"structuredContent":{"n":1.10}`, `"isError":true`, `"own":2`, fmt.Sprintf(`"audit_id":%d`, len(c.Records())-2)} {
-		require.Contains(t, body, part)
+	// A call with _meta is answered through mcp-go, and one without directly.
+	calls := []string{`{"name":"shop__plain"}`, `{"name":"shop__plain","_meta":{}}`}
+	for _, call := range calls {
+		body := c.post("tools/call", call)
+		for _, part := range []string{content, `"structuredContent":{"n":1.10}`, `"isError":true`, `"own":2`, fmt.Sprintf(`"audit_id":%d`, len(c.Records())-2)} {
+			require.Contains(t, body, part)
+		}
 	}
 
 	const failure = `"error":{"code":-32602,"message":"UNAUTHENTICATED: no","data":{"field":"x"}}`
 	s.on("tools/call", reply(failure))
-	require.Contains(t, c.post("tools/call", `{"name":"shop__plain"}`), failure)
+	for _, call := range calls {
+		require.Contains(t, c.post("tools/call", call), failure)
+	}
 	records := c.Records()
 	require.Equal(t, "UPSTREAM_ERROR", records[len(records)-1].ActionDetail.ErrorCode)
 
@@ -183,6 +189,7 @@ func TestOddNamesAndMirroredArgumentsReachTheServer(t *testing.T) {
 	s := newShop(t, server.WithPaginationLimit(1))
 	s.offer(protocol.NewToolWithRawSchema("café/order.new", "",
 		[]byte(`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`)))
+	s.on("initialize", status(http.StatusBadRequest)) // only the newer revision has the headers
 	c := open(t, openPolicy, s.config())
 	names := c.listed()
 	require.Len(t, names, 3, "all pages are read")

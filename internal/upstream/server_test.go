@@ -60,7 +60,7 @@ func TestASessionThatTheServerForgotIsOpenedAgain(t *testing.T) {
 		s.handler = server.NewStreamableHTTPServer(s.MCPServer, server.WithStateful(true))
 		var forgotten atomic.Value
 		s.intercept.Store(new(func(w http.ResponseWriter, r request) bool {
-			refused := r.Method == "server/discover" || r.header.Get("Mcp-Session-Id") == forgotten.Load()
+			refused := r.header.Get("Mcp-Session-Id") == forgotten.Load()
 			if refused {
 				status(code)(w, r)
 			}
@@ -73,6 +73,16 @@ func TestASessionThatTheServerForgotIsOpenedAgain(t *testing.T) {
 		require.Len(t, s.received("initialize"), 2)
 		c.announce(s, protocol.NewTool("new"), "shop__held", "shop__new", "shop__plain")
 	}
+}
+
+func TestAServerOfTheNewerRevisionAloneIsFollowed(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, server.WithToolCapabilities(true))
+	s.on("initialize", status(http.StatusBadRequest))
+	c := open(t, openPolicy, s.config())
+	require.Equal(t, "done", c.text("shop__plain"))
+	require.Equal(t, "2026-07-28", s.calls()[0].header.Get("Mcp-Protocol-Version"))
+	c.announce(s, protocol.NewTool("new"), "shop__held", "shop__new", "shop__plain")
 }
 
 func TestCredentialsFollowNoRedirectElsewhere(t *testing.T) {

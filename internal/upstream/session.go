@@ -45,8 +45,9 @@ type linkError struct {
 func (e *linkError) Error() string { return e.reason }
 
 var (
-	errNotSent  = &linkError{reason: "its connection has closed", unprocessed: true, lost: true}
-	errTimedOut = &linkError{reason: "it did not answer in time", timedOut: true}
+	errNotSent   = &linkError{reason: "its connection has closed", unprocessed: true, lost: true}
+	errOwnServer = &linkError{reason: "it is bylaw itself, which would govern its own tools without end"}
+	errTimedOut  = &linkError{reason: "it did not answer in time", timedOut: true}
 )
 
 // session is one connection to a server. mcp-go's client opens it; tools are listed
@@ -70,10 +71,7 @@ type session struct {
 // With an error, it still returns any session that it opened, closed.
 func connect(ctx context.Context, config Config, timeout time.Duration, changed func()) (s *session, err error) {
 	s = &session{}
-	// Some servers on stdio crash on, or ignore, a first request that is not initialize.
-	revisions := []string{protocol.LATEST_LEGACY_PROTOCOL_VERSION, protocol.LATEST_PROTOCOL_VERSION}
 	if config.URL != "" {
-		revisions = revisions[1:] // which falls back by itself
 		s.link, err = newHTTPLink(config)
 	} else if s.child, err = startChild(config, timeout); err == nil {
 		s.link, s.ended = transport.NewIO(s.child, s.child, nil), s.child.exited
@@ -85,11 +83,9 @@ func connect(ctx context.Context, config Config, timeout time.Duration, changed 
 	lifetime, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
 	defer cancel()
-	for _, revision := range revisions {
-		err = s.greet(ctx, lifetime, revision, changed)
-		if _, broken := errors.AsType[*transport.Error](err); err == nil || broken {
-			break
-		}
+	// The older revision comes first: some servers crash on, or ignore, a first request that is not initialize.
+	if err = s.greet(ctx, lifetime, protocol.LATEST_LEGACY_PROTOCOL_VERSION, changed); err != nil && !errors.Is(err, errOwnServer) {
+		err = s.greet(ctx, lifetime, protocol.LATEST_PROTOCOL_VERSION, changed)
 	}
 	if err != nil {
 		err = s.explain(ctx, err)
@@ -116,7 +112,7 @@ func (s *session) greet(ctx, lifetime context.Context, revision string, changed 
 		return err
 	}
 	if greeting.ServerInfo.Name == ownName {
-		return transport.NewError(&linkError{reason: "it is bylaw itself, which would govern its own tools without end"})
+		return errOwnServer
 	}
 	if protocol.IsModernProtocol(greeting.ProtocolVersion) {
 		s.version = greeting.ProtocolVersion
