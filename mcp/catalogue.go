@@ -17,7 +17,7 @@ var allToolsets = []string{govern.ToolsetCompany, govern.ToolsetAttest, govern.T
 // prepareList works out the answer to tools/list while a fault can still fail the request.
 func (s *Server) prepareList(ctx context.Context, _, _ any) error {
 	x := exchangeOf(ctx)
-	if !x.lists {
+	if !x.request.is(protocol.MethodToolsList) {
 		return nil
 	}
 	toolsets, err := parseToolsets(x.query)

@@ -2,32 +2,58 @@ package mcp
 
 import (
 	"net/http"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	protocol "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/bylaw/bylaw/internal/govern"
 )
 
-// isPlainCall reports whether a request is a well-formed tools/call that has nothing
-// for mcp-go to check or to stream. Such a call is answered directly, as mcp-go
-// would set up a session for it and decode it three more times.
-func (x *exchange) isPlainCall(header http.Header) bool {
-	if x.call == nil || x.call.fault != nil || x.call.name == "" || header.Get("Content-Type") != "application/json" {
-		return false
-	}
-	request, version := x.call.request, header.Get(protocol.HeaderProtocolVersion)
-	return request.JSONRPC.count == 1 && request.JSONRPC.String() == protocol.JSONRPC_VERSION &&
-		request.ID.count == 1 && isPlainID(request.ID.text) && request.Params.Meta.IsZero() &&
-		(version == "" || protocol.IsValidProtocolVersion(version) && !protocol.IsModernProtocol(version))
+// mcp-go reads a request five times and a result three, which is a fifth of a
+// small call's cost and most of a large one's. So a tools/call that is plainly in
+// order, and needs no stream, has its result framed here. Anything in doubt is
+// left to mcp-go, and a test holds the two framings equal.
+
+// callMeta is the part of a request's _meta that decides how it is answered.
+type callMeta struct {
+	Version      string         `json:"io.modelcontextprotocol/protocolVersion"`
+	Capabilities jsontext.Value `json:"io.modelcontextprotocol/clientCapabilities"`
+	Progress     jsontext.Value `json:"progressToken"`
 }
 
-func isPlainID(id jsontext.Value) bool {
-	var number int64
-	return id.Kind() == '"' && id.IsValid() || id.Kind() == '0' && json.Unmarshal(id, &number) == nil
+// isPlain reports whether a tools/call can be answered without mcp-go.
+func (s *Server) isPlain(header http.Header, request *message) bool {
+	var meta callMeta
+	if !request.Params.Meta.IsZero() && json.Unmarshal(request.Params.Meta.text, &meta) != nil {
+		return false
+	}
+	_, notInteger := strconv.ParseInt(string(request.ID.text), 10, 53)
+	name, version := request.Params.Name.String(), header.Get(protocol.HeaderProtocolVersion)
+	switch tool := s.engine.Lookup(name); {
+	case tool == nil, meta.Progress != nil && tool.Toolset == govern.ToolsetUpstream:
+		return false
+	case header.Get("Content-Type") != "application/json" || request.JSONRPC.String() != protocol.JSONRPC_VERSION:
+		return false
+	case request.ID.count != 1 || notInteger != nil && request.ID.String() == "":
+		return false
+	case version != "" && !protocol.IsValidProtocolVersion(version):
+		return false
+	case !protocol.IsModernProtocol(version):
+		return meta.Version == ""
+	}
+	return meta.Version == version && meta.Capabilities.Kind() == '{' && header.Get(protocol.HeaderLastEventID) == "" &&
+		protocol.ValidateStandardHeadersFunc(header.Get, version, protocol.MethodToolsCall, func() (string, bool) { return name, true }) == nil
 }
 
 func (s *Server) answerDirectly(w http.ResponseWriter, r *http.Request, x *exchange) {
-	response := s.answer(r.Context(), x).encode(x.call.request.ID.text)
+	var serverInfo jsontext.Value
+	if protocol.IsModernProtocol(r.Header.Get(protocol.HeaderProtocolVersion)) {
+		serverInfo = s.info
+	}
+	response := append(s.answer(r.Context(), x).encode(x.request.ID.text, serverInfo), '\n')
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(append(response, '\n')) // a client that has gone needs no answer
+	w.Header().Set("Content-Length", strconv.Itoa(len(response)))
+	_, _ = w.Write(response) // a client that has gone needs no answer
 }

@@ -52,30 +52,31 @@ type toolCall struct {
 	name      string
 	arguments []byte
 	fault     error
-	request   *message
 }
 
-// read notes what the request is, and returns the body to hand to mcp-go. That
-// of a tools/call lacks the arguments, which mcp-go would read loosely.
-func (x *exchange) read(body []byte) []byte {
-	var request message
-	err := json.Unmarshal(body, &request, lenient)
-	x.lists = request.is(protocol.MethodToolsList)
+// read notes what the request is.
+func (x *exchange) read(body []byte) {
+	request, params := &x.request, &x.request.Params
+	err := json.Unmarshal(body, request, lenient)
 	if !request.is(protocol.MethodToolsCall) && (err == nil || !bytes.Contains(body, []byte(protocol.MethodToolsCall))) {
-		return body
+		return
 	}
-	params := &request.Params
-	x.call = &toolCall{name: params.Name.String(), arguments: params.Arguments.text, request: &request}
+	x.call = &toolCall{name: params.Name.String(), arguments: params.Arguments.text}
 	switch {
 	case err != nil:
-		if x.call.fault = errors.New("the request is not one valid JSON-RPC message, or nests too deeply"); request.ID.IsZero() {
-			return body
-		}
+		x.call.fault = errors.New("the request is not one valid JSON-RPC message, or nests too deeply")
 	case request.Method.count > 1 || params.Name.count > 1 || params.Arguments.count > 1:
 		x.call.fault = errors.New("the request has method, name or arguments twice")
 	}
-	params.Arguments = member{}
-	if rest, err := json.Marshal(&request, lenient); err == nil {
+}
+
+// withoutArguments returns the body to hand to mcp-go, which would read a call's arguments loosely.
+func (x *exchange) withoutArguments(body []byte) []byte {
+	if x.call == nil || x.request.ID.IsZero() {
+		return body
+	}
+	x.request.Params.Arguments = member{}
+	if rest, err := json.Marshal(&x.request, lenient); err == nil {
 		return rest
 	}
 	return body

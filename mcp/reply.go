@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	protocol "github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/bylaw/bylaw/internal/govern"
 )
@@ -23,9 +24,12 @@ func enveloped(answer govern.Answer) reply {
 	return reply{envelope: answer.Envelope(), isError: answer.Err() != nil}
 }
 
-// encode returns the JSON-RPC response, on one line.
-func (r reply) encode(id jsontext.Value) []byte {
+// encode returns the JSON-RPC response, on one line. serverInfo is given from revision 2026-07-28 on.
+func (r reply) encode(id, serverInfo jsontext.Value) []byte {
 	if r.envelope == nil {
+		if r.Result != nil && serverInfo != nil {
+			r.Result.ResultType, r.Result.Meta[protocol.MetaKeyServerInfo] = string(protocol.ResultTypeComplete), serverInfo
+		}
 		response, err := json.Marshal(struct {
 			JSONRPC string         `json:"jsonrpc"`
 			ID      jsontext.Value `json:"id"`
@@ -42,11 +46,22 @@ func (r reply) encode(id jsontext.Value) []byte {
 	if r.isError {
 		response = append(response, `,"isError":true`...)
 	}
+	if serverInfo != nil {
+		response = fmt.Appendf(response, `,"resultType":%q,"_meta":{%q:%s}`, protocol.ResultTypeComplete, protocol.MetaKeyServerInfo, serverInfo)
+	}
 	return append(response, "}}"...)
 }
 
-// forLibrary returns a result for mcp-go to send, with each part's text as it is.
-func forLibrary(parts *govern.PassedResult) *protocol.CallToolResult {
+// forLibrary returns the reply for mcp-go to send, with each part's text as it is.
+func (r reply) forLibrary() (*protocol.CallToolResult, error) {
+	parts := r.Result
+	switch {
+	case r.Error != nil:
+		return nil, server.NewHandlerError(r.Error)
+	case parts == nil:
+		text := protocol.NewTextContent(string(r.envelope))
+		return &protocol.CallToolResult{Content: []protocol.Content{text}, RawStructuredContent: r.envelope, IsError: r.isError}, nil
+	}
 	result := &protocol.CallToolResult{RawStructuredContent: []byte(parts.StructuredContent), IsError: parts.IsError}
 	for _, block := range parts.Content {
 		result.Content = append(result.Content, rawBlock{text: block})
@@ -57,7 +72,7 @@ func forLibrary(parts *govern.PassedResult) *protocol.CallToolResult {
 			result.Meta.AdditionalFields[name] = value
 		}
 	}
-	return result
+	return result, nil
 }
 
 // rawBlock is content of any type. It embeds one only to count as protocol.Content.

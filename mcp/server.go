@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
@@ -17,6 +19,8 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/web"
 )
+
+const serverName = "bylaw"
 
 const instructions = `You hold a seat in a company that a human board oversees. Call get_context first.
 Every call is recorded. Give each change a new idempotency_key, and reuse a key only to retry that same call.
@@ -31,6 +35,7 @@ const dispatcher = "dispatch"
 // Server is a stateless MCP endpoint, so any replica can answer any request.
 type Server struct {
 	engine    *govern.Engine
+	info      jsontext.Value // the server's name and version
 	publicURL *url.URL
 	protocol  *server.StreamableHTTPServer
 }
@@ -39,11 +44,10 @@ type Server struct {
 type exchange struct {
 	token    string
 	query    string
-	lists    bool
+	request  message
 	call     *toolCall
 	answered bool
 	listed   []protocol.Tool
-	out      splicer
 }
 
 type exchangeKey struct{}
@@ -55,13 +59,14 @@ func exchangeOf(ctx context.Context) *exchange {
 // NewServer returns the endpoint. publicURL may be nil.
 func NewServer(engine *govern.Engine, version string, publicURL *url.URL, log *slog.Logger) *Server {
 	s := &Server{engine: engine, publicURL: publicURL}
+	s.info, _ = json.Marshal(map[string]string{"name": serverName, "version": version})
 	hooks := &server.Hooks{}
 	hooks.AddBeforeCallTool(func(_ context.Context, _ any, request *protocol.CallToolRequest) { request.Params.Name = dispatcher })
 	hooks.AddOnRequestInitialization(s.prepareList)
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *protocol.ListToolsRequest, result *protocol.ListToolsResult) {
 		result.Tools = exchangeOf(ctx).listed
 	})
-	core := server.NewMCPServer("bylaw", version,
+	core := server.NewMCPServer(serverName, version,
 		server.WithToolCapabilities(false), server.WithPromptCapabilities(false), server.WithInstructions(instructions),
 		server.WithHooks(hooks), server.WithRecovery())
 	core.AddTool(protocol.NewTool(dispatcher), s.dispatch)
@@ -78,7 +83,7 @@ func NewServer(engine *govern.Engine, version string, publicURL *url.URL, log *s
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{token: web.Bearer(r), query: r.URL.RawQuery, listed: []protocol.Tool{}, out: splicer{ResponseWriter: w}}
+	x := &exchange{token: web.Bearer(r), query: r.URL.RawQuery, listed: []protocol.Tool{}}
 	if err := web.CheckOrigin(r, s.publicURL); err != nil {
 		s.turnAway(w, r, x, http.StatusForbidden, err)
 		return
@@ -94,14 +99,15 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.turnAway(w, r, x, http.StatusRequestEntityTooLarge, err)
 		return
 	}
-	if body = x.read(body); x.isPlainCall(r.Header) {
+	if x.read(body); x.call != nil && x.call.fault == nil && s.isPlain(r.Header, &x.request) {
 		s.answerDirectly(w, r, x)
 		return
 	}
 
+	body = x.withoutArguments(body)
 	r = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	s.protocol.ServeHTTP(&x.out, r)
+	s.protocol.ServeHTTP(w, r)
 	if x.call != nil && !x.answered {
 		s.engine.Reject(r.Context(), x.token, x.call.name, errors.New("the request broke the protocol"))
 	}
@@ -119,15 +125,7 @@ func (s *Server) dispatch(ctx context.Context, request protocol.CallToolRequest)
 	if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
 		ctx = govern.WithListener(ctx, progressSender(ctx, meta.ProgressToken))
 	}
-	x := exchangeOf(ctx)
-	switch answer := s.answer(ctx, x); {
-	case answer.Error != nil:
-		return nil, server.NewHandlerError(answer.Error)
-	case answer.Result != nil:
-		return forLibrary(answer.Result), nil
-	default:
-		return x.out.result(answer.envelope, answer.isError), nil
-	}
+	return s.answer(ctx, exchangeOf(ctx)).forLibrary()
 }
 
 func (s *Server) answer(ctx context.Context, x *exchange) reply {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -164,4 +165,27 @@ func TestTheRelayAnswersEveryRequestAndRenewsItsToken(t *testing.T) {
 	_, err = c.Tokens.Revoke(t.Context(), c.Engine, authority.Operator, "relay")
 	require.NoError(t, err)
 	require.Contains(t, relay(call(`{"name":"issue_list"}`)), "revoked")
+}
+
+func TestAPlainCallIsFramedAsMCPGoWouldFrameIt(t *testing.T) {
+	c := newCompany(t)
+	require.NoError(t, c.Try("growth", "issue_create", apptest.Args{"title": "\"quoted\" <&> \u2028 \\ é\n"}).Err())
+	const modernMeta = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
+	auditID := regexp.MustCompile(`audit_id(\\?)":\d+`)
+	for _, tool := range []string{"issue_list", "vto_update"} {
+		for version, meta := range map[string]string{"2025-11-25": `,"_meta":{"progressToken":1}`, "2026-07-28": modernMeta} {
+			var answers []string
+			// A parameter in the content type is enough to leave the request to mcp-go.
+			for _, contentType := range []string{"application/json", "application/json; charset=utf-8"} {
+				status, answer := post(c, call(`{"name":"`+tool+`"`+meta+`}`),
+					"Content-Type", contentType, "Mcp-Protocol-Version", version, "Mcp-Method", "tools/call", "Mcp-Name", tool)
+				require.Equal(t, http.StatusOK, status, answer)
+				answers = append(answers, auditID.ReplaceAllString(answer, `audit_id$1":1`))
+			}
+			require.NotEqual(t, answers[0], answers[1], "the two must have come different ways")
+			require.JSONEq(t, answers[1], answers[0])
+		}
+	}
+	status, _ := post(c, call(`{"name":"issue_list"`+modernMeta+`}`), "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "vto_get")
+	require.Equal(t, http.StatusBadRequest, status, "a header that contradicts the body")
 }
