@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
@@ -144,7 +143,7 @@ func TestATokenWithoutItsGrantFailsClosed(t *testing.T) {
 		token, err := f.Tokens.Sign(tokens.NewClaims(claimed, f.Writer.Now(), time.Hour))
 		require.NoError(t, err)
 		for _, tool := range []string{"get_portal_state", "issue_list"} {
-			apptest.RequireRefusal(t, govern.Unauthenticated, f.TryWith(token, tool, nil).Err())
+			agent{fixture: f, token: token}.refused(govern.Unauthenticated, tool, nil)
 		}
 	}
 }

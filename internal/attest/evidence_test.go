@@ -99,7 +99,7 @@ func TestTheChainCanBeReadAndChecked(t *testing.T) {
 	require.Equal(t, new(int64(4)), call[attest.ChainVerdict](a, "verify_chain", nil).BrokenAt)
 }
 
-func TestABundleHoldsTheDriftWhateverTheAgentDoesNext(t *testing.T) {
+func TestABundleHoldsTheDriftThroughNewArtifactsAndKeys(t *testing.T) {
 	f := start(t, "")
 	a := f.attested("growth")
 	a.measure("v1")
@@ -107,6 +107,10 @@ func TestABundleHoldsTheDriftWhateverTheAgentDoesNext(t *testing.T) {
 	a.refused(govern.Quarantined, "generate_evidence_bundle", nil)
 	f.attested("delivery").refused(govern.Forbidden, "generate_evidence_bundle", args{"agent": "growth"})
 	a.free(subject("v2"))
+	_, err := f.PrepareLedgerKey(1 + f.View().KeyNumber())
+	require.NoError(t, err)
+	_, err = f.Engine.RotateKey(t.Context(), 1+f.View().KeyNumber())
+	require.NoError(t, err)
 	a.measure("v2")
 
 	verdict := f.judge(call[attest.Bundled](a, "generate_evidence_bundle", nil).Bundle)

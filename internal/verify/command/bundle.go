@@ -28,7 +28,7 @@ func isBundle(file *bufio.Reader) bool {
 	decoder := jsontext.NewDecoder(audit.Text(bytes.NewReader(start)))
 	token, err := decoder.ReadToken()
 	for isObject := token.Kind() == '{'; isObject && err == nil; err = decoder.SkipValue() {
-		if token, err = decoder.ReadToken(); token.Kind() != '"' {
+		if token, err = decoder.ReadToken(); err != nil || token.Kind() != '"' {
 			return false
 		} else if slices.Contains(bundleMembers, token.String()) {
 			return true
