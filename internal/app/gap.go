@@ -9,13 +9,15 @@ import (
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/gap"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/outbox"
 )
 
 // wireGaps follows wireAnchoring. A feature with an outside effect adds its Doubter here.
 func wireGaps(_ context.Context, a *App) error {
 	a.Gaps = &gap.Keeper{Engine: a.Engine, Doubters: map[string]gap.Doubter{
-		board.Proposals.Kind:  board.DoubtProposal,
+		board.Proposals.Kind:  board.DoubtProposals("forum_post", "gateway_delegate"),
+		hire.Hires.Kind:       hire.Doubt,
 		company.Payments.Kind: company.DoubtPayment,
 		outbox.Posts.Kind:     outbox.DoubtPost,
 	}}

@@ -10,8 +10,12 @@ import (
 // may have been paid. The books were restored with the rest, so they hold no doubt.
 func DoubtPayment(c *govern.Call, id string) error {
 	p, err := Payments.Get(c.Tx, id)
-	if err != nil || p.Rail == (rail.Books{}).Name() || p.State != authority.PaymentObjectionWindow && p.State != authority.PaymentSending {
+	if err != nil || p.Rail == (rail.Books{}).Name() {
 		return err
 	}
-	return p.lose(c, "the ledger's newest records were lost")
+	// An escrow is not cleared by its window alone.
+	if p.State == authority.PaymentSending || p.State == authority.PaymentObjectionWindow && p.Escrow == nil {
+		return p.lose(c, "the ledger's newest records were lost")
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -29,7 +30,8 @@ func (me *caller) audit(pinsFile string) {
 		require.Equal(me.t, tool, recorded[seq], "record %d was acknowledged", seq)
 	}
 	stored := pairs[string, int](me, db, `select kind, count(*) from items group by 1`)
-	for kind, tool := range map[string]string{"issue": "issue_create", "payment": "payment_intent_create", "post": "forum_post", "handoff": "handoff_create"} {
+	stored["payment"] -= stored["hire"] // each has one
+	for kind, tool := range map[string]string{"issue": "issue_create", "payment": "payment_intent_create", "post": "forum_post", "handoff": "handoff_create", "hire": "gateway_delegate"} {
 		assert.Equal(me.t, me.acknowledged[tool], stored[kind], kind)
 	}
 	assert.Empty(me.t, pairs[string, string](me, db, `select id, data::text from items
@@ -67,11 +69,12 @@ func (me *caller) auditPayments(db *pgx.Conn) {
 	defer me.outside.mu.Unlock()
 	paid, total := map[string]string{}, money.Amount{}
 	for _, order := range me.outside.orders {
-		require.NotContains(me.t, paid, order.Memo, "paid twice")
-		paid[order.Memo], total = order.ID, total.Add(order.Amount)
+		purpose := cmp.Or(order.Memo, order.ID)
+		require.NotContains(me.t, paid, purpose, "paid twice")
+		paid[purpose], total = order.ID, total.Add(order.Amount)
 	}
 	require.NotEmpty(me.t, paid)
-	assert.Equal(me.t, paid, pairs[string, string](me, db, `select data->>'memo', id from items where kind = 'payment' and state = 'settled'`))
+	assert.Equal(me.t, paid, pairs[string, string](me, db, `select coalesce(data->>'memo', id), id from items where kind = 'payment' and state = 'settled'`))
 
 	var budgets struct {
 		Items []struct {
@@ -97,6 +100,11 @@ func (me *caller) auditEffects(db *pgx.Conn) {
 
 	me.outside.mu.Lock()
 	defer me.outside.mu.Unlock()
+	hires := pairs[string, string](me, db, `select data->>'task', state from items where kind = 'hire'`)
+	assert.NotEmpty(me.t, me.outside.tasks)
+	for task, state := range hires {
+		assert.True(me.t, me.outside.tasks[task] == 1 || me.outside.tasks[task] == 0 && state == "failed", "%s hire %s was sent %d times", state, task, me.outside.tasks[task])
+	}
 	assert.NotEmpty(me.t, me.outside.shipped)
 	assert.Equal(me.t, me.outside.shipped, pairs[string, int](me, db, `select data #>> '{arguments,parcel}', 1 from items
 		where kind = 'proposal' and state = 'executed' and data->>'tool' = 'warehouse__ship'`))

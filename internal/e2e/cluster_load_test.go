@@ -22,7 +22,8 @@ const loadCallers = 12
 
 // jobs each start a workflow, or several. The rest of the load is plain calls.
 var jobs = []func(*caller) error{
-	(*caller).pay, (*caller).payCosigned, (*caller).post, (*caller).handOff, (*caller).passProposal, (*caller).ship, (*caller).delegate,
+	(*caller).pay, (*caller).payCosigned, (*caller).hire, (*caller).post,
+	(*caller).handOff, (*caller).passProposal, (*caller).ship, (*caller).delegate,
 }
 
 // load is agents and members at work on a cluster, who do what its hints say:
@@ -204,6 +205,16 @@ func (me *caller) payAtClass(class int) error {
 		return err
 	}
 	return me.approve(payment.ProposalID)
+}
+
+func (me *caller) hire() error {
+	err := me.do("delivery", "gateway_delegate", args{
+		"url": me.outside.agent, "skill": "echo", "task": me.unique(), "budget_id": me.budget, "budget_cap": "2.50", "currency": "USD",
+	}, nil)
+	if refusedWith(err, "BUDGET_EXCEEDED") {
+		return nil
+	}
+	return err
 }
 
 func (me *caller) post() error {

@@ -11,32 +11,39 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/go-json-experiment/json"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/bylaw/bylaw/internal/card"
+	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/sandbox/agents"
 	"github.com/bylaw/bylaw/internal/sandbox/forum"
 )
 
 // outsideWorld is where a cluster's effects land. Its payment system and its forum
-// deduplicate, as real ones must, and its upstream server does not.
+// deduplicate, as real ones must, and its upstream server and its agent do not.
 type outsideWorld struct {
 	settings  []string
 	upstreams string
-	forum     *forum.Forum
-	notices   atomic.Int64
+	// agent is an A2A agent's URL, and hiring the policy that trusts it.
+	agent, hiring string
+	forum         *forum.Forum
+	notices       atomic.Int64
 
 	mu      sync.Mutex
 	orders  map[string]rail.Order // by the key that the payment system deduplicates on
 	shipped map[string]int        // calls of the upstream tool, by their argument
+	tasks   map[string]int        // that the agent was sent, by their text
 }
 
 func newOutsideWorld(t *testing.T) *outsideWorld {
 	const secret = "whsec_b25seSB0aGlzIHRlc3Qga25vd3MgdGhpcw=="
-	w := &outsideWorld{orders: map[string]rail.Order{}, shipped: map[string]int{}}
+	w := &outsideWorld{orders: map[string]rail.Order{}, shipped: map[string]int{}, tasks: map[string]int{}}
 	var err error
 	w.forum, err = forum.New(new(bytes.Buffer))
 	require.NoError(t, err)
@@ -66,6 +73,7 @@ func newOutsideWorld(t *testing.T) *outsideWorld {
 	site := httptest.NewServer(routes)
 	t.Cleanup(site.Close)
 
+	w.hostAgent(t, routes, site.URL)
 	w.upstreams = fmt.Sprintf(`{"mcpServers": {"warehouse": {"url": %q}}}`, site.URL+"/mcp")
 	w.settings = []string{
 		"FORUM_API_BASE=" + site.URL + "/api", "COMPANY_FORUM_PRIVATE_KEY=0x" + fmt.Sprintf("%064x", 7),
@@ -73,6 +81,26 @@ func newOutsideWorld(t *testing.T) *outsideWorld {
 		"NOTIFY_WEBHOOK_URL=" + site.URL + "/notices", "NOTIFY_WEBHOOK_SECRET=" + secret,
 	}
 	return w
+}
+
+func (w *outsideWorld) hostAgent(t *testing.T, routes *http.ServeMux, url string) {
+	key, err := keys.Folder{Dir: t.TempDir(), Create: true}.P256("maker")
+	require.NoError(t, err)
+	maker, err := card.NewSigner(key)
+	require.NoError(t, err)
+	agent := agents.Echo
+	agent.Work = func(task string) []*a2a.Part {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.tasks[task]++
+		return agents.Echo.Work(task)
+	}
+	signed, err := agent.Card(url, maker, maker)
+	require.NoError(t, err)
+	routes.Handle("/", agent.Handler(signed))
+	public, err := json.Marshal(maker.Public)
+	require.NoError(t, err)
+	w.agent, w.hiring = url, fmt.Sprintf("hiring: {hosts: [127.0.0.1], trusted_keys: [%s], certifiers: {lab: [%[1]s]}}", public)
 }
 
 // unclearAtTimes lets every fifth request take effect, and then answers 502.

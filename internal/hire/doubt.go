@@ -1,0 +1,14 @@
+package hire
+
+import "github.com/bylaw/bylaw/internal/govern"
+
+// Doubt is the gap.Doubter for hires: a task that needed no further signature may
+// have been sent. One whose agent has named it goes on, as asking after it repeats nothing.
+func Doubt(c *govern.Call, id string) error {
+	h, err := Hires.Get(c.Tx, id)
+	if err != nil || h.State != ObjectionWindow && h.State != Mandated && h.State != Dispatching {
+		return err
+	}
+	c.Wake(Workflow, h.ID)
+	return h.lose(c)
+}

@@ -1,0 +1,33 @@
+package hire_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/sandbox/agents"
+)
+
+func TestNoTaskThatMayHaveBeenSentIsSentAfterAGap(t *testing.T) {
+	t.Parallel()
+	f := start(t, app.Settings{"PAYMENT_WEBHOOK_URL": "http://127.0.0.1:1", "PAYMENT_WEBHOOK_SECRET": "whsec_c2VjcmV0IG9mIGEgdGVzdCwgYW5kIG5vIG90aGVy"})
+	echo := certified(t, agents.Echo)
+	mandated, signed := f.hire(echo, nil), f.hire(echo, args{"budget_cap": "200"})
+	f.Approve(signed.ProposalID)
+	proposed := f.Propose("delivery", "gateway_delegate", echo.job(args{"requested_class": 2}))
+
+	require.NoError(t, f.Gaps.Behind(t.Context(), audit.Loss{}))
+	f.SetPaused(false)
+	require.Equal(t, board.Unknown, f.Proposal(proposed.ID).State)
+	for _, id := range []string{mandated.ID, signed.ID} {
+		require.Equal(t, hire.Unknown, f.dispatch(id).State)
+		must(member.Order[hire.View](t.Context(), f.Member("chair"), f.Board.ResolveOrder(), id, board.ResolveInput{Outcome: "failed"}))
+	}
+	require.Empty(t, echo.got("SendMessage"))
+	f.requireBudget("0.00", "0.00")
+}
