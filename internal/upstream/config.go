@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -85,6 +86,9 @@ var syntaxPlace = regexp.MustCompile(`line \d+, column \d+`)
 func parseConfig(text []byte, lookup func(string) (string, bool)) ([]Config, error) {
 	if len(text) > maxConfigSize {
 		return nil, fmt.Errorf("it is larger than %d MiB", maxConfigSize>>20)
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, errors.New("it is empty")
 	}
 	// Editors allow comments and trailing commas in these files.
 	text, err := hujson.Standardize(append(text, '\n'))

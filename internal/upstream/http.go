@@ -64,7 +64,7 @@ func (l *httpLink) Close() error {
 // delivery is how far a request got.
 type delivery struct {
 	connected atomic.Bool
-	status    atomic.Int32
+	status    atomic.Int64
 }
 
 type deliveryKey struct{}
@@ -73,8 +73,11 @@ type observer struct{ next http.RoundTripper }
 
 func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := o.next.RoundTrip(request)
-	if d, ok := request.Context().Value(deliveryKey{}).(*delivery); ok && err == nil && request.Method == http.MethodPost {
-		d.status.Store(int32(response.StatusCode)) //nolint:gosec // three digits
+	if d, ok := request.Context().Value(deliveryKey{}).(*delivery); ok && request.Method == http.MethodPost {
+		// After a redirect, only the last request's fate counts.
+		if d.status.Store(0); err == nil {
+			d.status.Store(int64(response.StatusCode))
+		}
 	}
 	return response, err
 }
@@ -90,7 +93,8 @@ func (l *httpLink) SendRequest(ctx context.Context, request transport.JSONRPCReq
 	// The specification says 404 for a session that is gone, and many servers say 400.
 	case hadSession && (status == http.StatusNotFound || status == http.StatusBadRequest && (err != nil || response.ID.IsNil())):
 		return nil, &linkError{reason: "it no longer knows the session", unprocessed: true, lost: true}
-	case err == nil:
+	// A 5xx that names no request may come from a proxy, which does not know what the server did.
+	case err == nil && (status < http.StatusInternalServerError || !response.ID.IsNil()):
 		return response, nil
 	case !d.connected.Load():
 		return nil, &linkError{reason: "it cannot be reached" + whyUnreachable(err), unprocessed: true, lost: ctx.Err() == nil}

@@ -79,6 +79,9 @@ func TestALostAnswerIsUnknownUntilAMemberResolvesIt(t *testing.T) {
 	}{
 		"hangs up":    {hangUp, board.Unknown},
 		"bad gateway": {status(http.StatusBadGateway), board.Unknown},
+		"a proxy's JSON": {func(w http.ResponseWriter, _ request) {
+			http.Error(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":"no"}}`, http.StatusGatewayTimeout)
+		}, board.Unknown},
 		"turned away": {status(http.StatusForbidden), board.Failed},
 		"own error":   {reply(`"error":{"code":-32602,"message":"no"}`), board.Failed},
 	} {

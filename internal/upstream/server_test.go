@@ -95,6 +95,13 @@ func TestCredentialsFollowNoRedirectElsewhere(t *testing.T) {
 	})
 	require.Contains(t, c.call("shop__plain", `{}`).Failure.Message, "HTTP 307")
 	require.Empty(t, elsewhere.calls())
+
+	s.on("tools/call", func(w http.ResponseWriter, r request) {
+		s.on("tools/call", hangUp)
+		w.Header().Set("Location", s.URL+"/")
+		w.WriteHeader(http.StatusTemporaryRedirect)
+	})
+	require.True(t, c.call("shop__plain", `{}`).Failure.Unknown, "the call was followed to where it may have run")
 }
 
 func TestBylawDoesNotGovernItself(t *testing.T) {
