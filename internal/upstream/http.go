@@ -37,7 +37,8 @@ func newHTTPLink(config Config) (*httpLink, error) {
 	streamable, err := transport.NewStreamableHTTP(config.URL,
 		transport.WithHTTPBasicClient(&http.Client{Transport: observer{pool}, CheckRedirect: sameOrigin}),
 		transport.WithHTTPHeaders(config.Headers), transport.WithHTTPMaxMessageBytes(maxMessageSize),
-		transport.WithContinuousListening(), transport.WithHTTPLogger(silent))
+		transport.WithContinuousListening(), //nolint:staticcheck // it is how the older revision announces changes
+		transport.WithHTTPLogger(silent))
 	if err != nil {
 		return nil, errors.New("its url is malformed")
 	}
