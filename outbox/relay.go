@@ -26,8 +26,11 @@ const (
 	relayBatch       = 32
 	relayConcurrency = 8
 	// relayPoll finds rows that another process left behind.
-	relayPoll       = 500 * time.Millisecond
-	deliveryTimeout = 4 * time.Second
+	relayPoll = 500 * time.Millisecond
+	// No delivery begins later than this after its claim, which soon lapses. One that has
+	// begun gets its own time: cutting it off would waste a busy Temporal's work.
+	beginWithin     = 3 * time.Second
+	deliveryTimeout = 10 * time.Second
 	failureBackoff  = time.Second
 
 	// Claims and deletions need not reach the disk: losing one only repeats a wake-up.
@@ -101,14 +104,18 @@ func (r *Relay) deliverBatch(ctx context.Context) (int, error) {
 		return 0, err
 	}
 
-	deliveryCtx, cancel := context.WithTimeout(ctx, deliveryTimeout)
-	defer cancel()
+	claimedAt := time.Now()
 	var mu sync.Mutex
 	var delivered []int64
 	var group errgroup.Group
 	group.SetLimit(relayConcurrency)
 	for _, wake := range wakes {
 		group.Go(func() error {
+			if time.Since(claimedAt) > beginWithin {
+				return nil
+			}
+			deliveryCtx, cancel := context.WithTimeout(ctx, deliveryTimeout)
+			defer cancel()
 			if err := r.deliver(traceparent.Resume(deliveryCtx, wake.Trace), wake); err != nil {
 				return err
 			}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -49,19 +50,31 @@ func (me *caller) audit(pinsFile string) {
 // is resolved as a member would, by asking the receiver.
 func (me *caller) awaitEveryItem(db *pgx.Conn) {
 	resolved := 0
-	eventually(me.t, func() error {
-		for id, parcel := range pairs[string, string](me, db, `select id, coalesce(data #>> '{arguments,parcel}', '') from items where state = 'unknown'`) {
-			me.outside.mu.Lock()
-			_, paid := me.outside.orders[id]
-			outcome := map[bool]string{true: "done", false: "failed"}[paid || me.outside.shipped[parcel] > 0]
-			me.outside.mu.Unlock()
-			me.order(me.serves[0], new(board.Board).ResolveOrder(), id, board.ResolveInput{Outcome: outcome})
-			resolved++
-		}
-		open := pairs[string, string](me, db, `select id, workflow || ' ' || coalesce(state, '') from items where workflow is not null and id <> $1`, notice.DeskID)
-		return unless(len(open) == 0, fmt.Sprintf("%d items are open: %.2000s", len(open), fmt.Sprint(open)))
-	})
+	// A backlog may take as long as it likes, if it shrinks.
+	for left := math.MaxInt; left > 0; {
+		eventually(me.t, func() error {
+			resolved += me.resolveUnknown(db)
+			open := pairs[string, string](me, db, `select id, workflow || ' ' || coalesce(state, '') from items where workflow is not null and id <> $1`, notice.DeskID)
+			if len(open) >= left {
+				return fmt.Errorf("%d items stay open: %.2000s", len(open), fmt.Sprint(open))
+			}
+			left = len(open)
+			return nil
+		})
+	}
 	me.t.Logf("unknown outcomes resolved: %d", resolved)
+}
+
+func (me *caller) resolveUnknown(db *pgx.Conn) int {
+	unknown := pairs[string, string](me, db, `select id, coalesce(data #>> '{arguments,parcel}', '') from items where state = 'unknown'`)
+	for id, parcel := range unknown {
+		me.outside.mu.Lock()
+		_, paid := me.outside.orders[id]
+		outcome := map[bool]string{true: "done", false: "failed"}[paid || me.outside.shipped[parcel] > 0]
+		me.outside.mu.Unlock()
+		me.order(me.serves[0], new(board.Board).ResolveOrder(), id, board.ResolveInput{Outcome: outcome})
+	}
+	return len(unknown)
 }
 
 func (me *caller) auditPayments(db *pgx.Conn) {

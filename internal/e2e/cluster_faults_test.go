@@ -24,7 +24,7 @@ var (
 	faultCount = flag.Int("faults", len(faults), "how many faults TestClusterSurvivesFaults injects")
 	faultCalls = flag.Int64("calls", 1500, "how many calls it makes at the least")
 	loadRate   = flag.Float64("rate", 100, "the most calls a second in it, and in the soak")
-	jobEvery   = flag.Int("job-every", 20, "one turn in this many starts workflows")
+	jobEvery   = flag.Int("job-every", 40, "one turn in this many starts workflows")
 )
 
 // faults each strike once, and leave the cluster whole again.

@@ -187,7 +187,7 @@ func (me *caller) openBooks() error {
 }
 
 // loadBudget runs out in the long form, so that replicas race for the last of it.
-const loadBudget = "2500"
+const loadBudget = "1500"
 
 func (me *caller) pay() error         { return me.payAtClass(0) }
 func (me *caller) payCosigned() error { return me.payAtClass(1) }
