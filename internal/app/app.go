@@ -46,10 +46,10 @@ var features = []func(context.Context, *App) error{
 	wireAnchoring,
 	wireUpstreams,
 	wireOutbox,
-	wireConsole,
 	wireGaps,
 	wireAttestation,
 	wireHiring,
+	wireConsole,
 }
 
 // Config says what to open.

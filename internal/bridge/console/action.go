@@ -3,6 +3,7 @@ package console
 import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company"
 )
 
 // action is a button that asks, signs and sends. The script reads it as JSON. All
@@ -68,6 +69,14 @@ func voteActions(shown *board.View, ledgerID string) ([]action, error) {
 		}
 	}
 	return actions, nil
+}
+
+func objectAction(paymentID string) action {
+	return action{
+		Name: "object", Label: "Object", Style: "danger", Question: "Stop this payment?", Done: "The payment is stopped.",
+		Detail:  "One member’s objection is enough. No money moves, and the amount goes back to its budget.",
+		Command: "object " + paymentID, Field: reasonField, Path: new(company.Treasury).ObjectOrder().Path(paymentID), Body: company.ObjectInput{},
+	}
 }
 
 func resolveActions(id string) []action {

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/bridge"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
@@ -26,7 +27,8 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // Console serves the pages. Set its fields before Mount.
 type Console struct {
-	Bridge *bridge.Bridge
+	Bridge  *bridge.Bridge
+	Portals *attest.Service
 	// TemporalUI, if set, is the Temporal UI's address, and Namespace is bylaw's there.
 	TemporalUI *url.URL
 	Namespace  string
@@ -61,6 +63,8 @@ func (c *Console) Mount(bridgeRoutes *http.ServeMux) {
 		"{$}":          (*visit).inboxPage,
 		"items/{id}":   (*visit).itemPage,
 		"company":      (*visit).companyPage,
+		"agents":       (*visit).agentsPage,
+		"gap":          (*visit).gapPage,
 		"board":        (*visit).boardPage,
 		"ledger":       (*visit).ledgerPage,
 		"ledger/{seq}": (*visit).recordPage,

@@ -20,6 +20,8 @@ const listed = 100
 // entry is one line of the inbox.
 type entry struct {
 	ID, Icon string
+	// Page, if set, stands in for the item's.
+	Page string
 	// Need says what is asked of a member.
 	Need     string
 	Headline template.HTML
@@ -42,7 +44,10 @@ type inbox struct {
 }
 
 // inboxSources each add what waits for a person.
-var inboxSources = []func(*visit, *inbox) error{(*visit).waitingProposals, (*visit).waitingPayments, (*visit).failedMessages}
+var inboxSources = []func(*visit, *inbox) error{
+	(*visit).openGap, (*visit).waitingProposals, (*visit).waitingPayments, (*visit).unknownHires,
+	(*visit).quarantinedAgents, (*visit).changedTools, (*visit).failedMessages,
+}
 
 func (v *visit) readInbox() (*inbox, error) {
 	in := &inbox{}
@@ -150,13 +155,16 @@ func (v *visit) waitingPayments(in *inbox) error {
 }
 
 func (v *visit) failedMessages(in *inbox) error {
-	for _, table := range []*store.Table[outbox.Message]{&outbox.Posts, &outbox.Bulletins} {
-		messages, err := oldest(v, in, table, outbox.Failed)
+	for _, source := range []struct {
+		table       *store.Table[outbox.Message]
+		state, need string
+	}{{&outbox.Posts, outbox.Unknown, "Find out"}, {&outbox.Posts, outbox.Failed, "Not delivered"}, {&outbox.Bulletins, outbox.Failed, "Not delivered"}} {
+		messages, err := oldest(v, in, source.table, source.state)
 		if err != nil {
 			return err
 		}
 		for _, m := range messages {
-			in.Mine = append(in.Mine, entry{ID: m.ID, Icon: "post", Need: "Not delivered", Headline: messageHeadline(table.Kind, &m.View), By: m.Seat})
+			in.Mine = append(in.Mine, entry{ID: m.ID, Icon: "post", Need: source.need, Headline: messageHeadline(source.table.Kind, &m.View), By: m.Seat})
 		}
 	}
 	return nil

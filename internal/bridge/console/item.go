@@ -6,12 +6,12 @@ import (
 	"html/template"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
+	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/internal/temporalns"
 	"github.com/bylaw/bylaw/outbox"
@@ -39,6 +39,10 @@ var kinds = map[string]func(*visit, *item) error{
 	company.Payments.Kind:       (*visit).showPayment,
 	outbox.Posts.Kind:           (*visit).showMessage,
 	outbox.Bulletins.Kind:       (*visit).showMessage,
+	hire.Hires.Kind:             (*visit).showHire,
+	attest.Portals.Kind:         (*visit).showPortal,
+	attest.Delegations.Kind:     (*visit).showDelegation,
+	"upstream_tool":             (*visit).showTool,
 	company.Handoffs.Kind:       showWhole(&company.Handoffs, company.HandoffWorkflow, func(h *company.Handoff) string { return h.Title }),
 	company.Issues.Kind:         showWhole(&company.Issues, "", func(i *company.Issue) string { return i.Title }),
 	company.Todos.Kind:          showWhole(&company.Todos, "", func(t *company.Todo) string { return t.Title }),
@@ -82,9 +86,8 @@ func showWhole[T any](table *store.Table[T], workflow string, name func(*T) stri
 		if err != nil {
 			return err
 		}
-		it.Headline, it.workflow = sentence("%s", quoted(name(found))), workflow
-		it.Detail, err = json.Marshal(found, json.Deterministic(true))
-		return err
+		it.Headline, it.Detail, it.workflow = sentence("%s", quoted(name(found))), found, workflow
+		return nil
 	}
 }
 
@@ -112,11 +115,7 @@ func (v *visit) showPayment(it *item) error {
 	case p.State == authority.PaymentUnknown:
 		it.Section, it.Actions = "inbox", resolveActions(p.ID)
 	case p.Stoppable():
-		it.Section, it.Actions = "inbox", []action{{
-			Name: "object", Label: "Object", Style: "danger", Question: "Stop this payment?", Done: "The payment is stopped.",
-			Detail:  "One member’s objection is enough. No money moves, and the amount goes back to its budget.",
-			Command: "object " + p.ID, Field: reasonField, Path: new(company.Treasury).ObjectOrder().Path(p.ID), Body: company.ObjectInput{},
-		}}
+		it.Section, it.Actions = "inbox", []action{objectAction(p.ID)}
 	}
 	return nil
 }
@@ -134,12 +133,15 @@ func (v *visit) showMessage(it *item) error {
 		return err
 	}
 	it.Template, it.Headline, it.Detail, it.workflow = "message", messageHeadline(it.Kind, m), m, outbox.Workflow
-	if m.State == outbox.Failed {
+	if m.State == outbox.Failed || m.State == outbox.Unknown {
 		it.Section, it.Actions = "inbox", []action{{
 			Name: "requeue", Label: "Send again", Style: "primary", Question: "Send it again?", Done: "It is queued again.",
 			Detail:  "It gets a fresh set of attempts. The receiver can tell that it is the same message, so it is not published twice.",
 			Command: "requeue " + m.ID, Path: outbox.RequeueOrder.Path(m.ID), Body: govern.NoInput{},
 		}}
+	}
+	if m.State == outbox.Unknown {
+		it.Actions = append(it.Actions, resolveActions(m.ID)...)
 	}
 	return nil
 }

@@ -54,7 +54,8 @@ func meaningOf(p *board.Proposal) meaning {
 	case policy.MovesMoney(p.Tool) && json.Unmarshal(p.Refers, &terms) == nil && terms.Payee != nil:
 		m := meaning{Icon: "money", Headline: paymentHeadline(terms), Payment: &terms,
 			Effect: "Once approved, the payment waits out the objection window. Then the money moves."}
-		if len(terms.Purpose) > 0 {
+		if p.Tool == "gateway_delegate" {
+			m.Icon, m.Headline = "agent", hireHeadline(terms.Payee.Name, terms.Amount, terms.Currency)
 			m.Effect = "Once approved, and after the objection window, the outside agent gets the task. The money is held until it delivers."
 		}
 		return m
@@ -86,14 +87,14 @@ func meaningOf(p *board.Proposal) meaning {
 }
 
 func paymentHeadline(terms company.PaymentTerms) template.HTML {
-	switch sum := amount(terms.Amount) + " " + terms.Currency; {
-	case terms.Payee == nil:
-		return sentence("Reserve %s", sum)
-	case len(terms.Purpose) > 0:
-		return sentence("Hire %s for up to %s", quoted(terms.Payee.Name), sum)
-	default:
-		return sentence("Pay %s to %s", sum, quoted(terms.Payee.Name))
+	if terms.Payee == nil {
+		return sentence("Reserve %s %s", amount(terms.Amount), terms.Currency)
 	}
+	return sentence("Pay %s %s to %s", amount(terms.Amount), terms.Currency, quoted(terms.Payee.Name))
+}
+
+func hireHeadline(agent string, most money.Amount, currency string) template.HTML {
+	return sentence("Hire %s for up to %s %s", quoted(agent), amount(most), currency)
 }
 
 const membersPath = "board.members."

@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
@@ -19,6 +20,7 @@ type proposalView struct {
 	Open, Cosign bool
 	// Stale is set for a policy change that another has overtaken.
 	Stale     bool
+	Grants    []*attest.DelegationView
 	Signers   []signer
 	Shift     *budgetShift
 	PaymentID string
@@ -42,6 +44,9 @@ func (v *visit) showProposal(it *item) error {
 	shown.Open = p.Stoppable() && shown.State != board.Expired
 	shown.Stale = shown.Open && shown.Report != nil && shown.Report.Previous != v.Policy.Digest
 	shown.Signers = signers(shown.View, v.Policy, shown.Open)
+	if shown.Grants, err = v.grantsOf(p.Requester); err != nil {
+		return err
+	}
 	if err := v.addBudget(shown, p); err != nil {
 		return err
 	}

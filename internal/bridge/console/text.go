@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/authority"
@@ -76,6 +77,15 @@ func tree(value []byte) (template.HTML, error) {
 	return template.HTML(html.String()), err
 }
 
+// treeOf is tree for a value that has yet to be encoded.
+func treeOf(value any) (template.HTML, error) {
+	text, err := json.Marshal(value, json.Deterministic(true))
+	if err != nil {
+		return "", err
+	}
+	return tree(text)
+}
+
 func writeTree(html *strings.Builder, in *jsontext.Decoder) error {
 	token, err := in.ReadToken()
 	if err != nil {
@@ -134,9 +144,9 @@ var tones = map[string]string{}
 
 func init() {
 	for tone, states := range map[string]string{
-		"good": "executed approved settled delivered completed success done on_track on_target active active_monitoring pinned",
+		"good": "executed approved settled delivered completed success done on_track on_target active pinned",
 		"wait": "pending awaiting_cosign objection_window sending held escalated changed drift_detected",
-		"bad":  "failed failure timeout denied unknown rejected objected overdue off_track off_target phantom_quarantine terminated revoked",
+		"bad":  "failed failure timeout denied unknown rejected objected overdue off_track off_target quarantined terminated revoked",
 	} {
 		for state := range strings.FieldsSeq(states) {
 			tones[state] = tone

@@ -69,7 +69,7 @@ input.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", async ({ target }) => {
   const data = target.closest("button")?.dataset ?? {};
-  if (data.action) ask(JSON.parse(data.action));
+  if (data.ask) ask(JSON.parse(data.ask));
   if ("close" in data) dialog.close();
   if ("signOut" in data) {
     await keys.post("/console/signout");

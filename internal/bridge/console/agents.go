@@ -1,0 +1,148 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bylaw/bylaw/internal/attest"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// shownDelegations bounds the tree. The newest are shown.
+const shownDelegations = 200
+
+type seatView struct {
+	*attest.PortalView
+	Description string
+	Below       []*grantView
+	Revoke      *action
+}
+
+// grantView is a delegation, with those that it gave.
+type grantView struct {
+	*attest.DelegationView
+	Below  []*grantView
+	Revoke *action
+}
+
+type agentsView struct {
+	Seats []*seatView
+	Cut   bool
+}
+
+// standing words a portal's state for a person.
+func standing(state string) string {
+	return cmp.Or(map[string]string{
+		authority.PortalInitial: "not_attested", authority.PortalActive: "active", authority.PortalQuarantined: "quarantined",
+	}[state], state)
+}
+
+func (v *visit) revokeAction(id, what string) *action {
+	return &action{
+		Name: "revoke-" + id, Label: "Revoke", Style: "danger small", Question: "Revoke " + what + "?", Done: "Revoked.",
+		Detail:  "It and all its sub-agents stop at once, and their proposals are withdrawn. A seat then needs the board’s approval to work again.",
+		Command: "revoke " + id, Field: reasonField, Path: v.console.Portals.RevokeOrder().Path(id), Body: attest.RevokeInput{},
+	}
+}
+
+func (v *visit) agentsPage() (page, error) {
+	portals, err := v.console.Portals.ShowSeats(v.Call)
+	if err != nil {
+		return page{}, err
+	}
+	grants, err := v.console.Portals.ListDelegations(v.Call, attest.DelegationQuery{State: attest.Active, Paging: store.Paging{Limit: shownDelegations}})
+	if err != nil {
+		return page{}, err
+	}
+	shown, below := &agentsView{Cut: grants.NextCursor != ""}, map[string]*[]*grantView{}
+	for _, portal := range portals {
+		seat := &seatView{PortalView: portal, Description: v.Policy.Seats[portal.Agent].Description}
+		if portal.Cause != authority.CauseRevoked {
+			seat.Revoke = v.revokeAction(portal.Agent, portal.Agent)
+		}
+		shown.Seats, below[portal.Agent] = append(shown.Seats, seat), &seat.Below
+	}
+	// A parent is older than its children. One that did not fit leaves them under their seat.
+	for _, grant := range slices.Backward(grants.Items) {
+		node := &grantView{DelegationView: grant, Revoke: v.revokeAction(grant.ID, "this sub-agent of "+grant.Seat)}
+		if siblings := cmp.Or(below[grant.Parent], below[grant.Seat]); siblings != nil {
+			*siblings, below[grant.Agent] = append(*siblings, node), &node.Below
+		}
+	}
+	return page{Template: "agents", Section: "agents", Title: "Agents", Body: shown}, nil
+}
+
+// grantsOf returns the delegations from a sub-agent's seat down to it.
+func (v *visit) grantsOf(agent authority.Agent) (chain []*attest.DelegationView, err error) {
+	for agent.Delegation != "" {
+		grant, err := v.console.Portals.ShowDelegation(v.Call, agent)
+		if err != nil {
+			return nil, err
+		}
+		chain = slices.Insert(chain, 0, grant)
+		if agent, err = attest.Named(v.Call, grant.Parent); grant.Depth == 1 {
+			break // its seat may have left the policy
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return chain, nil
+}
+
+type agentView struct {
+	*attest.PortalView
+	Grants   []*attest.DelegationView
+	Captured []*attest.CapturedCall
+}
+
+func (v *visit) showPortal(it *item) error {
+	portal, err := attest.Portals.Get(v.Tx, it.ID)
+	if err != nil {
+		return err
+	}
+	if portal.Timed {
+		it.workflow = attest.PortalWorkflow
+	}
+	return v.showAgent(it, portal.Agent)
+}
+
+func (v *visit) showDelegation(it *item) error {
+	grant, err := attest.Delegations.Get(v.Tx, it.ID)
+	if err != nil {
+		return err
+	}
+	it.workflow = attest.DelegationWorkflow
+	return v.showAgent(it, grant.Agent)
+}
+
+func (v *visit) showAgent(it *item, agent authority.Agent) (err error) {
+	var shown agentView
+	if shown.PortalView, err = v.console.Portals.ShowPortal(v.Call, agent); err != nil {
+		return err
+	}
+	if shown.Grants, err = v.grantsOf(agent); err != nil {
+		return err
+	}
+	captured, err := attest.Captured.List(v.Tx, store.Query{Owner: agent.String(), Paging: store.Paging{Limit: attest.MaxCaptured}})
+	shown.Captured = captured.Items
+	it.Template, it.Section, it.Kind, it.State, it.Detail = "agent", "agents", "agent", standing(shown.State), shown
+	it.Headline, it.related = line(label(who(agent))), []string{shown.ID, agent.Delegation}
+	if shown.Cause != authority.CauseRevoked {
+		revoke := v.revokeAction(cmp.Or(agent.Delegation, agent.Name), who(agent))
+		revoke.Style = "danger"
+		it.Actions = []action{*revoke}
+	}
+	return err
+}
+
+func (v *visit) quarantinedAgents(in *inbox) error {
+	portals, err := oldest(v, in, &attest.Portals, authority.PortalQuarantined)
+	for _, portal := range portals {
+		in.Mine = append(in.Mine, entry{
+			ID: attest.PortalID(portal.Agent), Icon: "agent", Need: "Review", By: "It can change nothing until the board frees it",
+			Headline: sentence("%s drifted, and is quarantined", label(who(portal.Agent))),
+		})
+	}
+	return err
+}
