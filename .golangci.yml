@@ -13,7 +13,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # These helpers assert a refusal themselves, and return it for a closer look.
-      - {linters: [errcheck], text: '\.[Rr]efused` is not checked'}
+      - {linters: [errcheck], text: '\.([Rr]efused|RequireRefusal)` is not checked'}
       # staticcheck knows only the tag options of encoding/json.
       - {linters: [staticcheck], text: 'SA5008: .* unknown `embed` tag option'}
   settings:
