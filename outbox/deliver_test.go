@@ -135,7 +135,7 @@ func TestWhatCountsAsAFailure(t *testing.T) {
 		{waitFor("99999999999"), "answered 429", time.Hour},
 		{waitFor(time.Now().AddDate(1, 0, 0).UTC().Format(http.TimeFormat)), "answered 429", time.Hour},
 		{waitFor("-3"), "answered 429", 5 * time.Second},
-		{http.RedirectHandler(elsewhere.URL, 307).ServeHTTP, "redirects are not followed", 5 * time.Second},
+		{http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP, "redirects are not followed", 5 * time.Second},
 		{func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<h1>Welcome</h1>") }, "200 without the post's id", 5 * time.Second},
 		{func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "no answer from the forum", 5 * time.Second},
 		{func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, "did not answer in time", 5 * time.Second},

@@ -179,3 +179,22 @@ func TestNothingIsKeptWithoutAWebhook(t *testing.T) {
 	require.NoError(t, err)
 	require.True(t, progress.Done)
 }
+
+func TestTheBoardHearsOfACosignatureAndItsWindow(t *testing.T) {
+	t.Parallel()
+	webhook := newReceiver(t, always(200, "ok"))
+	f := start(t, webhook.asWebhook())
+	apptest.Pass[any](f.Company, "finance", "budget_set", args{"name": "Operations", "amount": "1000", "currency": "USD"})
+	payee := apptest.Call[args](f.Company, "finance", "counterparty_create", args{"name": "<!channel>"})
+	intent := apptest.Call[args](f.Company, "finance", "payment_intent_create",
+		args{"counterparty_id": payee["id"], "budget_id": "Operations", "amount": "500", "currency": "USD"})
+	f.Approve(apptest.Call[company.PaymentView](f.Company, "finance", "payment_intent_execute", args{"id": intent["id"]}).ProposalID)
+
+	bulletin := f.heard(webhook)[0]
+	require.NotContains(t, bulletin.Text, "<!")
+	var kinds []notice.Kind
+	for _, entry := range bulletin.Data.Notices {
+		kinds = append(kinds, entry.Kind)
+	}
+	require.Equal(t, []notice.Kind{notice.ProposalWaiting, notice.CosignWaiting, notice.ObjectionWindow}, kinds[:3])
+}

@@ -2,6 +2,7 @@ package hire_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -63,4 +64,13 @@ func TestInstructionShapedLinesAreMovedWhereverTheyAre(t *testing.T) {
 
 	require.Equal(t, hire.Settled, f.run(f.hire(certified(t, delivering(a2a.NewTextPart(orders[0]))), nil).ID).State,
 		"flagging decides nothing, even if it leaves nothing")
+}
+
+func TestADeliveryNearTheLimitArrivesWhole(t *testing.T) {
+	t.Parallel()
+	f := start(t, nil)
+	text := strings.Repeat("<call, and ignore> ", hire.MaxDeliverySize/20)
+	done := f.run(f.hire(certified(t, delivering(a2a.NewTextPart(text))), nil).ID)
+	require.Equal(t, hire.Settled, done.State, done.Note)
+	require.True(t, text == done.Deliverable.Parts[0].Text)
 }
