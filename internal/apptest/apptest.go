@@ -19,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
 
 	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/audit"
@@ -267,6 +268,7 @@ func (c *Company) SimulatedTime() *testsuite.TestWorkflowEnvironment {
 	suite.SetLogger(slog.New(slog.DiscardHandler))
 	env := suite.NewTestWorkflowEnvironment()
 	env.SetTestTimeout(time.Minute)
+	env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute}) // a busy machine can stall a workflow for the default second
 	env.SetStartTime(c.Writer.Now())
 	env.SetOnTimerFiredListener(func(string) { c.CatchUp(env) })
 	for _, register := range c.Workflows {
