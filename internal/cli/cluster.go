@@ -116,6 +116,7 @@ func (sh *shell) play(roles app.Roles, upstreams string, logged ...any) error {
 	if roles.Metrics, err = sh.listenForMetrics(); err != nil {
 		return err
 	}
+	collectGarbageAt(400)
 	a.Log.Info("ready", logged...)
 	return a.Run(sh.ctx, roles)
 }

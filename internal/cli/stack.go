@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -50,7 +51,16 @@ func (s *stack) start() error {
 			return err
 		}
 	}
+	collectGarbageAt(250) // Temporal makes this heap several times a replica's
 	return nil
+}
+
+// collectGarbageAt spends memory on speed, unless GOGC is set: a server keeps
+// little, so by default it would collect many times a second.
+func collectGarbageAt(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 // wait returns when the command is interrupted, or with the error of a part that failed.
