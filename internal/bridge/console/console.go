@@ -162,7 +162,7 @@ func (v *visit) show(w http.ResponseWriter, build func(*visit) (page, error)) er
 	status := http.StatusOK
 	shown, err := build(v)
 	if refusal := govern.AsRefusal(err); refusal != nil {
-		status, shown = web.Status(refusal.Code), page{Template: "problem", Title: "Not found", Body: refusal.Reason}
+		status, shown = web.Status(refusal.Code), page{Template: "problem", Title: label(string(refusal.Code)), Body: refusal.Reason}
 	} else if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/app"
@@ -18,7 +17,6 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/sample"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
@@ -172,10 +170,4 @@ func (f *fixture) busy() map[string]string {
 	pages["post"] = "items/" + f.id("growth", "forum_post", args{"title": "Checkout monitoring is in beta", "body": "Twenty shops can try it from today."})
 	pages["agent"] = "items/" + f.quarantine("customer", "Refunds for all")
 	return pages
-}
-
-func (f *fixture) order(order *board.Order, id string, input any) {
-	f.T.Helper()
-	_, err := member.Order[jsontext.Value](f.T.Context(), f.Member("chair"), order, id, input)
-	require.NoError(f.T, err)
 }

@@ -32,6 +32,7 @@ type entry struct {
 	Deadline time.Time
 	Ends     string
 	Proposal *board.View
+	State    string
 }
 
 type inbox struct {
@@ -95,6 +96,7 @@ func oldest[T any](v *visit, in *inbox, table *store.Table[T], state string) ([]
 func (v *visit) proposalEntry(p *board.Proposal) entry {
 	meaning := meaningOf(p)
 	e := entry{ID: p.ID, Icon: meaning.Icon, Headline: meaning.Headline, By: who(p.Requester), Proposal: p.View(v.Call, false)}
+	e.State = shownState(e.Proposal)
 	if p.Watcher == nil { // bylaw itself titles a request for a co-signature
 		e.Claim = p.Title
 	}

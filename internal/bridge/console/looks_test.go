@@ -86,7 +86,7 @@ func TestAnAgentsMarkupShowsAsText(t *testing.T) {
 	b := f.signedIn("chair", "")
 	for _, place := range [][2]string{
 		{"", "#mine"}, {"items/" + proposal, "#claims"}, {"items/" + proposal, "#comments"}, {"items/" + proposal, ".facts"},
-		{"items/" + plan.ID, "#arguments dt"}, {"items/" + plan.ID, "#arguments dd li"}, {"company", "#rocks"}, {"agents", "#seat-finance"},
+		{"items/" + plan.ID, "#arguments dd dt"}, {"items/" + plan.ID, "#arguments dd li"}, {"company", "#rocks"}, {"agents", "#seat-finance"},
 	} {
 		b.open(f.url + place[0])
 		require.Contains(t, b.text(place[1]), shown, place)

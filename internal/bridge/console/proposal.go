@@ -50,10 +50,18 @@ func (v *visit) showProposal(it *item) error {
 	if err := v.addBudget(shown, p); err != nil {
 		return err
 	}
-	it.Template, it.Section, it.State, it.Headline, it.Detail = "proposal", "inbox", shown.State, shown.Headline, shown
+	it.Template, it.Section, it.State, it.Headline, it.Detail = "proposal", "inbox", shownState(shown.View), shown.Headline, shown
 	it.workflow, it.related = board.Workflow, []string{shown.PaymentID}
 	it.Actions, err = v.proposalActions(shown, p)
 	return err
+}
+
+// shownState never calls a payment executed, since its money moves only later, if nobody objects.
+func shownState(p *board.View) string {
+	if p.State == board.Executed && policy.MovesMoney(p.Tool) {
+		return board.Approved
+	}
+	return p.State
 }
 
 func signers(p *board.View, now *policy.Policy, open bool) (all []signer) {

@@ -1,0 +1,63 @@
+package console
+
+import (
+	"html"
+	"math"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/display"
+)
+
+var ownTags = regexp.MustCompile(`</?(bdi|q|dt|dd|li|dl|ol|span|code)( class="(tree|text)")?>|<mark>U\+[0-9A-F]+( ×\d+)?</mark>`)
+
+func TestAnyTextStaysTextAndNoneOfItHides(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOf(rapid.OneOf(rapid.Rune(), rapid.RuneFrom([]rune("<>&\"'%s\n\r\u202e\u200b")))).Draw(t, "text")
+		visible := strings.Join(strings.FieldsFunc(text, display.Hidden), "")
+		bare := ownTags.ReplaceAllString(string(line(text)), "")
+		require.NotContains(t, bare, "<")
+		require.Equal(t, visible, html.UnescapeString(bare))
+
+		encoded, err := json.Marshal(map[string][]string{text: {text}})
+		require.NoError(t, err)
+		whole, err := tree(encoded)
+		require.NoError(t, err)
+		bare = ownTags.ReplaceAllString(string(whole+sentence("Pay %s to %s", text, quoted(text))), "")
+		require.NotContains(t, bare, "<")
+		require.False(t, strings.ContainsFunc(strings.ReplaceAll(bare, "\n", ""), display.Hidden))
+	})
+}
+
+func TestATreeKeepsNumbersAndEmptyValues(t *testing.T) {
+	whole, err := tree([]byte(`{"a":9007199254740993,"b":[],"c":{},"d":"","e":null,"f":[1.50]}`))
+	require.NoError(t, err)
+	require.Equal(t, `a9007199254740993b[]c{}d""enullf1.50`, ownTags.ReplaceAllString(string(whole), ""))
+}
+
+func TestDigitsAreGrouped(t *testing.T) {
+	for plain, grouped := range map[string]string{"0.00": "0.00", "100": "100", "-100.5": "-100.5", "-1000": "-1,000", "1234567.0001": "1,234,567.0001"} {
+		require.Equal(t, grouped, groupDigits(plain))
+	}
+}
+
+func TestAnyReadingsFitTheirChart(t *testing.T) {
+	values := rapid.OneOf(rapid.Float64Range(-math.MaxFloat64, math.MaxFloat64), rapid.SampledFrom([]float64{0, math.MaxFloat64, -math.MaxFloat64}))
+	rapid.Check(t, func(t *rapid.T) {
+		metric := &company.Metric{Target: values.Draw(t, "target")}
+		for _, value := range rapid.SliceOfN(values, 0, 13).Draw(t, "values") {
+			metric.History = append(metric.History, company.Reading{Value: value})
+		}
+		drawn := drawChart(metric)
+		for _, p := range drawn.Points {
+			require.True(t, p.X >= 0 && p.X <= chartWidth && p.Y >= 0 && p.Y <= chartHeight, "%+v", p)
+			require.True(t, p.Y == drawn.TargetY || p.Y < drawn.TargetY == (p.Value > metric.Target), "a higher value is drawn higher")
+		}
+	})
+}
