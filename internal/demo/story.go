@@ -89,6 +89,9 @@ func (s *Story) Play(ctx context.Context) (err error) {
 		fmt.Fprintf(s.Out, "\n%d. %s\n", i+1, chapter.title)
 		chapter.play(s)
 	}
+	if s.Keep {
+		leaveWork(s)
+	}
 	return nil
 }
 
