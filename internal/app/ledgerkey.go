@@ -44,6 +44,9 @@ func ledgerKeys(folder keys.Folder) func(number int) (*audit.Signer, error) {
 }
 
 func readSigner(folder keys.Folder, number int) (*audit.Signer, error) {
+	if number > 1 {
+		folder.Advice = "`bylaw keys rotate` makes it, and every replica needs a copy"
+	}
 	key, err := folder.P256(LedgerKeyName(number))
 	if err != nil {
 		return nil, err

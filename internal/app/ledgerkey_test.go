@@ -1,7 +1,6 @@
 package app_test
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"sync"
@@ -16,7 +15,6 @@ import (
 	"github.com/bylaw/bylaw/internal/audit/audittest"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
@@ -33,14 +31,6 @@ func pinsOf(t *testing.T, c *apptest.Company) *audit.Pins {
 	pins, err := app.Pins(t.Context(), c.Pool, c.Keys)
 	require.NoError(t, err)
 	return pins
-}
-
-func verifyWith(t *testing.T, c *apptest.Company, pins *audit.Pins, options verify.Options) *verify.Report {
-	var export bytes.Buffer
-	require.NoError(t, ledger.Export(t.Context(), c.Pool, &export, true))
-	report, err := verify.Ledger(t.Context(), &export, pins, options)
-	require.NoError(t, err)
-	return report
 }
 
 func raiseIssue(c *apptest.Company) error {
@@ -73,7 +63,7 @@ func TestRotationsUnderLoadVerifyFromTheFirstKey(t *testing.T) {
 	require.Equal(t, last.KID(), records[len(records)-1].SignerKID)
 	require.Len(t, pinsOf(t, c).LedgerKeys(), 4)
 	for _, quick := range []bool{false, true} {
-		require.Contains(t, verifyWith(t, c, first, verify.Options{Quick: quick}).String(), "3 key rotations")
+		require.Contains(t, c.VerifyWith(first, verify.Options{Quick: quick}).String(), "3 key rotations")
 	}
 }
 
@@ -118,5 +108,5 @@ func TestARotationNeedsTheNewKeysSignature(t *testing.T) {
 		call.Prove(rotation)
 		return err
 	}).Err())
-	require.Contains(t, verifyWith(t, c, pins, verify.Options{}).String(), "the new key did not sign")
+	require.Contains(t, c.VerifyWith(pins, verify.Options{}).String(), "the new key did not sign")
 }

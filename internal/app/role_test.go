@@ -1,9 +1,11 @@
 package app_test
 
 import (
+	"errors"
 	"net/url"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/require"
 
@@ -41,4 +43,15 @@ func TestTheServiceRoleRunsTheCompanyButCannotChangeItsLedger(t *testing.T) {
 		require.ErrorAs(t, err, &refused, sql)
 		require.Regexp(t, "permission denied|must be owner", refused.Message, sql)
 	}
+}
+
+func TestGrantsAndBackupsKnowEveryTable(t *testing.T) {
+	t.Parallel()
+	tx, err := apptest.New(t, apptest.Options{}).Pool.Begin(t.Context())
+	require.NoError(t, err)
+	known, unlisted := ledger.Tables(t.Context(), tx)
+	rows, _ := tx.Query(t.Context(), `select tablename::text from pg_tables where schemaname = current_schema() and tablename <> 'goose_db_version'`)
+	all, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	require.NoError(t, errors.Join(unlisted, err, tx.Rollback(t.Context())))
+	require.ElementsMatch(t, all, known)
 }

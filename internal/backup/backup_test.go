@@ -174,11 +174,7 @@ func verifyAgainstWitnesses(t *testing.T, c *apptest.Company, quick bool) *verif
 		require.NoError(t, err)
 		options.Checkpoints = append(options.Checkpoints, verify.Outside{Checkpoint: checkpoint, Source: file, Witnessed: true})
 	}
-	var export bytes.Buffer
-	require.NoError(t, ledger.Export(t.Context(), c.Pool, &export, true))
-	report, err := verify.Ledger(t.Context(), &export, pins, options)
-	require.NoError(t, err)
-	return report
+	return c.VerifyWith(pins, options)
 }
 
 func TestALedgerBehindItsWitnessesAnchorsAgainOnlyOnceAMemberHasSigned(t *testing.T) {
@@ -235,11 +231,7 @@ func TestTheServersKeyAloneCannotAcknowledgeAGap(t *testing.T) {
 	}).Err())
 	pins, err := app.Pins(t.Context(), r.Pool, r.Keys)
 	require.NoError(t, err)
-	var export bytes.Buffer
-	require.NoError(t, ledger.Export(t.Context(), r.Pool, &export, false))
-	report, err := verify.Ledger(t.Context(), &export, pins, verify.Options{})
-	require.NoError(t, err)
-	require.Contains(t, report.String(), "without a member's signature")
+	require.Contains(t, r.VerifyWith(pins, verify.Options{}).String(), "without a member's signature")
 }
 
 func TestARestoreThatCannotSucceedChangesNothing(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,6 +25,10 @@ func (c *backupCommand) Run(sh *shell) error {
 	exists := fmt.Errorf("%s exists, and a backup overwrites nothing", c.File)
 	if _, err := os.Lstat(c.File); err == nil {
 		return exists
+	}
+	// A folder that is missing may be a disk that is not mounted.
+	if _, err := os.Stat(filepath.Dir(c.File)); err != nil {
+		return err
 	}
 	pool, err := sh.openDatabase()
 	if err != nil {

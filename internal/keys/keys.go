@@ -3,6 +3,7 @@
 package keys
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -29,6 +30,8 @@ type Folder struct {
 	// Create allows a missing key to be generated. Replicas must share their keys,
 	// so only `up` and `init` set it.
 	Create bool
+	// Advice, if set, says what to do about a missing key.
+	Advice string
 }
 
 // P256 returns an ES256 key.
@@ -103,7 +106,8 @@ func (f Folder) read(name, extension string, generate func() ([]byte, error)) (t
 		return text, path, err
 	}
 	if !f.Create {
-		return nil, path, fmt.Errorf("the %s key is neither at %s nor in %s: check --data, or run `bylaw up` or `bylaw init` first", name, path, variable)
+		return nil, path, fmt.Errorf("the %s key is neither at %s nor in %s: %s", name, path, variable,
+			cmp.Or(f.Advice, "check --data, or run `bylaw up` or `bylaw init` first"))
 	}
 	if text, err = generate(); err != nil {
 		return nil, path, err
