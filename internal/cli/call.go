@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"runtime"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -35,11 +38,27 @@ func (*stdioCommand) Run(sh *shell) error {
 		return err
 	}
 	remote.Patience = restartPatience
-	_, err = interruptible(sh.ctx, func() (any, error) { return nil, remote.Relay(sh.ctx, sh.in, sh.out) })
+	in := sh.pollInput()
+	_, err = interruptible(sh.ctx, func() (any, error) { return nil, remote.Relay(sh.ctx, in, sh.out) })
 	if sh.ctx.Err() != nil {
 		return nil
 	}
 	return err
+}
+
+// pollInput has the runtime poll a piped standard input, which lets a relay run on
+// one thread. Handing each message between threads would be most of its work.
+func (sh *shell) pollInput() *os.File {
+	input, err := sh.in.Stat()
+	output, _ := os.Stdout.Stat()
+	fd := sh.in.Fd()
+	// The mode belongs to the open file, so output must not share it.
+	if err != nil || input.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 || os.SameFile(input, output) || syscall.SetNonblock(int(fd), true) != nil {
+		return sh.in
+	}
+	sh.onClose(func() { _ = syscall.SetNonblock(int(fd), false) })
+	runtime.GOMAXPROCS(1)
+	return os.NewFile(fd, sh.in.Name())
 }
 
 type callCommand struct {
