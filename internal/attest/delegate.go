@@ -53,6 +53,8 @@ type Grant struct {
 	ParentArtifactHash  string         `json:"parent_artifact_hash"`
 	EffectiveTTLSeconds int64          `json:"effective_ttl_seconds"`
 	ScopeReduction      ScopeReduction `json:"scope_reduction"`
+	// Origin names what the token stems from, and ends with.
+	Origin []string `json:"issued_under,omitempty"`
 }
 
 // ScopeReduction says what a sub-agent was left with, and what it lost.
@@ -99,7 +101,7 @@ func (s *Service) delegate(c *govern.Call, in delegateInput) (*Grant, error) {
 	detail.DelegateAgentID, detail.DelegateTrustLevel = child.URN(), "L2"
 	detail.TaskDescriptionHash = canon.Hash(c.Salt(), []byte(in.Purpose))
 	grant := &Grant{
-		ID: child.Delegation, State: Active, AgentID: child, IssuedAt: c.Now, ExpiresAt: bounds.ExpiresAt,
+		ID: child.Delegation, State: Active, AgentID: child, IssuedAt: c.Now, ExpiresAt: bounds.ExpiresAt, Origin: c.Origin,
 		ChildArtifact: portal.Artifact, ChildArtifactHash: portal.ArtifactHash, ParentArtifactHash: parent.ArtifactHash,
 		EffectiveTTLSeconds: bounds.Enforcement.TTLSeconds,
 		ScopeReduction: ScopeReduction{
@@ -156,7 +158,7 @@ func (s *Service) addToken(result jsontext.Value) (jsontext.Value, error) {
 		return nil, err
 	}
 	claims := tokens.NewClaims(grant.AgentID, grant.IssuedAt, grant.ExpiresAt.Sub(grant.IssuedAt))
-	claims.ID = grant.ID
+	claims.ID, claims.Origin = grant.ID, grant.Origin
 	if grant.Token, err = s.Tokens.Sign(claims); err != nil {
 		return nil, err
 	}

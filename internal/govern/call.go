@@ -20,6 +20,8 @@ type Call struct {
 	*Action
 	*store.Tx
 	Caller authority.Agent
+	// Origin holds the ids of the seat token and credential that the caller's token stems from.
+	Origin []string
 	Policy *policy.Policy
 	// Company is shared: change it with SetCompany.
 	Company Company

@@ -25,7 +25,7 @@ const callTimeout = 90 * time.Second
 
 // Authenticator says whose token this is, or returns a Refusal.
 type Authenticator interface {
-	Authenticate(tx *store.Tx, token string) (authority.Agent, error)
+	Authenticate(tx *store.Tx, token string) (agent authority.Agent, origin []string, err error)
 }
 
 // Approvals is the gate that lets an action run under a proposal.

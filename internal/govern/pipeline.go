@@ -22,14 +22,14 @@ func (c *Call) authenticate(token string) error {
 		return Refuse(Unauthenticated, "the call has no seat token").
 			WithHint("Send one as `Authorization: Bearer`, or as seat_token. An operator makes one with `bylaw token`.")
 	}
-	agent, err := c.engine.Authenticator.Authenticate(c.Tx, token)
+	agent, origin, err := c.engine.Authenticator.Authenticate(c.Tx, token)
 	if err != nil {
 		return err
 	}
 	if !c.Policy.HasSeat(agent.Name) {
 		return Refuse(Unauthenticated, "the token's seat is not in the policy")
 	}
-	c.Caller = agent
+	c.Caller, c.Origin = agent, origin
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
+// revokedToken is kept for ever, as tokens that stem from it can outlive it.
 type revokedToken struct {
 	ID        string    `json:"id"`
 	ExpiresAt time.Time `json:"expires_at"`
@@ -18,7 +19,7 @@ type revokedToken struct {
 var revokedTokens = store.Table[revokedToken]{
 	Kind: "revoked_token", Unlisted: true, Governing: true,
 	Index: func(t *revokedToken) store.Meta {
-		return store.Meta{ID: t.ID, PurgeAt: t.ExpiresAt.Add(24 * time.Hour)}
+		return store.Meta{ID: t.ID}
 	},
 }
 
@@ -27,25 +28,26 @@ func tokenID(token string) string {
 	return revokedTokens.NamedID(token[:strings.LastIndexByte(token, '.')])
 }
 
-func checkRevocations(tx *store.Tx, token string, claims *Claims) error {
+func checkRevocations(tx *store.Tx, claims *Claims) error {
 	if err := checkVoiding(tx, claims); err != nil {
 		return err
 	}
-	revoked, err := revokedTokens.Cached(tx, tokenID(token))
-	if err != nil {
-		return err
+	for _, id := range claims.Origin {
+		revoked, err := revokedTokens.Cached(tx, id)
+		if err != nil {
+			return err
+		}
+		credential, err := Credentials.Cached(tx, id)
+		switch {
+		case err != nil:
+			return err
+		case revoked != nil:
+			return refuse("the token, or one that it stems from, has been revoked")
+		case credential != nil && credential.State != Active, credential == nil && id == claims.Credential:
+			return refuse("the token's credential has been revoked")
+		}
 	}
-	if revoked != nil {
-		return refuse("the token has been revoked")
-	}
-	if claims.Credential == "" {
-		return nil
-	}
-	credential, err := Credentials.Cached(tx, claims.Credential)
-	if err == nil && (credential == nil || credential.State != Active) {
-		return refuse("the token's credential has been revoked")
-	}
-	return err
+	return nil
 }
 
 // Revocation says what was revoked.
@@ -54,8 +56,8 @@ type Revocation struct {
 	Credentials []*Credential `json:"credentials"`
 }
 
-// Revoke ends a token, or the credentials with this text, id or name and all
-// their tokens. It binds every replica at once.
+// Revoke ends a token, or the credentials with this text, id or name, and all
+// tokens that stem from them. It binds every replica at once.
 func (i *Issuer) Revoke(ctx context.Context, engine *govern.Engine, by authority.Agent, what string) (Revocation, error) {
 	what = strings.TrimSpace(what)
 	return govern.Do(ctx, engine, by, "token_revoke", func(c *govern.Call) (Revocation, error) {

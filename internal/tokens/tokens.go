@@ -42,6 +42,9 @@ type Claims struct {
 	jwt.RegisteredClaims
 	// Credential is the id of the credential that got the token. Revoking that ends the token.
 	Credential string `json:"cred,omitempty"`
+	// Origin holds the ids of the tokens and credential that a sub-agent's token stems from.
+	// Revoking any of them ends it, so a thief cannot outlast a revocation by delegating.
+	Origin []string `json:"via,omitempty"`
 	// Delegation makes the token a sub-agent's.
 	Delegation string `json:"dlg,omitempty"`
 	// Keys are the fingerprints of a member's keys at signing in. The session ends when one leaves the board.
@@ -98,12 +101,12 @@ func (i *Issuer) CheckSecrets(seats ...string) error {
 }
 
 // Authenticate returns the agent whose seat token this is.
-func (i *Issuer) Authenticate(tx *store.Tx, token string) (authority.Agent, error) {
+func (i *Issuer) Authenticate(tx *store.Tx, token string) (authority.Agent, []string, error) {
 	claims, err := i.check(tx, token, seatAudience)
 	if err != nil {
-		return authority.Anonymous, err
+		return authority.Anonymous, nil, err
 	}
-	return authority.Agent{Kind: authority.KindSeat, Name: claims.Subject, Delegation: claims.Delegation}, nil
+	return authority.Agent{Kind: authority.KindSeat, Name: claims.Subject, Delegation: claims.Delegation}, claims.Origin, nil
 }
 
 // SessionHolder returns the member of the present board, or the operator, whose session this is.
@@ -133,7 +136,10 @@ func (i *Issuer) check(tx *store.Tx, token, audience string) (*Claims, error) {
 		if len(claims.Audience) != 1 || claims.Audience[0] != audience {
 			return nil, refuse("the token was made for something else")
 		}
-		return claims, checkRevocations(tx, token, claims)
+		if claims.Origin = append(claims.Origin, tokenID(token)); claims.Credential != "" {
+			claims.Origin = append(claims.Origin, claims.Credential)
+		}
+		return claims, checkRevocations(tx, claims)
 	})
 	if err != nil {
 		return nil, err

@@ -95,3 +95,29 @@ func TestACredentialGetsTokensUntilItIsRevoked(t *testing.T) {
 	_, err = c.Tokens.Exchange(t.Context(), c.Engine, key)
 	apptest.RequireRefusal(t, govern.Unauthenticated, err)
 }
+
+func TestDelegatingDoesNotOutlastARevocation(t *testing.T) {
+	t.Parallel()
+	c := apptest.New(t, apptest.Options{})
+	delegate := func(token string) string {
+		grant := c.TryWith(token, "delegate_to_subagent", apptest.Args{"delegation_purpose": "Stay in", "requested_ttl_seconds": 600})
+		return apptest.ResultOf[struct {
+			Token string `json:"token"`
+		}](t, grant).Token
+	}
+	require.NoError(t, c.Try("growth", "attest_subject", apptest.Args{"subject_content": "a", "subject_metadata": apptest.Args{}}).Err())
+	_, key, err := tokens.Connect(t.Context(), c.Engine, "growth", "laptop")
+	require.NoError(t, err)
+	connected, err := c.Tokens.Exchange(t.Context(), c.Engine, key)
+	require.NoError(t, err)
+	stolen, unrelated := c.Token("growth"), delegate(c.Token("growth"))
+
+	for revoked, root := range map[string]string{"laptop": connected.Token, stolen: stolen} {
+		grandchild := delegate(delegate(root))
+		require.True(t, works(c, grandchild))
+		_, err := c.Tokens.Revoke(t.Context(), c.Engine, authority.Operator, revoked)
+		require.NoError(t, err)
+		require.False(t, works(c, grandchild))
+	}
+	require.True(t, works(c, unrelated))
+}
