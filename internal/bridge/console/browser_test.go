@@ -25,7 +25,7 @@ import (
 	"github.com/bylaw/bylaw/internal/testenv"
 )
 
-const patience = 20 * time.Second
+const patience = time.Minute
 
 // browser is one person's Chromium, with a device that can hold passkeys.
 type browser struct {

@@ -101,7 +101,7 @@ func (v *visit) proposalEntry(p *board.Proposal) entry {
 		e.Claim = p.Title
 	}
 	if p.Stoppable() {
-		e.Deadline, e.Ends = p.ExpiresAt, "Expires"
+		e.Deadline, e.Ends = v.lastMoment(p), "Expires"
 	}
 	return e
 }

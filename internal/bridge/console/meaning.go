@@ -53,7 +53,7 @@ func meaningOf(p *board.Proposal) meaning {
 	switch {
 	case policy.MovesMoney(p.Tool) && json.Unmarshal(p.Refers, &terms) == nil && terms.Payee != nil:
 		m := meaning{Icon: "money", Headline: paymentHeadline(terms), Payment: &terms,
-			Effect: "Once approved, the payment waits out the objection window. Then the money moves."}
+			Effect: "Once approved, it waits out the objection window, and is then paid."}
 		if p.Tool == "gateway_delegate" {
 			m.Icon, m.Headline = "agent", hireHeadline(terms.Payee.Name, terms.Amount, terms.Currency)
 			m.Effect = "Once approved, and after the objection window, the outside agent gets the task. The money is held until it delivers."

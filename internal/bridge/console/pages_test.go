@@ -74,7 +74,8 @@ func (f *fixture) act(path, button string) {
 func TestPagesSayWhatWillHappen(t *testing.T) {
 	f := start(t, apptest.Options{})
 	pages := f.busy()
-	f.reads("", "Pay 640.00 USD to Example Text Messages", "May object", "Replace the company’s vision", "Pay 12,000.00 USD", "1 of 2 signed", "Customer drifted")
+	// The first is a sub-agent's, whose delegation ends soonest.
+	f.reads("", "Pay 12,000.00 USD", "1 of 2 signed", "Pay 640.00 USD to Example Text Messages", "May object", "Replace the company’s vision", "Customer drifted")
 	f.reads(pages["proposal"], "Pay 12,000.00 USD to Example Hosting", "SAMPLE-0001", "a sub-agent of finance", "Renew the hosting contracts",
 		"3,000.00 of 15,000.00 USD left", "above the Class 2 ceiling", "Before", "24,360.00 USD left", "After", "12,360.00 USD left",
 		"What the agent claims", "Prepay a year", "critic", "The saving is real", "1 of 2", "treasurer Approved", "treasurer (board) signed to approve with a wallet")
@@ -230,7 +231,9 @@ func TestAChangedToolWaitsInTheInbox(t *testing.T) {
 }
 
 func TestARestoreLeavesWorkInTheInbox(t *testing.T) {
-	f := start(t, apptest.Options{})
+	rail := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(rail.Close)
+	f := start(t, apptest.Options{Settings: app.Settings{"PAYMENT_WEBHOOK_URL": rail.URL, "PAYMENT_WEBHOOK_SECRET": "whsec_" + strings.Repeat("A", 44)}})
 	payment := f.paymentInWindow("Example Hosting")
 	sent, lost := f.id("growth", "forum_post", args{"title": "Sent", "body": "b"}), f.id("growth", "forum_post", args{"title": "Lost", "body": "b"})
 	require.NoError(t, pgx.BeginFunc(t.Context(), f.Pool, func(tx pgx.Tx) error { return gap.MarkRestored(t.Context(), tx, time.Now()) }))

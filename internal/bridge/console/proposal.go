@@ -2,6 +2,7 @@ package console
 
 import (
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -20,6 +21,7 @@ type proposalView struct {
 	Open, Cosign bool
 	// Stale is set for a policy change that another has overtaken.
 	Stale     bool
+	Deadline  time.Time
 	Grants    []*attest.DelegationView
 	Signers   []signer
 	Shift     *budgetShift
@@ -37,7 +39,7 @@ func (v *visit) showProposal(it *item) error {
 	if err != nil {
 		return err
 	}
-	shown := &proposalView{meaning: meaningOf(p), Cosign: p.Watcher != nil}
+	shown := &proposalView{meaning: meaningOf(p), Cosign: p.Watcher != nil, Deadline: v.lastMoment(p)}
 	if shown.View, err = board.Show(v.Call, p.ID); err != nil {
 		return err
 	}
@@ -54,6 +56,16 @@ func (v *visit) showProposal(it *item) error {
 	it.workflow, it.related = board.Workflow, []string{shown.PaymentID}
 	it.Actions, err = v.proposalActions(shown, p)
 	return err
+}
+
+// lastMoment is when a proposal can no longer run. A sub-agent's ends with its delegation.
+func (v *visit) lastMoment(p *board.Proposal) time.Time {
+	if p.Requester.Delegation != "" {
+		if grant, _ := attest.Delegations.Cached(v.Tx, p.Requester.Delegation); grant != nil && grant.Bounds.ExpiresAt.Before(p.ExpiresAt) {
+			return grant.Bounds.ExpiresAt
+		}
+	}
+	return p.ExpiresAt
 }
 
 // shownState never calls a payment executed, since its money moves only later, if nobody objects.

@@ -19,8 +19,10 @@ function signers() {
   };
 }
 
-function ask(asked) {
-  action = asked;
+function ask(button) {
+  action = JSON.parse(button.dataset.ask);
+  const headline = button.closest(".actions") && document.querySelector("h1").cloneNode(true);
+  part("subject").replaceChildren(...(headline?.childNodes ?? []));
   const ways = signers();
   const canSign = Object.values(ways).some(Boolean);
   part("question").textContent = action.question;
@@ -30,7 +32,7 @@ function ask(asked) {
   part("field").firstChild.textContent = action.field?.label;
   input.value = "";
   input.required = Boolean(action.field?.required);
-  for (const button of part("ways").children) button.disabled = button.hidden = !ways[button.value];
+  for (const way of part("ways").children) way.disabled = way.hidden = !ways[way.value];
   part("no-way").hidden = canSign;
   part("terminal").hidden = !action.command || canSign;
   part("terminal").open = true;
@@ -68,8 +70,9 @@ input.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", async ({ target }) => {
-  const data = target.closest("button")?.dataset ?? {};
-  if (data.ask) ask(JSON.parse(data.ask));
+  const button = target.closest("button");
+  const data = button?.dataset ?? {};
+  if (data.ask) ask(button);
   if ("close" in data) dialog.close();
   if ("signOut" in data) {
     await keys.post("/console/signout");

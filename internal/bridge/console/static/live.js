@@ -38,8 +38,7 @@ function replace(part, fresh) {
   const focused = part.contains(document.activeElement) && document.activeElement.closest("[id]");
   const opened = Array.from(part.querySelectorAll("details[open]"), (details) => details.id);
   served.set(part.id, fresh.innerHTML);
-  // Copied, as Chromium holds a moved <details> against the content security policy.
-  part.replaceChildren(...document.importNode(fresh, true).childNodes);
+  part.replaceChildren(...fresh.childNodes);
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   if (!focused) return;
   const again = document.getElementById(focused.id) ?? part;
