@@ -98,6 +98,8 @@ type App struct {
 
 	// MCPRoutes are served beside /mcp, and BridgeRoutes on the bridge.
 	MCPRoutes, BridgeRoutes *http.ServeMux
+	// MetricsRoutes are for monitors, and are nil unless METRICS_ADDR is set.
+	MetricsRoutes *http.ServeMux
 	// Workflows register workflows and activities with a worker.
 	Workflows []func(worker.Registry)
 	// Ensure creates what must exist in Temporal, such as schedules. The sweep repeats it.
@@ -123,7 +125,7 @@ func Open(ctx context.Context, config Config) (_ *App, err error) {
 			a.Close()
 		}
 	}()
-	for _, open := range append([]func(context.Context, *App) error{openLedger, wireTraces, wireTemporal, wireAccess, wireHealth}, features...) {
+	for _, open := range append([]func(context.Context, *App) error{openLedger, wireTraces, wireTemporal, wireAccess, wireHealth, wireMetrics}, features...) {
 		if err := open(ctx, a); err != nil {
 			return nil, err
 		}

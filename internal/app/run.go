@@ -32,7 +32,7 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 	}
 	servers := map[net.Listener]http.Handler{}
 	if roles.Metrics != nil {
-		servers[roles.Metrics] = a.MetricsHandler()
+		servers[roles.Metrics] = a.MetricsRoutes
 	}
 	if err := a.Recover(ctx); err != nil {
 		return err

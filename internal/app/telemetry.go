@@ -81,14 +81,17 @@ func (a *App) traced(handler http.Handler) http.Handler {
 	return telemetry.Continue(handler)
 }
 
-// MetricsHandler starts counting calls, and returns what operators' monitors reach. Call it once, before any call.
-func (a *App) MetricsHandler() http.Handler {
+// wireMetrics follows wireHealth. Without an address it adds nothing to a call.
+func wireMetrics(_ context.Context, a *App) error {
+	if a.Settings.Get("METRICS_ADDR") == "" {
+		return nil
+	}
 	metrics := telemetry.NewMetrics(a.gauges, a.Log)
 	a.Engine.Watchers = append(a.Engine.Watchers, metrics.Watch)
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", metrics)
-	a.health.addRoutes(routes)
-	return routes
+	a.MetricsRoutes = http.NewServeMux()
+	a.MetricsRoutes.Handle("GET /metrics", metrics)
+	a.health.addRoutes(a.MetricsRoutes)
+	return nil
 }
 
 func (a *App) gauges(ctx context.Context) (all []telemetry.Gauge, err error) {

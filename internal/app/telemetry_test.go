@@ -33,8 +33,8 @@ func get(t *testing.T, url string) (int, string) {
 
 func TestMetricsAreOnTheirOwnPortAndFeedEveryAlert(t *testing.T) {
 	t.Parallel()
-	c := apptest.New(t, apptest.Options{})
-	monitor := httptest.NewServer(c.MetricsHandler())
+	c := apptest.New(t, apptest.Options{Settings: app.Settings{"METRICS_ADDR": "127.0.0.1:0"}})
+	monitor := httptest.NewServer(c.MetricsRoutes)
 	defer monitor.Close()
 	require.NoError(t, raiseIssue(c))
 	c.Refused(govern.NotFound, "growth", "an agent's own words", nil)

@@ -116,7 +116,7 @@ func (a *Archive) restoreTables(ctx context.Context, tx pgx.Tx) error {
 }
 
 func (a *Archive) restoreTable(ctx context.Context, tx pgx.Tx, table string) error {
-	rows, err := a.ReadCloser.Open(path.Join(tablesDir, table))
+	rows, err := a.Open(path.Join(tablesDir, table))
 	if err != nil {
 		return err
 	}
