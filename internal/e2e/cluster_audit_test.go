@@ -80,14 +80,18 @@ func (me *caller) resolveUnknown(db *pgx.Conn) int {
 func (me *caller) auditPayments(db *pgx.Conn) {
 	me.outside.mu.Lock()
 	defer me.outside.mu.Unlock()
+	taskOf := pairs[string, string](me, db, `select data->>'payment_id', data->>'task' from items where kind = 'hire'`)
 	paid, total := map[string]string{}, money.Amount{}
 	for _, order := range me.outside.orders {
-		purpose := cmp.Or(order.Memo, order.ID)
+		// A memo is unique to its payment, except that all hires have the same.
+		purpose := cmp.Or(taskOf[order.ID], order.Memo)
 		require.NotContains(me.t, paid, purpose, "paid twice")
 		paid[purpose], total = order.ID, total.Add(order.Amount)
 	}
 	require.NotEmpty(me.t, paid)
-	assert.Equal(me.t, paid, pairs[string, string](me, db, `select coalesce(data->>'memo', id), id from items where kind = 'payment' and state = 'settled'`))
+	assert.Equal(me.t, paid, pairs[string, string](me, db, `
+		select data->>'memo', id from items where kind = 'payment' and state = 'settled' and data->'escrow' is null
+		union all select data->>'task', data->>'payment_id' from items where kind = 'hire' and state = 'settled'`))
 
 	var budgets struct {
 		Items []struct {
