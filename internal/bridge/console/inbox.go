@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"html/template"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/anchor"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/outbox"
 )
@@ -26,7 +28,7 @@ type entry struct {
 	Need     string
 	Headline template.HTML
 	By       string
-	// Claim is the agent's own title.
+	// Claim is what the agent itself says of it.
 	Claim string
 	// Deadline is zero for what waits for as long as it takes. Ends says what happens then.
 	Deadline time.Time
@@ -97,7 +99,11 @@ func (v *visit) proposalEntry(p *board.Proposal) entry {
 	meaning := meaningOf(p)
 	e := entry{ID: p.ID, Icon: meaning.Icon, Headline: meaning.Headline, By: who(p.Requester), Proposal: p.View(v.Call, false)}
 	e.State = shownState(e.Proposal)
-	if p.Watcher == nil { // bylaw itself titles a request for a co-signature
+	switch {
+	case p.Watcher != nil: // bylaw itself titles a request for a co-signature
+	case strings.HasSuffix(p.Title, " "+p.Tool): // a draft's own title adds nothing to the headline
+		e.Claim = notice.Shorten(p.Rationale)
+	default:
 		e.Claim = p.Title
 	}
 	if p.Stoppable() {

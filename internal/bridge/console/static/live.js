@@ -47,7 +47,9 @@ function replace(part, fresh) {
 
 export async function refresh(afterSigning) {
   if (afterSigning) version = "";
-  const { status, response } = await load();
+  const request = await load();
+  const { status } = request;
+  const response = status === 200 ? request.response : null; // an empty answer would be parsed as XML
   document.getElementById("offline").hidden = status > 0 && status < 500;
   if (status === 401) location.reload();
   // An answer that was overtaken, or that would change the page behind a dialog, is dropped.
