@@ -8,11 +8,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/bylaw/bylaw/internal/audit"
 )
 
 const (
-	// searchWindow bounds the records that one query can read, whatever plan it gets.
-	searchWindow = 25_000
+	// searchStep bounds the records that one round of a search reads.
+	searchStep = 1000
 	// searchTime is when a search stops looking further back, and says how far it came.
 	searchTime = 40 * time.Millisecond
 )
@@ -35,37 +37,32 @@ type Found struct {
 	Next int64
 }
 
-// Search returns the newest records that match. No index serves every mix of
-// filters, so it walks back in windows, and may end its page early to stay quick.
+// Search returns the newest records that match. No index serves a mix of filters,
+// so each round follows the one that is rarest there, and checks the others. Common
+// values that seldom meet take many rounds, and the page then ends early.
 func Search(ctx context.Context, pool *pgxpool.Pool, filter Filter) (found Found, err error) {
 	giveUp := time.Now().Add(searchTime)
 	first, end, err := filter.bounds(ctx, pool)
 	if err != nil {
 		return found, err
 	}
-	where := `seq >= @from and seq < @to`
-	for _, condition := range [][2]string{
-		{filter.Agent, `(agent = @agent or agent > @agent || ':sub:' and agent < @agent || ':sub;')`},
-		{filter.Tool, `tool = @tool`}, {filter.Outcome, `outcome = @outcome`},
-	} {
-		if condition[0] != "" {
-			where += " and " + condition[1]
+	for step := filter.Limit; end > first; step = searchStep {
+		var candidates []int64
+		if candidates, end, err = filter.candidates(ctx, pool, end, step); err != nil {
+			return found, fmt.Errorf("search the ledger: %w", err)
 		}
-	}
-	for end > first {
-		from := max(first, end-searchWindow)
-		// Unprepared, so that each plan fits its values: most records share a few of them.
-		records, err := queryRecords(ctx, pool, where+` order by seq desc limit @limit`, pgx.QueryExecModeExec, pgx.NamedArgs{
-			"from": from, "to": end, "agent": filter.Agent, "tool": filter.Tool, "outcome": filter.Outcome, "limit": filter.Limit - len(found.Records),
-		})
+		// "is true" keeps the planner on the primary key.
+		records, err := queryRecords(ctx, pool, `seq = any($1) and (seq >= $2 and $3 in ('', tool) and $4 in ('', outcome)
+			and ($5 in ('', agent) or starts_with(agent, $5 || ':sub:'))) is true order by seq desc limit $6`,
+			candidates, first, filter.Tool, filter.Outcome, filter.Agent, filter.Limit-len(found.Records))
 		if err != nil {
 			return found, fmt.Errorf("search the ledger: %w", err)
 		}
-		if found.Records, end = append(found.Records, records...), from; len(found.Records) == filter.Limit {
+		if found.Records = append(found.Records, records...); len(found.Records) == filter.Limit {
 			end = found.Records[filter.Limit-1].Seq
 			break
 		}
-		if time.Now().After(giveUp) {
+		if step == searchStep && time.Now().After(giveUp) {
 			break
 		}
 	}
@@ -73,6 +70,38 @@ func Search(ctx context.Context, pool *pgxpool.Pool, filter Filter) (found Found
 		found.Next = end
 	}
 	return found, nil
+}
+
+// The latest $3 records below $2 with the value $1. Plans are generic, so each is
+// ordered in a way that only the column's own index can serve.
+const (
+	latestByTool    = `select seq from ledger where (tool, seq) < ($1, $2) and tool >= $1 order by tool desc, seq desc limit $3`
+	latestByOutcome = `select seq from ledger where (outcome, seq) < ($1, $2) and outcome >= $1 and outcome <> 'success'
+		order by outcome desc, seq desc limit $3`
+	latestByAgent = `(select seq from ledger where (agent, seq) < ($1, $2) and agent >= $1 order by agent desc, seq desc limit $3)
+		union all (select seq from ledger where agent > $1 || ':sub:' and agent < $1 || ':sub;' and seq + 0 < $2 order by seq + 0 desc limit $3)
+		order by seq desc limit $3`
+)
+
+// candidates returns up to count records, among which are all matches from reach up to end.
+func (f Filter) candidates(ctx context.Context, pool *pgxpool.Pool, end int64, count int) (best []int64, reach int64, err error) {
+	for reach = end; reach > 0 && len(best) < count; reach-- {
+		best = append(best, reach-1)
+	}
+	for sql, value := range map[string]string{latestByTool: f.Tool, latestByOutcome: f.Outcome, latestByAgent: f.Agent} {
+		if value == "" || sql == latestByOutcome && value == audit.OutcomeSuccess {
+			continue
+		}
+		rows, _ := pool.Query(ctx, sql, value, end, count)
+		latest, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+		if err != nil || len(latest) < count {
+			return latest, 0, err
+		}
+		if latest[count-1] < reach {
+			best, reach = latest, latest[count-1]
+		}
+	}
+	return best, reach, nil
 }
 
 // bounds returns the sequence numbers that the filter leaves.

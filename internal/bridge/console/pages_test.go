@@ -192,6 +192,9 @@ func TestTheLedgerPage(t *testing.T) {
 	} {
 		require.Equal(t, want, strings.Count(f.page("ledger?"+query), `<td><a href="/console/ledger/`), query)
 	}
+	require.NoError(t, f.Try("finance", "attest_subject", prompt("v1")).Err())
+	require.NoError(t, f.TryWith(f.delegate(f.Token("finance"), "Help", "1").Token, "issue_create", args{"title": "From below"}).Err())
+	f.reads("ledger?seat=finance&tool=issue_create", "a sub-agent of finance")
 	older := regexp.MustCompile(`id="older"[^>]* href="([^"]*)"`).FindStringSubmatch(f.page("ledger?seat=delivery"))
 	require.Equal(t, 10, strings.Count(f.page("ledger"+html.UnescapeString(older[1])), `<td><a href="/console/ledger/`))
 
