@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -45,6 +46,7 @@ func benchConsole(ctx context.Context, b *bench) error {
 		return err
 	}
 
+	consoleURL := strings.Replace(c.BridgeURL, "127.0.0.1", "localhost", 1) + "/console/"
 	for _, page := range [][2]string{
 		{"inbox", ""}, {"proposal", "items/" + proposal}, {"company", "company"}, {"agents", "agents"}, {"board", "board"},
 		{"ledger", "ledger"}, {"record", fmt.Sprint("ledger/", largeRecords/2)}, {"search by time", "ledger?until=" + early},
@@ -52,7 +54,7 @@ func benchConsole(ctx context.Context, b *bench) error {
 		{"search with no match", "ledger?seat=growth&tool=list_claims&outcome=denied"},
 	} {
 		var took sample
-		get := func(ctx context.Context) error { return getPage(ctx, c.BridgeURL+"/console/"+page[1], session.Token) }
+		get := func(ctx context.Context) error { return getPage(ctx, consoleURL+page[1], session.Token) }
 		if err := took.add(ctx, []operation{get}, b.duration/2); err != nil {
 			return err
 		}
