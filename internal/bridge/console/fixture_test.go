@@ -51,8 +51,14 @@ func start(t *testing.T, options apptest.Options, setUp ...func(*apptest.Company
 	return &fixture{Company: c, bridge: server.URL, url: app.ConsoleURL(server.URL)}
 }
 
+// reply is the head of an answer.
+type reply struct {
+	StatusCode int
+	Header     http.Header
+}
+
 // request returns the answer to one request, and follows no redirect. headers are names and values in turn.
-func (f *fixture) request(method, url, body string, headers ...string) (*http.Response, string) {
+func (f *fixture) request(method, url, body string, headers ...string) (reply, string) {
 	f.T.Helper()
 	request, err := http.NewRequestWithContext(f.T.Context(), method, url, strings.NewReader(body))
 	require.NoError(f.T, err)
@@ -64,7 +70,7 @@ func (f *fixture) request(method, url, body string, headers ...string) (*http.Re
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	require.NoError(f.T, err)
-	return response, string(text)
+	return reply{response.StatusCode, response.Header}, string(text)
 }
 
 func (f *fixture) cookie() string {
@@ -144,9 +150,10 @@ func (f *fixture) busy() map[string]string {
 	require.NoError(f.T, err)
 	pages := map[string]string{"inbox": "", "company": "company", "agents": "agents", "ledger": "ledger", "record": "ledger/9", "board": "board"}
 	for _, item := range items {
-		if item.Tool == "budget_set" {
+		switch item.Tool {
+		case "budget_set":
 			f.Approve(item.ID)
-		} else if item.Tool == "vto_update" || item.Tool == "handoff_create" {
+		case "vto_update", "handoff_create":
 			pages[item.Tool] = "items/" + item.ID
 		}
 	}
