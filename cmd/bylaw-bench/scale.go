@@ -43,7 +43,7 @@ func benchScale(ctx context.Context, b *bench) error {
 		connect func(*company, context.Context, string) (dialer, error)
 		size    int
 	}{
-		{"HTTP", (*company).overHTTP, 40}, {"HTTP, large input", (*company).overHTTP, 9000}, {"stdio", (*company).overStdio, 40},
+		{"HTTP", (*company).overHTTP, 40}, {"HTTP, large input", (*company).overHTTP, 7500}, {"stdio", (*company).overStdio, 40},
 	} {
 		var tours [2]*tour
 		for i, c := range companies {

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -217,6 +218,9 @@ func wireAccess(_ context.Context, a *App) (err error) {
 	var bridgeErr, mcpErr error
 	a.Bridge.PublicURL, bridgeErr = a.Settings.URL("BRIDGE_PUBLIC_URL")
 	a.mcpPublicURL, mcpErr = a.Settings.URL("MCP_PUBLIC_URL")
+	if public := a.Bridge.PublicURL; public != nil && strings.Trim(public.Path, "/") != "" {
+		bridgeErr = errors.New("BRIDGE_PUBLIC_URL must have no path: the bridge needs a host name of its own")
+	}
 	return errors.Join(bridgeErr, mcpErr)
 }
 
