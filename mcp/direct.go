@@ -52,8 +52,24 @@ func (s *Server) answerDirectly(w http.ResponseWriter, r *http.Request, x *excha
 	if protocol.IsModernProtocol(r.Header.Get(protocol.HeaderProtocolVersion)) {
 		serverInfo = s.info
 	}
-	response := append(s.answer(r.Context(), x).encode(x.request.ID.text, serverInfo), '\n')
+	answer := s.answer(r.Context(), x)
+	response := append(answer.encode(x.request.ID.text, serverInfo), '\n')
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(response)))
+	if serverInfo != nil && answer.Error != nil {
+		w.WriteHeader(modernStatus(answer.Error.Code))
+	}
 	_, _ = w.Write(response) // a client that has gone needs no answer
+}
+
+// modernStatus is the HTTP status that revision 2026-07-28 gives a JSON-RPC error.
+func modernStatus(code int) int {
+	switch code {
+	case protocol.METHOD_NOT_FOUND:
+		return http.StatusNotFound
+	case protocol.HEADER_MISMATCH, protocol.MISSING_REQUIRED_CLIENT_CAPABILITY, protocol.UNSUPPORTED_PROTOCOL_VERSION,
+		protocol.INVALID_REQUEST, protocol.INVALID_PARAMS, protocol.PARSE_ERROR:
+		return http.StatusBadRequest
+	}
+	return http.StatusOK
 }
