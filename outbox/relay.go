@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -109,19 +110,19 @@ func (r *Relay) deliverBatch(ctx context.Context) (int, error) {
 	var delivered []int64
 	var group errgroup.Group
 	group.SetLimit(relayConcurrency)
-	for _, wake := range wakes {
+	for _, ofOneWorkflow := range byWorkflow(wakes) {
 		group.Go(func() error {
-			if time.Since(claimedAt) > beginWithin {
-				return nil
+			for _, wake := range ofOneWorkflow {
+				if time.Since(claimedAt) > beginWithin {
+					break
+				}
+				if err := r.deliver(traceparent.Resume(ctx, wake.Trace), wake); err != nil {
+					return err
+				}
+				mu.Lock()
+				delivered = append(delivered, wake.ID)
+				mu.Unlock()
 			}
-			deliveryCtx, cancel := context.WithTimeout(ctx, deliveryTimeout)
-			defer cancel()
-			if err := r.deliver(traceparent.Resume(deliveryCtx, wake.Trace), wake); err != nil {
-				return err
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			delivered = append(delivered, wake.ID)
 			return nil
 		})
 	}
@@ -133,9 +134,23 @@ func (r *Relay) deliverBatch(ctx context.Context) (int, error) {
 	return len(wakes), errors.Join(failed, r.Writer.Pool().SendBatch(ctx, done).Close())
 }
 
+// byWorkflow groups wakes, in order. Two sent at once could both try to start their workflow.
+func byWorkflow(wakes []wake) (groups [][]wake) {
+	for _, w := range wakes {
+		at := slices.IndexFunc(groups, func(group []wake) bool { return group[0].Item == w.Item && group[0].Workflow == w.Workflow })
+		if at < 0 {
+			at, groups = len(groups), append(groups, nil)
+		}
+		groups[at] = append(groups[at], w)
+	}
+	return groups
+}
+
 // deliver may start a workflow whose item has ended. Every workflow begins by
 // loading its item, so that one ends at once.
 func (r *Relay) deliver(ctx context.Context, wake wake) error {
+	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
+	defer cancel()
 	attributes := []temporal.SearchAttributeUpdate{temporalns.Seat.ValueSet(wake.Owner), temporalns.State.ValueSet(wake.State)}
 	if wake.Class != nil {
 		attributes = append(attributes, temporalns.Class.ValueSet(*wake.Class))
