@@ -35,6 +35,9 @@ var settings = []string{
 	"full_page_writes=on",
 	"max_connections=300",
 	"max_wal_size=2GB",
+	"shared_buffers=256MB",
+	// Filling each new log file with zeros would stall every caller, about once a second under load.
+	"wal_init_zero=off",
 	"jit=off",
 	"timezone=UTC",
 	"log_checkpoints=off",
