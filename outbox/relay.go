@@ -32,7 +32,9 @@ const (
 	// begun gets its own time: cutting it off would waste a busy Temporal's work.
 	beginWithin     = 3 * time.Second
 	deliveryTimeout = 10 * time.Second
-	failureBackoff  = time.Second
+	// busyRate is the changes a second from which callers count as busy.
+	busyRate       = 1500
+	failureBackoff = time.Second
 
 	// Claims and deletions need not reach the disk: losing one only repeats a wake-up.
 	withoutFlush = `select set_config('synchronous_commit', 'off', true)`
@@ -74,6 +76,7 @@ type wake struct {
 func (r *Relay) Run(ctx context.Context) error {
 	failing := false
 	for ctx.Err() == nil {
+		began, written := time.Now(), r.Writer.Committed()
 		claimed, err := r.deliverBatch(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			r.Log.Warn("workflows cannot be woken for now; calls still commit", "error", err)
@@ -82,7 +85,10 @@ func (r *Relay) Run(ctx context.Context) error {
 		if failing = err != nil; failing {
 			poll, committed = failureBackoff, nil
 		} else if claimed >= relayBatch {
-			continue
+			// A workflow costs as much as a hundred calls, so a backlog takes turns with busy callers.
+			if poll, committed = time.Since(began), nil; float64(r.Writer.Committed()-written) < busyRate*poll.Seconds() {
+				continue
+			}
 		}
 		select {
 		case <-ctx.Done():

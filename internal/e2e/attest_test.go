@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/attest"
@@ -64,7 +63,7 @@ func TestAttestationSurvivesCrashes(t *testing.T) {
 	verdict := decode[attest.BundleVerdict](t, critic.call("verify_bundle_offline", args{"bundle": bundle, "pinned_public_key": attested.Issuer}).Result)
 	require.Equal(t, authority.AnchorVerified, verdict.Verification.Anchor)
 	keys := c.write("keys.json", c.run("keys"))
-	indented := jsontext.Value(answer).Clone()
+	indented := answer.Clone()
 	require.NoError(t, indented.Indent())
 	for _, text := range []string{string(bundle), "\ufeff" + strings.ReplaceAll(string(indented), "\n", "\r\n")} {
 		require.Contains(t, c.run("verify", c.write("bundle.json", text), "--keys", keys), "2 receipts, 1 with drift")

@@ -189,6 +189,7 @@ func (w *Writer) readBack(plan *plan) error {
 }
 
 func (w *Writer) announce(plan *plan) {
+	w.committed.Add(int64(len(plan.accepted)))
 	w.watchers.notify(plan.rows)
 	if len(plan.wakes) > 0 || len(plan.extra) > 0 {
 		select {

@@ -50,6 +50,7 @@ type Writer struct {
 	log    *slog.Logger
 
 	epoch       atomic.Int64
+	committed   atomic.Int64
 	clockOffset atomic.Int64 // the database's clock less ours, in nanoseconds
 	watchers    watchers
 	wakes       chan struct{}
@@ -106,6 +107,9 @@ func (w *Writer) Epoch() int64 { return w.epoch.Load() }
 func (w *Writer) Now() time.Time {
 	return time.Now().Add(time.Duration(w.clockOffset.Load())).UTC().Truncate(time.Millisecond)
 }
+
+// Committed returns how many changes this process has committed.
+func (w *Writer) Committed() int64 { return w.committed.Load() }
 
 // Wakes receives when this process has committed outbox rows.
 func (w *Writer) Wakes() <-chan struct{} { return w.wakes }
