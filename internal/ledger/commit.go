@@ -2,12 +2,7 @@ package ledger
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 const (
@@ -15,105 +10,143 @@ const (
 	commitTimeout = 30 * time.Second
 	// lockedDecisionTimeout is how long every other writer may wait on one decision.
 	lockedDecisionTimeout = 4 * time.Second
-	// recoveryTimeout is how long an uncertain commit waits for Postgres to return.
-	recoveryTimeout = 10 * time.Second
-	lockTries       = 8
-
-	writerName  = "bylaw-writer"
-	writerSetup = `set application_name = '` + writerName + `';
-		set lock_timeout = '2s'; set idle_in_transaction_session_timeout = '6s'`
-	// The idle timeout misses a writer that stalled halfway through sending a batch.
-	evictStalledWriters = `select pg_terminate_backend(pid) from pg_stat_activity
-		where application_name = '` + writerName + `' and datname = current_database()
-		and wait_event = 'ClientRead' and xact_start < now() - interval '6 seconds'`
+	// sharedCommits keeps replicas that take turns from each thinking itself alone.
+	sharedCommits = 8
 )
 
-// commit answers every request in the batch.
-func (w *Writer) commit(batch []*request) {
-	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
-	defer cancel()
+func (w *Writer) run() {
+	defer close(w.stopped)
+	defer w.disconnect()
+	for first := range w.queue {
+		b := &batch{}
+		if w.admit(b, first); w.trusting && w.shared == 0 && w.conn != nil {
+			w.stream(b)
+		} else {
+			w.commitLocked(b)
+		}
+		if starved := w.starved; starved != nil {
+			w.commitLocked(&batch{requests: []*request{starved}, closed: true})
+			w.starved = nil
+		}
+	}
+}
 
-	if w.alone && w.conn != nil && !slices.ContainsFunc(batch, needsLock) {
-		// One round trip: assume that nothing has moved, and let Postgres refuse if it has.
-		err := w.write(ctx, w.settle(batch, assumedView(w.head, w.Now(), batch)))
-		if err == nil {
+// stream commits batch after batch until none waits, each in one round trip: it
+// assumes that nothing has moved, and Postgres refuses if something has.
+func (w *Writer) stream(b *batch) {
+	for p := w.newPlan(b, assumedView(w.head)); ; {
+		if w.gather(p.batch); len(p.requests) == 0 {
 			return
 		}
-		w.alone = false
-	}
-
-	view, err := w.lockAndRead(ctx, batch)
-	if err == nil {
-		plan := w.settle(batch, view)
-		w.alone = view.head.Size == w.head.Size && len(plan.turnedBack) == 0
-		w.head = view.head
-		err = w.write(ctx, plan)
-	}
-	if err == nil {
-		return
-	}
-	w.rollback(ctx)
-	if state := sqlState(err); len(batch) > 1 && state != "" && state != lockNotAvailable {
-		// One change is at fault, and must not fail its neighbours.
-		w.commit(batch[:len(batch)/2])
-		w.commit(batch[len(batch)/2:])
-		return
-	}
-	for _, req := range batch {
-		req.done <- err
+		p.settle()
+		next := w.newPlan(&batch{}, p.outcome())
+		ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
+		stop := func() {}
+		if len(p.requests) > 1 { // a lone caller would only pay for the goroutine
+			stop = w.signAhead(next)
+		}
+		err := w.write(ctx, p)
+		stop()
+		cancel()
+		if err != nil {
+			w.commitLocked(p.batch)
+		}
+		if err != nil || !w.trusting {
+			w.commitLocked(next.batch)
+			return
+		}
+		p = next
 	}
 }
 
-func needsLock(req *request) bool {
-	return req.decideLocked != nil || len(req.change.Adds) > 0
-}
-
-// lockAndRead opens a transaction that holds the head's lock, and reads what the
-// batch's guards name.
-func (w *Writer) lockAndRead(ctx context.Context, batch []*request) (*view, error) {
-	if req := batch[0]; req.decideLocked != nil {
-		if _, err := w.lock(ctx, nil); err != nil {
-			return nil, err
-		}
-		decideCtx, cancel := context.WithTimeout(ctx, lockedDecisionTimeout)
-		defer cancel()
-		var err error
-		if req.change, err = req.decideLocked(decideCtx); err != nil {
-			return nil, err
-		}
-		if req.change == nil {
-			req.change = &Change{Epoch: w.Epoch(), DecidedAt: w.Now()}
-		}
-		return w.readView(ctx, batch)
-	}
-	return w.lock(ctx, batch)
-}
-
-func (w *Writer) lock(ctx context.Context, batch []*request) (*view, error) {
-	var err error
-	for range lockTries {
-		reused := w.conn != nil
-		if err = w.connect(ctx); err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
-		}
-		var view *view
-		if view, err = w.readView(ctx, batch); err == nil {
-			return view, nil
-		}
-		switch state := sqlState(err); {
-		case state == lockNotAvailable:
-			w.rollback(ctx)
-			w.evictStalled(ctx)
-		case state != "":
-			return nil, err
-		default:
-			// A kept connection may just have outlived a restart of Postgres.
-			if w.disconnect(); !reused {
-				return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+// signAhead settles requests into the next plan as they come, while Postgres
+// writes the one before. Until stop returns, it owns the plan and w.starved.
+func (w *Writer) signAhead(next *plan) (stop func()) {
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for w.hasRoom(next.batch) {
+			select {
+			case req, open := <-w.queue:
+				if !open {
+					return
+				}
+				w.admit(next.batch, req)
+				next.settle()
+			case <-stopping:
+				return
 			}
 		}
+	}()
+	return func() {
+		close(stopping)
+		<-stopped
 	}
-	return nil, fmt.Errorf("%w: %w", ErrBusy, err)
+}
+
+// commitLocked answers every request in the batch. It takes the head's lock in
+// one round trip, and writes in a second.
+func (w *Writer) commitLocked(b *batch) {
+	if len(b.requests) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
+	defer cancel()
+	view, err := w.lockAndRead(ctx, b)
+	if err == nil {
+		if w.shared = max(0, w.shared-1); view.head.Size != w.head.Size {
+			w.shared = sharedCommits
+		}
+		w.head = view.head
+		p := w.newPlan(b, view)
+		p.settle()
+		if err = w.write(ctx, p); err == nil {
+			return
+		}
+	}
+	w.rollback(ctx)
+	switch state, half := sqlState(err), len(b.requests)/2; {
+	case view != nil && view.assumed:
+		w.commitLocked(b)
+	case half > 0 && state != "" && state != lockNotAvailable:
+		// One change is at fault, and must not fail its neighbours.
+		w.commitLocked(&batch{requests: b.requests[:half], closed: true})
+		w.commitLocked(&batch{requests: b.requests[half:], closed: true})
+	default:
+		for _, req := range b.requests {
+			req.done <- err
+		}
+	}
+}
+
+// lockAndRead opens a transaction that holds the head's lock, and returns what
+// to settle the batch against.
+func (w *Writer) lockAndRead(ctx context.Context, b *batch) (*view, error) {
+	if !w.trusting && b.requests[0].decideLocked == nil {
+		w.gather(b)
+		return w.lock(ctx, b.requests)
+	}
+	locked, err := w.lock(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	req := b.requests[0]
+	if req.decideLocked == nil {
+		// With no guards to read, all who came while another writer had the lock can join.
+		w.gather(b)
+		view := assumedView(locked.head)
+		view.locked = true
+		return view, nil
+	}
+	decideCtx, cancel := context.WithTimeout(ctx, lockedDecisionTimeout)
+	defer cancel()
+	if req.change, err = req.decideLocked(decideCtx); err != nil {
+		return nil, err
+	}
+	if req.change == nil {
+		req.change = &Change{Epoch: w.Epoch(), DecidedAt: w.Now()}
+	}
+	return w.readView(ctx, b.requests)
 }
 
 // write commits the plan and answers its requests. If it returns an error,
@@ -122,6 +155,7 @@ func (w *Writer) write(ctx context.Context, plan *plan) error {
 	var databaseNow time.Time
 	// The commit point: a crash from here on leaves the whole batch or none of it.
 	err := w.conn.SendBatch(ctx, plan.statements(&databaseNow)).Close()
+	w.trusting = err == nil && len(plan.turnedBack) == 0
 	switch {
 	case sqlState(err) != "":
 		return err
@@ -131,7 +165,6 @@ func (w *Writer) write(ctx context.Context, plan *plan) error {
 	default:
 		w.log.Warn("a commit was cut off; reading it back", "error", err)
 		w.disconnect()
-		w.alone = false
 		err = w.readBack(plan)
 	}
 	if err == nil {
@@ -146,48 +179,6 @@ func (w *Writer) write(ctx context.Context, plan *plan) error {
 	return nil
 }
 
-// readBack settles a commit whose answer was lost: nil if it is stored, errStale
-// if it is not and never will be, ErrUncertain if Postgres stays away.
-func (w *Writer) readBack(plan *plan) error {
-	if len(plan.sealed) == 0 {
-		return errStale // at most wakes, which may be repeated
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), recoveryTimeout)
-	defer cancel()
-	for {
-		var stored bool
-		var epoch int64
-		var now time.Time
-		// Raising the epoch waits for the lost transaction if it runs, and dooms it if it is still on its way.
-		batch := &pgx.Batch{}
-		batch.Queue(`update head set epoch = epoch + 1 where singleton returning epoch, ledger_now()`).
-			QueryRow(func(row pgx.Row) error { return row.Scan(&epoch, &now) })
-		batch.Queue(`select exists (select from ledger where seq = $1 and record = $2)`,
-			plan.head.Size-1, plan.sealed[len(plan.sealed)-1].bytes).
-			QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })
-		err := w.connect(ctx)
-		if err == nil {
-			err = w.conn.SendBatch(ctx, batch).Close()
-		}
-		if err == nil {
-			if w.observe(epoch, now); stored {
-				return nil
-			}
-			return errStale
-		}
-		if sqlState(err) == lockNotAvailable {
-			w.evictStalled(ctx)
-		} else {
-			w.disconnect()
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(ErrUncertain, err)
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-}
-
 func (w *Writer) announce(plan *plan) {
 	w.committed.Add(int64(len(plan.accepted)))
 	w.watchers.notify(plan.rows)
@@ -196,48 +187,5 @@ func (w *Writer) announce(plan *plan) {
 		case w.wakes <- struct{}{}:
 		default:
 		}
-	}
-}
-
-// connect gives the writer a connection of its own, so that a decision made
-// under the lock can always get one from the pool.
-func (w *Writer) connect(ctx context.Context) error {
-	if w.conn != nil {
-		return nil
-	}
-	conn, err := pgx.ConnectConfig(ctx, w.pool.Config().ConnConfig)
-	if err != nil {
-		return err
-	}
-	w.conn = conn
-	if _, err = conn.Exec(ctx, sessionSetup+";"+writerSetup); err != nil {
-		w.disconnect()
-	}
-	return err
-}
-
-func (w *Writer) disconnect() {
-	if w.conn != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_ = w.conn.Close(ctx) // the connection is given up either way
-		w.conn = nil
-	}
-}
-
-func (w *Writer) rollback(ctx context.Context) {
-	if w.conn == nil || !w.conn.IsClosed() && !w.inTransaction() {
-		return
-	}
-	if _, err := w.conn.Exec(ctx, "rollback"); err != nil {
-		w.disconnect()
-	}
-}
-
-func (w *Writer) inTransaction() bool { return w.conn.PgConn().TxStatus() != 'I' }
-
-func (w *Writer) evictStalled(ctx context.Context) {
-	if _, err := w.pool.Exec(ctx, evictStalledWriters); err != nil {
-		w.log.Warn("could not end a stalled writer's session", "error", err)
 	}
 }

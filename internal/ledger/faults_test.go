@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/money"
@@ -16,14 +17,12 @@ import (
 func TestACommitThatIsCutOffHappensExactlyOnce(t *testing.T) {
 	d := newDatabase(t)
 	proxy := testenv.NewProxy(t, d.url, "cut off")
-	p := d.process(proxy.URL)
+	p, other := d.process(proxy.URL), d.process(d.url)
 	want := map[string]int{}
-	// An add makes the writer take the lock first; without one it commits in one round trip.
+	// Another writer makes this one take the lock first; alone, it commits in one round trip.
 	for _, locking := range []bool{false, true} {
 		decide := func(tx *store.Tx) error {
-			if locking {
-				_, _ = tx.Add(ledger.Add{Key: "sum", Delta: money.FromInt(1)})
-			}
+			_, _ = tx.Add(ledger.Add{Key: "sum", Delta: money.FromInt(1)})
 			return increment(tx)
 		}
 		answered, delivered := make(chan struct{}), make(chan struct{})
@@ -37,9 +36,12 @@ func TestACommitThatIsCutOffHappensExactlyOnce(t *testing.T) {
 		}
 		for kind, apply := range faults {
 			name := fmt.Sprint("cut off: ", kind, locking)
-			for range 2 {
-				require.NoError(t, p.commit("warm", decide))
+			first := p
+			if locking {
+				first = other
 			}
+			require.NoError(t, first.commit("warm", decide))
+			require.NoError(t, p.commit("warm", decide))
 			proxy.Armed.Store(&apply)
 			require.NoError(t, p.commit(name, decide))
 			require.Nil(t, proxy.Armed.Load(), "the fault must have struck")
@@ -51,4 +53,29 @@ func TestACommitThatIsCutOffHappensExactlyOnce(t *testing.T) {
 	}
 	require.Equal(t, want, d.chain())
 	require.Equal(t, 21, p.count(t))
+	p.requireCounter(t, "sum", 21)
+}
+
+// Callers that keep the writer busy have it sign one batch while the one before is cut off.
+func TestABatchSignedAheadOfALostCommitIsSignedAgain(t *testing.T) {
+	d := newDatabase(t)
+	proxy := testenv.NewProxy(t, d.url, "marked")
+	p := d.process(proxy.URL)
+	const callers, each = 16, 30
+	faults := []testenv.Fault{testenv.LoseCommit, testenv.StoreCommit, testenv.CutCommit}
+	var group errgroup.Group
+	for caller := range callers {
+		group.Go(func() (err error) {
+			for i := 0; err == nil && i < each; i++ {
+				if caller == 0 && i%3 == 0 {
+					proxy.Armed.Store(&faults[i/3%len(faults)])
+				}
+				err = p.commit("marked", spend(ledger.Add{Key: "sum", Delta: money.FromInt(1)}))
+			}
+			return err
+		})
+	}
+	require.NoError(t, group.Wait())
+	require.Equal(t, map[string]int{"marked": callers * each}, d.chain())
+	p.requireCounter(t, "sum", callers*each)
 }

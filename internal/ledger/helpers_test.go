@@ -16,6 +16,7 @@ import (
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
@@ -76,9 +77,18 @@ func (p process) commit(name string, decide func(*store.Tx) error) error {
 	return err
 }
 
-// chain checks every link and signature, and returns how often each name was recorded.
+// chain returns how often each name was recorded.
 func (d *database) chain() map[string]int {
-	names, previous, size, at := map[string]int{}, "", int64(0), ""
+	names := map[string]int{}
+	for _, record := range d.records() {
+		names[record.ActionDetail.ToolName]++
+	}
+	return names
+}
+
+// records checks every link and signature.
+func (d *database) records() (all []*audit.Record) {
+	previous, size, at := "", int64(0), ""
 	require.NoError(d.t, ledger.Scan(d.t.Context(), d.pool, 0, 1<<62, func(stored ledger.Stored) error {
 		record, err := audit.VerifyRecord(d.signer.Public(), stored.Record)
 		require.NoError(d.t, err)
@@ -87,7 +97,7 @@ func (d *database) chain() map[string]int {
 		if size > 0 {
 			require.Equal(d.t, previous, *record.PrevHash, "record "+strconv.FormatInt(size, 10))
 		}
-		names[record.ActionDetail.ToolName]++
+		all = append(all, record)
 		previous, size, at = canon.Hash(stored.Record), size+1, record.Timestamp
 		return nil
 	}))
@@ -95,7 +105,7 @@ func (d *database) chain() map[string]int {
 	require.NoError(d.t, err)
 	require.Equal(d.t, size, head.Size)
 	require.Equal(d.t, previous, head.Hash)
-	return names
+	return all
 }
 
 type tally struct {
@@ -122,4 +132,10 @@ func (p process) count(t *testing.T) int {
 	item, err := tallies.Get(p.store.Begin(t.Context()), tallyID)
 	require.NoError(t, err)
 	return item.Count
+}
+
+func (p process) requireCounter(t *testing.T, key string, want int) {
+	values, err := p.store.Begin(t.Context()).Counters(key)
+	require.NoError(t, err)
+	require.Equal(t, money.FromInt(int64(want)).String(), values[0].String())
 }

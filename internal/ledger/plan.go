@@ -3,6 +3,8 @@ package ledger
 import (
 	"cmp"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/audit"
@@ -20,8 +22,10 @@ var errUnrecorded = errors.New("a change of state needs a record")
 
 // plan is a batch with its guards settled, in order, and its records signed.
 type plan struct {
-	from *view
-	head Head // as it stands after the accepted changes
+	*batch
+	from   *view
+	head   Head // as it stands after the accepted changes
+	writer *Writer
 
 	accepted   []*request
 	turnedBack []turnedBack
@@ -29,10 +33,19 @@ type plan struct {
 	sealed   []sealedEntry
 	rows     map[string]*versionedRow
 	rowOrder []*versionedRow
-	counters map[string]money.Amount
+	moves    map[string]move
 	lapsing  []Add
 	wakes    []Wake
 	extra    []Statement
+	// claimed holds the versions that an assumed view could not check.
+	claimed map[string]int64
+}
+
+// move is what a plan does to a counter.
+type move struct {
+	by money.Amount
+	// most, if set, is the highest value that the counter may start from.
+	most *money.Amount
 }
 
 type turnedBack struct {
@@ -43,6 +56,7 @@ type turnedBack struct {
 type sealedEntry struct {
 	*Entry
 	bytes []byte
+	at    time.Time
 }
 
 type versionedRow struct {
@@ -50,37 +64,58 @@ type versionedRow struct {
 	version int64
 }
 
-func (w *Writer) settle(batch []*request, from *view) *plan {
-	p := &plan{from: from, head: from.head, rows: map[string]*versionedRow{}, counters: map[string]money.Amount{}}
-	if now := from.head.Now.Truncate(time.Millisecond); now.After(p.head.At) {
-		p.head.At = now
+func (w *Writer) newPlan(b *batch, from *view) *plan {
+	return &plan{
+		batch: b, from: from, head: from.head, writer: w,
+		rows: map[string]*versionedRow{}, moves: map[string]move{}, claimed: map[string]int64{},
 	}
-	timestamp := p.head.At.UTC().Format(audit.TimeFormat)
-	for _, req := range batch {
+}
+
+// settle accepts or turns back each request that has joined the batch since it last ran.
+func (p *plan) settle() {
+	for _, req := range p.requests[len(p.accepted)+len(p.turnedBack):] {
 		req.seq = p.head.Size
-		if err := p.take(req.change, cmp.Or(req.change.Signer, w.signer), timestamp); err != nil {
+		if err := p.take(req.change); err != nil {
 			p.turnedBack = append(p.turnedBack, turnedBack{req, err})
 		} else {
 			p.accepted = append(p.accepted, req)
 		}
 	}
-	return p
+}
+
+// outcome returns the view that follows if the plan commits.
+func (p *plan) outcome() *view {
+	after := assumedView(p.head)
+	for id, row := range p.rows {
+		after.versions[id] = row.version
+	}
+	return after
 }
 
 // take adds the change to the plan, or leaves the plan as it was and says why not.
-func (p *plan) take(change *Change, signer *audit.Signer, timestamp string) error {
+func (p *plan) take(change *Change) error {
 	if len(change.Entries) == 0 && len(change.Rows)+len(change.Adds)+len(change.Statements) > 0 {
 		return errUnrecorded
 	}
-	counters, withinLimits := p.count(change.Adds)
-	if !withinLimits || !p.holds(change) {
+	now := p.writer.Now()
+	if p.from.locked {
+		now = latest(now, p.from.head.Now.Truncate(time.Millisecond))
+	}
+	at := latest(p.head.At, now, change.DecidedAt)
+	moves, withinLimits := p.count(change.Adds)
+	if !withinLimits || !timely(change, now, at) || !p.holds(change) {
 		return errStale
 	}
 	version := p.head.Size + 1
-	if err := p.seal(change.Entries, signer, timestamp); err != nil {
+	if err := p.seal(change.Entries, cmp.Or(change.Signer, p.writer.signer), at); err != nil {
 		return err
 	}
 
+	for id, version := range change.Versions {
+		if _, known := p.from.versions[id]; !known && p.from.assumed {
+			p.from.versions[id], p.claimed[id] = version, version
+		}
+	}
 	for _, row := range change.Rows {
 		if earlier, ok := p.rows[row.ID]; ok {
 			row.New = earlier.New
@@ -90,8 +125,8 @@ func (p *plan) take(change *Change, signer *audit.Signer, timestamp string) erro
 		p.rows[row.ID] = &versionedRow{row, version}
 		p.rowOrder = append(p.rowOrder, p.rows[row.ID])
 	}
+	maps.Copy(p.moves, moves)
 	for _, add := range change.Adds {
-		p.counters[add.Key] = counters[add.Key]
 		if !add.LapsesAt.IsZero() {
 			p.lapsing = append(p.lapsing, add)
 		}
@@ -104,48 +139,53 @@ func (p *plan) take(change *Change, signer *audit.Signer, timestamp string) erro
 	return nil
 }
 
-// holds reports whether all that the change was decided on is still so.
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
+// timely reports whether the change may get a record with the time at.
+func timely(change *Change, now, at time.Time) bool {
+	age := now.Sub(change.DecidedAt)
+	return age <= maxDecisionAge && age >= -maxDecisionLead && (change.Deadline.IsZero() || at.Before(change.Deadline))
+}
+
+// holds reports whether all that the change read is still so, as far as the view knows.
 func (p *plan) holds(change *Change) bool {
-	age := p.from.head.Now.Sub(change.DecidedAt)
-	if change.Epoch != p.head.Epoch || age > maxDecisionAge || age < -maxDecisionLead {
-		return false
-	}
-	if !change.Deadline.IsZero() && !p.head.At.Before(change.Deadline) {
-		return false
-	}
 	for id, version := range change.Versions {
-		if p.rows[id] != nil || p.from.versions[id] != version {
+		found, known := p.from.versions[id]
+		if p.rows[id] != nil || found != version && (known || !p.from.assumed) {
 			return false
 		}
 	}
-	return true
+	return change.Epoch == p.head.Epoch
 }
 
-// count returns the counters' values after the adds.
-func (p *plan) count(adds []Add) (values map[string]money.Amount, withinLimits bool) {
+// count returns the moves of the adds' counters, with those of the plan so far.
+func (p *plan) count(adds []Add) (moves map[string]move, withinLimits bool) {
 	if len(adds) == 0 {
 		return nil, true
 	}
-	values = make(map[string]money.Amount, len(adds))
+	moves = make(map[string]move, len(adds))
 	for _, add := range adds {
-		value, ok := values[add.Key]
+		m, ok := moves[add.Key]
 		if !ok {
-			if value, ok = p.counters[add.Key]; !ok {
-				value = p.from.counters[add.Key]
+			m = p.moves[add.Key]
+		}
+		if m.by = m.by.Add(add.Delta); add.Max != nil {
+			most := add.Max.Sub(m.by)
+			if !p.from.assumed && p.from.counters[add.Key].Cmp(most) > 0 {
+				return nil, false
+			} else if m.most == nil || most.Cmp(*m.most) < 0 {
+				m.most = &most
 			}
 		}
-		value = value.Add(add.Delta)
-		if add.Max != nil && value.Cmp(*add.Max) > 0 {
-			return nil, false
-		}
-		values[add.Key] = value
+		moves[add.Key] = m
 	}
-	return values, true
+	return moves, true
 }
 
 // seal links the entries to the chain and signs them, all or none.
-func (p *plan) seal(entries []*Entry, signer *audit.Signer, timestamp string) error {
-	head, sealed := p.head, p.sealed
+func (p *plan) seal(entries []*Entry, signer *audit.Signer, at time.Time) error {
+	head, sealed, timestamp := p.head, p.sealed, at.UTC().Format(audit.TimeFormat)
+	head.At = at
 	for _, entry := range entries {
 		record := &entry.Record
 		record.SessionID, record.SequenceNumber, record.Timestamp = head.LedgerID, head.Size, timestamp
@@ -157,7 +197,7 @@ func (p *plan) seal(entries []*Entry, signer *audit.Signer, timestamp string) er
 		if err != nil {
 			return err
 		}
-		sealed = append(sealed, sealedEntry{entry, bytes})
+		sealed = append(sealed, sealedEntry{entry, bytes, at})
 		head.Size, head.RecordID, head.Hash = head.Size+1, record.RecordID, canon.Hash(bytes)
 	}
 	p.head, p.sealed = head, sealed

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -10,11 +12,11 @@ import (
 const (
 	insertRecords = `
 		insert into ledger (at, seq, record, salt, facts, agent, tool, outcome, class, kind, item, proposal)
-		select $1, seq, record, salt, nullif(facts, ''), agent, tool, outcome, nullif(class, -1),
+		select at, seq, record, salt, nullif(facts, ''), agent, tool, outcome, nullif(class, -1),
 			nullif(kind, ''), nullif(item, ''), nullif(proposal, '')
-		from unnest($2::bigint[], $3::text[], $4::bytea[], $5::text[], $6::text[], $7::text[], $8::text[],
-			$9::smallint[], $10::text[], $11::text[], $12::text[])
-			as new (seq, record, salt, facts, agent, tool, outcome, class, kind, item, proposal)`
+		from unnest($1::timestamptz[], $2::bigint[], $3::text[], $4::bytea[], $5::text[], $6::text[], $7::text[],
+			$8::text[], $9::smallint[], $10::text[], $11::text[], $12::text[])
+			as new (at, seq, record, salt, facts, agent, tool, outcome, class, kind, item, proposal)`
 
 	insertItems = `
 		insert into items (id, kind, version, state, owner, parent, workflow, summary, class, purge_at, data)
@@ -29,9 +31,9 @@ const (
 			parent = excluded.parent, workflow = excluded.workflow, summary = excluded.summary,
 			class = excluded.class, purge_at = excluded.purge_at, data = excluded.data`
 
-	upsertCounters = `
-		insert into counters select key, value::numeric from unnest($1::text[], $2::text[]) as new (key, value)
-		on conflict (key) do update set value = excluded.value`
+	moveCounters = `
+		insert into counters select key, amount::numeric from unnest($1::text[], $2::text[]) as new (key, amount)
+		on conflict (key) do update set value = counters.value + excluded.value`
 
 	insertCounterEntries = `
 		insert into counter_entries select key, id, amount::numeric, lapses_at
@@ -66,7 +68,7 @@ func (p *plan) statements(databaseNow *time.Time) *pgx.Batch {
 	for _, statement := range p.extra {
 		batch.Queue(statement.SQL, statement.Args...)
 	}
-	if !p.from.assumed {
+	if p.from.locked {
 		batch.Queue(`commit`)
 	}
 	return batch
@@ -75,17 +77,15 @@ func (p *plan) statements(databaseNow *time.Time) *pgx.Batch {
 func (p *plan) queueHead(batch *pgx.Batch, databaseNow *time.Time) {
 	var ids []string
 	var versions []int64
-	if p.from.assumed {
-		for id, version := range p.from.versions {
-			// The primary key already checks that a new row was absent.
-			if row := p.rows[id]; row == nil || !row.New {
-				ids, versions = append(ids, id), append(versions, version)
-			}
+	for id, version := range p.claimed {
+		// The primary key already checks that a new row was absent.
+		if row := p.rows[id]; row == nil || !row.New {
+			ids, versions = append(ids, id), append(versions, version)
 		}
 	}
 	from, to := p.from.head, p.head
 	batch.Queue(`select advance_head($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		from.Size, from.Epoch, to.Size, to.RecordID, to.Hash, to.At, to.Epoch, p.from.assumed, ids, versions,
+		from.Size, from.Epoch, to.Size, to.RecordID, to.Hash, to.At, to.Epoch, !p.from.locked, ids, versions,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(databaseNow) })
 }
 
@@ -94,7 +94,8 @@ func (p *plan) queueRecords(batch *pgx.Batch) {
 		return
 	}
 	all := p.sealed
-	batch.Queue(insertRecords, p.head.At,
+	batch.Queue(insertRecords,
+		column(all, func(e sealedEntry) time.Time { return e.at }),
 		column(all, func(e sealedEntry) int64 { return e.Record.SequenceNumber }),
 		column(all, func(e sealedEntry) []byte { return e.bytes }),
 		column(all, func(e sealedEntry) []byte { return e.Salt }),
@@ -136,13 +137,20 @@ func queueItems(batch *pgx.Batch, sql string, rows []*versionedRow) {
 }
 
 func (p *plan) queueCounters(batch *pgx.Batch) {
-	if len(p.counters) > 0 {
-		var keys, values []string
-		for key, value := range p.counters {
-			keys, values = append(keys, key), append(values, value.String())
-		}
-		batch.Queue(upsertCounters, keys, values)
+	if len(p.moves) == 0 {
+		return
 	}
+	keys := slices.Collect(maps.Keys(p.moves))
+	if p.from.assumed {
+		batch.Queue(takeOffLapsedEntries, keys)
+		batch.Queue(`select require_room($1, $2)`, keys, column(keys, func(key string) *string {
+			if most := p.moves[key].most; most != nil {
+				return new(most.String())
+			}
+			return nil
+		}))
+	}
+	batch.Queue(moveCounters, keys, column(keys, func(key string) string { return p.moves[key].by.String() }))
 	if len(p.lapsing) > 0 {
 		batch.Queue(insertCounterEntries,
 			column(p.lapsing, func(a Add) string { return a.Key }),

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,20 +13,15 @@ type view struct {
 	head     Head
 	versions map[string]int64
 	counters map[string]money.Amount
-	// assumed is set when nothing was read, so the commit has to check it all.
+	// assumed is set when versions and counters were not read, so the commit has to check them.
 	assumed bool
+	// locked is set when the head was read, in a transaction that holds its lock.
+	locked bool
 }
 
-// assumedView takes each decision's word for the versions that it read.
-func assumedView(head Head, now time.Time, batch []*request) *view {
-	head.Now = now
-	v := &view{head: head, versions: map[string]int64{}, assumed: true}
-	for _, req := range batch {
-		for id, version := range req.change.Versions {
-			v.versions[id] = max(v.versions[id], version)
-		}
-	}
-	return v
+// assumedView takes each decision's word for what it read.
+func assumedView(head Head) *view {
+	return &view{head: head, versions: map[string]int64{}, assumed: true}
 }
 
 const takeOffLapsedEntries = `
@@ -40,7 +34,7 @@ const takeOffLapsedEntries = `
 // readView locks the head, in a new transaction unless one is open, and reads
 // what the batch's guards name.
 func (w *Writer) readView(ctx context.Context, batch []*request) (*view, error) {
-	v := &view{versions: map[string]int64{}, counters: map[string]money.Amount{}}
+	v := &view{versions: map[string]int64{}, counters: map[string]money.Amount{}, locked: true}
 	var ids, keys []string
 	for _, req := range batch {
 		for id := range req.change.Versions {

@@ -16,9 +16,7 @@ import (
 )
 
 const (
-	queueLength     = 4096
-	maxBatchChanges = 256
-	maxBatchBytes   = 16 << 20
+	queueLength = 4096
 	// After this many stale attempts a decision is made under the head's lock.
 	optimisticAttempts = 3
 	maxAttempts        = 10
@@ -63,8 +61,12 @@ type Writer struct {
 	// Owned by the run goroutine.
 	conn *pgx.Conn
 	head Head
-	// alone is set while nothing suggests that head, or what decisions read, is out of date.
-	alone bool
+	// trusting is set while no decision has lately turned out stale.
+	trusting bool
+	// shared is how many more commits take the lock first, as another writer was seen.
+	shared int
+	// starved is a request that waits to be decided under the lock.
+	starved *request
 }
 
 type request struct {
@@ -176,35 +178,4 @@ func (w *Writer) Close() {
 	}
 	w.closing.Unlock()
 	<-w.stopped
-}
-
-func (w *Writer) run() {
-	defer close(w.stopped)
-	defer w.disconnect()
-	for first := range w.queue {
-		var batch, locked []*request
-		size := 0
-		// Take what is waiting, and never wait for more.
-		for req := first; req != nil; {
-			if req.decideLocked != nil {
-				locked = append(locked, req)
-			} else {
-				batch = append(batch, req)
-				size += req.change.size()
-			}
-			req = nil
-			if len(batch)+len(locked) < maxBatchChanges && size < maxBatchBytes {
-				select {
-				case req = <-w.queue:
-				default:
-				}
-			}
-		}
-		if len(batch) > 0 {
-			w.commit(batch)
-		}
-		for _, req := range locked {
-			w.commit([]*request{req})
-		}
-	}
 }

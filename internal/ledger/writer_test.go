@@ -3,6 +3,8 @@ package ledger_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -44,6 +46,47 @@ func spend(add ledger.Add) func(*store.Tx) error {
 			return errOverLimit
 		}
 		return err
+	}
+}
+
+// Each seed races payments and refunds of one counter with updates of one item, on one writer or two.
+func TestGuardsHoldUnderRandomRaces(t *testing.T) {
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			d := newDatabase(t)
+			processes := []process{d.process(d.url), d.process(d.url)}[:1+seed%2]
+			limit := money.FromInt(100)
+			var callers errgroup.Group
+			for caller := range uint64(24) {
+				callers.Go(func() (err error) {
+					random := rand.New(rand.NewPCG(seed, caller))
+					for i := 0; i < 12 && (err == nil || errors.Is(err, errOverLimit)); i++ {
+						p, amount := processes[random.IntN(len(processes))], random.Int64N(9)-2
+						if random.IntN(12) == 0 {
+							err = p.commit("increment", increment)
+						} else {
+							err = p.commit(fmt.Sprint(amount), spend(ledger.Add{Key: "budget", Delta: money.FromInt(amount), Max: &limit}))
+						}
+					}
+					if errors.Is(err, errOverLimit) {
+						return nil
+					}
+					return err
+				})
+			}
+			require.NoError(t, callers.Wait())
+			require.Equal(t, d.chain()["increment"], processes[0].count(t))
+			sum, highest := 0, 0
+			for _, record := range d.records() {
+				if amount, err := strconv.Atoi(record.ActionDetail.ToolName); err == nil {
+					sum += amount
+					highest = max(highest, sum)
+				}
+			}
+			require.LessOrEqual(t, highest, 100, "the limit holds after each record")
+			require.Greater(t, highest, 94, "the limit was tried")
+			processes[0].requireCounter(t, "budget", sum)
+		})
 	}
 }
 

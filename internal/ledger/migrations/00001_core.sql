@@ -148,6 +148,16 @@ begin
     end loop;
     return clock;
 end $$;
+
+-- Fails if a counter holds more than the writer assumed. A null is no limit.
+create function require_room(keys text[], limits text[]) returns void language plpgsql as $$
+begin
+    perform from unnest(keys, limits) as assumed (name, most)
+    where coalesce((select value from counters where key = name), 0) > most::numeric;
+    if found then
+        raise exception 'a counter has too little room' using errcode = 'serialization_failure';
+    end if;
+end $$;
 -- +goose StatementEnd
 
 create trigger append_only before update or delete or truncate on ledger
