@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"go.temporal.io/sdk/worker"
 
 	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/display"
@@ -114,5 +115,7 @@ func run(sh *shell, args []string) error {
 		return err
 	}
 	defer sh.close()
+	// Left to itself, Temporal's SDK names the build by hashing the whole binary.
+	worker.SetBinaryChecksum(app.Version())
 	return chosen.Run(sh)
 }
