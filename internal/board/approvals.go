@@ -3,6 +3,7 @@ package board
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -28,6 +29,7 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 		return nil, nil, govern.Refuse(govern.ProposalMismatch, "proposal %s is for another caller, tool or arguments", p.ID).
 			WithHint("Call without proposal_id to get a draft for this action.")
 	}
+	c.Origin = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Origin, p.Origin))))
 	approval := &govern.Approval{Terms: p.Terms, Salt: p.Salt, Refers: p.Refers}
 	switch {
 	case p.State == Executed && p.Result != nil:

@@ -57,7 +57,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 		State: Pending, Title: filing.Title, Rationale: filing.Rationale, Manual: filing.Manual, Watcher: filing.Watcher,
 		Arguments: action.Arguments, Refers: action.Refers, Salt: salt, Reason: action.Reason,
 		FiledQuorum: c.Policy.Quorum(class), CreatedAt: c.Now, Private: action.Tool.Private, Outside: action.Tool.Outside,
-		Fleeting: action.Tool.Toolset == govern.ToolsetUpstream,
+		Fleeting: action.Tool.Toolset == govern.ToolsetUpstream, Origin: c.Origin,
 	}
 	p.concern(c)
 	c.Prove(p.Terms)

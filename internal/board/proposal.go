@@ -46,6 +46,9 @@ type Proposal struct {
 	CreatedAt   time.Time  `json:"created_at"`
 	ClosedAt    time.Time  `json:"closed_at,omitzero"`
 
+	// Origin is that of the call that filed it, which a token that the action makes stems from.
+	Origin []string `json:"origin,omitempty"`
+
 	Manual  bool `json:"manual,omitzero"`
 	Private bool `json:"private,omitzero"`
 	Outside bool `json:"outside,omitzero"`

@@ -21,6 +21,7 @@ type Call struct {
 	*store.Tx
 	Caller authority.Agent
 	// Origin holds the ids of the seat token and credential that the caller's token stems from.
+	// Under a proposal, it also holds those of the call that filed it.
 	Origin []string
 	Policy *policy.Policy
 	// Company is shared: change it with SetCompany.

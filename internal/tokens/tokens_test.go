@@ -10,6 +10,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/apptest"
+	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/testenv"
@@ -119,5 +120,42 @@ func TestDelegatingDoesNotOutlastARevocation(t *testing.T) {
 		require.NoError(t, err)
 		require.False(t, works(c, grandchild))
 	}
+	require.True(t, works(c, unrelated))
+}
+
+func TestDelegatingByAProposalDoesNotOutlastARevocation(t *testing.T) {
+	t.Parallel()
+	c := apptest.New(t, apptest.Options{})
+	require.NoError(t, c.Try("growth", "attest_subject", apptest.Args{"subject_content": "a", "subject_metadata": apptest.Args{}}).Err())
+	// delegate files with one token, and with another runs the proposal or fetches what came of it.
+	delegate := func(filer, runner, execution string) string {
+		grant := apptest.Args{"delegation_purpose": "Stay in", "requested_ttl_seconds": 600}
+		filed := c.TryWith(filer, "proposal_create", apptest.Args{"tool": "delegate_to_subagent", "arguments": grant, "title": "A helper", "execution": execution})
+		grant["proposal_id"] = c.Approve(apptest.ResultOf[govern.ByID](t, filed).ID).ID
+		return apptest.ResultOf[attest.Grant](t, c.TryWith(runner, "delegate_to_subagent", grant)).Token
+	}
+	ends := func(token, revoked string) {
+		t.Helper()
+		require.True(t, works(c, token))
+		_, err := c.Tokens.Revoke(t.Context(), c.Engine, authority.Operator, revoked)
+		require.NoError(t, err)
+		require.False(t, works(c, token))
+	}
+	kept := c.Token("growth")
+	unrelated := delegate(kept, kept, "automatic")
+
+	for _, execution := range []string{"automatic", "manual"} {
+		_, key, err := tokens.Connect(t.Context(), c.Engine, "growth", execution)
+		require.NoError(t, err)
+		connected, err := c.Tokens.Exchange(t.Context(), c.Engine, key)
+		require.NoError(t, err)
+		ends(delegate(connected.Token, kept, execution), key)
+
+		stolen := c.Token("growth")
+		child := delegate(stolen, kept, execution)
+		ends(delegate(child, child, execution), stolen)
+	}
+	runner := c.Token("growth")
+	ends(delegate(kept, runner, "manual"), runner)
 	require.True(t, works(c, unrelated))
 }
