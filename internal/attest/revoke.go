@@ -115,10 +115,7 @@ type RevokeInput struct {
 // or not. Its id is a seat's name, a delegation's id or an artifact's sealed hash.
 func (s *Service) RevokeOrder() *board.Order {
 	return board.DefineOrder("revoke", "/agents/{id}/revoke", func(c *govern.Call, id string, in RevokeInput) (*PortalView, error) {
-		agent, err := Named(c, id)
-		if artifact, _ := sealedBy(c, id); artifact != nil {
-			agent, err = artifact.Agent, nil
-		}
+		agent, err := namedOrSealed(c, id)
 		if err != nil {
 			return nil, err
 		}
@@ -131,4 +128,15 @@ func (s *Service) RevokeOrder() *board.Order {
 		}
 		return s.ShowPortal(c, agent)
 	})
+}
+
+// namedOrSealed is Named for a name that may also be an artifact's sealed hash.
+func namedOrSealed(c *govern.Call, name string) (authority.Agent, error) {
+	switch artifact, err := sealedBy(c, name); {
+	case err == nil:
+		return artifact.Agent, nil
+	case govern.AsRefusal(err) == nil:
+		return authority.Agent{}, err
+	}
+	return Named(c, name)
 }

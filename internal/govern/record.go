@@ -71,8 +71,7 @@ func (c *Call) refuse(err error) {
 	refusal, outcome := AsRefusal(err), audit.OutcomeDenied
 	if refusal == nil {
 		c.engine.log.Error("a call failed", "tool", recordedName(c.Name), "record", c.Record.RecordID, "error", err)
-		refusal, outcome = Refuse(Internal, "bylaw failed, and changed nothing; its log names the cause under %s", c.Record.RecordID).
-			WithHint("Send the same call again with the same idempotency_key."), audit.OutcomeFailure
+		refusal, outcome = faultRefusal(err, c.Record.RecordID), audit.OutcomeFailure
 	}
 	c.Rollback(c.kept)
 	c.entries, c.evidence = c.entries[:c.keptLog.entries], c.evidence[:c.keptLog.evidence]
