@@ -42,7 +42,7 @@ func (*seedCommand) Run(sh *shell) error {
 }
 
 type objectCommand struct {
-	ID     string `arg:"" help:"The payment's id."`
+	ID     string `arg:"" help:"A payment's id, or that of its hire or its proposal."`
 	Reason string `help:"Why, for the agent and the record."`
 }
 

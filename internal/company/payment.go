@@ -59,6 +59,7 @@ type Payment struct {
 	Payer authority.Agent `json:"payer"`
 	// Escrow, if set, is the item that the payment waits for once it has passed
 	// the board. That item settles or releases it, and is woken when it is held or ends.
+	// It names the payment as payment_id.
 	Escrow *board.Watcher `json:"escrow,omitzero"`
 	// Drawn lists the counters that hold its amount until it is released.
 	Drawn []string `json:"drawn"`

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
@@ -153,12 +154,23 @@ func TestAnObjectionFreesTheMoneyAndTakesBackTrust(t *testing.T) {
 	f := openAccount(t, "5000")
 	p := f.pay("1000")
 	f.pass(p.ProposalID, 1)
-	require.Contains(t, f.object(p.ProposalID).Refusal.Hint, "not its proposal's")
-	require.NoError(t, f.object(p.ID).Err())
+	for _, id := range []string{p.ProposalID, p.ID} { // the second finds it stopped
+		require.Equal(t, p.ID, apptest.ResultOf[govern.ByID](t, f.object(id)).ID)
+	}
 	f.Advance(2 * time.Hour)
 	require.Equal(t, "objected", f.review(p.ID).State)
 	f.requireBalance("0", "0")
 	require.Equal(t, 1, *f.pay("5").Class, "the payee is new again, and the day's sum is free")
+}
+
+func TestAProposedPaymentIsStoppedByItsProposalsID(t *testing.T) {
+	f := openAccount(t, "5000")
+	intent := object{"id": f.intent("2000")}
+	proposal := f.propose("finance", "payment_intent_execute", intent)
+	f.pass(proposal.ID, 1)
+	stopped := apptest.ResultOf[company.PaymentView](t, f.object(proposal.ID))
+	require.Equal(t, []any{intent["id"], "objected"}, []any{stopped.ID, stopped.State})
+	f.requireBalance("0", "0")
 }
 
 func TestPauseHoldsAPaymentAndMembersCanStillObject(t *testing.T) {

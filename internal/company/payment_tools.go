@@ -158,10 +158,8 @@ func (ObjectInput) Restrains() bool { return true }
 // ObjectOrder returns the order with which any one member stops a payment that has not been sent.
 func (t *Treasury) ObjectOrder() *board.Order {
 	return board.DefineOrder("object", "/intents/{id}/object", func(c *govern.Call, id string, in ObjectInput) (*PaymentView, error) {
-		p, err := Payments.Get(c.Tx, id)
-		if missing := govern.AsRefusal(err); missing != nil {
-			return nil, missing.WithHint("Give the payment's own id, not its proposal's. `bylaw status` lists those in their window.")
-		} else if err != nil {
+		p, err := paymentBehind(c, id)
+		if err != nil {
 			return nil, err
 		}
 		if p.State == authority.PaymentObjected {
