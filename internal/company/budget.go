@@ -11,6 +11,8 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
+func init() { register(budgetSet, budgetList) }
+
 // Budget is an amount that the board has allowed for one purpose. What has been
 // drawn on it is kept in counters, so that payments do not make each other stale.
 type Budget struct {

@@ -6,20 +6,12 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
-// Tools are the company's tools, but for those of a Treasury.
-var Tools = []*govern.Tool{
-	getContext,
-	vtoGet, vtoUpdate,
-	rockCreate, rockUpdate, rockList,
-	metricDefine, metricReport, scorecardGet,
-	issueCreate, issueUpdate, issueList,
-	todoCreate, todoUpdate, todoList,
-	handoffCreate, handoffAccept, handoffDecline, handoffComplete, handoffCancel, handoffList,
-	skillPublish, skillGet, skillList,
-	policyGet, policyUpdate,
-	budgetSet, budgetList,
-	counterpartyCreate, counterpartyUpdate, counterpartyList,
-}
+// Tools are the company's tools, but for those of a Treasury. Agents see them in this
+// order: the one to call first, then each file's, by the file's name.
+var Tools = []*govern.Tool{getContext}
+
+// register adds tools, from the init function of the file that defines them.
+func register(tools ...*govern.Tool) { Tools = append(Tools, tools...) }
 
 // mapPage shows each item of a page in another form.
 func mapPage[T, V any](page store.Page[T], view func(*T) *V) store.Page[V] {

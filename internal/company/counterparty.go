@@ -11,6 +11,8 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
+func init() { register(counterpartyCreate, counterpartyUpdate, counterpartyList) }
+
 // Counterparty is someone whom the company can pay.
 type Counterparty struct {
 	rail.Payee

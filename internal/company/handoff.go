@@ -11,6 +11,10 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
+func init() {
+	register(handoffCreate, handoffAccept, handoffDecline, handoffComplete, handoffCancel, handoffList)
+}
+
 // HandoffWorkflow is the name of the workflow that watches a handoff.
 const HandoffWorkflow = "handoff"
 

@@ -9,6 +9,8 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
+func init() { register(issueCreate, issueUpdate, issueList) }
+
 // The states of an issue.
 const (
 	IssueOpen    = "open"

@@ -12,6 +12,8 @@ import (
 	"github.com/bylaw/bylaw/internal/policy"
 )
 
+func init() { register(policyGet, policyUpdate) }
+
 type policyResult struct {
 	Digest string         `json:"digest"`
 	Policy jsontext.Value `json:"policy"`

@@ -13,6 +13,8 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
+func init() { register(rockCreate, rockUpdate, rockList) }
+
 // Rock is one of a quarter's few priorities.
 type Rock struct {
 	ID          string    `json:"id"`

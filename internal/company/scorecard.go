@@ -13,6 +13,8 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
+func init() { register(metricDefine, metricReport, scorecardGet) }
+
 // The states of a Metric.
 const (
 	MetricUnreported = "unreported"

@@ -10,6 +10,8 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
+func init() { register(skillPublish, skillGet, skillList) }
+
 // Skill is one version of instructions that one seat wrote for others.
 type Skill struct {
 	ID          string    `json:"id"` // the same in every version

@@ -8,6 +8,8 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
+func init() { register(todoCreate, todoUpdate, todoList) }
+
 // Todo is a small commitment of one seat.
 type Todo struct {
 	ID          string    `json:"id"`

@@ -8,6 +8,8 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
+func init() { register(vtoGet, vtoUpdate) }
+
 // VTO is the Vision/Traction Organizer: the company's vision and plan.
 type VTO struct {
 	ID string `json:"id"`
