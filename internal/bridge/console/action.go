@@ -71,11 +71,11 @@ func voteActions(shown *board.View, ledgerID string) ([]action, error) {
 	return actions, nil
 }
 
-func objectAction(paymentID string) action {
+func objectAction(id string) action {
 	return action{
 		Name: "object", Label: "Object", Style: "danger", Question: "Stop this payment?", Done: "The payment is stopped.",
 		Detail:  "One member’s objection is enough. No money moves, and the amount goes back to its budget.",
-		Command: "object " + paymentID, Field: reasonField, Path: new(company.Treasury).ObjectOrder().Path(paymentID), Body: company.ObjectInput{},
+		Command: "object " + id, Field: reasonField, Path: new(company.Treasury).ObjectOrder().Path(id), Body: company.ObjectInput{},
 	}
 }
 

@@ -37,6 +37,7 @@ type Console struct {
 	Log      *slog.Logger
 
 	exporting chan struct{}
+	rankings  rankings
 }
 
 // visit is one request of a member who has signed in.
@@ -57,7 +58,7 @@ type page struct {
 
 // Mount adds the console to the bridge's routes, once the bridge has all its orders.
 func (c *Console) Mount(bridgeRoutes *http.ServeMux) {
-	c.exporting = make(chan struct{}, 1)
+	c.exporting, c.rankings.known = make(chan struct{}, 1), map[[2]string]map[string]due{}
 	mux := http.NewServeMux()
 	for pattern, show := range map[string]func(*visit) (page, error){
 		"{$}":          (*visit).inboxPage,
@@ -185,5 +186,9 @@ func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	mark := rand.Text()[:8]
 	c.Log.Error("a console page failed", "route", r.Pattern, "mark", mark, "error", err)
+	if govern.IsOutage(err) {
+		http.Error(w, "The database did not answer. Try again in a moment.", http.StatusServiceUnavailable)
+		return
+	}
 	http.Error(w, "bylaw could not show this page. Its log names the cause under "+mark+".", http.StatusInternalServerError)
 }

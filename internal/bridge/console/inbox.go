@@ -1,9 +1,9 @@
 package console
 
 import (
-	"cmp"
 	"html/template"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -39,8 +39,8 @@ type entry struct {
 
 type inbox struct {
 	Mine, Others, Decided []entry
-	// MoreProposals is the cursor of the pending proposals that did not fit.
-	MoreProposals string
+	// MoreProposals, if some did not fit, is how many pending proposals come before those.
+	MoreProposals int
 	// Cut is set if anything else did not fit.
 	Cut   bool
 	Alarm string
@@ -59,9 +59,8 @@ func (v *visit) readInbox() (*inbox, error) {
 			return nil, err
 		}
 	}
-	never := time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, entries := range [][]entry{in.Mine, in.Others} {
-		slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Or(a.Deadline, never).Compare(cmp.Or(b.Deadline, never)) })
+		slices.SortStableFunc(entries, func(a, b entry) int { return sooner(a.Deadline, b.Deadline) })
 	}
 	return in, nil
 }
@@ -88,7 +87,14 @@ func (v *visit) inboxPage() (page, error) {
 	return page{Template: "inbox", Section: "inbox", Title: "Inbox", Body: in}, nil
 }
 
-// oldest returns the items in one state that have waited longest.
+// mostUrgent returns the items in one state that are due first.
+func mostUrgent[T any](v *visit, in *inbox, table *store.Table[T], state string, deadline func(*T) (time.Time, error)) ([]*T, error) {
+	items, next, err := soonest(v, table, state, 0, deadline)
+	in.Cut = in.Cut || next > 0
+	return items, err
+}
+
+// oldest is mostUrgent for items that have no deadline.
 func oldest[T any](v *visit, in *inbox, table *store.Table[T], state string) ([]*T, error) {
 	found, err := table.List(v.Tx, store.Query{States: store.Only(state), OldestFirst: true, Paging: store.Paging{Limit: listed}})
 	in.Cut = in.Cut || found.NextCursor != ""
@@ -106,27 +112,35 @@ func (v *visit) proposalEntry(p *board.Proposal) entry {
 	default:
 		e.Claim = p.Title
 	}
-	if p.Stoppable() {
-		e.Deadline, e.Ends = v.lastMoment(p), "Expires"
-	}
 	return e
 }
 
 func (v *visit) waitingProposals(in *inbox) error {
-	pending, err := board.Proposals.List(v.Tx, store.Query{
-		States: store.Only(board.Pending), OldestFirst: true, Paging: store.Paging{Limit: listed, Cursor: v.request.URL.Query().Get("proposals")},
-	})
+	skip, err := strconv.ParseUint(v.request.URL.Query().Get("proposals"), 10, 31)
 	if err != nil {
+		skip = 0
+	}
+	var pending []*board.Proposal
+	if pending, in.MoreProposals, err = soonest(v, &board.Proposals, board.Pending, int(skip), v.lastMoment); err != nil {
 		return err
 	}
-	in.MoreProposals = pending.NextCursor
-	approved, err := oldest(v, in, &board.Proposals, board.Approved)
+	approved, err := mostUrgent(v, in, &board.Proposals, board.Approved, v.lastMoment)
 	if err != nil {
 		return err
 	}
 	unknown, err := oldest(v, in, &board.Proposals, board.Unknown)
-	for _, p := range slices.Concat(pending.Items, approved, unknown) {
-		switch e := v.proposalEntry(p); {
+	if err != nil {
+		return err
+	}
+	for _, p := range slices.Concat(pending, approved, unknown) {
+		e := v.proposalEntry(p)
+		if p.Stoppable() {
+			e.Ends = "Expires"
+			if e.Deadline, err = v.lastMoment(p); err != nil {
+				return err
+			}
+		}
+		switch {
 		case e.Proposal.State == board.Expired:
 		case p.State == board.Unknown:
 			e.Need, e.Icon = "Find out", "unknown"
@@ -138,7 +152,7 @@ func (v *visit) waitingProposals(in *inbox) error {
 			in.Others = append(in.Others, e)
 		}
 	}
-	return err
+	return nil
 }
 
 func (v *visit) mayVote(p *board.View) bool {
@@ -146,20 +160,21 @@ func (v *visit) mayVote(p *board.View) bool {
 }
 
 func (v *visit) waitingPayments(in *inbox) error {
-	for _, state := range []string{authority.PaymentObjectionWindow, authority.PaymentUnknown} {
-		payments, err := oldest(v, in, &company.Payments, state)
-		if err != nil {
-			return err
-		}
-		for _, p := range payments {
-			e := entry{ID: p.ID, Icon: "unknown", Need: "Find out", Headline: paymentHeadline(p.PaymentTerms), By: who(p.Payer), Claim: p.Memo}
-			if state == authority.PaymentObjectionWindow {
-				e.Icon, e.Need, e.Deadline, e.Ends = "money", "May object", p.WindowEndsAt, "Goes ahead"
-			}
-			in.Mine = append(in.Mine, e)
-		}
+	signed, err := mostUrgent(v, in, &company.Payments, authority.PaymentObjectionWindow, func(p *company.Payment) (time.Time, error) {
+		return p.WindowEndsAt, nil
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	unknown, err := oldest(v, in, &company.Payments, authority.PaymentUnknown)
+	for _, p := range slices.Concat(signed, unknown) {
+		e := entry{ID: p.ID, Icon: "unknown", Need: "Find out", Headline: paymentHeadline(p.PaymentTerms), By: who(p.Payer), Claim: p.Memo}
+		if p.State == authority.PaymentObjectionWindow {
+			e.Icon, e.Need, e.Deadline, e.Ends = "money", "May object", p.WindowEndsAt, "Goes ahead"
+		}
+		in.Mine = append(in.Mine, e)
+	}
+	return err
 }
 
 func (v *visit) failedMessages(in *inbox) error {

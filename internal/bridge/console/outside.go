@@ -2,6 +2,7 @@ package console
 
 import (
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -13,7 +14,7 @@ import (
 // This file shows what befalls the company from outside: hired agents, upstream tools and lost records.
 
 func (v *visit) unknownHires(in *inbox) error {
-	hires, err := oldest(v, in, &hire.Hires, hire.Unknown)
+	hires, err := mostUrgent(v, in, &hire.Hires, hire.Unknown, func(h *hire.Hire) (time.Time, error) { return h.ExpiresAt, nil })
 	for _, h := range hires {
 		in.Mine = append(in.Mine, entry{
 			ID: h.ID, Icon: "unknown", Need: "Find out", By: who(h.Hirer), Deadline: h.ExpiresAt, Ends: "Expires",
@@ -34,7 +35,7 @@ func (v *visit) showHire(it *item) error {
 	case hire.Unknown: // a hire is paid only for a delivery that bylaw has seen
 		it.Section, it.Actions = "inbox", resolveActions(h.ID)[1:]
 	case hire.AwaitingCosign, hire.ObjectionWindow:
-		it.Section, it.Actions = "inbox", []action{objectAction(h.PaymentID)}
+		it.Section, it.Actions = "inbox", []action{objectAction(h.ID)}
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/testenv"
 	"github.com/bylaw/bylaw/internal/upstream"
 	"github.com/bylaw/bylaw/internal/verify"
 	"github.com/bylaw/bylaw/outbox"
@@ -269,4 +270,18 @@ func TestAManualProposalIsRunOrWithdrawn(t *testing.T) {
 	f.act("items/"+kept, "execute")
 	f.SetPaused(false)
 	require.Equal(t, board.Executed, f.Approve(kept).State)
+}
+
+func TestAPageThatTheDatabaseDoesNotAnswerForIsUnavailable(t *testing.T) {
+	f := start(t, apptest.Options{})
+	id := f.proposePlan().ID
+	config := f.Config
+	proxy := testenv.NewProxy(t, config.DatabaseURL, id)
+	config.DatabaseURL, config.Founding = proxy.URL, nil
+	page := app.ConsoleURL(apptest.Open(t, config, f.Wallets).BridgeURL()) + "items/" + id
+	proxy.Armed.Store(new(testenv.Fault(testenv.LoseCommit)))
+	for _, want := range []int{http.StatusServiceUnavailable, http.StatusOK} {
+		response, text := f.request(http.MethodGet, page, "", "Cookie", f.cookie())
+		require.Equal(t, want, response.StatusCode, text)
+	}
 }

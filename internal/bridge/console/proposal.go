@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
@@ -39,7 +37,10 @@ func (v *visit) showProposal(it *item) error {
 	if err != nil {
 		return err
 	}
-	shown := &proposalView{meaning: meaningOf(p), Cosign: p.Watcher != nil, Deadline: v.lastMoment(p)}
+	shown := &proposalView{meaning: meaningOf(p), Cosign: p.Watcher != nil}
+	if shown.Deadline, err = v.lastMoment(p); err != nil {
+		return err
+	}
 	if shown.View, err = board.Show(v.Call, p.ID); err != nil {
 		return err
 	}
@@ -59,13 +60,15 @@ func (v *visit) showProposal(it *item) error {
 }
 
 // lastMoment is when a proposal can no longer run. A sub-agent's ends with its delegation.
-func (v *visit) lastMoment(p *board.Proposal) time.Time {
-	if p.Requester.Delegation != "" {
-		if grant, _ := attest.Delegations.Cached(v.Tx, p.Requester.Delegation); grant != nil && grant.Bounds.ExpiresAt.Before(p.ExpiresAt) {
-			return grant.Bounds.ExpiresAt
-		}
+func (v *visit) lastMoment(p *board.Proposal) (time.Time, error) {
+	if p.Requester.Delegation == "" {
+		return p.ExpiresAt, nil
 	}
-	return p.ExpiresAt
+	grant, err := attest.Delegations.Cached(v.Tx, p.Requester.Delegation)
+	if grant != nil && grant.Bounds.ExpiresAt.Before(p.ExpiresAt) {
+		return grant.Bounds.ExpiresAt, nil
+	}
+	return p.ExpiresAt, err
 }
 
 // shownState never calls a payment executed, since its money moves only later, if nobody objects.
@@ -118,13 +121,7 @@ func (v *visit) proposalActions(shown *proposalView, p *board.Proposal) (actions
 
 // addBudget finds the payment that a proposal is about and, while it is open, what it would do to its budget.
 func (v *visit) addBudget(shown *proposalView, p *board.Proposal) (err error) {
-	var intent govern.ByID
-	if p.Watcher != nil && p.Watcher.Workflow == company.PaymentWorkflow {
-		shown.PaymentID = p.Watcher.ID
-	} else if p.Tool == "payment_intent_execute" && json.Unmarshal(p.Arguments, &intent) == nil {
-		shown.PaymentID = intent.ID
-	}
-	switch {
+	switch shown.PaymentID = company.PaymentOf(p); {
 	case shown.Open && shown.Payment != nil:
 		payment, err := company.Payments.Find(v.Tx, shown.PaymentID)
 		if err != nil {
