@@ -1,24 +1,38 @@
 package outbox_test
 
 import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/bylaw/bylaw/internal/anchor"
 	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/apptest"
+	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/card"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/sandbox/agents"
 	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/verify/verifytest"
 	"github.com/bylaw/bylaw/outbox"
 )
 
@@ -197,4 +211,105 @@ func TestTheBoardHearsOfACosignatureAndItsWindow(t *testing.T) {
 		kinds = append(kinds, entry.Kind)
 	}
 	require.Equal(t, []notice.Kind{notice.ProposalWaiting, notice.CosignWaiting, notice.ObjectionWindow}, kinds[:3])
+}
+
+// told returns the notices of one kind that the webhook gets once any quiet has passed.
+func (f fixture) told(webhook *receiver, kind notice.Kind) (entries []outbox.Entry) {
+	f.T.Helper()
+	f.Advance(time.Minute)
+	for _, bulletin := range f.heard(webhook) {
+		entries = append(entries, slices.DeleteFunc(bulletin.Data.Notices, func(e outbox.Entry) bool { return e.Kind != kind })...)
+	}
+	return entries
+}
+
+func TestTheBoardHearsOnceEachTimeThatAWitnessBeginsToFail(t *testing.T) {
+	t.Parallel()
+	webhook, folder := newReceiver(t, always(200, "ok")), filepath.Join(t.TempDir(), "witness")
+	f := start(t, webhook.asWebhook(), app.Settings{"ANCHOR_DIR": folder})
+	run := func(want string) []outbox.Entry {
+		t.Helper()
+		apptest.Call[any](f.Company, "critic", "issue_create", args{"title": "Something to anchor"})
+		env := f.SimulatedTime()
+		env.ExecuteWorkflow(anchor.Workflow, time.Minute)
+		var outcome anchor.Outcome
+		require.NoError(t, env.GetWorkflowResult(&outcome))
+		require.Equal(t, want, outcome.State())
+		return f.told(webhook, notice.AnchorFailed)
+	}
+	for range 2 {
+		require.NoError(t, os.RemoveAll(folder))
+		require.NoError(t, os.WriteFile(folder, nil, 0o600)) // a file in the folder's place
+		told := run(anchor.Failed)
+		require.Len(t, told, 1)
+		require.Equal(t, "Anchoring failed: the folder witness did not confirm the checkpoint.", told[0].Text)
+		require.Contains(t, told[0].Quote, "not a directory")
+		require.Empty(t, run(anchor.Failed))
+
+		require.NoError(t, os.Remove(folder))
+		require.Empty(t, run(anchor.Anchored))
+	}
+}
+
+func TestTheBoardHearsOnceOfEachUnknownOutcome(t *testing.T) {
+	t.Parallel()
+	webhook, bank := newReceiver(t, always(200, "ok")), newReceiver(t, always(500, ""))
+	agent := newReceiver(t, always(500, ""))
+	maker := verifytest.Must(card.NewSigner(verifytest.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
+	f := start(t, webhook.asWebhook(), app.Settings{"PAYMENT_WEBHOOK_URL": bank.URL, "PAYMENT_WEBHOOK_SECRET": webhookSecret})
+	apptest.Pass[any](f.Company, "integrator", "policy_update", args{"policy": args{
+		"hiring": args{"hosts": []string{"127.0.0.1"}, "trusted_keys": []any{maker.Public}, "certifiers": args{"lab": []any{maker.Public}}},
+	}})
+	apptest.Pass[any](f.Company, "finance", "budget_set", args{"name": "Operations", "amount": "1000", "currency": "USD"})
+	toldOnce := func(id, text, quote string) {
+		t.Helper()
+		told := f.told(webhook, notice.OutcomeUnknown)
+		require.Len(t, told, 1, text)
+		require.Contains(t, told[0].Text, text)
+		require.Equal(t, quote, told[0].Quote)
+		require.Equal(t, f.ConsoleURL()+"items/"+id, told[0].URL)
+	}
+
+	hired := apptest.Call[hire.View](f.Company, "delivery", "gateway_delegate", args{
+		"card": verifytest.Must(agents.Echo.Card(agent.URL, maker, maker)).JSON, "skill": agents.Echo.Skill, "task": "Echo this.",
+		"budget_id": "Operations", "budget_cap": "20", "currency": "USD",
+	})
+	for range 2 {
+		verifytest.Must(f.Hiring.Dispatch(t.Context(), hired.ID))
+	}
+	toldOnce(hired.ID, "An agent that delivery hired may or may not have its task", hired.Agent)
+
+	payee := apptest.Call[govern.ByID](f.Company, "finance", "counterparty_create", args{"name": "Hosting"})
+	payment := apptest.Call[govern.ByID](f.Company, "finance", "payment_intent_create",
+		args{"counterparty_id": payee.ID, "budget_id": "Operations", "amount": "500", "currency": "USD"})
+	f.Approve(apptest.Call[company.PaymentView](f.Company, "finance", "payment_intent_execute", args{"id": payment.ID}).ProposalID)
+	for range len(f.Treasury.RetryDelays) + 2 { // once more than there are attempts
+		f.Advance(2 * time.Hour)
+		verifytest.Must(f.Treasury.SendPayment(t.Context(), payment.ID))
+	}
+	toldOnce(payment.ID, "A payment of 500.00 USD by finance may or may not have been made", "Hosting")
+
+	post := f.post("Hello")
+	require.NoError(t, f.Gaps.Behind(t.Context(), audit.Loss{}))
+	toldOnce(post.ID, "A forum post by growth may or may not have been published", "Hello")
+}
+
+func TestTheBoardHearsOfAnApprovedCallThatNeverReported(t *testing.T) {
+	t.Parallel()
+	webhook := newReceiver(t, always(200, "ok"))
+	f := start(t, webhook.asWebhook())
+	f.Engine.Register(govern.Define(govern.Spec{Name: "test__send", Outside: true}, func(c *govern.Call, _ govern.NoInput) (any, error) {
+		c.Then(func(context.Context) (jsontext.Value, *govern.Failure) {
+			return nil, &govern.Failure{Code: "NO_ANSWER", Category: "external", Message: "it hung up", Unknown: true}
+		})
+		return nil, nil
+	}))
+	proposal := f.Approve(f.Propose("growth", "test__send", args{}).ID)
+	require.Equal(t, board.Unknown, f.Approve(proposal.ID).State)
+	told := f.told(webhook, notice.OutcomeUnknown)
+	require.Len(t, told, 1)
+	require.Equal(t, notice.Notice{
+		Kind: notice.OutcomeUnknown, ItemID: proposal.ID, Quote: proposal.Title,
+		Text: "Nobody knows whether test__send took effect. A member must find out, and resolve it.",
+	}, told[0].Notice)
 }
