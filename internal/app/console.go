@@ -11,7 +11,7 @@ import (
 
 // wireConsole follows wireAttestation.
 func wireConsole(_ context.Context, a *App) (err error) {
-	a.Console = &console.Console{Bridge: a.Bridge, Portals: a.Portals, Namespace: a.Namespace, Log: a.Log}
+	a.Console = &console.Console{Bridge: a.Bridge, Portals: a.Portals, LedgerKey: a.ledgerKeyOf, Namespace: a.Namespace, Log: a.Log}
 	a.Bridge.Orders = append(a.Bridge.Orders, board.InviteOrder(a.ConsoleURL()+"join"))
 	a.Console.TemporalUI, err = a.Settings.URL("TEMPORAL_UI_URL")
 	return err

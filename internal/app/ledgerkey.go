@@ -1,13 +1,12 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdsa"
 	"fmt"
 	"slices"
 	"sync"
-
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/keys"
@@ -61,13 +60,23 @@ func (a *App) PrepareLedgerKey(number int) (*audit.Signer, error) {
 	return readSigner(folder, number)
 }
 
-// pinnedLedgerKeys returns the ledger's keys, oldest first. It takes nothing on
-// the database's word: this server holds the last, and each vouches for the one before.
-func pinnedLedgerKeys(ctx context.Context, pool *pgxpool.Pool, folder keys.Folder, ledgerID string) ([]*ecdsa.PublicKey, error) {
-	rotations, err := ledger.Rotations(ctx, pool)
+// ledgerKeyOf returns the key that must have signed a record. A rotation's own record is the old key's last.
+func (a *App) ledgerKeyOf(ctx context.Context, seq int64) (*ecdsa.PublicKey, error) {
+	rotations, err := ledger.Rotations(ctx, a.Pool)
 	if err != nil {
 		return nil, err
 	}
+	vouched, err := vouchedLedgerKeys(rotations, a.Keys, a.Writer.ID())
+	if err != nil {
+		return nil, err
+	}
+	earlier, _ := slices.BinarySearchFunc(rotations, seq, func(r ledger.Rotation, seq int64) int { return cmp.Compare(r.Seq, seq) })
+	return vouched[earlier], nil
+}
+
+// vouchedLedgerKeys returns the ledger's keys, oldest first. It takes nothing on
+// the database's word: this server holds the last, and each vouches for the one before.
+func vouchedLedgerKeys(rotations []ledger.Rotation, folder keys.Folder, ledgerID string) ([]*ecdsa.PublicKey, error) {
 	present, err := ledgerKeys(folder)(len(rotations) + 1)
 	if err != nil {
 		return nil, err

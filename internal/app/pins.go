@@ -22,7 +22,11 @@ func Pins(ctx context.Context, pool *pgxpool.Pool, folder keys.Folder) (*audit.P
 	if err := ledger.PinFounding(ctx, pool, pins); err != nil {
 		return nil, err
 	}
-	ledgerKeys, err := pinnedLedgerKeys(ctx, pool, folder, pins.LedgerID)
+	rotations, err := ledger.Rotations(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	ledgerKeys, err := vouchedLedgerKeys(rotations, folder, pins.LedgerID)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@
 package console
 
 import (
+	"context"
+	"crypto/ecdsa"
 	"crypto/rand"
 	"log/slog"
 	"net"
@@ -29,6 +31,8 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 type Console struct {
 	Bridge  *bridge.Bridge
 	Portals *attest.Service
+	// LedgerKey returns the key that must have signed a record. Its error may be an *audit.Fault.
+	LedgerKey func(ctx context.Context, seq int64) (*ecdsa.PublicKey, error)
 	// TemporalUI, if set, is the Temporal UI's address, and Namespace is bylaw's there.
 	TemporalUI *url.URL
 	Namespace  string

@@ -110,7 +110,7 @@ func readFilter(query url.Values) (filter ledger.Filter, err error) {
 type recordView struct {
 	step
 	ledger ledger.Stored
-	// Genuine is set if the server's key signed the record for this place.
+	// Genuine is set if the server's key of the time signed the record for this place.
 	Genuine bool
 	Anchor  *witnessed
 }
@@ -131,10 +131,22 @@ func (v *visit) recordPage() (page, error) {
 		return page{}, err
 	}
 	shown.step, _ = readStep(shown.ledger)
-	record, err := audit.VerifyRecord(v.Engine().Writer().Signer().Public(), shown.ledger.Record)
-	shown.Genuine = err == nil && record.SequenceNumber == seq && record.SessionID == v.LedgerID()
+	if shown.Genuine, err = v.genuine(shown.ledger); err != nil {
+		return page{}, err
+	}
 	shown.Anchor, err = v.anchorOf(seq)
 	return page{Template: "record", Section: "ledger", Title: "Record " + count(seq), Body: shown}, err
+}
+
+func (v *visit) genuine(stored ledger.Stored) (bool, error) {
+	key, err := v.console.LedgerKey(v.Context(), stored.Seq)
+	if _, tampered := errors.AsType[*audit.Fault](err); tampered {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	record, err := audit.VerifyRecord(key, stored.Record)
+	return err == nil && record.SequenceNumber == stored.Seq && record.SessionID == v.LedgerID(), nil
 }
 
 // export sends one download at a time, as each holds a database connection for as long as it takes.

@@ -285,3 +285,29 @@ func TestAPageThatTheDatabaseDoesNotAnswerForIsUnavailable(t *testing.T) {
 		require.Equal(t, want, response.StatusCode, text)
 	}
 }
+
+func TestARecordIsJudgedByTheKeyOfItsTime(t *testing.T) {
+	f := start(t, apptest.Options{})
+	f.cookie()
+	for number := 2; number <= 3; number++ {
+		_, err := f.PrepareLedgerKey(number)
+		require.NoError(t, err)
+		_, err = f.Engine.RotateKey(t.Context(), number)
+		require.NoError(t, err)
+		f.id("growth", "issue_create", args{"title": "Under a new key"})
+	}
+	records := f.Records()
+	for seq := range records {
+		f.reads(fmt.Sprint("ledger/", seq), "Made by this server’s ledger key")
+	}
+
+	last := len(records) - 1
+	rewrite := func(from, to string) {
+		_, err := f.Pool.Exec(t.Context(), fmt.Sprintf(`set local session_replication_role = replica;
+			update ledger set record = replace(record, '%s', '%s') where seq = %d`, from, to, last))
+		require.NoError(t, err)
+	}
+	rewrite("seat:growth", "seat:critic")
+	f.reads(fmt.Sprint("ledger/", last), "did not sign this record")
+	rewrite("seat:critic", "seat:growth")
+}
