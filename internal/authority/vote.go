@@ -59,9 +59,6 @@ type Vote struct {
 // Kind implements Evidence.
 func (Vote) Kind() string { return "vote" }
 
-// Same reports whether two votes are spelled alike, signature included.
-func (v Vote) Same(other Vote) bool { return v == other }
-
 // Voter returns the member of the present board who cast the vote on these terms.
 func (t Terms) Voter(ledgerID string, now *policy.Policy, vote Vote) (policy.Member, error) {
 	if vote.ProposalID != t.ID || vote.Vote != Approve && vote.Vote != Reject {

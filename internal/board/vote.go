@@ -62,7 +62,7 @@ func (b *Board) SignalledVote(ctx context.Context, id string, payload []byte) er
 }
 
 func (p *Proposal) has(vote authority.Vote) bool {
-	return slices.ContainsFunc(p.Votes, func(cast CastVote) bool { return cast.Signed.Same(vote) })
+	return slices.ContainsFunc(p.Votes, func(cast CastVote) bool { return cast.Signed == vote })
 }
 
 // cast stages a vote under its signer's name.

@@ -74,7 +74,7 @@ func startPracticeChain(s *stack) error {
 	if err != nil {
 		return err
 	}
-	practice, err := chain.Start(filepath.Join(s.dir, "sandbox", "chain"), crypto.PubkeyToAddress(key.PublicKey), s.log())
+	practice, err := chain.Start(filepath.Join(s.dir, "sandbox", "chain"), crypto.PubkeyToAddress(key.PublicKey), s.log)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ type boardCommand struct {
 }
 
 func (f *memberFlags) bridgeURL(sh *shell) string {
-	url := cmp.Or(f.Bridge, sh.endpoints().BridgeURL, sh.settings.Get("BRIDGE_PUBLIC_URL"), localURL(sh.bridgeAddr()))
+	url := cmp.Or(f.Bridge, sh.endpoints().BridgeURL, sh.settings.Get("BRIDGE_PUBLIC_URL"), app.LocalURL(sh.settings.BridgeAddr()))
 	return strings.TrimSuffix(url, "/")
 }
 

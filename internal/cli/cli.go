@@ -111,7 +111,7 @@ func run(sh *shell, args []string) error {
 		return usageError("%w; see `bylaw --help`", err)
 	}
 	sh.dataFlag, sh.json = line.Data, line.JSON
-	if sh.logger, err = sh.settings.Logger(sh.errOut); err != nil {
+	if sh.log, err = sh.settings.Logger(sh.errOut); err != nil {
 		return err
 	}
 	defer sh.close()

@@ -89,7 +89,7 @@ func (c *serveCommand) Run(sh *shell) (err error) {
 	if roles.MCP, err = sh.listen("MCP", sh.mcpAddr(), "MCP_ADDR"); err != nil {
 		return err
 	}
-	if roles.Bridge, err = sh.listen("the bridge", sh.bridgeAddr(), "BRIDGE_ADDR"); err != nil {
+	if roles.Bridge, err = sh.listen("the bridge", sh.settings.BridgeAddr(), "BRIDGE_ADDR"); err != nil {
 		return err
 	}
 	return sh.play(roles, c.Upstreams, "mcp", roles.MCP.Addr().String(), "bridge", roles.Bridge.Addr().String())

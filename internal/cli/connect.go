@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/tokens"
 )
 
@@ -76,7 +77,7 @@ func (c *connectCommand) Run(sh *shell) error {
 
 // serviceURL returns where MCP is served.
 func (sh *shell) serviceURL() string {
-	return cmp.Or(sh.settings.Get("BYLAW_URL"), sh.endpoints().MCPURL, localURL(sh.mcpAddr())+"/mcp")
+	return cmp.Or(sh.settings.Get("BYLAW_URL"), sh.endpoints().MCPURL, app.LocalURL(sh.mcpAddr())+"/mcp")
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=-]+$`)

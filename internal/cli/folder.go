@@ -61,7 +61,7 @@ func (sh *shell) tryLock(dir string) (bool, error) {
 }
 
 func (sh *shell) startPostgres(dir string) (*postgres.Server, error) {
-	server, err := postgres.Start(sh.ctx, postgres.Config{Dir: filepath.Join(dir, "postgres"), Log: sh.log()})
+	server, err := postgres.Start(sh.ctx, postgres.Config{Dir: filepath.Join(dir, "postgres"), Log: sh.log})
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +132,7 @@ func (sh *shell) openAppAt(databaseURL string, founding *policy.Policy) (*app.Ap
 		return nil, err
 	}
 	a, err := app.Open(sh.ctx, app.Config{
-		Settings: sh.settings, DataDir: dir, DatabaseURL: databaseURL, Founding: founding, Upstreams: sh.upstreams, Log: sh.log(),
+		Settings: sh.settings, DataDir: dir, DatabaseURL: databaseURL, Founding: founding, Upstreams: sh.upstreams, Log: sh.log,
 	})
 	if a != nil {
 		sh.onClose(a.Close)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/keys"
 )
 
@@ -23,8 +22,6 @@ const (
 )
 
 func (sh *shell) mcpAddr() string { return cmp.Or(sh.settings.Get("MCP_ADDR"), defaultMCPAddr) }
-
-func (sh *shell) bridgeAddr() string { return sh.settings.BridgeAddr() }
 
 // listen opens a port until the command ends. setting is what would move it.
 func (sh *shell) listen(part, addr, setting string) (net.Listener, error) {
@@ -46,8 +43,6 @@ func (sh *shell) listenForMetrics() (net.Listener, error) {
 	}
 	return nil, nil
 }
-
-var localURL = app.LocalURL
 
 // rememberedPorts lets parts that may have any port keep the one they had, so
 // that what was configured with it outlives a restart.

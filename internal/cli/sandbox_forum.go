@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/sandbox/forum"
 	"github.com/bylaw/bylaw/internal/web"
 )
@@ -43,7 +44,7 @@ func (s *stack) servePractice(part string, build func(url string) (http.Handler,
 		if err != nil {
 			return "", err
 		}
-		url = localURL(listener.Addr().String())
+		url = app.LocalURL(listener.Addr().String())
 		handler, err := build(url)
 		if err != nil {
 			return "", err

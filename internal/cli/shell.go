@@ -28,7 +28,7 @@ type shell struct {
 	settings    app.Settings
 	in          *os.File
 	out, errOut io.Writer
-	logger      *slog.Logger
+	log         *slog.Logger // writes to errOut, as out is for results
 	dataFlag    string
 	json        bool
 	upstreams   []upstream.Config
@@ -62,9 +62,6 @@ func (sh *shell) dataDir() (string, error) {
 	}
 	return filepath.Join(home, ".local", "share", "bylaw"), nil
 }
-
-// log writes to standard error, as standard output is for results.
-func (sh *shell) log() *slog.Logger { return sh.logger }
 
 func (sh *shell) printf(format string, values ...any) { fmt.Fprintf(sh.out, format, values...) }
 

@@ -114,10 +114,10 @@ func (s *stack) openPorts() (err error) {
 		return err
 	}
 	fixed := s.settings.Get("BRIDGE_ADDR")+s.settings.Get("BRIDGE_PORT") != ""
-	if err := s.onPort("bridge", s.bridgeAddr(), fixed, listenAs(&s.roles.Bridge, "the bridge", "BRIDGE_ADDR")); err != nil {
+	if err := s.onPort("bridge", s.settings.BridgeAddr(), fixed, listenAs(&s.roles.Bridge, "the bridge", "BRIDGE_ADDR")); err != nil {
 		return err
 	}
-	s.urls.MCPURL, s.urls.BridgeURL = localURL(s.roles.MCP.Addr().String())+"/mcp", localURL(s.roles.Bridge.Addr().String())
+	s.urls.MCPURL, s.urls.BridgeURL = app.LocalURL(s.roles.MCP.Addr().String())+"/mcp", app.LocalURL(s.roles.Bridge.Addr().String())
 	s.settings["BRIDGE_ADDR"] = s.roles.Bridge.Addr().String() // for links, where there is no public URL
 	return nil
 }
@@ -143,7 +143,7 @@ func (s *stack) startTemporal() error {
 		return nil
 	}
 	return s.onPort("temporal", loopback+":7233", false, func(addr string) (string, error) {
-		server, err := embedded.StartTemporal(s.ctx, embedded.TemporalConfig{DatabaseURL: s.urls.DatabaseURL, Addr: addr, Log: s.log()})
+		server, err := embedded.StartTemporal(s.ctx, embedded.TemporalConfig{DatabaseURL: s.urls.DatabaseURL, Addr: addr, Log: s.log})
 		if err != nil {
 			return "", err
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
@@ -28,8 +27,6 @@ type PaymentTerms struct {
 	BudgetID   string      `json:"budget_id"`
 	BudgetName string      `json:"budget_name"`
 	Memo       string      `json:"memo,omitzero"`
-	// Purpose is whatever else the owner of an escrow has members sign.
-	Purpose args.Free `json:"purpose,omitzero"`
 }
 
 // PaymentView is a payment as agents and members see it.

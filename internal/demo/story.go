@@ -95,9 +95,6 @@ func (s *Story) Play(ctx context.Context) (err error) {
 	return nil
 }
 
-// Command runs a bylaw command on the sandbox, for the reader to see.
-func (s *Story) Command(args ...string) error { return s.Capture(s.Out, args...) }
-
 func (s *Story) say(format string, values ...any) { fmt.Fprintf(s.Out, "   "+format+"\n", values...) }
 
 func must(err error) {
@@ -170,8 +167,8 @@ func (s *Story) vote(name, id string) *board.View {
 	return voted
 }
 
-// approve gathers the votes that a proposal still needs, and returns it once it has run.
-func (s *Story) approve(agent string, proposal *board.View) *board.View {
+// approve gathers the votes that a proposal still needs, and waits until it has run.
+func (s *Story) approve(agent string, proposal *board.View) {
 	for _, name := range []string{"chair", "treasurer", "secretary"} {
 		if proposal.State == board.Pending && !slices.Contains(proposal.Approvals, name) {
 			proposal = s.vote(name, proposal.ID)
@@ -179,7 +176,6 @@ func (s *Story) approve(agent string, proposal *board.View) *board.View {
 	}
 	proposal = call[*board.View](s, agent, "proposal_get", Args{"id": proposal.ID, "wait_seconds": 50})
 	expect(proposal.State == board.Executed, "the proposal for %s is %s: %v", proposal.Tool, proposal.State, proposal.Error)
-	return proposal
 }
 
 // until waits for something that a workflow brings about.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/canon"
 )
 
@@ -43,7 +42,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 		"static": func(name string) string { return Path + "static/" + staticVersion() + "/" + name },
 		"json":   func(value any) (string, error) { text, err := json.Marshal(value); return string(text), err },
 		"line":   line, "lines": lines, "tree": tree, "when": when, "clock": clock, "amount": amount, "count": count,
-		"number": number, "label": label, "badge": badge, "who": who, "fingerprints": authority.Fingerprints,
+		"number": number, "label": label, "badge": badge, "who": who,
 		"percent": percent, "paymentHeadline": paymentHeadline, "standing": standing, "treeOf": treeOf,
 	}).ParseFS(files, "templates/_*.html"))
 	names, _ := fs.Glob(files, "templates/[a-z]*.html")
