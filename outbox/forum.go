@@ -12,7 +12,6 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -50,7 +49,7 @@ func NewForum(config ForumConfig) (Adapter, error) {
 	if hexKey == "" {
 		return nil, nil
 	}
-	key, err := crypto.HexToECDSA(strings.TrimPrefix(strings.ToLower(hexKey), "0x"))
+	key, err := authority.ParseKey(hexKey)
 	if err != nil {
 		return nil, errors.New("COMPANY_FORUM_PRIVATE_KEY is not a secp256k1 private key: give 64 hex digits, with or without 0x")
 	}

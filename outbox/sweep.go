@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -90,11 +92,7 @@ func (s *Sweep) Once(ctx context.Context) error {
 	if len(lost) == 0 {
 		return nil
 	}
-	items := make([]string, 0, len(lost))
-	for _, item := range lost {
-		items = append(items, item)
-	}
 	_, err = s.Pool.Exec(ctx, `insert into outbox (workflow, item, signal, due_at)
-		select workflow, id, '', now() from items where id = any($1) and workflow is not null`, items)
+		select workflow, id, '', now() from items where id = any($1) and workflow is not null`, slices.Collect(maps.Values(lost)))
 	return err
 }

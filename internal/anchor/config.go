@@ -11,9 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ethereum/go-ethereum/crypto"
-
 	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/authority"
 )
 
 const (
@@ -42,7 +41,7 @@ func readEVM(getenv func(string) string) (anchoring.Witness, error) {
 	} else if url == "" || hexKey == "" {
 		return nil, errors.New("anchoring on a chain needs both ANCHOR_RPC_URL and ANCHOR_PRIVATE_KEY")
 	}
-	key, err := crypto.HexToECDSA(strings.TrimPrefix(strings.ToLower(hexKey), "0x"))
+	key, err := authority.ParseKey(hexKey)
 	if err != nil {
 		return nil, errors.New("ANCHOR_PRIVATE_KEY must be an account's private key: 64 hex digits")
 	}

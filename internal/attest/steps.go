@@ -2,6 +2,7 @@ package attest
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/authority"
@@ -53,14 +54,7 @@ func (s *Service) reviewPortal(k *cleanup, portal *Portal) (next time.Time, err 
 	if !due.After(k.Now) { // it has been reported, or bylaw may be out of reach
 		due = k.Now.Add(outageGap)
 	}
-	return earlier(next, due), err
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
+	return slices.MinFunc([]time.Time{next, due}, time.Time.Compare), err
 }
 
 func (k *cleanup) recordEnd(shared *Delegation, state string) error {

@@ -58,6 +58,18 @@ func SignText(key *ecdsa.PrivateKey, text string) (string, error) {
 	return "0x" + hex.EncodeToString(signature), nil
 }
 
+// ParseKey reads a wallet's private key in hex, with or without 0x. Its error never quotes the text.
+func ParseKey(text string) (*ecdsa.PrivateKey, error) {
+	key, err := crypto.HexToECDSA(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "0x"))
+	if err != nil {
+		return nil, errors.New("a private key is 64 hex digits")
+	}
+	return key, nil
+}
+
+// FormatKey spells a private key for ParseKey.
+func FormatKey(key *ecdsa.PrivateKey) string { return "0x" + hex.EncodeToString(crypto.FromECDSA(key)) }
+
 // Address returns a key's address, with its checksum.
 func Address(key *ecdsa.PrivateKey) string { return crypto.PubkeyToAddress(key.PublicKey).Hex() }
 

@@ -59,7 +59,7 @@ type RecoverInput struct {
 
 // Claim takes the JSON of a ClaimInput.
 func (b *Board) Claim(ctx context.Context, body []byte) govern.Answer {
-	in, malformed := decode[ClaimInput](body)
+	in, malformed := Decode[ClaimInput](body)
 	return b.Engine.Do(ctx, authority.Anonymous, "claim", func(c *govern.Call) error {
 		if malformed != nil {
 			return malformed
@@ -79,7 +79,7 @@ func (b *Board) Claim(ctx context.Context, body []byte) govern.Answer {
 
 // Recover takes the JSON of a RecoverInput.
 func (b *Board) Recover(ctx context.Context, body []byte) govern.Answer {
-	in, malformed := decode[RecoverInput](body)
+	in, malformed := Decode[RecoverInput](body)
 	return b.Engine.Do(ctx, authority.Anonymous, authority.ActionRecover, func(c *govern.Call) error {
 		if malformed != nil {
 			return malformed

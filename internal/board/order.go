@@ -93,7 +93,7 @@ func (o *Order) Read(id string, body []byte) (request authority.Request, input a
 	}
 	text, err := json.Marshal(signed)
 	if err == nil {
-		request.Signed, err = decode[authority.Signed](text)
+		request.Signed, err = Decode[authority.Signed](text)
 	}
 	return request, input, repeatsID || id == "", err
 }

@@ -1,7 +1,6 @@
 package board
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -24,10 +23,7 @@ var proposalGet = govern.Define(govern.Spec{
 	Name: "proposal_get", Read: true,
 	Description: "Get a proposal: its state, votes, comments and, once executed, its result. Use wait_seconds instead of polling.",
 }, func(c *govern.Call, in getInput) (*View, error) {
-	_, err := govern.Once(c, "wait", func(ctx context.Context) (any, error) {
-		return nil, Proposals.Await(ctx, c.Tx, in.ID, time.Duration(in.WaitSeconds)*time.Second, (*Proposal).atRest)
-	})
-	if err != nil {
+	if _, err := govern.Await(c, &Proposals, in.ID, in.WaitSeconds, (*Proposal).atRest); err != nil {
 		return nil, err
 	}
 	return Show(c, in.ID)

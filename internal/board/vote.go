@@ -13,7 +13,7 @@ import (
 
 // Vote takes the JSON of an authority.Vote from a member's client.
 func (b *Board) Vote(ctx context.Context, body []byte) govern.Answer {
-	vote, malformed := decode[authority.Vote](body)
+	vote, malformed := Decode[authority.Vote](body)
 	return b.Engine.Do(ctx, authority.Anonymous, "vote", func(c *govern.Call) error {
 		if malformed != nil {
 			return malformed
@@ -41,7 +41,7 @@ func (b *Board) Vote(ctx context.Context, body []byte) govern.Answer {
 // can reach Temporal can send that, so it counts by its signature alone. A vote
 // that does not count is recorded, and is no error.
 func (b *Board) SignalledVote(ctx context.Context, id string, payload []byte) error {
-	vote, malformed := decode[authority.Vote](payload)
+	vote, malformed := Decode[authority.Vote](payload)
 	answer := b.Engine.Do(ctx, workflowAgent, "vote", func(c *govern.Call) error {
 		p, err := Proposals.Get(c.Tx, id)
 		if err != nil {
@@ -91,8 +91,8 @@ func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
 	return p.recount(c, tally.With(member.Name, vote.Vote))
 }
 
-// decode reads a request's body as strictly as a tool's arguments.
-func decode[T any](body []byte) (value T, refusal error) {
+// Decode reads a request's body as strictly as a tool's arguments.
+func Decode[T any](body []byte) (value T, refusal error) {
 	object, err := args.Parse(body)
 	if err == nil {
 		value, _, err = args.Decode[T](object)

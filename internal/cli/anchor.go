@@ -10,6 +10,7 @@ import (
 
 	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/anchor"
+	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/display"
 	"github.com/bylaw/bylaw/internal/sandbox/chain"
 )
@@ -35,7 +36,7 @@ func (*anchorCommand) Run(sh *shell) error {
 	if err != nil {
 		return err
 	}
-	if sh.settings.Get("DATABASE_URL") == "" && sh.endpoints().MCPURL == "" {
+	if sh.knownStopped() {
 		return errors.New("anchoring is a workflow, and bylaw is not running: start it with `bylaw up`")
 	}
 	outcome, err := anchor.Run(sh.ctx, a.Temporal, a.Writer.ID())
@@ -80,7 +81,7 @@ func startPracticeChain(s *stack) error {
 	}
 	s.onClose(func() { _ = practice.Close() }) // its blocks are on disk
 	s.urls.PracticeChainURL = practice.URL
-	s.settings["ANCHOR_RPC_URL"], s.settings["ANCHOR_PRIVATE_KEY"] = practice.URL, hexKey(key)
+	s.settings["ANCHOR_RPC_URL"], s.settings["ANCHOR_PRIVATE_KEY"] = practice.URL, authority.FormatKey(key)
 	// It mines only when it has a transaction, so no second block would come.
 	s.settings["ANCHOR_CHAIN_ID"], s.settings["ANCHOR_CONFIRMATIONS"] = strconv.Itoa(anchoring.PracticeChainID), "1"
 	return nil

@@ -101,6 +101,16 @@ func (f *memberFlags) confirm(sh *shell, question string) error {
 	return sh.confirm(question)
 }
 
+// review shows the member what is to be signed, apart from any JSON result, and asks.
+func (f *memberFlags) review(sh *shell, shown, question string) error {
+	if sh.json {
+		sh.notef("%s\n", shown)
+	} else {
+		sh.printf("%s\n", shown)
+	}
+	return f.confirm(sh, question)
+}
+
 // order signs and sends an order, and says done if it is taken.
 func (f *memberFlags) order(sh *shell, order *board.Order, id string, input any, done string) error {
 	client, err := f.signer(sh)

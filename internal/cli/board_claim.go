@@ -33,7 +33,7 @@ func (c *recoverCommand) Run(sh *shell, flags *boardCommand) error {
 		if err != nil {
 			return err
 		}
-		recoveryKey, err := parseHexKey(typed)
+		recoveryKey, err := authority.ParseKey(typed)
 		if err != nil {
 			return govern.Refuse(govern.Invalid, "a recovery key is 0x and 64 hex digits")
 		}
@@ -56,13 +56,13 @@ func takeBoard(sh *shell, flags *boardCommand, name string, send func(*member.Cl
 	}
 	if err := send(client, claim); err != nil {
 		if _, cutOff := errors.AsType[*url.Error](err); cutOff {
-			sh.notef("If the request did arrive, its recovery key is %s\n", hexKey(recoveryKey))
+			sh.notef("If the request did arrive, its recovery key is %s\n", authority.FormatKey(recoveryKey))
 		}
 		return err
 	}
 	return sh.result(struct {
 		authority.Claim
 		RecoveryKey string `json:"recovery_key"`
-	}{claim, hexKey(recoveryKey)}, "You are %s, the board's only member.\n\nRecovery key: %s\n\n"+
-		"It is shown only now. Keep it offline: while you are the only member, it can replace you.\n", name, hexKey(recoveryKey))
+	}{claim, authority.FormatKey(recoveryKey)}, "You are %s, the board's only member.\n\nRecovery key: %s\n\n"+
+		"It is shown only now. Keep it offline: while you are the only member, it can replace you.\n", name, authority.FormatKey(recoveryKey))
 }

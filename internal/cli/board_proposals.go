@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"net/url"
 	"strings"
 	"text/tabwriter"
@@ -122,12 +121,7 @@ func reviewProposal(sh *shell, flags *memberFlags, id, question string) (*member
 	if _, err := proposal.CheckedVoteMessage("", ""); err != nil {
 		return nil, nil, err
 	}
-	out := sh.out
-	if sh.json {
-		out = sh.errOut
-	}
-	_, _ = io.WriteString(out, describeProposal(proposal)+"\n")
-	return client, proposal, flags.confirm(sh, question)
+	return client, proposal, flags.review(sh, describeProposal(proposal), question)
 }
 
 func describeProposal(p *board.View) string {

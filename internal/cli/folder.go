@@ -48,6 +48,11 @@ func (sh *shell) endpoints() (found endpoints) {
 	return found
 }
 
+// knownStopped reports whether the company is a data folder's, whose `up` is not running.
+func (sh *shell) knownStopped() bool {
+	return sh.settings.Get("DATABASE_URL") == "" && sh.endpoints().MCPURL == ""
+}
+
 // tryLock takes the data folder for this command alone, unless another process has it.
 func (sh *shell) tryLock(dir string) (bool, error) {
 	lock := flock.New(filepath.Join(dir, "lock"))

@@ -45,7 +45,7 @@ func (s *stack) practiceKey(name string) (*ecdsa.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := keys.WriteNew(s.practiceKeyFile(name), []byte(hexKey(key)+"\n")); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := keys.WriteNew(s.practiceKeyFile(name), []byte(authority.FormatKey(key)+"\n")); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	return s.readKey(s.practiceKeyFile(name))

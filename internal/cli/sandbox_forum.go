@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/sandbox/forum"
 	"github.com/bylaw/bylaw/internal/web"
 )
@@ -21,7 +22,7 @@ func startPracticeForum(s *stack) error {
 		return err
 	}
 	if s.settings.Get("COMPANY_FORUM_PRIVATE_KEY") == "" {
-		s.settings["COMPANY_FORUM_PRIVATE_KEY"] = hexKey(key)
+		s.settings["COMPANY_FORUM_PRIVATE_KEY"] = authority.FormatKey(key)
 	}
 	journal, err := os.OpenFile(filepath.Join(s.dir, "sandbox", "forum.jsonl"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {

@@ -17,7 +17,7 @@ func (*statusCommand) Run(sh *shell) error {
 	if err != nil {
 		return err
 	}
-	if sh.settings.Get("DATABASE_URL") == "" && sh.endpoints().MCPURL == "" {
+	if sh.knownStopped() {
 		status.Healthy = false
 		status.Say("service", true, "not running; start it with `bylaw up`")
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -99,12 +98,7 @@ func (c *acceptToolCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	out := sh.out
-	if sh.json {
-		out = sh.errOut
-	}
-	_, _ = io.WriteString(out, describeChange(changed[at])+"\n")
-	if err := flags.confirm(sh, "Let agents use the changed tool?"); err != nil {
+	if err := flags.review(sh, describeChange(changed[at]), "Let agents use the changed tool?"); err != nil {
 		return err
 	}
 	pin, err := member.Order[*upstream.Pin](sh.ctx, client, upstream.AcceptOrder, c.Tool, upstream.AcceptInput{Digest: digest})

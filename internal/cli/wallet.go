@@ -32,7 +32,7 @@ func (sh *shell) readKey(path string) (*ecdsa.PrivateKey, error) {
 	}
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(content))
 	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "{") {
-		key, err := parseHexKey(text)
+		key, err := authority.ParseKey(text)
 		if err != nil {
 			return nil, fmt.Errorf("%s holds neither a keystore nor a private key of 64 hex digits", path)
 		}
@@ -50,12 +50,6 @@ func (sh *shell) readKey(path string) (*ecdsa.PrivateKey, error) {
 	}
 	return opened.PrivateKey, nil
 }
-
-func parseHexKey(text string) (*ecdsa.PrivateKey, error) {
-	return crypto.HexToECDSA(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "0x"))
-}
-
-func hexKey(key *ecdsa.PrivateKey) string { return fmt.Sprintf("0x%x", crypto.FromECDSA(key)) }
 
 type keygenCommand struct {
 	File string `arg:"" optional:"" help:"Where to write the keystore (or --key-file)."`

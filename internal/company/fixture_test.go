@@ -1,8 +1,6 @@
 package company_test
 
 import (
-	"bytes"
-	"context"
 	"strings"
 	"testing"
 
@@ -10,15 +8,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/testenv"
-	"github.com/bylaw/bylaw/internal/verify"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -31,16 +26,7 @@ type fixture struct{ *apptest.Company }
 func found(t *testing.T, policy ...string) *fixture {
 	t.Parallel()
 	f := &fixture{apptest.New(t, apptest.Options{Policy: strings.Join(policy, "\n")})}
-	t.Cleanup(func() {
-		ctx := context.Background()
-		pins, err := app.Pins(ctx, f.Pool, f.Keys)
-		require.NoError(t, err)
-		var export bytes.Buffer
-		require.NoError(t, ledger.Export(ctx, f.Pool, &export, true))
-		report, err := verify.Ledger(ctx, &export, pins, verify.Options{})
-		require.NoError(t, err)
-		require.True(t, report.Valid, report.String())
-	})
+	t.Cleanup(func() { f.Verify() })
 	return f
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 
@@ -58,7 +57,7 @@ func newRecoveryKey(http.ResponseWriter, *http.Request, []byte) (any, error) {
 	return struct {
 		Key     string `json:"key"`
 		Address string `json:"address"`
-	}{hexutil.Encode(crypto.FromECDSA(key)), authority.Address(key)}, nil
+	}{authority.FormatKey(key), authority.Address(key)}, nil
 }
 
 // enrolment is a person's new key, with a signature that shows that it works.
@@ -125,7 +124,7 @@ func (c *Console) claim(w http.ResponseWriter, r *http.Request, in enrolment) (a
 }
 
 func (c *Console) recover(w http.ResponseWriter, r *http.Request, in enrolment) (any, error) {
-	key, err := crypto.HexToECDSA(strings.TrimPrefix(strings.ToLower(strings.Join(strings.Fields(in.Code), "")), "0x"))
+	key, err := authority.ParseKey(strings.Join(strings.Fields(in.Code), ""))
 	if err != nil {
 		return nil, govern.Refuse(govern.Invalid, "a recovery key is 0x and 64 hex digits")
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/bridge"
@@ -80,13 +79,9 @@ func answer(take func(w http.ResponseWriter, r *http.Request, body []byte) (any,
 // answerTo is answer for a body of a known shape.
 func answerTo[In any](take func(http.ResponseWriter, *http.Request, In) (any, error)) http.HandlerFunc {
 	return answer(func(w http.ResponseWriter, r *http.Request, body []byte) (any, error) {
-		var in In
-		object, err := args.Parse(body)
-		if err == nil {
-			in, _, err = args.Decode[In](object)
-		}
+		in, err := board.Decode[In](body)
 		if err != nil {
-			return nil, govern.Refuse(govern.Invalid, "%v", err)
+			return nil, err
 		}
 		return take(w, r, in)
 	})
