@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/durable"
 )
 
 const checkpointSuffix = ".checkpoint"
@@ -77,34 +78,10 @@ func (f Folder) Publish(ctx context.Context, ledger Ledger, checkpoint audit.Che
 		// A checkpoint of lost records has the same size, and is kept.
 		name = fmt.Sprintf("%012d-%x%s", checkpoint.Size, checkpoint.Root[:4], checkpointSuffix)
 	}
-	if err := f.write(name, checkpoint.Note); err != nil {
+	if err := durable.Publish(filepath.Join(string(f), name), []byte(checkpoint.Note)); err != nil {
 		return nil, err
 	}
 	return &Receipt{Witness: NameFolder, Checkpoint: checkpoint.Note, File: name}, nil
-}
-
-// write makes the file appear whole and durably, or not at all.
-func (f Folder) write(name, text string) error {
-	if err := os.MkdirAll(string(f), 0o755); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(string(f), ".draft-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(text)
-	if err := errors.Join(err, draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), filepath.Join(string(f), name)); err != nil {
-		return err
-	}
-	dir, err := os.Open(string(f))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // ReadNote returns the text of a checkpoint file, cut just past the longest that can be opened.

@@ -23,6 +23,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/card"
 	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/durable"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/policy"
@@ -113,7 +114,7 @@ func writeFixture(t *testing.T) {
 	})
 	pins, err := app.Pins(t.Context(), c.Pool, c.Keys)
 	require.NoError(t, err)
-	require.NoError(t, keys.WriteNew(filepath.Join(c.DataDir, pinsFile), verifytest.Must(json.Marshal(pins))))
+	require.NoError(t, durable.WriteNew(filepath.Join(c.DataDir, pinsFile), verifytest.Must(json.Marshal(pins))))
 	for name, wallet := range c.Wallets {
 		require.NoError(t, crypto.SaveECDSA(filepath.Join(c.DataDir, walletsDir, name), wallet))
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/bylaw/bylaw/internal/durable"
 	"github.com/bylaw/bylaw/internal/gap"
-	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/ledger"
 )
 
@@ -85,7 +85,7 @@ func (a *Archive) restoreFiles(dataDir string) error {
 			return fmt.Errorf("the backup is damaged: %s: %w", name, err)
 		}
 		target := filepath.Join(dataDir, filepath.FromSlash(name))
-		if err := keys.WriteNew(target, content); errors.Is(err, fs.ErrExist) {
+		if err := durable.WriteNew(target, content); errors.Is(err, fs.ErrExist) {
 			if there, _ := os.ReadFile(target); !bytes.Equal(there, content) {
 				return fmt.Errorf("%s is not the backup's: %w", target, ErrOccupied)
 			}

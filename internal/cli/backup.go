@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/bylaw/bylaw/internal/backup"
+	"github.com/bylaw/bylaw/internal/durable"
 	"github.com/bylaw/bylaw/internal/gap"
-	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/ledger"
 )
 
@@ -43,7 +43,7 @@ func (c *backupCommand) Run(sh *shell) error {
 		return err
 	}
 	var made backup.Manifest
-	err = keys.StreamNew(c.File, func(file io.Writer) (err error) {
+	err = durable.StreamNew(c.File, func(file io.Writer) (err error) {
 		made, err = backup.Write(sh.ctx, pool, dir, file)
 		return err
 	})

@@ -15,7 +15,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/bridge/console"
 	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/durable"
 	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/tokens"
 )
@@ -140,7 +140,7 @@ func (*loginCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	if err := keys.Replace(sessionFile(client.URL), []byte(grant.Token)); err != nil {
+	if err := durable.Replace(sessionFile(client.URL), []byte(grant.Token)); err != nil {
 		return err
 	}
 	login, err := client.SignLogin(sh.ctx)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/durable"
 )
 
 const (
@@ -74,5 +74,5 @@ func (r *rememberedPorts) onAnyPort(part string, start func(addr string) (string
 	if err != nil {
 		return err
 	}
-	return keys.Replace(r.path, text)
+	return durable.Replace(r.path, text)
 }

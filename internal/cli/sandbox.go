@@ -10,7 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/durable"
 	"github.com/bylaw/bylaw/internal/policy"
 )
 
@@ -45,7 +45,7 @@ func (s *stack) practiceKey(name string) (*ecdsa.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := keys.WriteNew(s.practiceKeyFile(name), []byte(authority.FormatKey(key)+"\n")); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := durable.WriteNew(s.practiceKeyFile(name), []byte(authority.FormatKey(key)+"\n")); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	return s.readKey(s.practiceKeyFile(name))

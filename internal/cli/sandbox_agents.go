@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/card"
+	"github.com/bylaw/bylaw/internal/durable"
 	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
@@ -66,7 +67,7 @@ func (s *stack) practiceSigner(name string) (*card.Signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return signer, keys.Replace(filepath.Join(dir, name+".jwks.json"), public)
+	return signer, durable.Replace(filepath.Join(dir, name+".jwks.json"), public)
 }
 
 func (s *stack) listPracticeAgents() {

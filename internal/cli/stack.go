@@ -17,8 +17,8 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/durable"
 	"github.com/bylaw/bylaw/internal/embedded"
-	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/policy"
 )
 
@@ -203,5 +203,5 @@ func (s *stack) publish() error {
 	}
 	path := filepath.Join(s.dir, endpointsFile)
 	s.onClose(func() { _ = os.Remove(path) })
-	return keys.Replace(path, append(text, '\n'))
+	return durable.Replace(path, append(text, '\n'))
 }

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/durable"
 )
 
 const (
@@ -83,7 +83,7 @@ func (c *keygenCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	if err := keys.WriteNew(path, locked); errors.Is(err, fs.ErrExist) {
+	if err := durable.WriteNew(path, locked); errors.Is(err, fs.ErrExist) {
 		return taken
 	} else if err != nil {
 		return err

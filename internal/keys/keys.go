@@ -15,11 +15,12 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/bylaw/bylaw/internal/durable"
 )
 
 // Folder finds keys by name. No error of its methods quotes a key.
@@ -112,49 +113,9 @@ func (f Folder) read(name, extension string, generate func() ([]byte, error)) (t
 	if text, err = generate(); err != nil {
 		return nil, path, err
 	}
-	if err := WriteNew(path, text); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := durable.WriteNew(path, text); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, path, err
 	}
 	text, err = os.ReadFile(path) // another process may have been first
 	return text, path, err
-}
-
-// WriteNew writes a 0600 file that appears whole and on disk, or not at all. It
-// fails with fs.ErrExist rather than replace one.
-func WriteNew(path string, content []byte) error { return write(path, whole(content), os.Link) }
-
-// StreamNew is WriteNew for content that is too large to hold.
-func StreamNew(path string, fill func(io.Writer) error) error { return write(path, fill, os.Link) }
-
-// Replace is WriteNew for a file that may exist.
-func Replace(path string, content []byte) error { return write(path, whole(content), os.Rename) }
-
-func whole(content []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := w.Write(content)
-		return err
-	}
-}
-
-func write(path string, fill func(io.Writer) error, publish func(from, to string) error) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(dir, ".draft-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name()) // gone already after a rename
-	if err = errors.Join(fill(draft), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := publish(draft.Name(), path); err != nil {
-		return err
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

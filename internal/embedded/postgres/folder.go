@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/bylaw/bylaw/internal/durable"
 )
 
 // Names inside the cluster folder.
@@ -112,7 +114,7 @@ func (f *folder) initialize(ctx context.Context, run *launcher) error {
 	if err := os.WriteFile(f.passwordFile(), []byte(rand.Text()+"\n"), 0o600); err != nil {
 		return err
 	}
-	if err := errors.Join(run.handOver(f.passwordFile()), syncPath(f.passwordFile())); err != nil {
+	if err := errors.Join(run.handOver(f.passwordFile()), durable.Sync(f.passwordFile())); err != nil {
 		return err
 	}
 	initdb, err := run.start("initdb", "--pgdata", run.path(stagingName), "--username", superuser,
@@ -133,7 +135,7 @@ func (f *folder) initialize(ctx context.Context, run *launcher) error {
 	if err := os.Rename(staging, filepath.Join(f.cluster(), dataName)); err != nil {
 		return err
 	}
-	return errors.Join(syncPath(f.cluster()), syncPath(f.dir), syncPath(filepath.Dir(f.dir)))
+	return errors.Join(durable.Sync(f.cluster()), durable.Sync(f.dir), durable.Sync(filepath.Dir(f.dir)))
 }
 
 // logTail is the end of the log, where Postgres says why it stopped.
@@ -144,12 +146,4 @@ func (f *folder) logTail() string {
 	}
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	return fmt.Sprintf("%s (see %s)", strings.Join(lines[max(0, len(lines)-6):], "\n"), f.logFile())
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }
