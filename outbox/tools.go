@@ -33,8 +33,7 @@ var forumPost = govern.Define(govern.Spec{
 	return forumChannel.view(c, m)
 })
 
-// ListInput picks posts.
-type ListInput struct {
+type listInput struct {
 	ID          string `json:"id,omitzero" max:"64" doc:"Only this post."`
 	State       string `json:"state,omitzero" enum:"pending,delivered,failed,unknown"`
 	WaitSeconds int    `json:"wait_seconds,omitzero" min:"0" max:"50" doc:"With id: wait this long for the post to be delivered or to fail."`
@@ -44,10 +43,9 @@ type ListInput struct {
 var forumList = govern.Define(govern.Spec{
 	Name: "forum_list", Read: true,
 	Description: "List the company's forum posts, newest first, with how their delivery stands. Only a board member can requeue one that failed.",
-}, ListPosts)
+}, listPosts)
 
-// ListPosts returns a page of posts.
-func ListPosts(c *govern.Call, in ListInput) (page store.Page[View], err error) {
+func listPosts(c *govern.Call, in listInput) (page store.Page[View], err error) {
 	var posts store.Page[Message]
 	if in.ID == "" {
 		posts, err = Posts.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State)})
@@ -95,40 +93,3 @@ var RequeueOrder = board.DefineOrder(authority.ActionRequeue, "/posts/{id}/reque
 	}
 	return ch.view(c, m)
 })
-
-// Backlog is how one kind of message stands.
-type Backlog struct {
-	Pending, Failed int
-	// Held says why messages of this kind wait, or would.
-	Held string
-}
-
-// Status is how the outbox stands.
-type Status struct {
-	// ForumSender is who signs posts, and for which forum.
-	ForumSender      string
-	Posts, Bulletins Backlog
-}
-
-// ReadStatus counts what has not been delivered.
-func ReadStatus(c *govern.Call) (status Status, err error) {
-	if status.Posts, err = forumChannel.backlog(c); err != nil {
-		return status, err
-	}
-	if status.Bulletins, err = noticeChannel.backlog(c); err != nil {
-		return status, err
-	}
-	status.ForumSender, err = forumSender(c)
-	return status, err
-}
-
-func (ch *channel) backlog(c *govern.Call) (backlog Backlog, err error) {
-	if backlog.Pending, err = ch.table.Count(c.Tx, Pending); err != nil {
-		return backlog, err
-	}
-	if backlog.Failed, err = ch.table.Count(c.Tx, Failed); err != nil {
-		return backlog, err
-	}
-	backlog.Held, err = ch.hold(c)
-	return backlog, err
-}

@@ -21,7 +21,6 @@ func wireGaps(_ context.Context, a *App) error {
 		company.Payments.Kind: company.DoubtPayment,
 		outbox.Posts.Kind:     outbox.DoubtPost,
 	}}
-	a.Board.Resolvers[outbox.Posts.Kind] = outbox.ResolvePost
 	a.Anchors.Behind = a.Gaps.Behind
 
 	acknowledge := gap.AcknowledgeOrder()

@@ -5,12 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/store"
@@ -115,99 +111,4 @@ func quarantine(c *govern.Call, agent authority.Agent) error {
 	portal.State, portal.Cause, portal.Since = authority.PortalQuarantined, authority.CauseDrift, c.Now
 	portal.Stops++
 	return Portals.Put(c.Tx, portal)
-}
-
-// SubjectInput is what an agent is made of. Only its hashes are kept.
-type SubjectInput struct {
-	// A pointer, so that content that has been emptied is drift and no malformed call.
-	Content  *string   `json:"subject_content" max:"4000000" doc:"What defines you, such as your prompt, code or configuration."`
-	Metadata args.Free `json:"subject_metadata" max:"65536" doc:"Such as filename and version. Every key counts."`
-}
-
-func (in SubjectInput) identify() authority.Subject {
-	return authority.Identify([]byte(*in.Content), in.Metadata)
-}
-
-// Measurement is the result of measure_integrity.
-type Measurement struct {
-	Match         bool    `json:"match"`
-	DriftDetected bool    `json:"drift_detected"`
-	Action        *string `json:"enforcement_action"`
-	PortalState   string  `json:"portal_state"`
-	ReceiptID     string  `json:"receipt_id"`
-}
-
-func (s *Service) measureTool() *govern.Tool {
-	return govern.Define(govern.Spec{
-		Name: authority.ToolMeasure, KeyOptional: true, Private: true,
-		Description: "Compare your present content and metadata with what you attested, and get a signed receipt. " +
-			"A mismatch is drift: your artifact's first trigger applies, and only the board can undo that.",
-	}, func(c *govern.Call, in SubjectInput) (*Measurement, error) {
-		line, err := s.ownLineage(c)
-		if err != nil {
-			return nil, err
-		}
-		receipt := authority.Receipt{Agent: c.Caller, ArtifactHash: line[0].ArtifactHash, PortalState: authority.PortalActive}
-		if measured := in.identify(); measured != line[0].artifact.Subject {
-			receipt = line.driftReceipt(authority.SubjectChanged)
-			receipt.Measured = measured
-		}
-		c.Prove(receipt)
-		markReceipt(c.Record, c.Caller)
-		result := &Measurement{Match: !receipt.DriftDetected, DriftDetected: receipt.DriftDetected, PortalState: receipt.PortalState, ReceiptID: c.Record.RecordID}
-		if result.Match {
-			return result, nil
-		}
-		result.Action = &receipt.Action
-		return result, enforce(c, receipt, result.ReceiptID)
-	})
-}
-
-// ownLineage returns the caller's lineage if its portal is active. The gate has
-// seen to that, but does not stand before the dry run of a proposal's action.
-func (s *Service) ownLineage(c *govern.Call) (lineage, error) {
-	line, err := s.lineageOf(c, c.Caller)
-	if err != nil {
-		return nil, err
-	} else if len(line) == 0 {
-		return nil, notAttested(c.Name)
-	} else if st := line.stop(c); st.stopped() {
-		return nil, st.refusal(c.Caller)
-	}
-	return line, nil
-}
-
-// Behavior is the result of measure_behavior.
-type Behavior struct {
-	Violations []Violation `json:"violations"`
-	// Hash is that of the baseline and the violations.
-	Hash          string              `json:"behavioral_hash"`
-	DriftDetected bool                `json:"drift_detected"`
-	Baseline      *authority.Baseline `json:"behavioral_baseline,omitzero"`
-}
-
-func (s *Service) behaviorTool() *govern.Tool {
-	return govern.Define(govern.Spec{
-		Name: "measure_behavior", Read: true,
-		Description: "List the latest violations of your behavioural baseline or cadence. It changes nothing: each call is checked as you make it.",
-	}, func(c *govern.Call, in ForAgent) (*Behavior, error) {
-		agent, err := in.resolve(c)
-		if err != nil {
-			return nil, err
-		}
-		view, err := s.ShowPortal(c, agent)
-		if err != nil {
-			return nil, err
-		}
-		behavior := &Behavior{Baseline: view.Baseline}
-		for _, violation := range view.Violations {
-			if violation.Type != authority.SubjectChanged {
-				behavior.Violations, behavior.DriftDetected = append(behavior.Violations, violation), true
-			}
-		}
-		var text jsontext.Value
-		text, err = canon.Marshal([]any{behavior.Baseline, behavior.Violations})
-		behavior.Hash = canon.Hash(text)
-		return behavior, err
-	})
 }

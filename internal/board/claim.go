@@ -126,11 +126,3 @@ func seat(c *govern.Call, claim authority.Claim) error {
 	}
 	return c.Answer(claim)
 }
-
-// RecountAfterPolicyChange is a govern observer: a new board or quorum can decide open proposals.
-func RecountAfterPolicyChange(c *govern.Call) error {
-	if c.Name == "policy_update" {
-		c.WakeAll(Workflow)
-	}
-	return nil
-}

@@ -15,13 +15,6 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
-// Board runs what members ask for.
-type Board struct {
-	Engine *govern.Engine
-	// Resolvers end an unknown outcome, by the kind of the item that has it.
-	Resolvers map[string]Resolver
-}
-
 // Order is something other than a vote that a member can ask for, with a signature.
 type Order struct {
 	// Action names the order in the signed text and in its record.

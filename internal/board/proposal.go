@@ -1,5 +1,3 @@
-// Package board holds what the human board decides: proposals and votes, the
-// pause, and who is on the board.
 package board
 
 import (

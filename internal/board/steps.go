@@ -92,3 +92,11 @@ func (b *Board) Execute(ctx context.Context, id string) (Progress, error) {
 	// A fault, an upstream that is not connected, or the proposal became runnable just now: Temporal tries again.
 	return progress, govern.Refuse(govern.Busy, "proposal %s has not run yet", id)
 }
+
+// RecountAfterPolicyChange is a govern observer: a new board or quorum can decide open proposals.
+func RecountAfterPolicyChange(c *govern.Call) error {
+	if c.Name == "policy_update" {
+		c.WakeAll(Workflow)
+	}
+	return nil
+}

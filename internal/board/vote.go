@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 )
@@ -89,16 +88,4 @@ func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
 		return err
 	}
 	return p.recount(c, tally.With(member.Name, vote.Vote))
-}
-
-// Decode reads a request's body as strictly as a tool's arguments.
-func Decode[T any](body []byte) (value T, refusal error) {
-	object, err := args.Parse(body)
-	if err == nil {
-		value, _, err = args.Decode[T](object)
-	}
-	if err != nil {
-		return value, govern.Refuse(govern.Invalid, "%v", err)
-	}
-	return value, nil
 }

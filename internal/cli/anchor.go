@@ -3,16 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strconv"
 
-	"github.com/ethereum/go-ethereum/crypto"
-
-	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/display"
-	"github.com/bylaw/bylaw/internal/sandbox/chain"
 )
 
 type checkpointCommand struct{}
@@ -64,25 +57,4 @@ func (*anchorCommand) Run(sh *shell) error {
 		State string `json:"state"`
 		*anchor.Status
 	}{outcome.State(), status}, "%s", text))
-}
-
-// startPracticeChain gives a sandbox a chain to anchor on, unless it has one.
-func startPracticeChain(s *stack) error {
-	if s.settings.Get("ANCHOR_RPC_URL")+s.settings.Get("ANCHOR_PRIVATE_KEY") != "" {
-		return nil
-	}
-	key, err := s.practiceKey("anchor")
-	if err != nil {
-		return err
-	}
-	practice, err := chain.Start(filepath.Join(s.dir, "sandbox", "chain"), crypto.PubkeyToAddress(key.PublicKey), s.log)
-	if err != nil {
-		return err
-	}
-	s.onClose(func() { _ = practice.Close() }) // its blocks are on disk
-	s.urls.PracticeChainURL = practice.URL
-	s.settings["ANCHOR_RPC_URL"], s.settings["ANCHOR_PRIVATE_KEY"] = practice.URL, authority.FormatKey(key)
-	// It mines only when it has a transaction, so no second block would come.
-	s.settings["ANCHOR_CHAIN_ID"], s.settings["ANCHOR_CONFIRMATIONS"] = strconv.Itoa(anchoring.PracticeChainID), "1"
-	return nil
 }

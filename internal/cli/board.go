@@ -157,26 +157,3 @@ func (*loginCommand) Run(sh *shell, flags *boardCommand) error {
 	}{grant, link}, "Signed in until %s. Signing still takes your key.\nThis link signs a browser in, once, within five minutes:\n  %s\n",
 		grant.ExpiresAt.Format(time.RFC3339), link)
 }
-
-type pauseCommand struct {
-	Reason string `help:"Why, for the record."`
-}
-
-func (c *pauseCommand) Run(sh *shell, flags *boardCommand) error {
-	return flags.order(sh, board.PauseOrder, "", board.PauseInput{Paused: true, Reason: c.Reason}, "The company is paused.")
-}
-
-type resumeCommand struct{}
-
-func (*resumeCommand) Run(sh *shell, flags *boardCommand) error {
-	return flags.order(sh, board.PauseOrder, "", board.PauseInput{}, "The company is running.")
-}
-
-type resolveCommand struct {
-	ID      string `arg:""`
-	Outcome string `arg:"" enum:"done,failed" help:"done if it took effect, failed if it did not."`
-}
-
-func (c *resolveCommand) Run(sh *shell, flags *boardCommand) error {
-	return flags.order(sh, new(board.Board).ResolveOrder(), c.ID, board.ResolveInput{Outcome: c.Outcome}, "Resolved as "+c.Outcome+".")
-}

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -20,46 +17,8 @@ import (
 	"github.com/bylaw/bylaw/mcp"
 )
 
-const (
-	// restartPatience is how long stdio holds a message while the service is away.
-	restartPatience = 30 * time.Second
-	ownTokenTTL     = 5 * time.Minute
-)
-
-type stdioCommand struct{}
-
-func (*stdioCommand) Run(sh *shell) error {
-	key, token := sh.settings.Get("BYLAW_SEAT_KEY"), sh.settings.Get("BYLAW_SEAT_TOKEN")
-	if key == "" && token == "" {
-		sh.notef("bylaw: neither BYLAW_SEAT_KEY nor BYLAW_SEAT_TOKEN is set, so each call needs seat_token; see `bylaw connect`.\n")
-	}
-	remote, err := mcp.NewRemote(sh.serviceURL(), key, token)
-	if err != nil {
-		return err
-	}
-	remote.Patience = restartPatience
-	in := sh.pollInput()
-	_, err = interruptible(sh.ctx, func() (any, error) { return nil, remote.Relay(sh.ctx, in, sh.out) })
-	if sh.ctx.Err() != nil {
-		return nil
-	}
-	return err
-}
-
-// pollInput has the runtime poll a piped standard input, which lets a relay run on
-// one thread. Handing each message between threads would be most of its work.
-func (sh *shell) pollInput() *os.File {
-	input, err := sh.in.Stat()
-	output, _ := os.Stdout.Stat()
-	fd := sh.in.Fd()
-	// The mode belongs to the open file, so output must not share it.
-	if err != nil || input.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 || os.SameFile(input, output) || syscall.SetNonblock(int(fd), true) != nil {
-		return sh.in
-	}
-	sh.onClose(func() { _ = syscall.SetNonblock(int(fd), false) })
-	runtime.GOMAXPROCS(1)
-	return os.NewFile(fd, sh.in.Name())
-}
+// ownTokenTTL is the life of a token that a command signs for itself.
+const ownTokenTTL = 5 * time.Minute
 
 type callCommand struct {
 	Tool      string `arg:"" help:"The tool's name."`

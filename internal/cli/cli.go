@@ -1,4 +1,4 @@
-// Package cli is bylaw's command line, a file per command. It links the Temporal
+// Package cli is bylaw's command line, a file per topic. It links the Temporal
 // server, so only the command itself and the end-to-end suite import it.
 package cli
 

@@ -2,15 +2,8 @@ package cli
 
 import (
 	"fmt"
-	"slices"
-	"strings"
-	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/display"
-	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/upstream"
 )
 
@@ -62,75 +55,4 @@ func (c *upstreamsCommand) Run(sh *shell) error {
 		}
 	}
 	return err
-}
-
-type acceptToolCommand struct {
-	Tool string `arg:"" optional:"" help:"The tool, as server__tool. Without it, the changed tools are shown and nothing is signed."`
-}
-
-func (c *acceptToolCommand) Run(sh *shell, flags *boardCommand) error {
-	open := flags.signer
-	if c.Tool == "" {
-		open = flags.reader
-	}
-	client, err := open(sh)
-	if err != nil {
-		return err
-	}
-	changed, err := member.Get[[]*upstream.Pin](sh.ctx, client, upstream.ChangedRoute)
-	if err != nil {
-		return err
-	}
-	if c.Tool == "" {
-		text := fmt.Sprintf("Changed tools: %d\n", len(changed))
-		for _, pin := range changed {
-			text += "\n" + describeChange(pin)
-		}
-		return sh.result(changed, "%s", text)
-	}
-
-	at := slices.IndexFunc(changed, func(pin *upstream.Pin) bool { return pin.Tool == c.Tool })
-	if at < 0 {
-		return fmt.Errorf("%s has no change that waits to be accepted; `bylaw board accept-tool` lists those that do", c.Tool)
-	}
-	// The member signs the digest of what is shown, whatever the bridge says that it is.
-	digest, err := changed[at].Changed.Definition.Digest()
-	if err != nil {
-		return err
-	}
-	if err := flags.review(sh, describeChange(changed[at]), "Let agents use the changed tool?"); err != nil {
-		return err
-	}
-	pin, err := member.Order[*upstream.Pin](sh.ctx, client, upstream.AcceptOrder, c.Tool, upstream.AcceptInput{Digest: digest})
-	if err != nil {
-		return err
-	}
-	return sh.result(pin, "Agents can use %s again.\n", c.Tool)
-}
-
-// describeChange shows both definitions whole, marking each line that the other lacks.
-func describeChange(pin *upstream.Pin) string {
-	lines := func(version *upstream.Version) []string {
-		text, _ := json.Marshal(version.Definition, jsontext.WithIndent("  "), jsontext.ReorderRawObjects(true)) // it came as JSON
-		return strings.Split(string(text), "\n")
-	}
-	var shown strings.Builder
-	show := func(label, mark string, version, other *upstream.Version) {
-		fmt.Fprintf(&shown, "%s, first seen %s (the server's own words)\n", label, version.SeenAt.Format(time.RFC3339))
-		shared := map[string]int{}
-		for _, line := range lines(other) {
-			shared[line]++
-		}
-		for _, line := range lines(version) {
-			prefix := " "
-			if shared[line]--; shared[line] < 0 {
-				prefix = mark
-			}
-			shown.WriteString(display.Block(prefix+" | ", line))
-		}
-	}
-	shown.WriteString("Tool " + display.Line(pin.Tool) + "\n")
-	show("Pinned", "-", &pin.Pinned, pin.Changed)
-	show("Offered now", "+", pin.Changed, &pin.Pinned)
-	return shown.String()
 }

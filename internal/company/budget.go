@@ -37,6 +37,11 @@ var Budgets = store.Table[Budget]{
 	Index: func(b *Budget) store.Meta { return store.Meta{ID: b.ID} },
 }
 
+// BudgetNamed returns the budget that budget_set would change under this name, or nil.
+func BudgetNamed(tx *store.Tx, name string) (*Budget, error) {
+	return Budgets.Find(tx, idOfName(&Budgets, name))
+}
+
 // drawnCounter sums what is reserved or spent.
 func drawnCounter(budgetID string) string { return "budget:" + budgetID + ":drawn" }
 func spentCounter(budgetID string) string { return "budget:" + budgetID + ":spent" }

@@ -28,13 +28,6 @@ func requireOwner(c *govern.Call, owner, what string) error {
 		WithHint("Ask them with handoff_create or issue_create.")
 }
 
-// update overwrites a field with an optional argument, if that was given.
-func update[T any](field *T, given *T) {
-	if given != nil {
-		*field = *given
-	}
-}
-
 // reassign moves work to another seat, if one is named. A seat cannot push its work onto another.
 func reassign(c *govern.Call, owner *string, to string) error {
 	if to == "" || to == *owner {

@@ -37,7 +37,7 @@ type Metric struct {
 	Unit        string  `json:"unit,omitzero"`
 	// IssueID is the last issue that the metric opened.
 	IssueID string `json:"issue_id,omitzero"`
-	// History holds the latest readings, newest first. Readings has them all.
+	// History holds the latest readings, newest first. Reports has them all.
 	History []Reading `json:"history"`
 }
 

@@ -8,12 +8,9 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/outbox"
 )
 
 // listed bounds each list of a page.
@@ -157,38 +154,4 @@ func (v *visit) waitingProposals(in *inbox) error {
 
 func (v *visit) mayVote(p *board.View) bool {
 	return p.State == board.Pending && !slices.Contains(p.Approvals, v.member.Name) && !slices.Contains(p.Rejections, v.member.Name)
-}
-
-func (v *visit) waitingPayments(in *inbox) error {
-	signed, err := mostUrgent(v, in, &company.Payments, authority.PaymentObjectionWindow, func(p *company.Payment) (time.Time, error) {
-		return p.WindowEndsAt, nil
-	})
-	if err != nil {
-		return err
-	}
-	unknown, err := oldest(v, in, &company.Payments, authority.PaymentUnknown)
-	for _, p := range slices.Concat(signed, unknown) {
-		e := entry{ID: p.ID, Icon: "unknown", Need: "Find out", Headline: paymentHeadline(p.PaymentTerms), By: who(p.Payer), Claim: p.Memo}
-		if p.State == authority.PaymentObjectionWindow {
-			e.Icon, e.Need, e.Deadline, e.Ends = "money", "May object", p.WindowEndsAt, "Goes ahead"
-		}
-		in.Mine = append(in.Mine, e)
-	}
-	return err
-}
-
-func (v *visit) failedMessages(in *inbox) error {
-	for _, source := range []struct {
-		table       *store.Table[outbox.Message]
-		state, need string
-	}{{&outbox.Posts, outbox.Unknown, "Find out"}, {&outbox.Posts, outbox.Failed, "Not delivered"}, {&outbox.Bulletins, outbox.Failed, "Not delivered"}} {
-		messages, err := oldest(v, in, source.table, source.state)
-		if err != nil {
-			return err
-		}
-		for _, m := range messages {
-			in.Mine = append(in.Mine, entry{ID: m.ID, Icon: "post", Need: source.need, Headline: messageHeadline(source.table.Kind, &m.View), By: m.Seat})
-		}
-	}
-	return nil
 }

@@ -7,10 +7,8 @@ import (
 	"slices"
 
 	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/internal/temporalns"
@@ -89,59 +87,4 @@ func showWhole[T any](table *store.Table[T], workflow string, name func(*T) stri
 		it.Headline, it.Detail, it.workflow = sentence("%s", quoted(name(found))), found, workflow
 		return nil
 	}
-}
-
-type paymentView struct {
-	*company.Payment
-	Shift *budgetShift
-}
-
-func (v *visit) showPayment(it *item) error {
-	p, err := company.Payments.Get(v.Tx, it.ID)
-	if err != nil {
-		return err
-	}
-	shown := paymentView{Payment: p}
-	if p.ClosedAt.IsZero() {
-		if shown.Shift, err = v.paymentShift(p.PaymentTerms, true); err != nil {
-			return err
-		}
-	}
-	it.Template, it.Headline, it.Detail, it.related = "payment", paymentHeadline(p.PaymentTerms), shown, []string{p.ProposalID}
-	if p.ProposalID != "" || p.Attempts > 0 { // a small payment in the books needs no workflow
-		it.workflow = company.PaymentWorkflow
-	}
-	switch {
-	case p.State == authority.PaymentUnknown:
-		it.Section, it.Actions = "inbox", resolveActions(p.ID)
-	case p.Stoppable():
-		it.Section, it.Actions = "inbox", []action{objectAction(p.ID)}
-	}
-	return nil
-}
-
-func messageHeadline(kind string, m *outbox.View) template.HTML {
-	if kind == outbox.Bulletins.Kind {
-		return "Notices for the board"
-	}
-	return sentence("Forum post %s", quoted(m.Title))
-}
-
-func (v *visit) showMessage(it *item) error {
-	m, err := outbox.Show(v.Call, it.ID)
-	if err != nil {
-		return err
-	}
-	it.Template, it.Headline, it.Detail, it.workflow = "message", messageHeadline(it.Kind, m), m, outbox.Workflow
-	if m.State == outbox.Failed || m.State == outbox.Unknown {
-		it.Section, it.Actions = "inbox", []action{{
-			Name: "requeue", Label: "Send again", Style: "primary", Question: "Send it again?", Done: "It is queued again.",
-			Detail:  "It gets a fresh set of attempts. The receiver can tell that it is the same message, so it is not published twice.",
-			Command: "requeue " + m.ID, Path: outbox.RequeueOrder.Path(m.ID), Body: govern.NoInput{},
-		}}
-	}
-	if m.State == outbox.Unknown {
-		it.Actions = append(it.Actions, resolveActions(m.ID)...)
-	}
-	return nil
 }

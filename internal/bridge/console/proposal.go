@@ -29,9 +29,6 @@ type proposalView struct {
 // signer is a member with that member's vote, if any.
 type signer struct{ Name, Vote string }
 
-// budgetShift is a budget without and with an action.
-type budgetShift struct{ Before, After *company.Balance }
-
 func (v *visit) showProposal(it *item) error {
 	p, err := board.Proposals.Get(v.Tx, it.ID)
 	if err != nil {
@@ -133,38 +130,4 @@ func (v *visit) addBudget(shown *proposalView, p *board.Proposal) (err error) {
 		shown.Shift, err = v.totalShift(*shown.Budget)
 	}
 	return err
-}
-
-func (v *visit) paymentShift(terms company.PaymentTerms, reserved bool) (*budgetShift, error) {
-	budget, err := company.Budgets.Get(v.Tx, terms.BudgetID)
-	if err != nil {
-		return nil, err
-	}
-	balances, err := company.Balances(v.Tx, budget)
-	if err != nil {
-		return nil, err
-	}
-	before := *balances[0]
-	if reserved {
-		before.Reserved, before.Available = before.Reserved.Sub(terms.Amount), before.Available.Add(terms.Amount)
-	}
-	after := before
-	after.Spent, after.Available = before.Spent.Add(terms.Amount), before.Available.Sub(terms.Amount)
-	return &budgetShift{&before, &after}, nil
-}
-
-func (v *visit) totalShift(wanted company.Budget) (*budgetShift, error) {
-	budget, err := company.BudgetNamed(v.Tx, wanted.Name)
-	if err != nil {
-		return nil, err
-	}
-	if budget == nil {
-		budget = &company.Budget{Name: wanted.Name, Currency: wanted.Currency}
-	}
-	wanted.ID = budget.ID
-	balances, err := company.Balances(v.Tx, budget, &wanted)
-	if err != nil {
-		return nil, err
-	}
-	return &budgetShift{balances[0], balances[1]}, nil
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/sample"
 	"github.com/bylaw/bylaw/internal/tokens"
@@ -39,14 +38,4 @@ func (*seedCommand) Run(sh *shell) error {
 	return sh.result(struct {
 		Items []sample.Item `json:"items"`
 	}{items}, "Loaded a sample company in %d calls. These wait for `bylaw board vote ID approve`:\n%s", len(items), waiting.String())
-}
-
-type objectCommand struct {
-	ID     string `arg:"" help:"A payment's id, or that of its hire or its proposal."`
-	Reason string `help:"Why, for the agent and the record."`
-}
-
-func (c *objectCommand) Run(sh *shell, flags *boardCommand) error {
-	return flags.order(sh, new(company.Treasury).ObjectOrder(), c.ID, company.ObjectInput{Reason: c.Reason},
-		"The payment is stopped, and its reservation is free.")
 }

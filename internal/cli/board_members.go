@@ -3,10 +3,12 @@ package cli
 import (
 	"errors"
 	"net/url"
+	"time"
 
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/policy"
@@ -65,4 +67,21 @@ func takeBoard(sh *shell, flags *boardCommand, name string, send func(*member.Cl
 		RecoveryKey string `json:"recovery_key"`
 	}{claim, authority.FormatKey(recoveryKey)}, "You are %s, the board's only member.\n\nRecovery key: %s\n\n"+
 		"It is shown only now. Keep it offline: while you are the only member, it can replace you.\n", name, authority.FormatKey(recoveryKey))
+}
+
+type inviteCommand struct {
+	Name string `arg:"" help:"A new member's name, or a member's own to add a key."`
+}
+
+func (c *inviteCommand) Run(sh *shell, flags *boardCommand) error {
+	client, err := flags.signer(sh)
+	if err != nil {
+		return err
+	}
+	invitation, err := member.Order[board.Invitation](sh.ctx, client, board.InviteOrder(""), "", board.InviteInput{Name: c.Name})
+	if err != nil {
+		return err
+	}
+	return sh.result(invitation, "Pass this link to %s. It works once, until %s:\n  %s\nThe key that it offers then needs a Class 4 vote.\n",
+		invitation.Name, invitation.ExpiresAt.Format(time.RFC3339), invitation.Link)
 }

@@ -1,0 +1,47 @@
+package board
+
+import (
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+// PauseInput is the body of a request to pause or resume.
+type PauseInput struct {
+	Paused bool   `json:"paused"`
+	Reason string `json:"reason,omitzero" max:"300"`
+}
+
+// Action makes the signed text say which way the switch goes.
+func (in PauseInput) Action() string {
+	if in.Paused {
+		return authority.ActionPause
+	}
+	return authority.ActionResume
+}
+
+// Restrains is true of a pause, and not of its end.
+func (in PauseInput) Restrains() bool { return in.Paused }
+
+// PauseOrder pauses or resumes the company.
+var PauseOrder = DefineOrder(authority.ActionPause, "/pause", func(c *govern.Call, _ string, in PauseInput) (govern.Company, error) {
+	err := SetPaused(c, in.Paused)
+	return c.Company, err
+})
+
+// SetPaused stages a pause or its end, as the call's own record.
+func SetPaused(c *govern.Call, paused bool) error {
+	c.Record.ActionType, c.Record.ActionDetail.Event = audit.TypeLifecycle, PauseInput{Paused: paused}.Action()
+	c.MustRecord()
+	company := c.Company
+	if company.Paused == paused {
+		return nil
+	}
+	if company.Paused = paused; paused {
+		company.PausedAt = c.Now
+	} else {
+		company.ResumedAt = c.Now
+		c.ReleaseHeld()
+	}
+	return c.SetCompany(company)
+}

@@ -1,0 +1,34 @@
+package console
+
+import (
+	"time"
+
+	"github.com/bylaw/bylaw/internal/hire"
+)
+
+func (v *visit) unknownHires(in *inbox) error {
+	hires, err := mostUrgent(v, in, &hire.Hires, hire.Unknown, func(h *hire.Hire) (time.Time, error) { return h.ExpiresAt, nil })
+	for _, h := range hires {
+		in.Mine = append(in.Mine, entry{
+			ID: h.ID, Icon: "unknown", Need: "Find out", By: who(h.Hirer), Deadline: h.ExpiresAt, Ends: "Expires",
+			Headline: sentence("%s may or may not have its task", quoted(h.Agent)),
+		})
+	}
+	return err
+}
+
+func (v *visit) showHire(it *item) error {
+	h, err := hire.Show(v.Call, it.ID)
+	if err != nil {
+		return err
+	}
+	it.Template, it.Detail, it.workflow, it.related = "hire", h, hire.Workflow, []string{h.PaymentID, h.ProposalID}
+	it.Headline = hireHeadline(h.Agent, h.BudgetCap, h.Currency)
+	switch h.State {
+	case hire.Unknown: // a hire is paid only for a delivery that bylaw has seen
+		it.Section, it.Actions = "inbox", resolveActions(h.ID)[1:]
+	case hire.AwaitingCosign, hire.ObjectionWindow:
+		it.Section, it.Actions = "inbox", []action{objectAction(h.ID)}
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package console
+
+import (
+	"slices"
+	"time"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/company"
+)
+
+func (v *visit) waitingPayments(in *inbox) error {
+	signed, err := mostUrgent(v, in, &company.Payments, authority.PaymentObjectionWindow, func(p *company.Payment) (time.Time, error) {
+		return p.WindowEndsAt, nil
+	})
+	if err != nil {
+		return err
+	}
+	unknown, err := oldest(v, in, &company.Payments, authority.PaymentUnknown)
+	for _, p := range slices.Concat(signed, unknown) {
+		e := entry{ID: p.ID, Icon: "unknown", Need: "Find out", Headline: paymentHeadline(p.PaymentTerms), By: who(p.Payer), Claim: p.Memo}
+		if p.State == authority.PaymentObjectionWindow {
+			e.Icon, e.Need, e.Deadline, e.Ends = "money", "May object", p.WindowEndsAt, "Goes ahead"
+		}
+		in.Mine = append(in.Mine, e)
+	}
+	return err
+}
+
+type paymentView struct {
+	*company.Payment
+	Shift *budgetShift
+}
+
+func (v *visit) showPayment(it *item) error {
+	p, err := company.Payments.Get(v.Tx, it.ID)
+	if err != nil {
+		return err
+	}
+	shown := paymentView{Payment: p}
+	if p.ClosedAt.IsZero() {
+		if shown.Shift, err = v.paymentShift(p.PaymentTerms, true); err != nil {
+			return err
+		}
+	}
+	it.Template, it.Headline, it.Detail, it.related = "payment", paymentHeadline(p.PaymentTerms), shown, []string{p.ProposalID}
+	if p.ProposalID != "" || p.Attempts > 0 { // a small payment in the books needs no workflow
+		it.workflow = company.PaymentWorkflow
+	}
+	switch {
+	case p.State == authority.PaymentUnknown:
+		it.Section, it.Actions = "inbox", resolveActions(p.ID)
+	case p.Stoppable():
+		it.Section, it.Actions = "inbox", []action{objectAction(p.ID)}
+	}
+	return nil
+}
+
+// budgetShift is a budget without and with an action.
+type budgetShift struct{ Before, After *company.Balance }
+
+func (v *visit) paymentShift(terms company.PaymentTerms, reserved bool) (*budgetShift, error) {
+	budget, err := company.Budgets.Get(v.Tx, terms.BudgetID)
+	if err != nil {
+		return nil, err
+	}
+	balances, err := company.Balances(v.Tx, budget)
+	if err != nil {
+		return nil, err
+	}
+	before := *balances[0]
+	if reserved {
+		before.Reserved, before.Available = before.Reserved.Sub(terms.Amount), before.Available.Add(terms.Amount)
+	}
+	after := before
+	after.Spent, after.Available = before.Spent.Add(terms.Amount), before.Available.Sub(terms.Amount)
+	return &budgetShift{&before, &after}, nil
+}
+
+func (v *visit) totalShift(wanted company.Budget) (*budgetShift, error) {
+	budget, err := company.BudgetNamed(v.Tx, wanted.Name)
+	if err != nil {
+		return nil, err
+	}
+	if budget == nil {
+		budget = &company.Budget{Name: wanted.Name, Currency: wanted.Currency}
+	}
+	wanted.ID = budget.ID
+	balances, err := company.Balances(v.Tx, budget, &wanted)
+	if err != nil {
+		return nil, err
+	}
+	return &budgetShift{balances[0], balances[1]}, nil
+}
