@@ -38,7 +38,7 @@ func wireAttestation(_ context.Context, a *App) error {
 	a.Engine.Narrow, a.Engine.Standing = service.Narrow, service.Standing
 	a.Engine.Gates = append(a.Engine.Gates, service.Gate)
 	a.Engine.Limits = append(a.Engine.Limits, service.LimitClass)
-	a.Treasury.Allowances, a.Treasury.Standing = service.Allowances, service.Standing
+	a.Treasury.Allowances = service.Allowances
 	a.Bridge.Orders = append(a.Bridge.Orders, service.RevokeOrder())
 	a.BridgeRoutes.HandleFunc("GET /agents/{id}/captured", a.Bridge.Read(func(c *govern.Call, r *http.Request) (any, error) {
 		return attest.ListCaptured(c, r.PathValue("id"))

@@ -268,7 +268,7 @@ func TestAPayerWhoLosesStandingMovesNoMoney(t *testing.T) {
 	f.pass(p.ProposalID, 1)
 	f.Advance(2 * time.Hour)
 	code := govern.Quarantined
-	f.Treasury.Standing = func(*govern.Call, authority.Agent) error { return govern.Refuse(code, "it drifted") }
+	f.Engine.Standing = func(*govern.Call, authority.Agent) error { return govern.Refuse(code, "it drifted") }
 	require.True(t, f.review(p.ID).Held)
 	code = govern.Terminated
 	require.Equal(t, "cancelled", f.review(p.ID).State)

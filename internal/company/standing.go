@@ -8,8 +8,8 @@ import (
 // Holds reports whether a payer's money must wait for a pause or a quarantine to
 // end. A refusal means that the payer may no longer act at all.
 func (t *Treasury) Holds(c *govern.Call, payer authority.Agent) (held bool, err error) {
-	if t.Standing != nil {
-		err = t.Standing(c, payer)
+	if t.Engine.Standing != nil {
+		err = t.Engine.Standing(c, payer)
 	}
 	refusal := govern.AsRefusal(err)
 	if err != nil && refusal == nil {

@@ -34,9 +34,6 @@ type Treasury struct {
 	// Allowances, if set, returns the further limits on what the caller reserves,
 	// such as the budgets of a sub-agent and its ancestors. It may refuse.
 	Allowances func(c *govern.Call, currency string) ([]Allowance, error)
-	// Standing, if set, is asked about a payer before its money moves. A
-	// Quarantined refusal holds the payment, and any other cancels it.
-	Standing func(c *govern.Call, payer authority.Agent) error
 }
 
 // Allowance is a counter that a reservation is added to, and taken off again if

@@ -117,7 +117,8 @@ func TestALapsedAddMakesRoom(t *testing.T) {
 	}
 	require.NoError(t, add("first"))
 	require.ErrorIs(t, add("second"), errOverLimit)
-	require.NoError(t, p.commit("release", func(tx *store.Tx) error { tx.Lapse("window", "first"); return nil }))
+	_, err := d.pool.Exec(t.Context(), `update counter_entries set lapses_at = now() - interval '1 second'`)
+	require.NoError(t, err)
 	require.NoError(t, add("second"))
 	require.ErrorIs(t, add("third"), errOverLimit)
 }

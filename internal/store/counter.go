@@ -50,8 +50,3 @@ func (tx *Tx) Add(add ledger.Add) (bool, error) {
 	tx.change.Adds = append(tx.change.Adds, add)
 	return true, nil
 }
-
-// Lapse takes a lapsing add off its counter early.
-func (tx *Tx) Lapse(key, entryID string) {
-	tx.Exec(`update counter_entries set lapses_at = '-infinity' where key = $1 and id = $2`, key, entryID)
-}

@@ -101,7 +101,7 @@ func (f *forwarding) serverError(details *protocol.JSONRPCErrorDetails) *govern.
 // checked returns a result that can be passed on and, if need be, stored.
 func (f *forwarding) checked(result jsontext.Value) (jsontext.Value, *govern.Failure) {
 	var parts govern.PassedResult
-	problem := ""
+	var problem string
 	switch {
 	case result.Kind() != '{' || parts.Read(result) != nil:
 		problem = "its answer is not a tool's result"
