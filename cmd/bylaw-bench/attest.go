@@ -14,9 +14,9 @@ func init() {
 	register("bundle", benchBundle)
 }
 
-var subject = drive.Args{
+var subject = args{
 	"subject_content":  "You hold the delivery seat. Ship what was agreed, and report what you did.",
-	"subject_metadata": drive.Args{"filename": "delivery.md", "version": "1.0.0"},
+	"subject_metadata": args{"filename": "delivery.md", "version": "1.0.0"},
 }
 
 func measureIntegrity(ctx context.Context, c *drive.Client) error {
@@ -35,10 +35,7 @@ func (b *bench) attested(ctx context.Context) (*company, dialer, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	overHTTP, err := c.overHTTP(ctx, "delivery")
-	if err != nil {
-		return nil, nil, err
-	}
+	overHTTP := c.overHTTP(ctx, "delivery")
 	client, err := overHTTP()
 	if err != nil {
 		return nil, nil, err
@@ -52,14 +49,8 @@ func benchMeasure(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	baseline, err := c.baseline(ctx)
-	if err != nil {
-		return err
-	}
-	overStdio, err := c.overStdio(ctx, "delivery")
-	if err != nil {
-		return err
-	}
+	baseline := c.baseline(ctx)
+	overStdio := c.overStdio(ctx, "delivery")
 	one, err := b.measure(ctx, 1, baseline, overHTTP.each(measureIntegrity), overStdio.each(measureIntegrity))
 	if err != nil {
 		return err
@@ -98,7 +89,7 @@ func benchBundle(ctx context.Context, b *bench) error {
 				Count int64 `json:"receipt_count"`
 			}
 			start := time.Now()
-			if err := client.Do(ctx, "generate_evidence_bundle", drive.Args{}, &result); err != nil {
+			if err := client.Do(ctx, "generate_evidence_bundle", args{}, &result); err != nil {
 				return err
 			} else if result.Count != step[1] {
 				return fmt.Errorf("the bundle holds %d receipts, not %d", result.Count, step[1])

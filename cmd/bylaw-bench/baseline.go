@@ -1,19 +1,12 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
-	"os"
-	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -25,7 +18,6 @@ import (
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/drive"
 )
 
 // The baseline is the plain way to keep a signed chain of tool calls: mcp-go, and
@@ -39,38 +31,12 @@ const baselineSchema = `
 	CREATE TABLE baseline.head    (seq bigint NOT NULL, hash text NOT NULL);
 	INSERT INTO baseline.head VALUES (0, '')`
 
-// baseline starts the baseline in a process of its own, on this company's Postgres, and returns its workload.
-func (c *company) baseline(ctx context.Context) (workload, error) {
-	url, err := c.bench.serve(ctx, "baseline", "DATABASE_URL="+c.DatabaseURL)
-	dial := dialer(func() (*drive.Client, error) { return c.bench.closeLater(drive.HTTP(url, "")) })
-	return dial.each(createIssue), err
-}
-
-// serve runs one of this program's own servers until the scenario ends, and returns its URL.
-func (b *bench) serve(ctx context.Context, command string, env ...string) (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	cmd := exec.CommandContext(ctx, self, command)
-	cmd.Env, cmd.Stderr = env, os.Stderr
-	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		return "", err
-	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return "", err
-	}
-	if err := cmd.Start(); err != nil {
-		return "", err
-	}
-	b.onClose(func() error { return errors.Join(stdin.Close(), cmd.Wait()) })
-	url, err := bufio.NewReader(stdout).ReadString('\n')
-	if err != nil {
-		return "", fmt.Errorf("start the %s server: %w", command, err)
-	}
-	return strings.TrimSpace(url), nil
+// baseline is the workload of the baseline, which runs in a process of its own on this company's Postgres.
+func (c *company) baseline(ctx context.Context) workload {
+	return lazily(func() (workload, error) {
+		url, err := c.bench.serve(ctx, "baseline", "DATABASE_URL="+c.DatabaseURL)
+		return c.bench.dialer(url, "").each(createIssue), err
+	})
 }
 
 // baselineCommand prints its URL, then serves until standard input closes.
@@ -113,17 +79,6 @@ func (c *baselineCommand) Run() error {
 			return result, err
 		}))
 	return serveUntilHangUp(tools)
-}
-
-func serveUntilHangUp(tools *server.MCPServer) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	go func() { _ = http.Serve(listener, server.NewStreamableHTTPServer(tools, server.WithStateLess(true))) }()
-	fmt.Printf("http://%s/mcp\n", listener.Addr())
-	_, err = io.Copy(io.Discard, os.Stdin)
-	return err
 }
 
 func createIssueTx(ctx context.Context, tx pgx.Tx, signer *audit.Signer, in issue) (result string, err error) {

@@ -28,18 +28,9 @@ func benchCalls(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	baseline, err := c.baseline(ctx)
-	if err != nil {
-		return err
-	}
-	overHTTP, err := c.overHTTP(ctx, "delivery")
-	if err != nil {
-		return err
-	}
-	overStdio, err := c.overStdio(ctx, "delivery")
-	if err != nil {
-		return err
-	}
+	baseline := c.baseline(ctx)
+	overHTTP := c.overHTTP(ctx, "delivery")
+	overStdio := c.overStdio(ctx, "delivery")
 
 	one, err := b.measure(ctx, 1, baseline, overHTTP.each(createIssue), overStdio.each(createIssue))
 	if err != nil {

@@ -27,10 +27,7 @@ func benchCheckpoint(ctx context.Context, b *bench) error {
 	}
 	defer pool.Close()
 	stored := tree.New(pool, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
-	delivery, err := c.overHTTP(ctx, "delivery")
-	if err != nil {
-		return err
-	}
+	delivery := c.overHTTP(ctx, "delivery")
 	var took []float64
 	for _, fresh := range []int64{0, few, many, few} {
 		if err := delivery.repeat(ctx, fresh, createIssue); err != nil {

@@ -2,82 +2,64 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-
-	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/bylaw/bylaw/internal/drive"
 )
 
-func init() { register("gateway", benchGateway) }
-
-// emptyCommand serves a tool that does nothing, as baselineCommand serves its own.
-type emptyCommand struct{}
-
-func (*emptyCommand) Run() error {
-	tools := server.NewMCPServer("empty", "1")
-	tools.AddTool(mcp.NewTool("nothing"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return mcp.NewToolResultText("done"), nil
-	})
-	return serveUntilHangUp(tools)
+func init() {
+	register("gateway", benchGateway)
+	register("payloads", benchPayloads)
 }
 
-func callUpstream(ctx context.Context, c *drive.Client) error {
-	var result struct {
-		IsError bool `json:"isError"`
-		Meta    struct {
-			AuditID int64 `json:"audit_id"`
-		} `json:"_meta"`
+func (b *bench) upWithGateway(ctx context.Context) (*company, upstream, error) {
+	server, err := b.serveUpstream(ctx)
+	if err != nil {
+		return nil, server, err
 	}
-	err := c.Request(ctx, "tools/call", struct {
-		Name string `json:"name"`
-	}{"empty__nothing"}, &result)
-	if err == nil && (result.IsError || result.Meta.AuditID == 0) {
-		err = errors.New("the upstream tool gave no recorded result")
-	}
-	return err
+	c, err := b.up(ctx, setup{policy: `tools: {"bench__*": {seats: [all], class: 0}}`, args: []string{"--upstreams", server.config}})
+	return c, server, err
 }
 
 // benchGateway measures a call of an empty upstream tool over HTTP, with a record on disk before it and another after.
 func benchGateway(ctx context.Context, b *bench) error {
-	url, err := b.serve(ctx, "empty")
+	c, _, err := b.upWithGateway(ctx)
 	if err != nil {
 		return err
 	}
-	dir, err := b.tempDir()
-	if err != nil {
-		return err
-	}
-	config := filepath.Join(dir, "mcp.json")
-	if err := os.WriteFile(config, fmt.Appendf(nil, `{"mcpServers": {"empty": {"url": %q}}}`, url), 0o600); err != nil {
-		return err
-	}
-	c, err := b.up(ctx, setup{policy: `tools: {empty__nothing: {seats: [all], class: 0}}`, args: []string{"--upstreams", config}})
-	if err != nil {
-		return err
-	}
-	baseline, err := c.baseline(ctx)
-	if err != nil {
-		return err
-	}
-	overHTTP, err := c.overHTTP(ctx, "delivery")
-	if err != nil {
-		return err
-	}
+	baseline := c.baseline(ctx)
+	overHTTP := c.overHTTP(ctx, "delivery")
 
-	one, err := b.measure(ctx, 1, baseline, overHTTP.each(callUpstream))
+	one, err := b.measure(ctx, 1, baseline, overHTTP.each(callNothing))
 	if err != nil {
 		return err
 	}
 	b.compareLoads("HTTP, 1 caller", one[1], one[0], noTarget, noTarget)
-	many, err := b.measure(ctx, 64, baseline, overHTTP.each(callUpstream))
+	many, err := b.measure(ctx, 64, baseline, overHTTP.each(callNothing))
 	if err != nil {
 		return err
 	}
 	b.compareLoads("HTTP, 64 callers", many[1], many[0], atLeast(4), noTarget)
+	return nil
+}
+
+// benchPayloads sends a megabyte through the gateway each way, beside the same call made straight to the upstream server.
+func benchPayloads(ctx context.Context, b *bench) error {
+	c, server, err := b.upWithGateway(ctx)
+	if err != nil {
+		return err
+	}
+	for _, p := range payloads {
+		call := func(prefix string) func(context.Context, *drive.Client) error {
+			return func(ctx context.Context, agent *drive.Client) error { return p.call(ctx, agent, prefix) }
+		}
+		one, err := b.measure(ctx, 1, b.dialer(server.url, "").each(call("")),
+			c.overHTTP(ctx, "delivery").each(call(governed)), c.overStdio(ctx, "delivery").each(call(governed)))
+		if err != nil {
+			return err
+		}
+		for i, way := range []string{"HTTP", "stdio"} {
+			b.compare(way+", "+p.name+", against no gateway: p50", "ms", one[i+1].percentile(50), one[0].percentile(50), noTarget)
+		}
+	}
 	return nil
 }

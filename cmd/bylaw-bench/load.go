@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,18 @@ type operation func(context.Context) error
 
 // A workload prepares one caller.
 type workload func() (operation, error)
+
+// lazily puts off a workload's start until its first caller, which also gets any error.
+func lazily(start func() (workload, error)) workload {
+	start = sync.OnceValues(start)
+	return func() (operation, error) {
+		prepare, err := start()
+		if err != nil {
+			return nil, err
+		}
+		return prepare()
+	}
+}
 
 // sample is how long each operation of a load took.
 type sample struct {

@@ -28,9 +28,10 @@ var scenarios = map[string]func(context.Context, *bench) error{}
 func register(name string, run func(context.Context, *bench) error) { scenarios[name] = run }
 
 type runCommand struct {
-	Bylaw    string        `default:"./bylaw" placeholder:"PATH" help:"The binary to measure, from go build ./cmd/bylaw."`
+	Bylaw    string        `default:"./bylaw" placeholder:"PATH" help:"The binary to measure, with bylaw-verify beside it: go build -o . ./cmd/bylaw ./cmd/bylaw-verify"`
 	Only     []string      `placeholder:"NAME" help:"Scenarios to run, of: ${scenarios}."`
-	Duration time.Duration `default:"5s" help:"How long each load runs."`
+	Duration time.Duration `default:"5s" help:"How long each load runs. Other counts of samples follow it."`
+	Records  int64         `default:"1000000" help:"The size of the large company in scale. It gets a tenth as many items, and a hundredth as many open workflows."`
 	JSON     bool          `help:"Print the figures as JSON."`
 }
 
@@ -38,7 +39,7 @@ func main() {
 	var commands struct {
 		Run      runCommand      `cmd:"" default:"withargs" help:"Run the scenarios."`
 		Baseline baselineCommand `cmd:"" hidden:""`
-		Empty    emptyCommand    `cmd:"" hidden:""`
+		Upstream upstreamCommand `cmd:"" hidden:""`
 	}
 	parsed := kong.Parse(&commands, kong.Name("bylaw-bench"),
 		kong.Description("Measure bylaw beside a baseline. Data goes under TMPDIR, which should be on a real disk."),
@@ -51,6 +52,9 @@ func scenarioNames() string { return strings.Join(slices.Sorted(maps.Keys(scenar
 func (c *runCommand) Validate() error {
 	if c.Duration <= 0 {
 		return errors.New("--duration must be above zero")
+	}
+	if c.Records < 0 {
+		return errors.New("--records must not be below zero")
 	}
 	for _, name := range c.Only {
 		if scenarios[name] == nil {
@@ -68,7 +72,7 @@ func (c *runCommand) Run() error {
 
 	binary, err := exec.LookPath(c.Bylaw)
 	if err != nil {
-		return fmt.Errorf("%w: run go build ./cmd/bylaw, or pass --bylaw", err)
+		return fmt.Errorf("%w: run go build -o . ./cmd/bylaw ./cmd/bylaw-verify, or pass --bylaw", err)
 	}
 	if binary, err = filepath.Abs(binary); err != nil {
 		return err
@@ -80,10 +84,12 @@ func (c *runCommand) Run() error {
 	var failures error
 	for _, name := range c.Only {
 		fmt.Fprintln(os.Stderr, "running", name)
-		b := &bench{scenario: name, binary: binary, duration: c.Duration}
+		b := &bench{scenario: name, binary: binary, duration: c.Duration, records: c.Records}
+		start := time.Now()
 		if err := errors.Join(scenarios[name](ctx, b), b.close()); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", name, err))
 		}
+		fmt.Fprintln(os.Stderr, name, "took", time.Since(start).Round(time.Second))
 		figures = append(figures, b.figures...)
 		if ctx.Err() != nil {
 			break

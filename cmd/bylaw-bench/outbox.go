@@ -1,16 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"time"
-
-	"github.com/bylaw/bylaw/internal/drive"
-	"github.com/bylaw/bylaw/internal/sandbox/forum"
 )
 
 // postsPerSecond sizes the backlog, so that draining it takes about the scenario's duration.
@@ -18,35 +13,29 @@ const postsPerSecond = 100
 
 func init() { register("outbox", benchOutbox) }
 
-// benchOutbox posts to the sandbox's forum, which checks every signature.
+// benchOutbox posts to an idle forum, and then drains a backlog.
 func benchOutbox(ctx context.Context, b *bench) error {
-	receiver, err := forum.New(new(bytes.Buffer))
-	if err != nil {
-		return err
-	}
 	backlog := max(workflowCallers, int(b.duration.Seconds()*postsPerSecond))
 	arrived := make(chan time.Time, backlog)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		receiver.ServeHTTP(w, r)
+	env, err := b.serveForum(func(w http.ResponseWriter, r *http.Request, forum http.Handler) {
+		forum.ServeHTTP(w, r)
 		arrived <- time.Now()
-	}))
-	b.onClose(func() error { server.Close(); return nil })
-	c, err := b.up(ctx, setup{env: []string{"FORUM_API_BASE=" + server.URL + "/api", "COMPANY_FORUM_PRIVATE_KEY=" + strings.Repeat("7", 64)}})
+	})
 	if err != nil {
 		return err
 	}
-	growth, err := c.overHTTP(ctx, "growth")
+	c, err := b.up(ctx, setup{env: env})
 	if err != nil {
 		return err
 	}
-	agent, err := growth()
+	agent, err := c.agent(ctx, "growth")
 	if err != nil {
 		return err
 	}
 	// send returns once that many posts have been made, and the forum has them all.
 	send := func(posts int) (last time.Time, err error) {
 		for range posts {
-			if err := agent.Do(ctx, "forum_post", drive.Args{"idempotency_key": newKey(), "title": "News", "body": strings.Repeat("word ", 100)}, nil); err != nil {
+			if err := agent.Do(ctx, "forum_post", args{"idempotency_key": newKey(), "title": "News", "body": strings.Repeat("word ", 100)}, nil); err != nil {
 				return last, err
 			}
 		}
@@ -71,11 +60,7 @@ func benchOutbox(ctx context.Context, b *bench) error {
 	}
 	b.report("idle, call to forum: p50", "ms", idle.percentile(50), atMost(100))
 
-	textbook, err := c.textbook(ctx)
-	if err != nil {
-		return err
-	}
-	baseline, err := b.measure(ctx, workflowCallers, textbook)
+	baseline, err := b.measure(ctx, workflowCallers, c.textbook(ctx))
 	if err != nil {
 		return err
 	}
@@ -88,7 +73,7 @@ func benchOutbox(ctx context.Context, b *bench) error {
 		var page struct {
 			Items []struct{} `json:"items"`
 		}
-		if err := agent.Do(ctx, "forum_list", drive.Args{"state": "pending", "limit": 1}, &page); err != nil {
+		if err := agent.Do(ctx, "forum_list", args{"state": "pending", "limit": 1}, &page); err != nil {
 			return err
 		}
 		pending = len(page.Items) > 0

@@ -17,14 +17,8 @@ func benchProposals(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	textbook, err := c.textbook(ctx)
-	if err != nil {
-		return err
-	}
-	integrator, err := c.overHTTP(ctx, "integrator")
-	if err != nil {
-		return err
-	}
+	textbook := c.textbook(ctx)
+	integrator := c.overHTTP(ctx, "integrator")
 
 	agent, err := integrator()
 	if err != nil {
@@ -60,11 +54,11 @@ func benchProposals(ctx context.Context, b *bench) error {
 func (c *company) passProposal(ctx context.Context, agent *drive.Client, betweenVotes time.Duration) (time.Duration, error) {
 	key := newKey()
 	var proposal drive.Proposal
-	err := agent.Do(ctx, "proposal_create", drive.Args{
+	err := agent.Do(ctx, "proposal_create", args{
 		"idempotency_key": key,
 		"title":           "Adopt a new plan",
 		"tool":            "vto_update",
-		"arguments":       drive.Args{"vto": drive.Args{"core_focus": key}},
+		"arguments":       args{"vto": args{"core_focus": key}},
 	}, &proposal)
 	if err != nil {
 		return 0, err
@@ -81,7 +75,7 @@ func (c *company) passProposal(ctx context.Context, agent *drive.Client, between
 		if proposal.State != "pending" && proposal.State != "approved" || time.Since(start) > time.Minute {
 			return 0, fmt.Errorf("proposal %s is %s after %s", proposal.ID, proposal.State, time.Since(start))
 		}
-		if err := agent.Do(ctx, "proposal_get", drive.Args{"id": proposal.ID, "wait_seconds": 10}, &proposal); err != nil {
+		if err := agent.Do(ctx, "proposal_get", args{"id": proposal.ID, "wait_seconds": 10}, &proposal); err != nil {
 			return 0, err
 		}
 	}

@@ -18,25 +18,19 @@ func benchReplicas(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	program := c.Program
-	program.Env = []string{"DATABASE_URL=" + c.DatabaseURL, "TEMPORAL_ADDRESS=" + c.TemporalAddress}
 	var urls []string
 	for _, name := range []string{"first", "second"} {
-		replica, err := program.NewReplica(name, "serve")
-		if err == nil {
-			err = replica.Start(ctx)
-		}
+		replica, err := c.startReplica(ctx, name, "serve")
 		if err != nil {
 			return err
 		}
-		b.onClose(replica.Service.Stop)
 		urls = append(urls, replica.MCPURL)
 	}
 	spreadOver := func(urls []string) workload {
 		callers := 0
 		return dialer(func() (*drive.Client, error) {
 			callers++
-			return b.closeLater(drive.HTTP(urls[callers%len(urls)], token))
+			return b.dialer(urls[callers%len(urls)], token)()
 		}).each(createIssue)
 	}
 	loads, err := b.measure(ctx, 64, spreadOver(urls[:1]), spreadOver(urls))

@@ -2,178 +2,140 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"os"
 	"time"
-
-	"github.com/go-json-experiment/json"
-
-	"github.com/bylaw/bylaw/internal/drive"
 )
 
 func init() { register("scale", benchScale) }
 
-// What makes a company large.
-const (
-	largeRecords   = 1_000_000
-	largeItems     = 100_000
-	largeWorkflows = 10_000
-)
+// sizeFree is the target for whatever should not depend on the company's size.
+var sizeFree = atMost(1.25)
 
-// benchScale times every tool and command on an empty company and on a large
-// one, turn about, and plain calls while the large one's workflows start.
-func benchScale(ctx context.Context, b *bench) error {
-	var companies [2]*company
-	for i := range companies {
-		witness, err := b.tempDir()
+// way is one tour that both companies get.
+type way struct {
+	name   string
+	script func(*tour)
+	// rounds is for each second of the duration. Quick tours can afford more.
+	rounds float64
+	stdio  bool
+	size   int
+	// covers, if set, fails if the tour has left something out.
+	covers func(*tour) error
+	// p99, if set, also bounds the large company's slowest steps.
+	p99 target
+}
+
+// pair is an empty company and a large one.
+type pair struct {
+	venues [2]*venue
+	gauges map[*venue]*gauge
+}
+
+// benchScale times each tool, route, page, command and workflow on a large company against the same on an empty one.
+func benchScale(ctx context.Context, b *bench) (err error) {
+	p, exhibits := pair{gauges: map[*venue]*gauge{}}, map[*venue][]page{}
+	for i := range p.venues {
+		v, err := b.upVenue(ctx, 0)
 		if err != nil {
 			return err
 		}
-		if companies[i], err = b.up(ctx, setup{policy: tourPolicy, env: []string{"ANCHOR_DIR=" + witness}}); err != nil {
+		if p.gauges[v], err = v.newGauge(ctx); err != nil {
 			return err
 		}
+		t := v.tour(ctx)
+		if p.venues[i], exhibits[v] = v, t.furnish(); t.err != nil {
+			return t.err
+		}
 	}
-	if err := companies[1].grow(ctx); err != nil {
+	if err := p.grow(ctx, b); err != nil {
 		return err
 	}
-	for _, way := range []struct {
-		name    string
-		connect func(*company, context.Context, string) (dialer, error)
-		size    int
-	}{
-		{"HTTP", (*company).overHTTP, 40}, {"HTTP, large input", (*company).overHTTP, 7500}, {"stdio", (*company).overStdio, 40},
+	commands := timings{}
+	for _, w := range []way{
+		{name: "console", script: func(t *tour) { t.console(exhibits[t.venue]) }, rounds: 12, p99: atMost(100)},
+		{name: "HTTP", script: (*tour).tools, rounds: 6, covers: (*tour).checkTools},
+		{name: "HTTP, large input", script: (*tour).tools, rounds: 6, size: largeText},
+		{name: "stdio", script: (*tour).tools, rounds: 6, stdio: true},
+		{name: "HTTP", script: (*tour).payloads, rounds: 4},
+		{name: "stdio", script: (*tour).payloads, rounds: 4, stdio: true},
+		{name: "workflow", script: (*tour).workflows, rounds: 4},
+		{name: "bridge", script: (*tour).bridge, rounds: 4},
+		{name: "command", script: (*tour).commands, rounds: 2, covers: func(t *tour) error { commands.merge(t.timings); return nil }},
 	} {
-		var tours [2]*tour
-		for i, c := range companies {
-			tours[i] = newTour(ctx, c, way.size, way.connect)
+		if err := p.compare(ctx, b, w); err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
 		}
-		for start := time.Now(); time.Since(start) < 2*b.duration; {
-			for _, t := range tours {
-				if t.round(); t.err != nil {
-					return t.err
-				}
-			}
-		}
-		if err := tours[0].checkCoverage(); err != nil {
-			return err
-		}
-		b.compareTimings(way.name, tours[1].timings, tours[0].timings)
 	}
-	return b.timeCommands(ctx, companies)
-}
 
-// timings is how long each of several named things took.
-type timings map[string]*sample
-
-func (t timings) time(name string, do func() error) error {
-	if t[name] == nil {
-		t[name] = &sample{}
-	}
-	start := time.Now()
-	err := do()
-	t[name].latencies = append(t[name].latencies, time.Since(start))
-	return err
-}
-
-func (b *bench) compareTimings(way string, large, empty timings) {
-	for _, name := range slices.Sorted(maps.Keys(large)) {
-		b.compare(way+": "+name, "ms", large[name].percentile(50), empty[name].percentile(50), atMost(1.25))
-	}
-}
-
-// grow makes the company large, through its tools.
-func (c *company) grow(ctx context.Context) error {
-	growth, err := c.overHTTP(ctx, "growth")
-	if err != nil {
-		return err
-	}
-	if err := growth.repeat(ctx, largeItems, createIssue); err != nil {
-		return err
-	}
-	if err := c.startWorkflows(ctx, growth); err != nil {
-		return err
-	}
-	status, err := c.status(ctx)
-	if err != nil {
-		return err
-	}
-	return growth.repeat(ctx, largeRecords-status.Records, func(ctx context.Context, agent *drive.Client) error {
-		return agent.Do(ctx, "list_claims", nil, nil)
-	})
-}
-
-type status struct {
-	Records int64 `json:"records"`
-	Backlog int   `json:"backlog"`
-}
-
-func (c *company) status(ctx context.Context) (s status, err error) {
-	text, err := c.Output(ctx, "status", "--json")
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &s)
-	}
-	return s, err
-}
-
-// startWorkflows opens handoffs all at once, and compares plain calls while their workflows start with the same before.
-func (c *company) startWorkflows(ctx context.Context, growth dialer) error {
-	b := c.bench
-	usual, err := b.measure(ctx, 64, growth.each(createIssue))
-	if err != nil {
-		return err
-	}
-	start := time.Now()
-	err = growth.repeat(ctx, largeWorkflows, func(ctx context.Context, agent *drive.Client) error {
-		_, err := mutate(ctx, agent, "handoff_create", drive.Args{"to_seat": "customer", "title": "Call the lead", "due_at": start.AddDate(0, 1, 0)})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	during, err := b.measure(ctx, 64, growth.each(createIssue))
-	if err != nil {
-		return err
-	}
-	b.compare("plain calls while 10,000 workflows start, against usual", "/s", during[0].rate(), usual[0].rate(), atLeast(0.5))
-	for ; time.Since(start) < 15*time.Minute; time.Sleep(2 * time.Second) {
-		if s, err := c.status(ctx); err != nil || s.Backlog == 0 {
-			b.report("until all 10,000 have started", "s", time.Since(start).Seconds(), noTarget)
+	var late [2]timings
+	for i, v := range p.venues {
+		if late[i], err = v.lateness(ctx, (*tour).expireGrant); err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("the backlog did not drain in %s", time.Since(start))
-}
+	b.compareTimings("lateness", late, noTarget)
 
-// timeCommands times the commands that should not depend on the company's size, and those that read it all.
-func (b *bench) timeCommands(ctx context.Context, companies [2]*company) error {
-	took := [2]timings{{}, {}}
-	for range 9 {
-		for i, c := range companies {
-			key := []string{"--key-file", c.board[0].KeyFile}
-			for _, line := range []string{
-				"status", "keys", "checkpoint", "policy show", "token --seat growth", "token list", "connect --seat growth",
-				"call get_context --seat critic", "board list", "board pause", "board resume",
-			} {
-				args := strings.Fields(line)
-				if args[0] == "board" {
-					args = append(args, key...)
-				}
-				if err := took[i].time(line, func() error { _, err := c.Output(ctx, args...); return err }); err != nil {
-					return err
-				}
-			}
+	var tours [2]*tour
+	for i, v := range p.venues {
+		tours[i] = v.tour(ctx)
+		if tours[i].operations(); tours[i].err != nil {
+			return tours[i].err
 		}
 	}
-	b.compareTimings("command", took[1], took[0])
+	b.compareTimings("once", [2]timings{tours[0].timings, tours[1].timings}, noTarget)
+	commands.merge(tours[0].timings)
+	return tours[0].checkCommands(commands)
+}
 
-	for _, line := range []string{"export", "verify --quick", "anchor", "call verify_chain --seat critic", "call receipt_list --seat critic"} {
-		start := time.Now()
-		if err := companies[1].Command(ctx, strings.Fields(line)...).Run(); err != nil {
-			return fmt.Errorf("%s: %w", line, err)
+// grow makes the second company large, and lets it come to rest.
+func (p pair) grow(ctx context.Context, b *bench) error {
+	large := p.venues[1]
+	if err := large.grow(ctx); err != nil {
+		return err
+	}
+	// The first checkpoint hashes every new record. The warm-up round would hide that.
+	t := large.tour(ctx)
+	if t.command("checkpoint"); t.err != nil {
+		return t.err
+	}
+	b.report("the first checkpoint after growing", "ms", t.timings["checkpoint"].typical(), noTarget)
+	status, err := large.status(ctx)
+	b.report("the large company", "records", float64(status.Records), noTarget)
+	return errors.Join(err, p.gauges[large].catchUp(ctx))
+}
+
+func (p pair) compare(ctx context.Context, b *bench, w way) error {
+	var tours [2]*tour
+	for i, v := range p.venues {
+		tours[i] = v.tour(ctx)
+		if tours[i].size = max(w.size, smallText); w.stdio {
+			tours[i].connect = (*company).overStdio
 		}
-		b.report("command, large company: "+line, "s", time.Since(start).Seconds(), noTarget)
+	}
+	rounds, start := b.scaled(w.rounds), time.Now()
+	if err := inTurns(tours, rounds, w.script, func(t *tour) error { return p.gauges[t.venue].settle(ctx) }); err != nil {
+		return err
+	}
+	large := tours[1].timings
+	fmt.Fprintf(os.Stderr, "  %s: %d timings, %d times each, in %s\n", w.name, len(large), rounds, time.Since(start).Round(time.Second))
+	b.compareTimings(w.name, [2]timings{tours[0].timings, large}, sizeFree)
+	if w.p99.met != nil {
+		for _, name := range large.names() {
+			b.report(w.name+", large company: "+name+": p99", "ms", large[name].percentile(99), w.p99)
+		}
+	}
+	if w.covers != nil {
+		return w.covers(tours[0])
 	}
 	return nil
+}
+
+// compareTimings reports the large company's times, with the empty one's as their baseline.
+func (b *bench) compareTimings(way string, took [2]timings, t target) {
+	empty, large := took[0], took[1]
+	for _, name := range large.names() {
+		b.compare(way+": "+name, "ms", large[name].typical(), empty[name].typical(), t)
+	}
 }

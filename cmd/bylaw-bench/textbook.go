@@ -2,13 +2,10 @@ package main
 
 import (
 	"context"
-	"log/slog"
-	"os"
 	"time"
 
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -38,18 +35,16 @@ func textbookWorkflow(ctx workflow.Context) error {
 
 func doNothing(context.Context) error { return nil }
 
-// textbook starts a worker on this company's Temporal server, and returns the
-// workload that takes one textbook workflow from start to end.
-func (c *company) textbook(ctx context.Context) (workload, error) {
-	temporal, err := client.DialContext(ctx, client.Options{
-		HostPort:  c.TemporalAddress,
-		Namespace: textbookName,
-		Logger:    log.NewStructuredLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))),
-	})
+// textbook is the workload that takes one textbook workflow from start to end, on this company's Temporal server.
+func (c *company) textbook(ctx context.Context) workload {
+	return lazily(func() (workload, error) { return c.startTextbook(ctx) })
+}
+
+func (c *company) startTextbook(ctx context.Context) (workload, error) {
+	temporal, err := c.dialTemporal(ctx, textbookName)
 	if err != nil {
 		return nil, err
 	}
-	c.bench.onClose(func() error { temporal.Close(); return nil })
 	_, err = temporal.WorkflowService().RegisterNamespace(ctx, &workflowservice.RegisterNamespaceRequest{
 		Namespace:                        textbookName,
 		WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour),

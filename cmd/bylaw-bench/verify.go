@@ -22,13 +22,14 @@ import (
 )
 
 func init() {
-	register("verify", func(ctx context.Context, b *bench) error { return benchVerify(ctx, b, 100_000) })
-	register("verify-million", func(ctx context.Context, b *bench) error { return benchVerify(ctx, b, 1_000_000) })
+	register("verify", func(ctx context.Context, b *bench) error { return benchVerify(ctx, b, 100_000, true) })
+	register("verify-million", func(ctx context.Context, b *bench) error { return benchVerify(ctx, b, 1_000_000, false) })
 }
 
 // benchVerify times `bylaw verify` on a file, from the start of its process to
-// its verdict, beside bare ES256 verification on every core.
-func benchVerify(ctx context.Context, b *bench, records int64) error {
+// its verdict, beside bare ES256 verification on every core. With others, it also
+// times aat-check, and both commands of bylaw-verify.
+func benchVerify(ctx context.Context, b *bench, records int64, others bool) error {
 	dir, err := b.tempDir()
 	if err != nil {
 		return err
@@ -40,17 +41,17 @@ func benchVerify(ctx context.Context, b *bench, records int64) error {
 	if err != nil {
 		return err
 	}
-	run := func(flags ...string) (rate float64, peak memory, err error) {
-		command := drive.Program{Path: b.binary, Dir: dir}.Command(ctx, append([]string{"verify", "ledger.jsonl", "--keys", "keys.json"}, flags...)...)
+	run := func(binary, command string, flags ...string) (rate float64, peak memory, err error) {
+		process := drive.Program{Path: binary, Dir: dir}.Command(ctx, append([]string{command, "ledger.jsonl", "--keys", "keys.json"}, flags...)...)
 		start := time.Now()
-		peak, err = runForPeakMemory(command)
+		peak, err = runForPeakMemory(process)
 		return float64(records) / time.Since(start).Seconds(), peak, err
 	}
-	full, peak, err := run()
+	full, peak, err := run(b.binary, "verify")
 	if err != nil {
 		return err
 	}
-	quick, _, err := run("--quick")
+	quick, _, err := run(b.binary, "verify", "--quick")
 	if err != nil {
 		return err
 	}
@@ -59,6 +60,20 @@ func benchVerify(ctx context.Context, b *bench, records int64) error {
 	if peak.own > 0 {
 		b.report("peak memory of its own", "MB", peak.own, atMost(200))
 		b.report("peak resident, with the binary's pages", "MB", peak.resident, noTarget)
+	}
+	if !others {
+		return nil
+	}
+	verifier := filepath.Join(filepath.Dir(b.binary), "bylaw-verify")
+	for _, other := range []struct{ binary, command string }{{b.binary, "aat-check"}, {verifier, "verify"}, {verifier, "aat-check"}} {
+		rate, peak, err := run(other.binary, other.command)
+		if err != nil {
+			return err
+		}
+		name := filepath.Base(other.binary) + " " + other.command
+		if b.compare(name+", beside bare ES256", "/s", rate, bare[0].rate(), noTarget); peak.resident > 0 {
+			b.report(name+": peak resident", "MB", peak.resident, noTarget)
+		}
 	}
 	return nil
 }

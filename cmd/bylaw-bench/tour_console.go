@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// page is one of the console's.
+type page struct {
+	name, path string
+	// status is the one expected, if not 200.
+	status int
+}
+
+// furnish gives a company one item of each kind, and 50 proposals that wait. It
+// returns every page. Done before the company grows, it makes them its oldest items.
+func (t *tour) furnish() []page {
+	var proposal reply
+	for range 50 {
+		proposal = t.do("integrator", "proposal_create", args{
+			"tool": "vto_update", "arguments": args{"vto": args{"core_focus": t.text()}}, "title": "Adopt a new plan", "requested_class": 3,
+		})
+		t.vote(proposal) // one of its two
+	}
+	hire := t.do("integrator", "gateway_delegate", t.echo.task(t.text())).ID
+	t.try(func() error { return awaitHire(t.ctx, t.agent("integrator"), hire) })
+	tool := t.changeTool()
+	changed := decode[[1]changedTool](t, t.ask("/tools/changed", t.signedIn(), nil))[0]
+	t.ask("/tools/"+tool+"/accept", "", t.signed("/tools/"+tool+"/accept", args{"digest": changed.Changed.Digest}))
+	drifted := t.quarantined()
+	t.size = largeText
+	newest := func(list string) string { return t.do("integrator", list, args{"limit": 1}).first().ID }
+	item := func(name, id string) page { return page{name: name, path: "items/" + id} }
+
+	return []page{
+		{name: "inbox"}, {name: "company", path: "company"}, {name: "agents", path: "agents"}, {name: "board", path: "board"}, {name: "gap", path: "gap"},
+
+		item("proposal", proposal.ID), item("proposal, large input", t.propose("automatic").ID),
+		item("payment", t.awaitingCosign().ID), item("hire", hire), item("post", t.post()), item("upstream tool", changed.ID),
+		item("agent", t.do("delivery", "get_portal_state", args{}).ID), item("sub-agent in quarantine", drifted),
+		item("handoff", t.handOff(nextMonth())), item("issue", newest("issue_list")), item("to-do", newest("todo_list")),
+		item("rock", newest("rock_list")), item("metric", newest("scorecard_get")), item("budget", t.euros), item("counterparty", t.payee),
+
+		{name: "ledger", path: "ledger"}, {name: "record", path: "ledger/100"},
+		{name: "search by time", path: "ledger?until=" + time.Now().UTC().Add(time.Minute).Format("2006-01-02T15:04")},
+		{name: "search by a rare seat", path: "ledger?seat=finance"},
+		{name: "search by a common tool", path: "ledger?tool=issue_create"},
+		{name: "search with no match", path: "ledger?seat=growth&tool=list_claims&outcome=denied"},
+
+		{name: "sign in", path: "signin"}, {name: "claim", path: "claim"}, {name: "recover", path: "recover"}, {name: "join", path: "join"},
+		{name: "a script", path: "static/any/console.js"}, {name: "no such page", path: "nowhere", status: http.StatusNotFound},
+	}
+}
+
+func (t *tour) console(pages []page) {
+	for _, p := range pages {
+		t.visit(p)
+	}
+}
+
+// visit times a page until its last byte.
+func (t *tour) visit(p page) {
+	// The console sends a browser on from an IP address, to which no passkey can belong.
+	url, session := strings.Replace(t.BridgeURL, "127.0.0.1", "localhost", 1)+"/console/"+p.path, t.signedIn()
+	t.measure(p.name, func() error {
+		request, err := http.NewRequestWithContext(t.ctx, http.MethodGet, url, nil)
+		if err != nil {
+			return err
+		}
+		request.Header.Set("Authorization", "Bearer "+session)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != cmp.Or(p.status, http.StatusOK) {
+			err = fmt.Errorf("GET %s: %s", url, response.Status)
+		}
+		return err
+	})
+}
