@@ -17,8 +17,10 @@ type figure struct {
 	Value    float64 `json:"value"`
 	Baseline float64 `json:"baseline,omitzero"`
 	Ratio    float64 `json:"ratio,omitzero"`
-	Target   string  `json:"target,omitzero"`
-	Met      *bool   `json:"met,omitzero"`
+	// Margin, if known, is how far Ratio may be off by chance. The verdict ignores it.
+	Margin float64 `json:"margin,omitzero"`
+	Target string  `json:"target,omitzero"`
+	Met    *bool   `json:"met,omitzero"`
 }
 
 // target bounds a figure's ratio to its baseline or, if it has none, its value.
@@ -67,6 +69,9 @@ func printTable(w io.Writer, figures []figure) error {
 		if f.Baseline != 0 {
 			baseline, ratio = quantity(f.Baseline, f.Unit), fmt.Sprintf("%.2fx", f.Ratio)
 		}
+		if f.Margin != 0 {
+			ratio += fmt.Sprintf(" ±%.2f", f.Margin)
+		}
 		if f.Met != nil {
 			verdict = map[bool]string{true: "met", false: "MISSED"}[*f.Met]
 		}
@@ -87,4 +92,13 @@ func (b *bench) compareLoads(measure string, got, baseline sample, rate, median 
 	b.compare(measure+": rate", "/s", got.rate(), baseline.rate(), rate)
 	b.compare(measure+": p50", "ms", got.percentile(50), baseline.percentile(50), median)
 	b.compare(measure+": p99", "ms", got.percentile(99), baseline.percentile(99), noTarget)
+}
+
+// compareTimings reports each typical time beside its baseline, which has as many samples.
+func (b *bench) compareTimings(way string, got, baseline timings, t target) {
+	for _, name := range got.names() {
+		f := figure{Measure: way + ": " + name, Unit: "ms", Value: got[name].typical(), Baseline: baseline[name].typical()}
+		f.Ratio, f.Margin = f.Value/f.Baseline, margin(got[name], baseline[name])
+		b.add(f, t, f.Ratio, "x")
+	}
 }

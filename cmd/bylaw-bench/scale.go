@@ -62,6 +62,7 @@ func benchScale(ctx context.Context, b *bench) (err error) {
 		{name: "stdio", script: (*tour).payloads, rounds: 4, stdio: true},
 		{name: "workflow", script: (*tour).workflows, rounds: 4},
 		{name: "bridge", script: (*tour).bridge, rounds: 4},
+		{name: "beside /mcp", script: (*tour).besideMCP, rounds: 20},
 		{name: "command", script: (*tour).commands, rounds: 2, covers: func(t *tour) error { commands.merge(t.timings); return nil }},
 	} {
 		if err := p.compare(ctx, b, w); err != nil {
@@ -75,7 +76,7 @@ func benchScale(ctx context.Context, b *bench) (err error) {
 			return err
 		}
 	}
-	b.compareTimings("lateness", late, noTarget)
+	b.compareTimings("lateness", late[1], late[0], noTarget)
 
 	var tours [2]*tour
 	for i, v := range p.venues {
@@ -84,7 +85,7 @@ func benchScale(ctx context.Context, b *bench) (err error) {
 			return tours[i].err
 		}
 	}
-	b.compareTimings("once", [2]timings{tours[0].timings, tours[1].timings}, noTarget)
+	b.compareTimings("once", tours[1].timings, tours[0].timings, noTarget)
 	commands.merge(tours[0].timings)
 	return tours[0].checkCommands(commands)
 }
@@ -120,7 +121,7 @@ func (p pair) compare(ctx context.Context, b *bench, w way) error {
 	}
 	large := tours[1].timings
 	fmt.Fprintf(os.Stderr, "  %s: %d timings, %d times each, in %s\n", w.name, len(large), rounds, time.Since(start).Round(time.Second))
-	b.compareTimings(w.name, [2]timings{tours[0].timings, large}, sizeFree)
+	b.compareTimings(w.name, large, tours[0].timings, sizeFree)
 	if w.p99.met != nil {
 		for _, name := range large.names() {
 			b.report(w.name+", large company: "+name+": p99", "ms", large[name].percentile(99), w.p99)
@@ -130,12 +131,4 @@ func (p pair) compare(ctx context.Context, b *bench, w way) error {
 		return w.covers(tours[0])
 	}
 	return nil
-}
-
-// compareTimings reports the large company's times, with the empty one's as their baseline.
-func (b *bench) compareTimings(way string, took [2]timings, t target) {
-	empty, large := took[0], took[1]
-	for _, name := range large.names() {
-		b.compare(way+": "+name, "ms", large[name].typical(), empty[name].typical(), t)
-	}
 }

@@ -36,6 +36,8 @@ type tour struct {
 	failedPosts []string
 	// session is the chair's, once a step has needed it.
 	session string
+	// seatKey is the growth seat's credential, likewise.
+	seatKey string
 }
 
 func (v *venue) tour(ctx context.Context) *tour {

@@ -62,23 +62,27 @@ func (t *tour) console(pages []page) {
 	}
 }
 
-// visit times a page until its last byte.
 func (t *tour) visit(p page) {
 	// The console sends a browser on from an IP address, to which no passkey can belong.
-	url, session := strings.Replace(t.BridgeURL, "127.0.0.1", "localhost", 1)+"/console/"+p.path, t.signedIn()
-	t.measure(p.name, func() error {
-		request, err := http.NewRequestWithContext(t.ctx, http.MethodGet, url, nil)
+	url := strings.Replace(t.BridgeURL, "127.0.0.1", "localhost", 1) + "/console/" + p.path
+	t.fetch(p.name, http.MethodGet, url, t.signedIn(), cmp.Or(p.status, http.StatusOK))
+}
+
+// fetch times a request with no body, until the last byte of its answer.
+func (t *tour) fetch(name, method, url, bearer string, status int) {
+	t.measure(name, func() error {
+		request, err := http.NewRequestWithContext(t.ctx, method, url, nil)
 		if err != nil {
 			return err
 		}
-		request.Header.Set("Authorization", "Bearer "+session)
+		request.Header.Set("Authorization", "Bearer "+bearer)
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			return err
 		}
 		defer response.Body.Close()
-		if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != cmp.Or(p.status, http.StatusOK) {
-			err = fmt.Errorf("GET %s: %s", url, response.Status)
+		if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != status {
+			err = fmt.Errorf("%s %s: %s", method, url, response.Status)
 		}
 		return err
 	})

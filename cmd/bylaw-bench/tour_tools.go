@@ -1,12 +1,15 @@
 package main
 
 import (
+	"net/http"
 	"strings"
 	"time"
 )
 
 // tools calls every tool, in the order that a company would.
 func (t *tour) tools() {
+	agent := t.agent("delivery")
+	t.measure("tools/list", func() error { return agent.Request(t.ctx, "tools/list", nil, new(struct{})) })
 	t.work()
 	t.pay()
 	t.govern()
@@ -113,5 +116,22 @@ func (t *tour) callUpstream(name string, arguments args) {
 func (t *tour) payloads() {
 	for _, p := range payloads {
 		t.measure("an upstream tool, "+p.name, func() error { return p.call(t.ctx, t.agent("delivery"), governed) })
+	}
+}
+
+// besideMCP times the other routes on the agents' port. The tools have signed a card by then.
+func (t *tour) besideMCP() {
+	if t.seatKey == "" {
+		config := decode[struct {
+			Servers map[string]struct {
+				Env map[string]string `json:"env"`
+			} `json:"mcpServers"`
+		}](t, []byte(t.run("connect", "--seat", "growth")))
+		t.seatKey = config.Servers["bylaw"].Env["BYLAW_SEAT_KEY"]
+	}
+	base := strings.TrimSuffix(t.MCPURL, "/mcp")
+	t.fetch("POST /token", http.MethodPost, base+"/token", t.seatKey, http.StatusOK)
+	for _, path := range []string{"/.well-known/jwks.json", "/cards/research/.well-known/agent-card.json"} {
+		t.fetch("GET "+path, http.MethodGet, base+path, "", http.StatusOK)
 	}
 }

@@ -44,6 +44,16 @@ func TestTheTypicalTimeIgnoresAStall(t *testing.T) {
 	require.Equal(t, 3.0, took["call"].typical())
 }
 
+func TestTheMarginIgnoresWhatBothSidesShare(t *testing.T) {
+	var base, double, erratic sample
+	for step := range time.Duration(20) {
+		base.latencies, double.latencies = append(base.latencies, step+1), append(double.latencies, 2*(step+1))
+		erratic.latencies = append(erratic.latencies, 20-step)
+	}
+	require.InDelta(t, 0, margin(&double, &base), 1e-9)
+	require.Greater(t, margin(&erratic, &base), 0.25)
+}
+
 func TestACommandWithNoTimingIsNamed(t *testing.T) {
 	took := timings{"up, to ready": nil, "verify --quick": nil, "upstreams": nil, "board vote": nil}
 	require.NoError(t, took.cover([]string{"up", "verify", "board vote"}))
