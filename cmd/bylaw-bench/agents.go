@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"os"
 
 	"github.com/bylaw/bylaw/internal/drive"
@@ -80,20 +79,4 @@ func mutate(ctx context.Context, agent *drive.Client, tool string, arguments arg
 	arguments["idempotency_key"] = newKey()
 	err = agent.Do(ctx, tool, arguments, &item)
 	return item, err
-}
-
-// approve gives a proposal the chair's vote, which is enough below Class 3, and waits for it to come to rest as expected.
-func (c *company) approve(ctx context.Context, agent *drive.Client, id, expected string) error {
-	var proposal drive.Proposal
-	err := agent.Do(ctx, "proposal_get", args{"id": id}, &proposal)
-	if err == nil {
-		err = c.Vote(ctx, c.board[0], proposal, "approve")
-	}
-	if err == nil {
-		err = agent.Do(ctx, "proposal_get", args{"id": id, "wait_seconds": 50}, &proposal)
-	}
-	if err == nil && proposal.State != expected {
-		err = fmt.Errorf("proposal %s is %s, not %s", id, proposal.State, expected)
-	}
-	return err
 }

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-
-	"github.com/bylaw/bylaw/internal/drive"
 )
 
 func init() { register("hires", benchHires) }
@@ -20,15 +18,14 @@ func benchHires(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	integrator := c.overHTTP(ctx, "integrator")
-	err = integrator.repeat(ctx, 1, func(ctx context.Context, agent *drive.Client) error {
-		_, err := mutate(ctx, agent, "budget_set", args{"name": hireBudget, "amount": "100", "currency": "TEST-CREDITS"})
-		return err
-	})
+	finance, err := c.agent(ctx, "finance")
+	if err == nil {
+		_, err = mutate(ctx, finance, "budget_set", args{"name": hireBudget, "amount": "100", "currency": "TEST-CREDITS"})
+	}
 	if err != nil {
 		return err
 	}
-	loads, err := b.measure(ctx, workflowCallers, c.textbook(ctx), integrator.each(echo.hire))
+	loads, err := b.measure(ctx, workflowCallers, c.textbook(ctx), c.overHTTP(ctx, "integrator").each(echo.hire))
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,8 @@
 // Command bylaw-bench measures a built bylaw beside two plain designs, in one
 // run and on the same Postgres and Temporal: see baseline.go and textbook.go.
 //
-// Each scenario is a file that calls register, and starts a bylaw of its own.
+// Each scenario calls register, and starts a bylaw of its own. Those that measure
+// a rate use load.go. Those that time many things use a tour: see tour.go.
 package main
 
 import (

@@ -64,5 +64,12 @@ func (c *company) openAccount(ctx context.Context, finance dialer) (func(context
 	if err != nil {
 		return nil, err
 	}
-	return pay, c.approve(ctx, agent, first.ProposalID, "executed")
+	var cosignature drive.Proposal
+	if err := agent.Do(ctx, "proposal_get", args{"id": first.ProposalID}, &cosignature); err != nil {
+		return nil, err
+	}
+	if err := c.Vote(ctx, c.board[0], cosignature, "approve"); err != nil {
+		return nil, err
+	}
+	return pay, agent.Do(ctx, "proposal_get", args{"id": first.ProposalID, "wait_seconds": 30}, nil)
 }

@@ -161,8 +161,11 @@ func (t *tour) refused(code string, agent *drive.Client, tool string, arguments 
 	arguments["idempotency_key"] = newKey()
 	t.try(func() error {
 		envelope, err := agent.Call(t.ctx, tool, arguments)
-		if err == nil && (envelope.Error == nil || envelope.Error.Code != code) {
-			err = fmt.Errorf("%s was not refused with %s: %v", tool, code, envelope.Error)
+		switch {
+		case err == nil && envelope.Error == nil:
+			return fmt.Errorf("%s was not refused", tool)
+		case err == nil && envelope.Error.Code != code:
+			return fmt.Errorf("%s: %w", tool, envelope.Error)
 		}
 		return err
 	})
