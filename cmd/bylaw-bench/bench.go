@@ -13,8 +13,9 @@ type bench struct {
 	scenario string
 	binary   string
 	duration time.Duration
-	// records is the size of the large company.
+	// records is the size of scale's large company, and parts are what it times there.
 	records int64
+	parts   []string
 	figures []figure
 
 	mu       sync.Mutex

@@ -58,7 +58,7 @@ func benchPayloads(ctx context.Context, b *bench) error {
 			return err
 		}
 		for i, way := range []string{"HTTP", "stdio"} {
-			b.compare(way+", "+p.name+", against no gateway: p50", "ms", one[i+1].percentile(50), one[0].percentile(50), noTarget)
+			b.compare(way+", 1 MB: "+p.name+", against no gateway: p50", "ms", one[i+1].percentile(50), one[0].percentile(50), noTarget)
 		}
 	}
 	return nil

@@ -44,6 +44,9 @@ func (c *company) status(ctx context.Context) (s status, err error) {
 // startWorkflows opens handoffs all at once, and compares plain calls while their workflows start with the same before.
 func (c *company) startWorkflows(ctx context.Context, growth dialer) error {
 	b, count := c.bench, c.bench.records/100
+	if count == 0 {
+		return nil
+	}
 	usual, err := b.measure(ctx, 64, growth.each(createIssue))
 	if err != nil {
 		return err

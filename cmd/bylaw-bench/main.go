@@ -32,7 +32,8 @@ type runCommand struct {
 	Bylaw    string        `default:"./bylaw" placeholder:"PATH" help:"The binary to measure, with bylaw-verify beside it: go build -o . ./cmd/bylaw ./cmd/bylaw-verify"`
 	Only     []string      `placeholder:"NAME" help:"Scenarios to run, of: ${scenarios}."`
 	Duration time.Duration `default:"5s" help:"How long each load runs. Other counts of samples follow it."`
-	Records  int64         `default:"1000000" help:"The size of the large company in scale. It gets a tenth as many items, and a hundredth as many open workflows."`
+	Records  int64         `default:"1000000" help:"The least size of the large company in scale. It gets a tenth as many items, and a hundredth as many open workflows. 0 compares two empty ones."`
+	Part     []string      `default:"${parts}" enum:"${parts}" placeholder:"NAME" help:"What scale times, of: ${enum}."`
 	JSON     bool          `help:"Print the figures as JSON."`
 }
 
@@ -44,7 +45,7 @@ func main() {
 	}
 	parsed := kong.Parse(&commands, kong.Name("bylaw-bench"),
 		kong.Description("Measure bylaw beside a baseline. Data goes under TMPDIR, which should be on a real disk."),
-		kong.Vars{"scenarios": scenarioNames()})
+		kong.Vars{"scenarios": scenarioNames(), "parts": scaleParts})
 	parsed.FatalIfErrorf(parsed.Run())
 }
 
@@ -85,7 +86,7 @@ func (c *runCommand) Run() error {
 	var failures error
 	for _, name := range c.Only {
 		fmt.Fprintln(os.Stderr, "running", name)
-		b := &bench{scenario: name, binary: binary, duration: c.Duration, records: c.Records}
+		b := &bench{scenario: name, binary: binary, duration: c.Duration, records: c.Records, parts: c.Part}
 		start := time.Now()
 		if err := errors.Join(scenarios[name](ctx, b), b.close()); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", name, err))

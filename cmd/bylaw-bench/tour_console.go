@@ -56,8 +56,8 @@ func (t *tour) furnish() []page {
 	}
 }
 
-func (t *tour) console(pages []page) {
-	for _, p := range pages {
+func (t *tour) console() {
+	for _, p := range t.pages {
 		t.visit(p)
 	}
 }

@@ -115,11 +115,11 @@ func (t *tour) callUpstream(name string, arguments args) {
 // payloads is a tour of its own, since the garbage that it leaves would slow the calls after it.
 func (t *tour) payloads() {
 	for _, p := range payloads {
-		t.measure("an upstream tool, "+p.name, func() error { return p.call(t.ctx, t.agent("delivery"), governed) })
+		t.measure(p.name, func() error { return p.call(t.ctx, t.agent("delivery"), governed) })
 	}
 }
 
-// besideMCP times the other routes on the agents' port. The tools have signed a card by then.
+// besideMCP times the other routes on the agents' port.
 func (t *tour) besideMCP() {
 	if t.seatKey == "" {
 		config := decode[struct {
@@ -127,6 +127,7 @@ func (t *tour) besideMCP() {
 				Env map[string]string `json:"env"`
 			} `json:"mcpServers"`
 		}](t, []byte(t.run("connect", "--seat", "growth")))
+		t.do("integrator", "card_sign", args{"face": "research"})
 		t.seatKey = config.Servers["bylaw"].Env["BYLAW_SEAT_KEY"]
 	}
 	base := strings.TrimSuffix(t.MCPURL, "/mcp")

@@ -103,14 +103,14 @@ var payloads = []struct {
 	name string
 	call func(ctx context.Context, c *drive.Client, prefix string) error
 }{
-	{"an input of 1 MB", func(ctx context.Context, c *drive.Client, prefix string) error {
+	{"an upstream tool's input", func(ctx context.Context, c *drive.Client, prefix string) error {
 		count, err := callUpstream(ctx, c, prefix+"count", args{"text": megabyte()})
 		if err == nil && count != strconv.Itoa(len(megabyte())) {
 			err = fmt.Errorf("%s bytes of the input arrived", count)
 		}
 		return err
 	}},
-	{"a result of 1 MB", func(ctx context.Context, c *drive.Client, prefix string) error {
+	{"an upstream tool's result", func(ctx context.Context, c *drive.Client, prefix string) error {
 		text, err := callUpstream(ctx, c, prefix+"fill", nil)
 		if err == nil && len(text) != len(megabyte()) {
 			err = fmt.Errorf("%d bytes of the result arrived", len(text))

@@ -43,6 +43,8 @@ type venue struct {
 	forumDown atomic.Bool
 	// payee and euros are the ids of a counterparty, and of the budget that pays it.
 	payee, euros string
+	// pages are those of the console, once it has been furnished.
+	pages []page
 }
 
 func (b *bench) upVenue(ctx context.Context, objectionWindow time.Duration) (v *venue, err error) {
