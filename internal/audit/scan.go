@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"runtime"
 	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/bylaw/bylaw/internal/parallel"
 )
 
 // batchBytes is how much of an export one worker takes at a time. Memory in use
@@ -29,43 +30,19 @@ type scanned struct {
 
 type batch struct {
 	lines []scanned
-	done  chan struct{} // closed once its lines are examined
-	err   error         // why reading stopped after these lines
+	err   error // why reading stopped after these lines
 }
 
 // scan yields an export's lines in order, having run examine on them on every
 // core. Until then, a line's text is in its Sealed field.
 func scan(ctx context.Context, export io.Reader, examine func(*scanned)) iter.Seq2[*scanned, error] {
 	return func(yield func(*scanned, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		ordered := make(chan *batch, 2*runtime.GOMAXPROCS(0))
-		go func() {
-			defer close(ordered)
-			for next := range batches(export) {
-				select {
-				case ordered <- next:
-				case <-ctx.Done():
-					return
-				}
-				go func() {
-					defer close(next.done)
-					for i := range next.lines {
-						examine(&next.lines[i])
-					}
-				}()
+		examineAll := func(b *batch) {
+			for i := range b.lines {
+				examine(&b.lines[i])
 			}
-		}()
-		for ctx.Err() == nil {
-			var next *batch
-			select {
-			case next = <-ordered:
-			case <-ctx.Done():
-			}
-			if next == nil {
-				break
-			}
-			<-next.done
+		}
+		for next := range parallel.InOrder(ctx, batches(export), examineAll) {
 			for i := range next.lines {
 				if !yield(&next.lines[i], nil) {
 					return
@@ -87,7 +64,7 @@ func batches(export io.Reader) iter.Seq[*batch] {
 	return func(yield func(*batch) bool) {
 		lines := bufio.NewScanner(Text(export))
 		lines.Buffer(make([]byte, batchBytes), MaxLineSize)
-		next, size, number := &batch{done: make(chan struct{})}, 0, int64(0)
+		next, size, number := &batch{}, 0, int64(0)
 		for lines.Scan() {
 			number++
 			line := bytes.TrimSpace(lines.Bytes())
@@ -104,7 +81,7 @@ func batches(export io.Reader) iter.Seq[*batch] {
 				if !yield(next) {
 					return
 				}
-				next, size = &batch{lines: make([]scanned, 0, len(next.lines)+8), done: make(chan struct{})}, 0
+				next, size = &batch{lines: make([]scanned, 0, len(next.lines)+8)}, 0
 			}
 		}
 		if next.err = lines.Err(); errors.Is(next.err, bufio.ErrTooLong) {

@@ -3,20 +3,15 @@
 package aat
 
 import (
-	"bufio"
-	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/go-json-experiment/json"
-)
 
-// The sizes of a line above which it draws a warning, and is rejected.
-const (
-	warnLineSize = 64 << 10
-	maxLineSize  = 256 << 10
+	"github.com/bylaw/bylaw/internal/parallel"
 )
 
 // maxFindings is how many errors, and how many warnings, a result lists.
@@ -71,14 +66,14 @@ type AnchoredHead struct {
 
 // ReadContext reads a context.json.
 func ReadContext(r io.Reader) (Context, error) {
-	var context Context
-	if err := json.UnmarshalRead(settingsText(r), &context); err != nil {
-		return context, fmt.Errorf("not a JSON context: %w", err)
+	var told Context
+	if err := json.UnmarshalRead(settingsText(r), &told); err != nil {
+		return told, fmt.Errorf("not a JSON context: %w", err)
 	}
-	if head := context.Options.AnchoredHead; head != nil && (head.RecordCount < 1 || !isHash(head.RecordHash)) {
-		return context, errors.New("anchored_head needs a record_count of 1 or more and a record_hash of 64 hex digits")
+	if head := told.Options.AnchoredHead; head != nil && (head.RecordCount < 1 || !isHash(head.RecordHash)) {
+		return told, errors.New("anchored_head needs a record_count of 1 or more and a record_hash of 64 hex digits")
 	}
-	return context, nil
+	return told, nil
 }
 
 type checker struct {
@@ -91,8 +86,8 @@ type checker struct {
 }
 
 // Check judges a trail. An error means that it could not be read.
-func Check(trail io.Reader, keys Keys, context Context) (Result, error) {
-	c := &checker{Context: context, keys: keys, session: newSession(), epochs: map[string]*epoch{}}
+func Check(trail io.Reader, keys Keys, told Context) (Result, error) {
+	c := &checker{Context: told, keys: keys, session: newSession(), epochs: map[string]*epoch{}}
 	if err := c.read(trail); err != nil {
 		return Result{}, err
 	}
@@ -107,72 +102,45 @@ func Check(trail io.Reader, keys Keys, context Context) (Result, error) {
 	return c.result, nil
 }
 
+// read stops at the first line that is no record, or once it has enough errors.
 func (c *checker) read(trail io.Reader) error {
-	lines := bufio.NewScanner(trail)
-	lines.Buffer(nil, maxLineSize+len("\ufeff\r\n"))
-	blank := 0 // the first blank line since the last record
-	for len(c.result.Errors) < maxFindings && lines.Scan() {
-		c.line++
-		text := lines.Bytes()
-		if rest, marked := bytes.CutPrefix(text, []byte("\ufeff")); marked && c.line == 1 {
-			c.warn("BOM", "the file starts with a byte order mark")
-			text = rest
-		}
-		if len(bytes.TrimSpace(text)) == 0 {
-			if blank == 0 {
-				blank = c.line
+	lines := chunks(trail, checker{Context: c.Context, keys: c.keys})
+	for next := range parallel.InOrder(context.Background(), lines, (*chunk).examine) {
+		for _, l := range next.lines {
+			c.line = l.alone.line
+			c.result.Errors = addFindings(c.result.Errors, l.alone.result.Errors...)
+			c.result.Warnings = addFindings(c.result.Warnings, l.alone.result.Warnings...)
+			if l.record == nil {
+				return nil
 			}
-			continue
+			c.checkSigner(l.record)
+			c.checkPlace(l.record)
+			c.noteBatch(l.record)
+			if c.result.Records++; len(c.result.Errors) >= maxFindings {
+				return nil
+			}
 		}
-		if blank != 0 {
-			c.fail("JSONL", "line %d, before this one, is blank", blank)
-			blank = 0
-		}
-		if !c.checkLine(text) {
-			return nil
+		if next.err != nil {
+			return next.err
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		c.line++
-		c.failSize()
-		return nil
-	}
-	return lines.Err()
+	return nil
 }
-
-// checkLine reports whether the line was a record, so that checking can go on.
-func (c *checker) checkLine(text []byte) bool {
-	if len(text) > maxLineSize {
-		c.failSize()
-		return false
-	} else if len(text) > warnLineSize {
-		c.warn("SIZE", "the record is over %d KiB", warnLineSize>>10)
-	}
-	r := c.parse(text)
-	if r == nil {
-		return false
-	}
-	c.checkFields(r)
-	c.checkDetail(r)
-	c.checkSignatures(r)
-	c.checkPlace(r)
-	c.noteBatch(r)
-	c.result.Records++
-	return true
-}
-
-func (c *checker) failSize() { c.fail("SIZE", "the line is over %d KiB", maxLineSize>>10) }
 
 func (c *checker) fail(code, format string, args ...any) {
-	c.add(&c.result.Errors, "E_"+code, format, args)
+	c.result.Errors = addFindings(c.result.Errors, Finding{"E_" + code, c.line, fmt.Sprintf(format, args...)})
 }
 
 func (c *checker) warn(code, format string, args ...any) {
-	c.add(&c.result.Warnings, "W_"+code, format, args)
+	c.result.Warnings = addFindings(c.result.Warnings, Finding{"W_" + code, c.line, fmt.Sprintf(format, args...)})
 }
 
-func (c *checker) add(findings *[]Finding, code, format string, args []any) {
-	if len(*findings) < maxFindings || !slices.ContainsFunc(*findings, func(f Finding) bool { return f.Code == code }) {
-		*findings = append(*findings, Finding{Code: code, Line: c.line, Message: fmt.Sprintf(format, args...)})
+// addFindings adds to a full list only the first of each code.
+func addFindings(list []Finding, found ...Finding) []Finding {
+	for _, finding := range found {
+		if len(list) < maxFindings || !slices.ContainsFunc(list, func(f Finding) bool { return f.Code == finding.Code }) {
+			list = append(list, finding)
+		}
 	}
+	return list
 }

@@ -121,6 +121,30 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestALongTrailIsJudgedInOrder(t *testing.T) {
+	trail := audittest.NewTrail()
+	export := audit.AppendLine(nil, trail.Seal(audittest.Genesis()))
+	pins, err := json.Marshal(trail.Pins())
+	require.NoError(t, err)
+	keys, err := aat.ReadKeys(bytes.NewReader(pins))
+	require.NoError(t, err)
+	for line := 2; line <= 600; line++ {
+		sealed := trail.Seal(audittest.Call("urn:bylaw:seat:growth", "issue_create", 0))
+		if line%250 == 0 {
+			sealed = bytes.Replace(sealed, []byte("growth"), []byte("critic"), 1)
+		}
+		export = audit.AppendLine(export, sealed)
+	}
+	got, err := aat.Check(bytes.NewReader(export), keys, aat.Context{})
+	require.NoError(t, err)
+	var lines []int
+	for _, finding := range got.Errors {
+		lines = append(lines, finding.Line)
+	}
+	require.Equal(t, []int{250, 251, 500, 501}, lines, "each edit breaks its signature, and the next record's link")
+	require.Equal(t, 600, got.Records)
+}
+
 func FuzzTrail(f *testing.F) {
 	export, lastHash, keys := ownExport(f)
 	f.Add(export)

@@ -49,6 +49,7 @@ type record struct {
 	object
 	detail    object
 	canonical []byte // without batch
+	signer    string // the kid, if it is signed
 }
 
 // event returns the event of a lifecycle record.
@@ -70,7 +71,7 @@ func (c *checker) parse(text []byte) *record {
 		c.fail("UTF8", "the line is not UTF-8")
 	case errors.Is(err, jsontext.ErrDuplicateName):
 		c.fail("DUPLICATE_KEY", "%v", err)
-	case !jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true)):
+	case err != nil && !jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true)):
 		c.fail("JSONL", "the line is not JSON: %v", err)
 	case jsontext.Value(text).Kind() != '{':
 		c.fail("JSONL", "the line is not a JSON object")

@@ -84,11 +84,6 @@ func (k Keys) add(jwk jsontext.Value) error {
 
 func (c *checker) checkSignatures(r *record) {
 	if !r.has("signature") {
-		// Removing a signature must not pass for never having had one.
-		claimsOne := r.has("signature_classical") || r.isTombstone() && c.session.first != nil && c.session.first.has("signature")
-		if !c.AllowUnsigned || claimsOne {
-			c.fail("SIGNATURE_MISSING", "the record has no signature")
-		}
 		return
 	}
 	kid := r.text("signer_kid")
@@ -112,7 +107,19 @@ func (c *checker) checkSignatures(r *record) {
 	if r.has("signature_classical") || r.has("signer_kid_classical") {
 		c.checkClassical(r, kid, digest[:])
 	}
-	c.checkRecorder(r, kid)
+	r.signer = kid
+}
+
+// checkSigner does the checks of a signature that depend on the trail's first record.
+func (c *checker) checkSigner(r *record) {
+	if r.signer != "" {
+		c.checkRecorder(r, r.signer)
+	}
+	// Removing a signature must not pass for never having had one.
+	claimsOne := r.has("signature_classical") || r.isTombstone() && c.session.first != nil && c.session.first.has("signature")
+	if !r.has("signature") && (!c.AllowUnsigned || claimsOne) {
+		c.fail("SIGNATURE_MISSING", "the record has no signature")
+	}
 }
 
 // checkClassical checks the second signature of a hybrid. The first one
