@@ -7,6 +7,46 @@ import (
 	"github.com/bylaw/bylaw/internal/audit"
 )
 
+// Answer is what came of an action.
+type Answer struct {
+	// AuditID is the sequence number of the action's record, or 0 if it has none
+	// of its own.
+	AuditID int64
+	// Result is set unless Refusal or Failure is.
+	Result  jsontext.Value
+	Refusal *Refusal
+	Failure *Failure
+	// Decision, Class and Reason say why the action ran.
+	Decision string
+	Class    int
+	Reason   string
+}
+
+// Err returns the answer's refusal or failure, if any.
+func (a Answer) Err() error {
+	switch {
+	case a.Refusal != nil:
+		return a.Refusal
+	case a.Failure != nil:
+		return a.Failure
+	}
+	return nil
+}
+
+// Replayed reports whether the answer is an earlier call's.
+func (a Answer) Replayed() bool { return a.Decision == audit.DecisionReplayed }
+
+// Outcome is OK, FAILED for an outside effect that gave no result, or the refusal's code.
+func (a Answer) Outcome() string {
+	switch {
+	case a.Refusal != nil:
+		return string(a.Refusal.Code)
+	case a.Failure != nil:
+		return "FAILED"
+	}
+	return "OK"
+}
+
 // Envelope is an answer as MCP and the bridge send it.
 type Envelope struct {
 	Result  jsontext.Value `json:"result,omitzero"`

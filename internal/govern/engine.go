@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -92,77 +91,11 @@ func NewEngine(writer *ledger.Writer, log *slog.Logger) *Engine {
 	}
 }
 
-// Register adds tools. Two of one name are a bug.
-func (e *Engine) Register(tools ...*Tool) {
-	for _, tool := range tools {
-		if e.tools[tool.Name] != nil {
-			panic("two tools are named " + tool.Name)
-		}
-		e.tools[tool.Name], e.catalogue = tool, append(e.catalogue, tool)
-	}
-}
-
 // Store returns the store that the engine decides on.
 func (e *Engine) Store() *store.Store { return e.store }
 
 // Writer returns the writer that the engine commits through.
 func (e *Engine) Writer() *ledger.Writer { return e.writer }
-
-// Lookup returns the tool of this name, or nil.
-func (e *Engine) Lookup(name string) *Tool {
-	tool := e.tools[name]
-	for i := 0; tool == nil && i < len(e.Sources); i++ {
-		tool = e.Sources[i].Lookup(name)
-	}
-	return tool
-}
-
-// Tools returns every tool, in the order they were registered.
-func (e *Engine) Tools() []*Tool {
-	tools := slices.Clone(e.catalogue)
-	for _, source := range e.Sources {
-		tools = append(tools, source.Tools()...)
-	}
-	return tools
-}
-
-// ToolsFor returns the tools that a token's holder may call, or a Refusal.
-func (e *Engine) ToolsFor(ctx context.Context, token string) ([]*Tool, error) {
-	c, err := e.View(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.authenticate(token); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(e.Tools(), func(tool *Tool) bool { return c.permit(tool) != nil }), nil
-}
-
-// Answer is what came of an action.
-type Answer struct {
-	// AuditID is the sequence number of the action's record, or 0 if it has none
-	// of its own.
-	AuditID int64
-	// Result is set unless Refusal or Failure is.
-	Result  jsontext.Value
-	Refusal *Refusal
-	Failure *Failure
-	// Decision, Class and Reason say why the action ran.
-	Decision string
-	Class    int
-	Reason   string
-}
-
-// Err returns the answer's refusal or failure, if any.
-func (a Answer) Err() error {
-	switch {
-	case a.Refusal != nil:
-		return a.Refusal
-	case a.Failure != nil:
-		return a.Failure
-	}
-	return nil
-}
 
 // Call runs an agent's action. The token may instead be among the arguments.
 func (e *Engine) Call(ctx context.Context, token string, action *Action) Answer {
@@ -299,27 +232,3 @@ func (e *Engine) uncommitted(call *Call, err error) Answer {
 	}
 	return Answer{Refusal: refusal.WithHint("Wait a moment, then send the same call with the same idempotency_key.")}
 }
-
-// Run does the engine's housekeeping until ctx ends.
-func (e *Engine) Run(ctx context.Context) error {
-	counts, purges := time.Tick(time.Second), time.Tick(time.Minute)
-	for {
-		select {
-		case <-ctx.Done():
-			e.recordCounts(ctx)
-			return nil
-		case <-counts:
-			e.recordCounts(ctx)
-		case <-purges:
-			for purged := int64(1); purged > 0; {
-				var err error
-				if purged, err = e.store.Purge(ctx); err != nil && ctx.Err() == nil {
-					e.log.Warn("could not purge expired items", "error", err)
-				}
-			}
-		}
-	}
-}
-
-// Replayed reports whether the answer is an earlier call's.
-func (a Answer) Replayed() bool { return a.Decision == audit.DecisionReplayed }

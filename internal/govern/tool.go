@@ -85,13 +85,6 @@ func DefineExamined[In, Out any](spec Spec, examine func(*Call, In) error, run f
 	return tool
 }
 
-// Source is a set of tools that can change while bylaw runs.
-type Source interface {
-	// Lookup returns nil for a name that is not the source's.
-	Lookup(name string) *Tool
-	Tools() []*Tool
-}
-
 // ByID is the input of a tool that needs only an item's id.
 type ByID struct {
 	ID string `json:"id" doc:"The item's id."`

@@ -29,14 +29,3 @@ func (e *Engine) commit(ctx context.Context, template Call, decide Hook) Answer 
 	}
 	return answer
 }
-
-// Outcome is OK, FAILED for an outside effect that gave no result, or the refusal's code.
-func (a Answer) Outcome() string {
-	switch {
-	case a.Refusal != nil:
-		return string(a.Refusal.Code)
-	case a.Failure != nil:
-		return "FAILED"
-	}
-	return "OK"
-}
