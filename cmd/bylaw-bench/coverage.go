@@ -14,6 +14,9 @@ var foundingCommands = []string{"demo", "seed", "board keygen", "board claim", "
 // commandsElsewhere says why scale does not time a command.
 var commandsElsewhere = map[string]string{"aat-check": "it reads only a file, so the verify scenario times it"}
 
+// wholeLedgerTools check every record, so operations times them, once.
+var wholeLedgerTools = []string{"verify_chain", "receipt_list"}
+
 // checkTools fails if the server has a tool that the tour has not timed.
 func (t *tour) checkTools() (missing error) {
 	var listed struct {
@@ -26,8 +29,8 @@ func (t *tour) checkTools() (missing error) {
 		err = anyone.Request(t.ctx, "tools/list", nil, &listed)
 	}
 	for _, tool := range listed.Tools {
-		// verify_chain reads the whole ledger, so it is in operations. One upstream tool stands for all.
-		if t.timings[tool.Name] == nil && tool.Name != "verify_chain" && !strings.HasPrefix(tool.Name, governed) {
+		// One upstream tool stands for all.
+		if t.timings[tool.Name] == nil && !slices.Contains(wholeLedgerTools, tool.Name) && !strings.HasPrefix(tool.Name, governed) {
 			missing = errors.Join(missing, fmt.Errorf("the tour does not call %s", tool.Name))
 		}
 	}

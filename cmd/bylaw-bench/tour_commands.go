@@ -46,7 +46,6 @@ func (t *tour) hireCommands() {
 		"--skill", "echo", "--task", t.text(), "--budget", hireBudget, "--cap", "0.01", "--currency", "TEST-CREDITS"))).ID
 	t.try(func() error { return awaitHire(t.ctx, t.agent("integrator"), hire) })
 	t.command("hire get", hire)
-	t.command("hire receipts", "--limit", "1")
 }
 
 func (t *tour) boardCommands() {

@@ -19,7 +19,7 @@ func (t *tour) tools() {
 	// A page of one, so that both companies answer with as much.
 	for _, tool := range []string{
 		"rock_list", "scorecard_get", "issue_list", "todo_list", "handoff_list", "skill_list", "budget_list", "counterparty_list",
-		"payment_list", "proposal_list", "forum_list", "delegation_list", "get_chain_events", "get_receipts", "receipt_list",
+		"payment_list", "proposal_list", "forum_list", "delegation_list", "get_chain_events", "get_receipts",
 	} {
 		t.call("delivery", tool, args{"limit": 1})
 	}
