@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -115,6 +116,7 @@ func run(sh *shell, args []string) error {
 		return err
 	}
 	defer sh.close()
+	runtime.MemProfileRate = 0 // no command writes a heap profile
 	// Left to itself, Temporal's SDK names the build by hashing the whole binary.
 	worker.SetBinaryChecksum(app.Version())
 	return chosen.Run(sh)
