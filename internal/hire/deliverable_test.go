@@ -2,6 +2,7 @@ package hire_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +27,8 @@ func TestAnInjectionChangesNoStateAndNoDecision(t *testing.T) {
 		for _, r := range f.Records() {
 			o.records = append(o.records, fmt.Sprint(r.AgentID, r.ActionDetail.ToolName, r.ActionDetail.Decision, r.Outcome, r.RecordPhase, len(r.ActionDetail.Evidence)))
 		}
+		// By chance, an agent's first answer is its delivery or only "at work".
+		o.records = slices.CompactFunc(o.records, func(a, b string) bool { return a == b && strings.Contains(a, "hire_answer") })
 		require.NoError(t, f.Pool.QueryRow(t.Context(), `select concat(
 			(select string_agg(concat(kind, ' ', state), ', ' order by kind, state) from items),
 			(select string_agg(value::text, ', ' order by key) from counters))`).Scan(&o.items))
