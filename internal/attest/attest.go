@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"encoding/hex"
-	"sync"
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
@@ -37,8 +36,7 @@ type Service struct {
 	// Witnesses are asked about a bundle's anchors.
 	Witnesses verify.Witnesses
 
-	// verifying lets one verify_chain read the whole ledger at a time.
-	verifying sync.Mutex
+	recheck verify.Recheck
 }
 
 func (s *Service) issuer() ed25519.PublicKey { return ed25519.PublicKey(s.Key[ed25519.SeedSize:]) }

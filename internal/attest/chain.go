@@ -74,15 +74,11 @@ func (s *Service) verifyChainTool() *govern.Tool {
 
 // VerifyChain reads the whole ledger, as `bylaw verify --quick` does.
 func (s *Service) VerifyChain(ctx context.Context) (*ChainVerdict, error) {
-	s.verifying.Lock()
-	defer s.verifying.Unlock()
 	pins, err := s.Pins(ctx)
 	var report *verify.Report
 	if err == nil {
-		export, writer := io.Pipe()
-		defer export.Close()
-		go func() { writer.CloseWithError(ledger.Export(ctx, s.Engine.Writer().Pool(), writer, false)) }()
-		report, err = verify.Ledger(ctx, export, pins, verify.Options{Quick: true})
+		export := func(to io.Writer) error { return ledger.Export(ctx, s.Engine.Writer().Pool(), to, false) }
+		report, err = s.recheck.Run(ctx, export, pins)
 	}
 	fault, broken := errors.AsType[*audit.Fault](err)
 	switch {

@@ -31,7 +31,7 @@ func (f *Fault) Error() string {
 }
 
 // Chain checks that an export is the pinned ledger, unaltered from its first
-// record on. It is good for one Walk.
+// record on. After a Walk that succeeds, another may go on with later records.
 type Chain struct {
 	pins  *Pins
 	quick bool

@@ -50,6 +50,14 @@ type Outside struct {
 // that it reached no verdict. It reads nothing of the export until it has asked
 // the node, so that a live ledger can be exported lazily.
 func Ledger(ctx context.Context, export io.Reader, pins *audit.Pins, options Options) (*Report, error) {
+	l, err := newLedger(ctx, pins, options)
+	if err != nil {
+		return nil, err
+	}
+	return l.judge(ctx, export)
+}
+
+func newLedger(ctx context.Context, pins *audit.Pins, options Options) (*ledger, error) {
 	chain, err := audit.NewChain(pins, options.Quick)
 	if err != nil {
 		return nil, err
@@ -59,9 +67,13 @@ func Ledger(ctx context.Context, export io.Reader, pins *audit.Pins, options Opt
 		return nil, err
 	}
 	l.rules = l.startRules()
+	return l, nil
+}
 
-	report := &Report{Verdict: Valid, LedgerID: pins.LedgerID}
-	err = chain.Walk(ctx, export, l.visit)
+// judge reads records that follow those it has accepted, and reports on them all.
+func (l *ledger) judge(ctx context.Context, export io.Reader) (*Report, error) {
+	report := &Report{Verdict: Valid, LedgerID: l.pins.LedgerID}
+	err := l.chain.Walk(ctx, export, l.visit)
 	if first := l.anchors.rewritten(); first != nil {
 		if later, found := errors.AsType[*audit.Fault](err); err == nil || found && later.Record > first.Record {
 			err = first
@@ -71,7 +83,7 @@ func Ledger(ctx context.Context, export io.Reader, pins *audit.Pins, options Opt
 		err = l.finish(ctx, report)
 	}
 	if fault, found := errors.AsType[*audit.Fault](err); found {
-		return &Report{Verdict: Invalid, LedgerID: pins.LedgerID, Records: min(chain.Size(), fault.Record), Fault: fault}, nil
+		return &Report{Verdict: Invalid, LedgerID: l.pins.LedgerID, Records: min(l.chain.Size(), fault.Record), Fault: fault}, nil
 	} else if err != nil {
 		return nil, err
 	}
