@@ -43,7 +43,7 @@ type intentInput struct {
 func (in *intentInput) Validate() error { return NormalizeCurrency(&in.Currency) }
 
 func (t *Treasury) createIntent(c *govern.Call, in intentInput) (*PaymentView, error) {
-	if err := c.Prefetch(in.CounterpartyID, in.BudgetID); err != nil {
+	if err := c.PrefetchCounters([]string{drawnCounter(in.BudgetID)}, in.CounterpartyID, in.BudgetID); err != nil {
 		return nil, err
 	}
 	party, err := Counterparties.Get(c.Tx, in.CounterpartyID)

@@ -128,7 +128,11 @@ func (t *Treasury) Examine(c *govern.Call, p *Payment) error {
 }
 
 func (t *Treasury) freeze(c *govern.Call, p *Payment) error {
-	spent, err := c.Counters(windowCounters(c.Caller.Name, p.Currency)...)
+	window := windowCounters(c.Caller.Name, p.Currency)
+	if err := c.PrefetchCounters(window, p.CounterpartyID); err != nil {
+		return err
+	}
+	spent, err := c.Counters(window...)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ type Add struct {
 	Max *money.Amount
 	// LapsesAt, if set, is when Delta comes off again: a rolling window.
 	LapsesAt time.Time
-	// EntryID names a lapsing add, uniquely within its counter.
+	// EntryID tells apart a counter's adds that lapse together.
 	EntryID string
 }
 

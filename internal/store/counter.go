@@ -8,23 +8,8 @@ import (
 // Counters returns the values of counters, staged adds included; one that was
 // never added to is zero. Reading leaves no guard: the Max of an Add does that.
 func (tx *Tx) Counters(keys ...string) ([]money.Amount, error) {
-	if tx.counters == nil {
-		tx.counters = map[string]money.Amount{}
-	}
-	var unread []string
-	for _, key := range keys {
-		if _, ok := tx.counters[key]; !ok {
-			unread = append(unread, key)
-		}
-	}
-	if len(unread) > 0 {
-		found, err := tx.reader.read(tx.ctx, nil, unread)
-		if err != nil {
-			return nil, err
-		}
-		for _, key := range unread {
-			tx.counters[key] = found.counters[key]
-		}
+	if err := tx.PrefetchCounters(keys); err != nil {
+		return nil, err
 	}
 	values := make([]money.Amount, len(keys))
 	for i, key := range keys {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/money"
 )
 
 // Table is the items of one kind, each stored as the JSON of a T. Stored JSON
@@ -200,21 +201,38 @@ func (tx *Tx) load(id string) (*storedRow, error) {
 }
 
 // Prefetch reads several items, of any kinds, in one query, for the Gets that follow.
-func (tx *Tx) Prefetch(ids ...string) error {
-	var wanted []string
+func (tx *Tx) Prefetch(ids ...string) error { return tx.PrefetchCounters(nil, ids...) }
+
+// PrefetchCounters is Prefetch, with these counters in the same round trip.
+func (tx *Tx) PrefetchCounters(keys []string, ids ...string) error {
+	var unreadIDs, unreadKeys []string
 	for _, id := range ids {
 		if id, ok := ParseID(id); ok && tx.read[id] == nil {
-			wanted = append(wanted, id)
+			unreadIDs = append(unreadIDs, id)
 		}
 	}
-	if len(wanted) == 0 {
+	for _, key := range keys {
+		if _, read := tx.counters[key]; !read {
+			unreadKeys = append(unreadKeys, key)
+		}
+	}
+	if len(unreadIDs)+len(unreadKeys) == 0 {
 		return nil
 	}
-	found, err := tx.reader.read(tx.ctx, wanted, nil)
-	for i := 0; err == nil && i < len(wanted); i++ {
-		tx.remember(wanted[i], found.rows[wanted[i]])
+	found, err := tx.reader.read(tx.ctx, unreadIDs, unreadKeys)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, id := range unreadIDs {
+		tx.remember(id, found.rows[id])
+	}
+	if tx.counters == nil && len(unreadKeys) > 0 {
+		tx.counters = map[string]money.Amount{}
+	}
+	for _, key := range unreadKeys {
+		tx.counters[key] = found.counters[key]
+	}
+	return nil
 }
 
 func (tx *Tx) remember(id string, row *storedRow) {

@@ -81,9 +81,8 @@ create table counter_entries (
     id        text collate "C" not null,
     amount    numeric not null,
     lapses_at timestamptz not null,
-    primary key (key, id)
+    primary key (key, lapses_at, id)
 );
-create index counter_entries_by_lapse on counter_entries (key, lapses_at);
 
 -- Wake-ups for workflows. A row that is due at infinity waits for a hold to end.
 create table outbox (
