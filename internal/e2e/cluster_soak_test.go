@@ -23,7 +23,8 @@ func TestClusterStaysFlat(t *testing.T) {
 	c := newCluster(t)
 	pins := c.write("keys.json", c.run("keys"))
 	l := c.startLoad(*faultSeed, *loadRate, *jobEvery)
-	watched := []string{"go_goroutines", "go_memstats_heap_inuse_bytes", "process_resident_memory_bytes", "process_open_fds"}
+	// The heap in use rises and falls with each collection; its goal follows what the last one kept.
+	watched := []string{"go_goroutines", "go_memstats_next_gc_bytes", "process_resident_memory_bytes", "process_open_fds"}
 	samples := map[[2]string][]float64{}
 	ticks := time.Tick(*soakFor / soakSamples)
 	for range soakSamples {
