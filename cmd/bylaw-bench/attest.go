@@ -58,12 +58,18 @@ func benchMeasure(ctx context.Context, b *bench) error {
 	b.compareLoads("HTTP, 1 caller", one[1], one[0], noTarget, noTarget)
 	b.compareLoads("stdio, 1 caller", one[2], one[0], noTarget, atMost(1))
 
-	many, err := b.measure(ctx, 64, baseline, overHTTP.each(measureIntegrity), overStdio.each(measureIntegrity))
+	relay, err := overStdio()
+	if err != nil {
+		return err
+	}
+	many, err := b.measure(ctx, 64, baseline,
+		overHTTP.each(measureIntegrity), dialer(relay.Share()).each(measureIntegrity), overStdio.each(measureIntegrity))
 	if err != nil {
 		return err
 	}
 	b.compareLoads("HTTP, 64 callers", many[1], many[0], atLeast(4), noTarget)
-	b.compareLoads("stdio, 64 callers", many[2], many[0], atLeast(4), noTarget)
+	b.compareLoads("stdio, 64 callers on one process", many[2], many[0], atLeast(4), noTarget)
+	b.compareLoads("stdio, 64 callers with a process each", many[3], many[0], atLeast(4), noTarget)
 	return nil
 }
 

@@ -1,8 +1,10 @@
 package drive
 
 import (
+	"bufio"
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -42,6 +44,9 @@ type Client struct {
 	exchange func(ctx context.Context, request []byte) ([]byte, error)
 	close    func() error
 	lastID   int
+	// input and output are a stdio server's.
+	input  io.Writer
+	output *bufio.Reader
 }
 
 // Close hangs up.

@@ -106,6 +106,7 @@ func Stdio(ctx context.Context, server *exec.Cmd) (*Client, error) {
 	}
 	lines := bufio.NewReader(stdout)
 	c := &Client{
+		input: stdin, output: lines,
 		exchange: func(_ context.Context, request []byte) ([]byte, error) {
 			if _, err := stdin.Write(append(request, '\n')); err != nil {
 				return nil, err
