@@ -21,6 +21,40 @@ type policyCommand struct {
 	Show    policyShowCommand    `cmd:"" help:"Print the policy in force."`
 	Check   policyCheckCommand   `cmd:"" help:"Check a policy file, and print what it would change."`
 	Propose policyProposeCommand `cmd:"" help:"As a member, propose the change in a policy file."`
+	Upgrade policyUpgradeCommand `cmd:"" help:"Print, as a change to propose, what the built-in default has and the policy in force lacks."`
+}
+
+func (sh *shell) policyInForce() (*policy.Policy, error) {
+	a, err := sh.openApp()
+	if err != nil {
+		return nil, err
+	}
+	view, err := a.Engine.View(sh.ctx)
+	if err != nil {
+		return nil, err
+	}
+	return view.Policy, nil
+}
+
+type policyUpgradeCommand struct{}
+
+func (*policyUpgradeCommand) Run(sh *shell) error {
+	inForce, err := sh.policyInForce()
+	if err != nil {
+		return err
+	}
+	upgrade, err := inForce.Upgrade()
+	if err != nil {
+		return err
+	}
+	if string(upgrade.Patch) == "{}" {
+		return sh.result(upgrade, "# The policy in force lacks nothing of the built-in default.\n")
+	}
+	head := "# What the built-in default has and the policy in force lacks. Save it, review it\n# with `bylaw policy check FILE`, and file it with `bylaw policy propose FILE`.\n"
+	if len(upgrade.Removed) > 0 {
+		head += "# This company removed these tools' rules, which made them Class 2 for every seat.\n# To keep that, leave them out: " + strings.Join(upgrade.Removed, ", ") + "\n"
+	}
+	return sh.result(upgrade, "%s%s", head, upgrade.YAML)
 }
 
 type policyShowCommand struct {
@@ -31,19 +65,15 @@ func (c *policyShowCommand) Run(sh *shell) error {
 	if c.Default {
 		return sh.result(jsontext.Value(policy.Default().JSON), "%s", policy.DefaultYAML())
 	}
-	a, err := sh.openApp()
+	inForce, err := sh.policyInForce()
 	if err != nil {
 		return err
 	}
-	view, err := a.Engine.View(sh.ctx)
+	text, err := inForce.YAML()
 	if err != nil {
 		return err
 	}
-	text, err := view.Policy.YAML()
-	if err != nil {
-		return err
-	}
-	return sh.result(jsontext.Value(view.Policy.JSON), "# Digest: %s\n%s", view.Policy.Digest, display.Block("", strings.TrimSpace(string(text))))
+	return sh.result(jsontext.Value(inForce.JSON), "# Digest: %s\n%s", inForce.Digest, display.Block("", strings.TrimSpace(string(text))))
 }
 
 type policyCheckCommand struct {

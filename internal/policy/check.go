@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,23 +26,23 @@ var (
 	sensitivities = []string{"S1_LOW", "S2_MODERATE", "S3_HIGH"}
 )
 
-// checker keeps the first fault that it finds.
+// checker gathers a policy's faults.
 type checker struct {
-	*Document
-	fault error
+	*Policy
+	faults []*Error
 }
 
 func (c *checker) require(holds bool, path place, format string, values ...any) {
-	if !holds && c.fault == nil {
-		c.fault = path.errorf(format, values...)
+	if !holds {
+		c.faults = append(c.faults, path.errorf(format, values...))
 	}
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-// check refuses a document that could not be enforced as it is written.
-func check(d *Document) error {
-	c := checker{Document: d}
+// check finds what could not be enforced as it is written.
+func check(p *Policy) []*Error {
+	c := checker{Policy: p}
 	c.seats()
 	c.members()
 	c.quorums()
@@ -50,13 +51,42 @@ func check(d *Document) error {
 	c.tools()
 	c.attestation()
 	c.hiring()
-	return c.fault
+	return c.faults
 }
 
-// checkSuccession refuses a change that locks the board out, or that adds a
-// rule which would silently apply to nothing.
-func checkSuccession(present, next *Document) error {
-	c := checker{Document: next}
+// firstNewFault passes over the faults that a change leaves as they were. A policy
+// has those if a check is newer than it, and they must not block every other change.
+func firstNewFault(present, next *Policy, find func(*Policy) []*Error) error {
+	faults := find(next)
+	if len(faults) == 0 {
+		return nil
+	}
+	before, err := treeOf(present.Document)
+	if err != nil {
+		return err
+	}
+	after, err := treeOf(next.Document)
+	if err != nil {
+		return err
+	}
+	had := map[string]bool{}
+	for _, fault := range find(present) {
+		had[fault.Error()] = true
+	}
+	for _, fault := range faults {
+		was, _ := before.get(fault.Path)
+		is, _ := after.get(fault.Path)
+		if !had[fault.Error()] || !reflect.DeepEqual(was, is) {
+			return fault
+		}
+	}
+	return nil
+}
+
+// checkSuccession refuses a change that locks the board out, that adds a rule
+// which would silently apply to nothing, or that brings any other fault.
+func checkSuccession(present, next *Policy) error {
+	c := checker{Policy: next}
 	c.require(len(next.Board.Members) > 0 || len(present.Board.Members) == 0, at("board", "members"),
 		"would lock the board out: at least one member must remain")
 	ownTools := sortedKeys(builtIn().Tools)
@@ -73,7 +103,10 @@ func checkSuccession(present, next *Document) error {
 				"would not apply to %s, whose own rule comes first: change that rule, or remove it with null", own)
 		}
 	}
-	return c.fault
+	if len(c.faults) > 0 {
+		return c.faults[0]
+	}
+	return firstNewFault(present, next, check)
 }
 
 func (c *checker) seats() {
@@ -181,8 +214,12 @@ func (c *checker) tools() {
 			c.require(seat != BoardSeat || isRead(name), path.at("seats", i), "the board seat can only read")
 			c.require(seat == BoardSeat || seat == AllSeats || c.isSeat(seat), path.at("seats", i), "there is no seat %q", seat)
 		}
-		for i, raise := range rule.Raise {
-			c.require(raise.Class >= 1 && raise.Class <= MaxClass, path.at("raise", i, "class"), "must be from 1 to %d", MaxClass)
+		for i, condition := range c.rules[name].conditions {
+			c.require(condition.Class >= 1 && condition.Class <= MaxClass, path.at("raise", i, "class"), "must be from 1 to %d", MaxClass)
+			c.require(condition.broken == nil, path.at("raise", i, "when"), "%v", condition.broken)
+			for _, fact := range condition.selects {
+				c.require(slices.Contains(rule.Facts, fact), path.at("raise", i, "when"), "reads facts.%s, which the rule's facts do not list", fact)
+			}
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 
@@ -48,33 +47,43 @@ func under(file, folder string) bool {
 type condition struct {
 	Raise
 	program cel.Program
+	// broken says why there is no program. The condition then refuses every call.
+	broken error
+	// selects names each fact that it reads as facts.name.
+	selects []string
 }
 
-func compileCondition(raise Raise, facts []string) (condition, error) {
+func compileCondition(raise Raise) condition {
+	raise.Reason = cmp.Or(raise.Reason, "the rule "+raise.When+" applies")
+	c := condition{Raise: raise}
+	c.broken = c.compile()
+	return c
+}
+
+func (c *condition) compile() error {
 	env, err := environment()
 	if err != nil {
-		return condition{}, err
+		return err
 	}
-	checked, issues := env.Compile(raise.When)
+	checked, issues := env.Compile(c.When)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		return condition{}, fmt.Errorf("not valid CEL, at character %d: %s", first.Location.Column()+1, first.Message)
+		return fmt.Errorf("not valid CEL, at character %d: %s", first.Location.Column()+1, first.Message)
 	}
 	if output := checked.OutputType(); !output.IsExactType(cel.BoolType) && !output.IsExactType(cel.DynType) {
-		return condition{}, errors.New("must be true or false")
+		return errors.New("must be true or false")
 	}
 	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
 	for _, node := range ast.MatchDescendants(ast.NavigateAST(checked.NativeRep()), ast.AllMatcher()) {
 		if node.Kind() == ast.ComprehensionKind {
 			options = append(options[:1], cel.CostLimit(maxLoopCost))
 		}
-		if name, isFact := factNamedBy(node); isFact && !slices.Contains(facts, name) {
-			return condition{}, fmt.Errorf("reads facts.%s, which the rule's facts do not list", name)
+		if name, isFact := factNamedBy(node); isFact {
+			c.selects = append(c.selects, name)
 		}
 	}
-	program, err := env.Program(checked, options...)
-	raise.Reason = cmp.Or(raise.Reason, "the rule "+raise.When+" applies")
-	return condition{Raise: raise, program: program}, err
+	c.program, err = env.Program(checked, options...)
+	return err
 }
 
 func factNamedBy(node ast.Expr) (string, bool) {
@@ -86,6 +95,9 @@ func factNamedBy(node ast.Expr) (string, bool) {
 }
 
 func (c *condition) holds(facts cel.Activation) (bool, error) {
+	if c.broken != nil {
+		return false, fmt.Errorf("the policy's rule %s cannot be applied, so the board must change it: %w", c.When, c.broken)
+	}
 	value, _, err := c.program.Eval(facts)
 	if err != nil {
 		return false, fmt.Errorf("the policy's rule %s cannot be applied to these arguments: %w", c.When, err)

@@ -12,7 +12,6 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/canon"
 )
@@ -37,13 +36,16 @@ var errTooLarge = fmt.Errorf("a policy may have at most %d bytes", MaxSize)
 //go:embed default.yaml
 var defaultYAML []byte
 
-// Policy is a checked Document. It is safe for concurrent use, and must not be modified.
+// Policy is a Document made ready to apply. It is safe for concurrent use, and must not be modified.
 type Policy struct {
 	Document
 	JSON   []byte `json:"-"` // canonical
 	Digest string `json:"-"` // of JSON
 
-	exact    map[string]*rule
+	// later is what Document has from the built-in default, as it is newer than JSON.
+	later []place
+
+	rules    map[string]*rule
 	prefixed []*rule // longest prefix first
 	unlisted *rule
 }
@@ -63,7 +65,7 @@ var builtIn = sync.OnceValue(func() Document {
 })
 
 var defaultPolicy = sync.OnceValue(func() *Policy {
-	p, err := fromDocument(builtIn())
+	p, err := fromDocument(builtIn(), nil)
 	if err != nil {
 		panic("the default policy: " + err.Error())
 	}
@@ -97,13 +99,43 @@ func (p *Policy) PatchYAML(yaml []byte) (*Policy, error) {
 
 // Patch returns the policy that a JSON merge patch (RFC 7386) makes of p.
 func (p *Policy) Patch(jsonPatch []byte) (*Policy, error) {
+	next, err := p.merge(jsonPatch)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkSuccession(p, next); err != nil {
+		return nil, err
+	}
+	return next, nil
+}
+
+// merge is Patch without the checks. What came later than p stays out of the result
+// unless the patch names it, so that a change has one digest under every release.
+func (p *Policy) merge(jsonPatch []byte) (*Policy, error) {
 	if len(jsonPatch) > MaxSize {
 		return nil, errTooLarge
 	}
-	if patch := jsontext.Value(jsonPatch); patch.Kind() != '{' || !patch.IsValid() {
+	patch, err := readTree(jsonPatch)
+	if err != nil {
 		return nil, errors.New("a policy change must be a JSON object")
 	}
-	merged, err := jsonpatch.MergePatch(p.JSON, jsonPatch)
+	var named, unnamed []place
+	for _, path := range p.later {
+		if _, found := patch.get(path); found {
+			named = append(named, path)
+		} else {
+			unnamed = append(unnamed, path)
+		}
+	}
+	stored, err := readTree(p.JSON)
+	if err != nil {
+		return nil, err
+	}
+	base, err := stored.withBuiltIn(named)
+	if err != nil {
+		return nil, err
+	}
+	merged, err := jsonpatch.MergePatch(base, jsonPatch)
 	if err != nil {
 		return nil, fmt.Errorf("merge the policy change: %w", err)
 	}
@@ -111,7 +143,7 @@ func (p *Policy) Patch(jsonPatch []byte) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.succeededBy(document)
+	return fromDocument(document, unnamed)
 }
 
 // WithMembers returns p with another board.
@@ -121,36 +153,37 @@ func (p *Policy) WithMembers(members []Member) (*Policy, error) {
 	return p.succeededBy(document)
 }
 
-func (p *Policy) succeededBy(document Document) (*Policy, error) {
-	if err := checkSuccession(&p.Document, &document); err != nil {
-		return nil, err
-	}
-	return fromDocument(document)
+// DiffersOnlyByMembers reports whether next is p with these members. Unlike
+// WithMembers it applies no check, which a later release may have tightened.
+func (p *Policy) DiffersOnlyByMembers(next *Policy, members []Member) bool {
+	document := p.Document
+	document.Board.Members = members
+	want, err := fromDocument(document, p.later)
+	return err == nil && want.Digest == next.Digest
 }
 
-// FromJSON reads a stored policy, keeping exactly those bytes and their digest.
-func FromJSON(canonical []byte) (*Policy, error) {
-	if len(canonical) > MaxSize {
-		return nil, errTooLarge
-	}
-	document, err := decode(canonical)
+func (p *Policy) succeededBy(document Document) (*Policy, error) {
+	next, err := fromDocument(document, p.later)
 	if err != nil {
 		return nil, err
 	}
-	if err := check(&document); err != nil {
+	if err := checkSuccession(p, next); err != nil {
 		return nil, err
 	}
-	p := &Policy{Document: document, JSON: slices.Clone(canonical), Digest: canon.Hash(canonical)}
-	if err := p.compile(); err != nil {
-		return nil, err
-	}
-	return p, nil
+	return next, nil
 }
 
 // fromDocument goes through JSON, so that a policy shares no memory with its
 // source and equals what a replica will read back.
-func fromDocument(document Document) (*Policy, error) {
-	canonical, err := canon.Marshal(document)
+func fromDocument(document Document, without []place) (*Policy, error) {
+	whole, err := treeOf(document)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range without {
+		whole.remove(path)
+	}
+	canonical, err := canon.Marshal(whole)
 	if err != nil {
 		return nil, fmt.Errorf("encode the policy: %w", err)
 	}

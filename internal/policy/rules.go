@@ -14,29 +14,22 @@ type rule struct {
 	conditions []condition
 }
 
-func (p *Policy) compile() (err error) {
-	p.exact = make(map[string]*rule, len(p.Tools))
+func (p *Policy) compile() {
+	p.rules = make(map[string]*rule, len(p.Tools))
 	for _, name := range sortedKeys(p.Tools) {
-		compiled, err := p.compileRule(name, p.Tools[name])
-		if err != nil {
-			return err
-		}
+		compiled := p.compileRule(name, p.Tools[name])
+		p.rules[name] = compiled
 		if prefix, isPrefix := strings.CutSuffix(name, "*"); isPrefix {
 			compiled.prefix = prefix
 			p.prefixed = append(p.prefixed, compiled)
-		} else {
-			p.exact[name] = compiled
 		}
 	}
 	slices.SortFunc(p.prefixed, func(a, b *rule) int { return len(b.prefix) - len(a.prefix) })
-	if p.unlisted, err = p.compileRule("", unlistedRule()); err != nil {
-		return err
-	}
+	p.unlisted = p.compileRule("", unlistedRule())
 	p.unlisted.reason = "the policy has no rule for this tool, which makes it Class 2"
-	return nil
 }
 
-func (p *Policy) compileRule(name string, source Rule) (*rule, error) {
+func (p *Policy) compileRule(name string, source Rule) *rule {
 	compiled := &rule{Rule: source, seats: map[string]bool{}}
 	if source.Class > 0 {
 		compiled.reason = "the policy puts " + name + " at " + className(source.Class)
@@ -50,18 +43,14 @@ func (p *Policy) compileRule(name string, source Rule) (*rule, error) {
 			compiled.seats[seat] = true
 		}
 	}
-	for i, raise := range source.Raise {
-		condition, err := compileCondition(raise, source.Facts)
-		if err != nil {
-			return nil, at("tools", name, "raise", i, "when").errorf("%v", err)
-		}
-		compiled.conditions = append(compiled.conditions, condition)
+	for _, raise := range source.Raise {
+		compiled.conditions = append(compiled.conditions, compileCondition(raise))
 	}
-	return compiled, nil
+	return compiled
 }
 
 func (p *Policy) ruleFor(tool string) *rule {
-	if exact, found := p.exact[tool]; found {
+	if exact, found := p.rules[tool]; found {
 		return exact
 	}
 	for _, candidate := range p.prefixed {

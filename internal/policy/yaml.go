@@ -32,11 +32,7 @@ func (p *Policy) YAML() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var ordered yaml.MapSlice
-	if err := yaml.UnmarshalWithOptions(text, &ordered, yaml.UseOrderedMap()); err != nil {
-		return nil, err
-	}
-	return yaml.MarshalWithOptions(ordered, yaml.IndentSequence(true))
+	return jsonToYAML(text)
 }
 
 // yamlToJSON reads a YAML source as a merge patch over a Document.

@@ -63,8 +63,7 @@ func (p *policyChanges) checkClaim(s *step, claim *authority.Claim) error {
 }
 
 func (p *policyChanges) checkOnlyMembersChanged(replaced *replacement) error {
-	want, err := replaced.before.WithMembers([]policy.Member{p.claim.Member})
-	if err != nil || want.Digest != p.policy.Digest {
+	if !replaced.before.DiffersOnlyByMembers(p.policy, []policy.Member{p.claim.Member}) {
 		return &audit.Fault{Record: replaced.record, Reason: "it claims the board, but changes more of the policy than that"}
 	}
 	return nil
