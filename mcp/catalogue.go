@@ -25,7 +25,8 @@ func (s *Server) prepareList(ctx context.Context, _, _ any) error {
 		return err
 	}
 	// Without a bearer token the caller is not known until it passes seat_token to a tool.
-	tools := s.engine.Tools()
+	// Anyone may see bylaw's own tools, but what the company has connected is private.
+	tools := s.engine.OwnTools()
 	if x.token != "" {
 		if tools, err = s.engine.ToolsFor(ctx, x.token); err != nil {
 			return govern.AnswerOf(nil, err).Refusal

@@ -34,6 +34,13 @@ func (m member) String() string {
 	return string(text)
 }
 
+// canonical spells a request's id one way, so that 7.0 names the request 7.
+func (m member) canonical() string {
+	text := m.text.Clone()
+	_ = text.Canonicalize(jsontext.CanonicalizeRawInts(false)) // what cannot be respelled stays as it is
+	return string(text)
+}
+
 // message is the parts of a JSON-RPC request that bylaw looks at.
 type message struct {
 	JSONRPC member `json:"jsonrpc,omitzero"`
@@ -43,6 +50,8 @@ type message struct {
 		Name      member `json:"name,omitzero"`
 		Arguments member `json:"arguments,omitzero"`
 		Meta      member `json:"_meta,omitzero"`
+		// RequestID is the request that a cancellation names.
+		RequestID member `json:"requestId,omitzero"`
 	} `json:"params"`
 }
 

@@ -24,6 +24,7 @@ import (
 
 const (
 	maxResponseSize = 64 << 20
+	cancelPatience  = 10 * time.Second
 	retryPause      = 200 * time.Millisecond
 )
 
@@ -100,6 +101,10 @@ func (r *Remote) send(ctx context.Context, request *message, line []byte, emit f
 					emit(reply)
 				}
 			})
+			if err != nil && errors.Is(context.Cause(ctx), errCancelled) {
+				r.passCancellation(context.WithoutCancel(ctx), token, request)
+				return err
+			}
 			if refused {
 				// The token was revoked or voided, and the credential may still be good.
 				r.forget(token)
@@ -117,6 +122,20 @@ func (r *Remote) send(ctx context.Context, request *message, line []byte, emit f
 		case <-time.After(retryPause):
 		}
 	}
+}
+
+// errCancelled is why a request ends that the client has cancelled.
+var errCancelled = errors.New("the client cancelled the request")
+
+// passCancellation cancels a call with a key, which outlasts a hang-up. Any other has ended already.
+func (r *Remote) passCancellation(ctx context.Context, token string, request *message) {
+	if !bytes.Contains(request.Params.Arguments.text, []byte(`idempotency_key"`)) {
+		return
+	}
+	ctx, stop := context.WithTimeout(ctx, cancelPatience)
+	defer stop()
+	line := fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s}}`, protocol.MethodNotificationCancelled, request.ID.text)
+	_ = r.post(ctx, token, readMessage(line), line, func([]byte) {}) // a notification has no answer
 }
 
 func neverSent(err error) bool {

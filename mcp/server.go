@@ -3,6 +3,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -38,10 +39,13 @@ type Server struct {
 	info      jsontext.Value // the server's name and version
 	publicURL *url.URL
 	protocol  *server.StreamableHTTPServer
+	running   runningCalls
 }
 
 // exchange is what the handlers need to know of one HTTP request.
 type exchange struct {
+	// ctx is the HTTP request's own, which only a hang-up ends.
+	ctx      context.Context //nolint:containedctx // lives within one request
 	token    string
 	query    string
 	request  message
@@ -83,7 +87,7 @@ func NewServer(engine *govern.Engine, version string, publicURL *url.URL, log *s
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{token: web.Bearer(r), query: r.URL.RawQuery, listed: []protocol.Tool{}}
+	x := &exchange{ctx: r.Context(), token: web.Bearer(r), query: r.URL.RawQuery, listed: []protocol.Tool{}}
 	if err := web.CheckOrigin(r, s.publicURL); err != nil {
 		s.turnAway(w, r, x, http.StatusForbidden, err)
 		return
@@ -99,7 +103,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.turnAway(w, r, x, http.StatusRequestEntityTooLarge, err)
 		return
 	}
-	if x.read(body); x.call != nil && x.call.fault == nil && s.isPlain(r.Header, &x.request) {
+	x.read(body)
+	if x.request.isCancellation() {
+		s.cancel(r.Context(), x.token, x.request.Params.RequestID)
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	if x.call != nil && x.call.fault == nil && s.isPlain(r.Header, &x.request) {
 		s.answerDirectly(w, r, x)
 		return
 	}
@@ -125,7 +135,12 @@ func (s *Server) dispatch(ctx context.Context, request protocol.CallToolRequest)
 	if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
 		ctx = govern.WithListener(ctx, progressSender(ctx, meta.ProgressToken))
 	}
-	return s.answer(ctx, exchangeOf(ctx)).forLibrary()
+	// Without sessions, mcp-go lets anyone cancel a request by its id, so its context is not followed.
+	x := exchangeOf(ctx)
+	ctx, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
+	defer context.AfterFunc(x.ctx, hangUp)()
+	return s.answer(ctx, x).forLibrary()
 }
 
 func (s *Server) answer(ctx context.Context, x *exchange) reply {
@@ -137,6 +152,8 @@ func (s *Server) answer(ctx context.Context, x *exchange) reply {
 		return enveloped(s.engine.Reject(ctx, x.token, x.call.name, x.call.fault))
 	}
 	action := s.engine.Parse(x.call.name, x.call.arguments)
+	ctx, done := s.track(ctx, callKey{token: cmp.Or(x.token, action.SeatToken), id: x.request.ID.canonical()})
+	defer done()
 	if action.Tool != nil && action.Tool.Toolset == govern.ToolsetUpstream {
 		return passedOn(s.engine.Call(ctx, x.token, action))
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/sync/errgroup"
 
@@ -44,33 +43,25 @@ func (r *Remote) Relay(ctx context.Context, in io.Reader, out io.Writer) error {
 			continue
 		}
 		request := readMessage(line)
-		if request.Method.String() == "notifications/cancelled" {
-			cancelRequest(&cancels, line)
+		if request.isCancellation() {
+			if cancel, ok := cancels.Load(request.Params.RequestID.canonical()); ok {
+				cancel.(context.CancelCauseFunc)(errCancelled) //nolint:forcetypeassert // nothing else is stored
+			}
 			continue
 		}
-		requestCtx, cancel := context.WithCancel(ctx)
-		cancels.Store(string(request.ID.text), cancel)
+		requestCtx, cancel := context.WithCancelCause(ctx)
+		id := request.ID.canonical()
+		if id != "" {
+			cancels.Store(id, cancel)
+		}
 		requests.Go(func() error {
-			defer cancel()
-			defer cancels.Delete(string(request.ID.text))
+			defer cancel(nil)
+			defer cancels.Delete(id)
 			if err := r.send(requestCtx, request, line, emit); err != nil && request.ID.count > 0 && requestCtx.Err() == nil {
 				emit(errorResponse(request.ID.text, protocol.INTERNAL_ERROR, err.Error()))
 			}
 			return nil
 		})
-	}
-}
-
-func cancelRequest(cancels *sync.Map, line []byte) {
-	var notice struct {
-		Params struct {
-			RequestID member `json:"requestId"`
-		} `json:"params"`
-	}
-	if json.Unmarshal(line, &notice) == nil {
-		if cancel, ok := cancels.Load(string(notice.Params.RequestID.text)); ok {
-			cancel.(context.CancelFunc)() //nolint:forcetypeassert // nothing else is stored
-		}
 	}
 }
 

@@ -31,9 +31,12 @@ func (e *Engine) Lookup(name string) *Tool {
 	return tool
 }
 
+// OwnTools returns the registered tools, without those of any Source.
+func (e *Engine) OwnTools() []*Tool { return slices.Clone(e.catalogue) }
+
 // Tools returns every tool, in the order they were registered.
 func (e *Engine) Tools() []*Tool {
-	tools := slices.Clone(e.catalogue)
+	tools := e.OwnTools()
 	for _, source := range e.Sources {
 		tools = append(tools, source.Tools()...)
 	}

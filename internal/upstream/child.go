@@ -1,7 +1,7 @@
 package upstream
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -27,6 +26,7 @@ const watchdog = `trap '' TERM; read line; kill -s TERM 0; sleep 2; kill -s KILL
 const (
 	exitPatience = time.Second
 	stderrKept   = 2 << 10
+	pipeSize     = 64 << 10
 )
 
 // child is a server that speaks MCP on its standard input and output.
@@ -36,9 +36,7 @@ type child struct {
 	stderr   tail
 	lifeline io.Closer
 	timeout  time.Duration
-	// lineLength belongs to the one reader.
-	lineLength int
-	overflowed atomic.Bool
+	messages messageReader
 
 	exited chan struct{}
 	state  *os.ProcessState // set before exited is closed
@@ -78,6 +76,7 @@ func startChild(config Config, timeout time.Duration) (_ *child, err error) {
 		}
 		return nil, fmt.Errorf("its command cannot be started, or its cwd entered: %w", err)
 	}
+	c.messages.source = bufio.NewReaderSize(c.stdout, pipeSize)
 	go func() {
 		_ = cmd.Wait() // the state says how it ended
 		c.state = cmd.ProcessState
@@ -117,15 +116,8 @@ func command(config Config) (*exec.Cmd, error) {
 	return nil, fmt.Errorf("its command %.64q is not on the PATH", program)
 }
 
-// Read ends a child whose message passes the limit.
 func (c *child) Read(buffer []byte) (int, error) {
-	n, err := c.stdout.Read(buffer)
-	if end := bytes.LastIndexByte(buffer[:n], '\n'); end >= 0 {
-		c.lineLength = n - end - 1
-	} else if c.lineLength += n; c.lineLength > maxMessageSize {
-		n, err = 0, fs.ErrClosed
-		c.overflowed.Store(true)
-	}
+	n, err := c.messages.Read(buffer)
 	if err != nil {
 		_ = c.lifeline.Close() // a child that cannot be heard is of no use
 	}

@@ -27,6 +27,8 @@ const maxConfigSize = 16 << 20
 type Config struct {
 	// Name is the prefix of the server's tools.
 	Name string
+	// Shared has all callers use one process or session, and so see each other's state.
+	Shared bool
 
 	Command string
 	Args    []string

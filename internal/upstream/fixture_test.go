@@ -65,6 +65,7 @@ func serveStdio() {
 		}
 		return fmt.Sprint(grandchild.Process.Pid)
 	})
+	addBrowser(tools)
 	fmt.Println("a banner that is not JSON")
 	_ = server.ServeStdio(tools)
 }
@@ -93,9 +94,12 @@ type request struct {
 	Params struct {
 		Name      string         `json:"name"`
 		Arguments jsontext.Value `json:"arguments"`
+		RequestID jsontext.Value `json:"requestId"`
 	} `json:"params"`
 	header http.Header
 	body   string
+	// done is closed when bylaw hangs up.
+	done <-chan struct{}
 }
 
 // newShop serves the tools "plain" and "held", which answer "done".
@@ -118,7 +122,7 @@ func (s *shop) offer(tool protocol.Tool) {
 
 func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	seen := request{header: r.Header, body: string(body)}
+	seen := request{header: r.Header, body: string(body), done: r.Context().Done()}
 	_ = json.Unmarshal(body, &seen) // a GET has no body
 	s.mu.Lock()
 	s.requests = append(s.requests, seen)
@@ -214,11 +218,16 @@ func (c *company) text(tool string) string {
 
 // post sends a JSON-RPC request to bylaw's endpoint as growth, and returns the body of the answer.
 func (c *company) post(method, params string) string {
-	request, err := http.NewRequestWithContext(c.T.Context(), http.MethodPost, c.MCPURL(),
-		strings.NewReader(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)))
+	return c.postWith(c.Token("growth"), fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params))
+}
+
+func (c *company) postWith(token, message string) string {
+	request, err := http.NewRequestWithContext(c.T.Context(), http.MethodPost, c.MCPURL(), strings.NewReader(message))
 	require.NoError(c.T, err)
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Authorization", "Bearer "+c.Token("growth"))
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(c.T, err)
 	defer response.Body.Close()

@@ -23,11 +23,17 @@ type forwarding struct {
 	arguments jsontext.Value
 	// kept is set if the answer is stored, for a retry or a proposal.
 	kept bool
+	// approved is set if the board has signed the call, which then runs to its end.
+	approved bool
 }
 
 func (f *forwarding) run(ctx context.Context, s *session) (jsontext.Value, *govern.Failure) {
-	if f.kept {
-		ctx = context.WithoutCancel(ctx) // the answer is still wanted after the caller hangs up
+	if f.approved {
+		ctx = context.WithoutCancel(ctx)
+	} else if f.kept {
+		var stop context.CancelFunc
+		ctx, stop = govern.WithoutHangUp(ctx) // a retry will want the answer
+		defer stop()
 	}
 	response, err := f.send(ctx, s)
 	if err != nil && err.lost {
@@ -84,8 +90,11 @@ func (f *forwarding) failure(err *linkError) *govern.Failure {
 		Code: "UPSTREAM_UNAVAILABLE", Category: "transport", Unknown: !err.unprocessed,
 		Message: fmt.Sprintf("the upstream server %s gave no result: %s", f.server.Name, err.reason),
 	}
-	if err.timedOut {
+	switch {
+	case err.timedOut:
 		failure.Code, failure.Category = "UPSTREAM_TIMEOUT", "timeout"
+	case err.cancelled:
+		failure.Code = "CANCELLED"
 	}
 	return failure
 }

@@ -1,10 +1,12 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -12,7 +14,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/client/transport"
+	protocol "github.com/mark3labs/mcp-go/mcp"
 )
 
 const (
@@ -26,9 +31,11 @@ const (
 type httpLink struct {
 	*transport.StreamableHTTP
 	pool *http.Transport
+	// recheck is called when the session may be gone.
+	recheck func()
 }
 
-func newHTTPLink(config Config) (*httpLink, error) {
+func newHTTPLink(config Config, recheck func()) (*httpLink, error) {
 	pool := http.DefaultTransport.(*http.Transport).Clone() //nolint:forcetypeassert // documented
 	pool.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	pool.MaxIdleConns, pool.MaxIdleConnsPerHost = idleConnections, idleConnections
@@ -42,7 +49,7 @@ func newHTTPLink(config Config) (*httpLink, error) {
 	if err != nil {
 		return nil, errors.New("its url is malformed")
 	}
-	return &httpLink{streamable, pool}, nil
+	return &httpLink{streamable, pool, recheck}, nil
 }
 
 // sameOrigin keeps credentials from following a redirect elsewhere.
@@ -62,10 +69,20 @@ func (l *httpLink) Close() error {
 	return l.StreamableHTTP.Close()
 }
 
-// delivery is how far a request got.
+// delivery is how far a request got. mcp-go replies to the server's own requests
+// under the same context, and their fate must not be taken for this one's.
 type delivery struct {
+	// callID is set for a tools/call.
+	callID    string
 	connected atomic.Bool
-	status    atomic.Int64
+	// settled is set once the request has its final status. Any later one is another's.
+	settled atomic.Bool
+
+	// The rest belongs to the goroutine that sends the request.
+	status     int
+	hadSession bool
+	// answered is set if the call's own response came under a status other than 200.
+	answered bool
 }
 
 type deliveryKey struct{}
@@ -73,34 +90,78 @@ type deliveryKey struct{}
 type observer struct{ next http.RoundTripper }
 
 func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := o.next.RoundTrip(request)
-	if d, ok := request.Context().Value(deliveryKey{}).(*delivery); ok && request.Method == http.MethodPost {
-		// After a redirect, only the last request's fate counts.
-		if d.status.Store(0); err == nil {
-			d.status.Store(int64(response.StatusCode))
-		}
+	d, ok := request.Context().Value(deliveryKey{}).(*delivery)
+	if !ok || d.settled.Load() {
+		return o.next.RoundTrip(request)
 	}
-	return response, err
+	// After a redirect, only the last request's fate counts.
+	d.status, d.hadSession = 0, request.Header.Get(transport.HeaderKeySessionID) != ""
+	response, err := o.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	d.status = response.StatusCode
+	if isRedirect := d.status/100 == 3; isRedirect {
+		return response, nil
+	}
+	d.settled.Store(true)
+	if d.status != http.StatusOK && d.callID != "" {
+		d.rescueResponse(response)
+	}
+	return response, nil
+}
+
+// rescueResponse passes a call's own response off as a 200, as mcp-go would drop it.
+func (d *delivery) rescueResponse(response *http.Response) {
+	if d.status/100 == 2 {
+		response.StatusCode = http.StatusOK
+		return
+	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxMessageSize)) // a part is no response
+	_ = response.Body.Close()
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	var message struct {
+		ID     string         `json:"id"`
+		Result jsontext.Value `json:"result"`
+		Error  *struct{}      `json:"error"`
+	}
+	d.answered = json.Unmarshal(body, &message, lenient) == nil && message.ID == d.callID && (message.Result != nil || message.Error != nil)
+	if d.answered {
+		response.StatusCode = http.StatusOK
+		response.Header.Set("Content-Type", "application/json")
+	}
 }
 
 func (l *httpLink) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	d := &delivery{}
+	if request.Method == string(protocol.MethodToolsCall) {
+		d.callID, _ = request.ID.Value().(string)
+	}
 	ctx = httptrace.WithClientTrace(context.WithValue(ctx, deliveryKey{}, d),
 		&httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { d.connected.Store(true) }})
-	hadSession := l.GetSessionId() != ""
 	response, err := l.StreamableHTTP.SendRequest(ctx, request)
-	status := int(d.status.Load())
-	switch {
+	matches := err == nil && response.ID.String() == request.ID.String()
 	// The specification says 404 for a session that is gone, and many servers say 400.
-	case hadSession && (status == http.StatusNotFound || status == http.StatusBadRequest && (err != nil || response.ID.IsNil())):
+	sessionGone := d.hadSession && (d.status == http.StatusNotFound || d.status == http.StatusBadRequest)
+	switch {
+	case d.answered:
+		if sessionGone {
+			l.recheck()
+		}
+		return response, err
+	case sessionGone:
 		return nil, &linkError{reason: "it no longer knows the session", unprocessed: true, lost: true}
 	// A 5xx that names no request may come from a proxy, which does not know what the server did.
-	case err == nil && (status < http.StatusInternalServerError || !response.ID.IsNil()):
+	case matches, err == nil && d.status/100 == 4:
 		return response, nil
 	case !d.connected.Load():
 		return nil, &linkError{reason: "it cannot be reached" + whyUnreachable(err), unprocessed: true, lost: ctx.Err() == nil}
-	case status >= http.StatusMultipleChoices:
-		return nil, &linkError{reason: fmt.Sprintf("it answered HTTP %d %s", status, http.StatusText(status)), unprocessed: status < http.StatusInternalServerError}
+	case d.status >= http.StatusMultipleChoices:
+		// A 303 says that the server has acted, and where its answer is.
+		unprocessed := d.status < http.StatusInternalServerError && d.status != http.StatusSeeOther
+		return nil, &linkError{reason: fmt.Sprintf("it answered HTTP %d %s", d.status, http.StatusText(d.status)), unprocessed: unprocessed}
+	case err == nil:
+		return nil, &linkError{reason: "it answered another request"}
 	}
 	return nil, err
 }

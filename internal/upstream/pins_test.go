@@ -92,3 +92,12 @@ func TestABadToolCostsOnlyItself(t *testing.T) {
 	c = c.restart(s.config())
 	require.Eventually(t, func() bool { return c.gateway.Health()[0].Problem == "its list has more than 1000 tools or pages" }, patience, moment)
 }
+
+func TestNoUpstreamToolIsListedWithoutAToken(t *testing.T) {
+	t.Parallel()
+	c := open(t, openPolicy, newShop(t).config())
+	require.Contains(t, c.post("tools/list", `{}`), "shop__plain")
+	listed := c.postWith("", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
+	require.Contains(t, listed, "get_context")
+	require.NotContains(t, listed, "shop__")
+}

@@ -38,8 +38,9 @@ type linkError struct {
 	// unprocessed is set if the server surely did not act on the request.
 	unprocessed bool
 	// lost is set if the session is of no more use.
-	lost     bool
-	timedOut bool
+	lost      bool
+	timedOut  bool
+	cancelled bool
 }
 
 func (e *linkError) Error() string { return e.reason }
@@ -47,6 +48,7 @@ func (e *linkError) Error() string { return e.reason }
 var (
 	errNotSent   = &linkError{reason: "its connection has closed", unprocessed: true, lost: true}
 	errOwnServer = &linkError{reason: "it is bylaw itself, which would govern its own tools without end"}
+	errTooLarge  = &linkError{reason: fmt.Sprintf("it sent a message larger than %d MiB", maxMessageSize>>20)}
 	errTimedOut  = &linkError{reason: "it did not answer in time", timedOut: true}
 )
 
@@ -72,7 +74,7 @@ type session struct {
 func connect(ctx context.Context, config Config, timeout time.Duration, changed func()) (s *session, err error) {
 	s = &session{}
 	if config.URL != "" {
-		s.link, err = newHTTPLink(config)
+		s.link, err = newHTTPLink(config, changed)
 	} else if s.child, err = startChild(config, timeout); err == nil {
 		s.link, s.ended = transport.NewIO(s.child, s.child, nil), s.child.exited
 	}
@@ -147,8 +149,8 @@ func (s *session) explain(ctx context.Context, err error) *linkError {
 		return known
 	}
 	switch {
-	case errors.Is(err, transport.ErrMessageTooLarge), s.child != nil && s.child.overflowed.Load():
-		return &linkError{reason: fmt.Sprintf("it sent a message larger than %d MiB", maxMessageSize>>20), lost: s.child != nil}
+	case errors.Is(err, transport.ErrMessageTooLarge):
+		return errTooLarge
 	case s.child != nil && (errors.Is(err, transport.ErrTransportClosed) || errors.Is(err, errNotSent)):
 		closed := &linkError{reason: errNotSent.reason, unprocessed: errors.Is(err, errNotSent), lost: true}
 		if s.child.waitForExit(exitPatience) {
@@ -158,7 +160,7 @@ func (s *session) explain(ctx context.Context, err error) *linkError {
 	case errors.Is(context.Cause(ctx), errTimedOut):
 		return errTimedOut
 	case ctx.Err() != nil:
-		return &linkError{reason: "the call was cancelled"}
+		return &linkError{reason: "its caller cancelled the call, or hung up", cancelled: true}
 	}
 	return &linkError{reason: "it hung up, or did not answer as an MCP server does"}
 }
@@ -199,6 +201,9 @@ func (s *session) send(ctx context.Context, id string, method protocol.MCPMethod
 	}
 	response, err := s.link.SendRequest(ctx, request)
 	if err == nil {
+		if response.Error != nil && response.Error.Message == tooLargeMark {
+			return nil, errTooLarge
+		}
 		return response, nil
 	}
 	if ctx.Err() != nil && (s.version == "" || s.child != nil) {

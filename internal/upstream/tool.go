@@ -80,7 +80,7 @@ func (t *tool) run(c *govern.Call) (any, error) {
 		}
 		return nil, govern.Refuse(govern.Busy, "the definition of %s changed just now", t.Name).WithHint("List the tools again.")
 	}
-	call := &forwarding{tool: t, arguments: c.Arguments, kept: c.Approval != nil || c.IdempotencyKey != ""}
+	call := &forwarding{tool: t, arguments: c.Arguments, kept: c.Approval != nil || c.IdempotencyKey != "", approved: c.Approval != nil}
 	c.Then(func(ctx context.Context) (jsontext.Value, *govern.Failure) { return call.run(ctx, found.session) })
 	return nil, nil
 }

@@ -1,0 +1,117 @@
+package mcp
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	protocol "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+const (
+	// cancellationPoll is how soon a slow call notices a cancellation that another replica took.
+	cancellationPoll = 500 * time.Millisecond
+	cancellationKept = time.Minute
+)
+
+func (m *message) isCancellation() bool {
+	return m.is(protocol.MethodNotificationCancelled) && m.ID.IsZero()
+}
+
+// callKey names a call to its caller. Every client counts its ids from the start,
+// and a seat may have several clients, so the token says whose id it is.
+type callKey struct{ token, id string }
+
+// runningCalls are the calls that this process is answering.
+type runningCalls struct {
+	mu    sync.Mutex
+	byKey map[callKey][]*runningCall
+}
+
+type runningCall struct{ cancel context.CancelFunc }
+
+func (r *runningCalls) add(key callKey, call *runningCall) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byKey == nil {
+		r.byKey = map[callKey][]*runningCall{}
+	}
+	r.byKey[key] = append(r.byKey[key], call)
+}
+
+func (r *runningCalls) remove(key callKey, call *runningCall) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.byKey[key] = slices.DeleteFunc(r.byKey[key], func(other *runningCall) bool { return other == call })
+	if len(r.byKey[key]) == 0 {
+		delete(r.byKey, key)
+	}
+}
+
+// cancel reports whether any call has the key. If several have, they are of
+// clients that share a token, and none is cancelled: it may be another's.
+func (r *runningCalls) cancel(key callKey) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	calls := r.byKey[key]
+	if len(calls) == 1 {
+		calls[0].cancel()
+	}
+	return len(calls) > 0
+}
+
+// cancellation is left for the replica that runs the call.
+type cancellation struct {
+	ID string    `json:"id"`
+	At time.Time `json:"at"`
+}
+
+var cancellations = store.Table[cancellation]{
+	Kind: "cancellation", Unlisted: true,
+	Index: func(c *cancellation) store.Meta { return store.Meta{ID: c.ID, PurgeAt: c.At.Add(cancellationKept)} },
+}
+
+func (k callKey) itemID() string { return cancellations.NamedID(k.token, k.id) }
+
+// track lets a call's caller cancel it, until done is called.
+func (s *Server) track(ctx context.Context, key callKey) (_ context.Context, done func()) {
+	ctx, cancel := govern.WithCancellation(ctx)
+	call, began := &runningCall{cancel}, s.engine.Writer().Now()
+	s.running.add(key, call)
+	watch := time.AfterFunc(cancellationPoll, func() { s.awaitCancellation(ctx, key, began) })
+	return ctx, func() {
+		watch.Stop()
+		s.running.remove(key, call)
+		cancel()
+	}
+}
+
+func (s *Server) awaitCancellation(ctx context.Context, key callKey, began time.Time) {
+	ctx, stop := govern.WithoutHangUp(ctx)
+	defer stop()
+	for polls := time.Tick(cancellationPoll); ctx.Err() == nil; <-polls {
+		// An older one was for an earlier call with this id. A failed read is made again.
+		if found, _ := cancellations.Find(s.engine.Store().Begin(ctx), key.itemID()); found != nil && found.At.After(began) {
+			s.running.cancel(key)
+			return
+		}
+	}
+}
+
+// cancel ends the call that this token's holder made with the id, at whichever replica.
+func (s *Server) cancel(ctx context.Context, token string, id member) {
+	key := callKey{token: token, id: id.canonical()}
+	if token == "" || id.IsZero() || s.running.cancel(key) {
+		return
+	}
+	tx := s.engine.Store().Begin(ctx)
+	if caller, _, err := s.engine.Authenticator.Authenticate(tx, token); err == nil {
+		s.engine.Do(ctx, caller, "call_cancelled", func(c *govern.Call) error {
+			return cancellations.Put(c.Tx, &cancellation{ID: key.itemID(), At: tx.Now})
+		})
+	}
+}
