@@ -61,6 +61,9 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	}
 	p.concern(c)
 	c.Prove(p.Terms)
+	if err := p.keepSession(c); err != nil {
+		return nil, err
+	}
 	if err := latestFilings.Put(c.Tx, &latestFiling{ID: latestID, ProposalID: p.ID, ExpiresAt: p.ExpiresAt}); err != nil {
 		return nil, err
 	}

@@ -41,6 +41,9 @@ func Show(c *govern.Call, id string) (*View, error) {
 		return nil, err
 	}
 	view := p.View(c, true)
+	if view.Session, err = p.session(c); err != nil {
+		return nil, err
+	}
 	page, err := Comments.List(c.Tx, store.Query{Parent: p.ID, Paging: store.Paging{Limit: shownComments}})
 	view.Comments = page.Items
 	slices.Reverse(view.Comments)

@@ -41,6 +41,7 @@ type View struct {
 	Result      jsontext.Value  `json:"result,omitzero"`
 	Error       *Problem        `json:"error,omitzero"`
 	TextRemoved bool            `json:"text_removed,omitzero"`
+	Session     *SessionView    `json:"session,omitzero"`
 	Comments    []*Comment      `json:"comments,omitempty"`
 }
 

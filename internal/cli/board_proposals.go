@@ -144,6 +144,13 @@ func describeProposal(p *board.View) string {
 	if p.Subject != "" {
 		line("Subject", "%s", p.Subject)
 	}
+	if session := p.Session; session != nil {
+		line("Session", "%s", session.Summary)
+		line("Since", "calls that the requester has made on this server since it asked: %d", session.CallsSince)
+		for _, call := range session.LatestCalls {
+			line("", "#%d %s %s %s", call.AuditID, call.At.UTC().Format(time.RFC3339), call.Tool, string(call.Facts))
+		}
+	}
 	if p.TextRemoved {
 		line("Text", "its arguments and result are no longer kept")
 	}
