@@ -102,6 +102,7 @@ func (a *App) MCPHandler() http.Handler {
 		}
 		web.WriteAnswer(w, govern.AnswerOf(a.Tokens.Exchange(r.Context(), a.Engine, web.Bearer(r))))
 	})
+	a.MCPRoutes.HandleFunc("GET /ledger", a.Bridge.ServeInfo) // tells a command whose port this is
 	return a.traced(a.MCPRoutes)
 }
 

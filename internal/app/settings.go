@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/joho/godotenv"
@@ -20,25 +23,57 @@ import (
 // process's own environment, which child processes could inherit.
 type Settings map[string]string
 
-// LoadSettings lays the environment over a .env file, if there is one.
-func LoadSettings(dotenv string, environ []string) (Settings, error) {
-	settings := Settings{}
-	file, err := os.Open(dotenv)
-	if err == nil {
-		defer file.Close()
-		if settings, err = godotenv.Parse(transform.NewReader(file, unicode.BOMOverride(transform.Nop))); err != nil {
-			// The parser's message quotes the rest of the file, secrets and all.
-			return nil, fmt.Errorf("%s has a line that is not NAME=value, or a quote that is not closed", dotenv)
+// DotenvError reports a .env file that cannot be parsed.
+type DotenvError struct {
+	Path string
+	text string
+}
+
+// Error leaves out the parser's message, which quotes the rest of the file, secrets and all.
+func (e *DotenvError) Error() string {
+	return e.Path + " has a line that is not NAME=value, or a quote that is not closed"
+}
+
+// Mentions reports whether a line of the file starts with a name that has one of these prefixes.
+func (e *DotenvError) Mentions(prefixes []string) bool {
+	for line := range strings.Lines(e.text) {
+		name := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line), "export"))
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			return true
 		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	}
+	return false
+}
+
+// LoadSettings lays the environment over a .env file, if there is one. A folder
+// of that name, such as a Python virtualenv, is none.
+func LoadSettings(dotenv string, environ []string) (Settings, error) {
+	text, err := os.ReadFile(dotenv)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EISDIR) {
+		return EnvironmentSettings(environ), nil
+	} else if err != nil {
 		return nil, err
 	}
+	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return nil, fmt.Errorf("read %s: %w", dotenv, err)
+	}
+	settings, err := godotenv.UnmarshalBytes(text)
+	if err != nil {
+		return nil, &DotenvError{Path: dotenv, text: string(text)}
+	}
+	maps.Copy(settings, EnvironmentSettings(environ))
+	return settings, nil
+}
+
+// EnvironmentSettings returns the variables that are set and not empty.
+func EnvironmentSettings(environ []string) Settings {
+	settings := Settings{}
 	for _, variable := range environ {
 		if name, value, _ := strings.Cut(variable, "="); value != "" {
 			settings[name] = value
 		}
 	}
-	return settings, nil
+	return settings
 }
 
 // Get returns a setting, or "" if it is not set.

@@ -41,6 +41,12 @@ type Info struct {
 	Now      time.Time `json:"now"`
 }
 
+// ServeInfo answers with the Info.
+func (b *Bridge) ServeInfo(w http.ResponseWriter, _ *http.Request) {
+	writer := b.Board.Engine.Writer()
+	web.WriteAnswer(w, govern.AnswerOf(Info{LedgerID: writer.ID(), Now: writer.Now()}, nil))
+}
+
 // LoginOrder returns the order that gives a member a session, which is good only for reading.
 func LoginOrder(issuer *tokens.Issuer) *board.Order {
 	return board.DefineOrder("login", "/login", func(c *govern.Call, _ string, _ govern.NoInput) (tokens.Grant, error) {
@@ -52,10 +58,7 @@ func LoginOrder(issuer *tokens.Issuer) *board.Order {
 
 // Handler adds the bridge's routes to the mux, and guards all of it against other sites' pages.
 func (b *Bridge) Handler(mux *http.ServeMux) http.Handler {
-	mux.HandleFunc("GET /ledger", func(w http.ResponseWriter, _ *http.Request) {
-		writer := b.Board.Engine.Writer()
-		web.WriteAnswer(w, govern.AnswerOf(Info{LedgerID: writer.ID(), Now: writer.Now()}, nil))
-	})
+	mux.HandleFunc("GET /ledger", b.ServeInfo)
 	mux.HandleFunc("POST /votes", b.signedBody("vote", b.Board.Vote))
 	mux.HandleFunc("POST /claim", b.signedBody("claim", b.Board.Claim))
 	mux.HandleFunc("POST /recover", b.signedBody(authority.ActionRecover, b.Board.Recover))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,7 +22,7 @@ import (
 // memberFlags are the flags of any command that a member signs.
 type memberFlags struct {
 	KeyFile string `placeholder:"FILE" help:"Your keystore, or a file with your key in hex (BYLAW_KEY_FILE)."`
-	Bridge  string `placeholder:"URL" help:"The bridge, if it is not this data folder's (BRIDGE_PUBLIC_URL)."`
+	Bridge  string `placeholder:"URL" help:"The bridge, if it is not this data folder's."`
 	Yes     bool   `short:"y" help:"Sign without asking."`
 }
 
@@ -56,11 +55,6 @@ type boardCommand struct {
 	Acknowledge acknowledgeCommand `cmd:"" help:"Accept that the ledger has lost records, so that anchoring goes on."`
 }
 
-func (f *memberFlags) bridgeURL(sh *shell) string {
-	url := cmp.Or(f.Bridge, sh.endpoints().BridgeURL, sh.settings.Get("BRIDGE_PUBLIC_URL"), app.LocalURL(sh.settings.BridgeAddr()))
-	return strings.TrimSuffix(url, "/")
-}
-
 func (f *memberFlags) keyFile(sh *shell) string {
 	return cmp.Or(f.KeyFile, sh.settings.Get("BYLAW_KEY_FILE"))
 }
@@ -70,8 +64,12 @@ func (f *memberFlags) signer(sh *shell) (*member.Client, error) {
 	if f.keyFile(sh) == "" {
 		return nil, usageError("a member signs this: give your key with --key-file")
 	}
+	url, err := f.bridgeURL(sh)
+	if err != nil {
+		return nil, err
+	}
 	key, err := sh.readKey(f.keyFile(sh))
-	return &member.Client{URL: f.bridgeURL(sh), Key: key}, err
+	return &member.Client{URL: url, Key: key}, err
 }
 
 // reader returns a client that can read: with the member's key, as the data folder's operator, or from an earlier login.
@@ -79,7 +77,10 @@ func (f *memberFlags) reader(sh *shell) (client *member.Client, err error) {
 	if f.KeyFile != "" {
 		return f.signer(sh)
 	}
-	client = &member.Client{URL: f.bridgeURL(sh)}
+	client = new(member.Client)
+	if client.URL, err = f.bridgeURL(sh); err != nil {
+		return nil, err
+	}
 	if issuer, err := sh.issuer(); err == nil && f.Bridge == "" {
 		client.Session, err = issuer.Session(authority.Operator, time.Now(), ownTokenTTL)
 		return client, err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -70,14 +69,15 @@ func (sh *shell) callTool(seat, tool string, arguments jsontext.Value) error {
 
 func (sh *shell) remoteFor(seat string) (*mcp.Remote, error) {
 	key, token := sh.settings.Get("BYLAW_SEAT_KEY"), sh.settings.Get("BYLAW_SEAT_TOKEN")
-	if seat == "" {
-		if key == "" && token == "" {
-			return nil, usageError("say who calls, with --seat")
-		}
-		return mcp.NewRemote(sh.serviceURL(), key, token)
+	if seat == "" && key == "" && token == "" {
+		return nil, usageError("say who calls, with --seat")
 	}
-	if sh.settings.Get("BYLAW_URL")+sh.settings.Get("MCP_ADDR")+sh.settings.Get("DATABASE_URL")+sh.endpoints().MCPURL == "" {
-		return nil, errors.New("bylaw is not running on this data folder: start it with `bylaw up`, or give --data or BYLAW_URL")
+	url, err := sh.serviceURL()
+	if err != nil {
+		return nil, err
+	}
+	if seat == "" {
+		return mcp.NewRemote(url, key, token)
 	}
 	issuer, err := sh.issuer()
 	if err != nil {
@@ -86,7 +86,7 @@ func (sh *shell) remoteFor(seat string) (*mcp.Remote, error) {
 	if token, err = issuer.Sign(tokens.NewClaims(authority.Seat(seat), time.Now(), ownTokenTTL)); err != nil {
 		return nil, err
 	}
-	return mcp.NewRemote(sh.serviceURL(), "", token)
+	return mcp.NewRemote(url, "", token)
 }
 
 // issuer signs with the data folder's secret, and needs no database.

@@ -79,10 +79,7 @@ func Main(args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 
-	settings, err := app.LoadSettings(".env", os.Environ())
-	if err == nil {
-		err = run(&shell{ctx: ctx, settings: settings, in: os.Stdin, out: os.Stdout, errOut: os.Stderr}, args)
-	}
+	err := run(&shell{ctx: ctx, in: os.Stdin, out: os.Stdout, errOut: os.Stderr}, args)
 	if err == nil {
 		return 0
 	}
@@ -112,7 +109,12 @@ func run(sh *shell, args []string) error {
 		return usageError("%w; see `bylaw --help`", err)
 	}
 	sh.dataFlag, sh.json = line.Data, line.JSON
-	if sh.log, err = sh.settings.Logger(sh.errOut); err != nil {
+	if sh.settings == nil {
+		if err := sh.loadSettings(chosen.Command()); err != nil {
+			return err
+		}
+	}
+	if err := sh.startLog(); err != nil {
 		return err
 	}
 	defer sh.close()

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/tokens"
 )
 
@@ -45,7 +44,7 @@ func (c *connectCommand) Run(sh *shell) error {
 		program = "bylaw"
 		sh.notef("The config needs bylaw on the client's PATH: run `go install ./cmd/bylaw`.\n")
 	}
-	url := cmp.Or(sh.settings.Get("MCP_PUBLIC_URL"), sh.serviceURL())
+	url := sh.lastingServiceURL()
 	a, err := sh.openApp()
 	if err != nil {
 		return err
@@ -73,11 +72,6 @@ func (c *connectCommand) Run(sh *shell) error {
 		return sh.printJSON(map[string]map[string]stdioServer{"servers": {"bylaw": server}})
 	}
 	return sh.printJSON(map[string]map[string]stdioServer{"mcpServers": {"bylaw": server}})
-}
-
-// serviceURL returns where MCP is served.
-func (sh *shell) serviceURL() string {
-	return cmp.Or(sh.settings.Get("BYLAW_URL"), sh.endpoints().MCPURL, app.LocalURL(sh.mcpAddr())+"/mcp")
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=-]+$`)

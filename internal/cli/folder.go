@@ -18,7 +18,10 @@ import (
 
 const (
 	endpointsFile = "endpoints.json"
-	databaseName  = "bylaw"
+	lockFile      = "lock"
+	// nowhere is an address at which nothing can listen.
+	nowhere      = loopback + ":0"
+	databaseName = "bylaw"
 	// folderPatience is how long a command waits for another that has the folder to itself.
 	folderPatience = time.Minute
 )
@@ -38,14 +41,25 @@ type endpoints struct {
 	PracticeAgents map[string]string `json:"practice_agents,omitempty"`
 }
 
-// endpoints returns those of the data folder's `up`, or zero ones if it wrote none.
+// endpoints returns those of the data folder's `up`, or zero ones if it is not running.
 func (sh *shell) endpoints() (found endpoints) {
-	if dir, err := sh.dataDir(); err == nil {
-		if text, err := os.ReadFile(filepath.Join(dir, endpointsFile)); err == nil {
-			_ = json.Unmarshal(text, &found)
-		}
+	dir, err := sh.dataDir()
+	if err != nil {
+		return found
+	}
+	// A killed `up` leaves the file behind, as does copying its folder, but neither holds the lock.
+	if text, err := os.ReadFile(filepath.Join(dir, endpointsFile)); err == nil && inUse(dir) {
+		_ = json.Unmarshal(text, &found)
 	}
 	return found
+}
+
+// inUse reports whether a process has the data folder's lock.
+func inUse(dir string) bool {
+	lock := flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
 }
 
 // knownStopped reports whether the company is a data folder's, whose `up` is not running.
@@ -55,7 +69,7 @@ func (sh *shell) knownStopped() bool {
 
 // tryLock takes the data folder for this command alone, unless another process has it.
 func (sh *shell) tryLock(dir string) (bool, error) {
-	lock := flock.New(filepath.Join(dir, "lock"))
+	lock := flock.New(filepath.Join(dir, lockFile))
 	locked, err := lock.TryLock()
 	if err != nil || !locked {
 		return false, err
@@ -127,6 +141,9 @@ func (sh *shell) openApp() (*app.App, error) {
 	}
 	if sh.settings.Get("TEMPORAL_ADDRESS") == "" {
 		sh.settings["TEMPORAL_ADDRESS"] = sh.endpoints().TemporalAddress
+		if sh.knownStopped() {
+			sh.settings["TEMPORAL_ADDRESS"] = nowhere // the usual port may be another company's
+		}
 	}
 	return sh.openAppAt(url, nil)
 }

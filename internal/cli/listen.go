@@ -68,6 +68,16 @@ func (r *rememberedPorts) onAnyPort(part string, start func(addr string) (string
 	if err != nil {
 		return err
 	}
+	return r.remember(part, bound)
+}
+
+// servedMCP names the port that MCP last had, whether or not it could have any.
+const servedMCP = "mcp_served"
+
+// lastMCP returns that port, or 0. Earlier versions noted only a port that could be any.
+func (r *rememberedPorts) lastMCP() int { return cmp.Or(r.ports[servedMCP], r.ports["mcp"]) }
+
+func (r *rememberedPorts) remember(part, bound string) error {
 	_, port, _ := net.SplitHostPort(bound)
 	r.ports[part], _ = strconv.Atoi(port)
 	text, err := json.Marshal(r.ports)

@@ -119,7 +119,7 @@ func (s *stack) openPorts() (err error) {
 	}
 	s.urls.MCPURL, s.urls.BridgeURL = app.LocalURL(s.roles.MCP.Addr().String())+"/mcp", app.LocalURL(s.roles.Bridge.Addr().String())
 	s.settings["BRIDGE_ADDR"] = s.roles.Bridge.Addr().String() // for links, where there is no public URL
-	return nil
+	return s.ports.remember(servedMCP, s.roles.MCP.Addr().String())
 }
 
 func (s *stack) startDatabase() error {

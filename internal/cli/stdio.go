@@ -19,7 +19,11 @@ func (*stdioCommand) Run(sh *shell) error {
 	if key == "" && token == "" {
 		sh.notef("bylaw: neither BYLAW_SEAT_KEY nor BYLAW_SEAT_TOKEN is set, so each call needs seat_token; see `bylaw connect`.\n")
 	}
-	remote, err := mcp.NewRemote(sh.serviceURL(), key, token)
+	url, err := sh.serviceURL()
+	if err != nil {
+		return err
+	}
+	remote, err := mcp.NewRemote(url, key, token)
 	if err != nil {
 		return err
 	}
