@@ -16,7 +16,7 @@ func wireBoard(_ context.Context, a *App) error {
 	a.Engine.Register(board.Tools...)
 	a.Engine.Register(temporalns.StatusTool(a.Temporal))
 	a.Engine.Approvals = board.Approvals{}
-	a.Engine.Observers = append(a.Engine.Observers, board.RecountAfterPolicyChange)
+	a.Engine.Observers = append(a.Engine.Observers, board.ReviewAffected)
 	a.Board.Resolvers[board.Proposals.Kind] = board.ResolveProposal
 	a.Bridge.Orders = append(a.Bridge.Orders, a.Board.Orders()...)
 	a.Workflows = append(a.Workflows, func(registry worker.Registry) {

@@ -55,6 +55,18 @@ func PolicySubject(change PolicyChange) string {
 	return "policy " + change.Previous + " becomes " + change.Digest
 }
 
+// PolicyMerge stands beside a PolicyChange when other changes took effect between
+// the filing and the run, so that the board's change was made to a later policy.
+type PolicyMerge struct {
+	// Signed is the change that the proposal's Subject names.
+	Signed PolicyChange `json:"signed"`
+	// Members is the order of the board in the signed policy, which its digest depends on.
+	Members []string `json:"members"`
+}
+
+// Kind implements Evidence.
+func (PolicyMerge) Kind() string { return "policy_merge" }
+
 // PolicyPart is a piece of a policy's canonical JSON.
 type PolicyPart struct {
 	Index int    `json:"index"`

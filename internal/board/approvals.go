@@ -30,7 +30,7 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 			WithHint("Call without proposal_id to get a draft for this action.")
 	}
 	c.Origin = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Origin, p.Origin))))
-	approval := &govern.Approval{Terms: p.Terms, Salt: p.Salt, Refers: p.Refers}
+	approval := p.approval()
 	switch {
 	case p.State == Executed && p.Result != nil:
 		return approval, p.Result, nil
@@ -41,7 +41,11 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 	case p.State == Pending:
 		return nil, nil, p.notYetApproved()
 	}
-	return approval, nil, nil
+	return approval, nil, p.checkOrigin(c)
+}
+
+func (p *Proposal) approval() *govern.Approval {
+	return &govern.Approval{Terms: p.Terms, Salt: p.Salt, Refers: p.Refers}
 }
 
 func (p *Proposal) notYetApproved() error {
@@ -55,16 +59,25 @@ func (Approvals) Confirm(c *govern.Call) error {
 	if err != nil {
 		return err
 	}
-	const fileAgain = "Call without proposal_id to get a new draft."
-	switch {
-	case c.Subject != p.Subject || authority.ActionDigest(p.Salt, c.Arguments, c.Refers) != p.Digest:
-		return govern.Refuse(govern.ProposalMismatch, "proposal %s is stale: its tool, or what its arguments refer to, has changed since it was filed", p.ID).
-			WithHint(fileAgain)
-	case c.Class > p.Class:
-		return govern.Refuse(govern.ProposalMismatch, "proposal %s was approved as Class %d, and the action is now Class %d", p.ID, p.Class, c.Class).
-			WithHint(fileAgain)
-	case !p.Tally(c).Approved():
+	if err := p.checkTerms(c); err != nil {
+		return err
+	}
+	if !p.Tally(c).Approved() {
 		return p.notYetApproved()
+	}
+	return nil
+}
+
+const fileAgain = "Call without proposal_id to get a new draft."
+
+// checkTerms refuses an examined and classed action that is no longer the one that was filed.
+func (p *Proposal) checkTerms(action *govern.Call) error {
+	switch {
+	case action.Subject != p.Subject || authority.ActionDigest(p.Salt, action.Arguments, action.Refers) != p.Digest:
+		return p.stale("its tool, or what its arguments refer to, has changed since it was filed")
+	case action.Class > p.Class:
+		return govern.Refuse(govern.ProposalMismatch, "proposal %s was filed as Class %d, and the action is now Class %d", p.ID, p.Class, action.Class).
+			WithHint(fileAgain)
 	}
 	return nil
 }
@@ -74,6 +87,15 @@ func (Approvals) Spend(c *govern.Call, result jsontext.Value) error {
 	p, err := Proposals.Get(c.Tx, c.ProposalID)
 	if err != nil {
 		return err
+	}
+	if c.Tool.Replaces {
+		change, err := c.StagedItemChange()
+		if err != nil {
+			return err
+		}
+		if err := p.checkBasis(change); err != nil {
+			return err
+		}
 	}
 	if p.Result = result; result != nil {
 		return p.finish(c, Executed)
@@ -132,8 +154,7 @@ func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 	case refusal.Code == govern.ProposalRequired:
 		return p.recount(c, p.Tally(c))
 	}
-	p.Error = &Problem{Code: string(refusal.Code), Reason: refusal.Reason}
-	return p.Close(c, Failed)
+	return p.closeFor(c, refusal)
 }
 
 // holds reports whether a refusal lasts only until the board lifts it.

@@ -57,7 +57,13 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 		State: Pending, Title: filing.Title, Rationale: filing.Rationale, Manual: filing.Manual, Watcher: filing.Watcher,
 		Arguments: action.Arguments, Refers: action.Refers, Salt: salt, Reason: action.Reason,
 		FiledQuorum: c.Policy.Quorum(class), CreatedAt: c.Now, Private: action.Tool.Private, Outside: action.Tool.Outside,
-		Fleeting: action.Tool.Toolset == govern.ToolsetUpstream, Origin: c.Origin,
+		Fleeting: action.Tool.Toolset == govern.ToolsetUpstream, Origin: c.Origin, ItemID: action.Tried.ID,
+	}
+	if action.Tool.Replaces {
+		var err error
+		if p.Basis, err = basisOf(action.Tried.Before); err != nil {
+			return nil, err
+		}
 	}
 	p.concern(c)
 	c.Prove(p.Terms)
@@ -93,6 +99,9 @@ func findPending(c *govern.Call, latestID string) (*Proposal, error) {
 // means reports whether the same arguments still stand for the same thing. A
 // subject says that by itself, as what is referred to may include a report that ages.
 func (p *Proposal) means(action *govern.Call) bool {
+	if action.Tool.Replaces && p.checkBasis(action.Tried) != nil {
+		return false
+	}
 	return p.Subject == action.Subject && (p.Subject != "" || bytes.Equal(p.Refers, action.Refers))
 }
 
@@ -140,14 +149,40 @@ func create(c *govern.Call, in CreateInput) (*View, error) {
 var ProposeOrder = DefineOrder("propose", "/proposals", proposePolicy)
 
 func proposePolicy(c *govern.Call, _ string, in proposeInput) (*View, error) {
+	patch, err := in.patchOverPresent(c)
+	if err != nil {
+		return nil, err
+	}
 	return create(c, CreateInput{
-		Tool: "policy_update", Arguments: args.Free(`{"policy":` + in.Policy.String() + `}`),
+		Tool: "policy_update", Arguments: args.Free(`{"policy":` + patch.String() + `}`),
 		Title: in.Title, Rationale: in.Rationale,
 	})
 }
 
 type proposeInput struct {
-	Policy    args.Free `json:"policy" max:"1000000"`
-	Title     string    `json:"title" max:"300"`
-	Rationale string    `json:"rationale,omitzero"`
+	Policy args.Free `json:"policy" max:"1000000"`
+	// Base is the digest of the policy that the patch was written against, if that may be an earlier one.
+	Base      string `json:"base,omitzero" max:"64"`
+	Title     string `json:"title" max:"300"`
+	Rationale string `json:"rationale,omitzero"`
+}
+
+// patchOverPresent returns the patch that does to the present policy what the member's does to its base.
+func (in proposeInput) patchOverPresent(c *govern.Call) (args.Free, error) {
+	if in.Base == "" || in.Base == c.Policy.Digest {
+		return in.Policy, nil
+	}
+	base, err := c.PolicyWithDigest(in.Base)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := base.Patch(in.Policy)
+	if err != nil {
+		return nil, govern.Refuse(govern.Invalid, "policy: %.1000v", err)
+	}
+	merged, err := c.Policy.Merge(base, changed)
+	if err != nil {
+		return nil, govern.Refuse(govern.Conflict, "this change is stale: %.1000v", err).WithHint("Look at the present policy, and ask again.")
+	}
+	return c.Policy.PatchTo(merged)
 }

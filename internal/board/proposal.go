@@ -44,6 +44,10 @@ type Proposal struct {
 	CreatedAt   time.Time  `json:"created_at"`
 	ClosedAt    time.Time  `json:"closed_at,omitzero"`
 
+	// ItemID names the item that the action is about, and Basis how that stood, if the action replaces it.
+	ItemID string `json:"item_id,omitzero"`
+	Basis  Basis  `json:"basis,omitzero"`
+
 	// Origin is that of the call that filed it, which a token that the action makes stems from.
 	Origin []string `json:"origin,omitempty"`
 
@@ -92,14 +96,15 @@ type Problem struct {
 	Reason string `json:"reason,omitzero"`
 }
 
-// Proposals is every proposal. Its owner is the requester's short name.
+// Proposals is every proposal. Its owner is the requester's short name, and
+// while it is open its parent is the item that it is about.
 var Proposals = store.Table[Proposal]{
 	Kind:   "proposal",
 	States: []string{Pending, Approved, Executed, Failed, Unknown, Rejected, Expired, Withdrawn},
 	Index: func(p *Proposal) store.Meta {
 		meta := store.Meta{ID: p.ID, State: p.State, Owner: p.Requester.String()}
 		if p.Open() {
-			meta.Workflow, meta.Class = Workflow, &p.Class
+			meta.Workflow, meta.Class, meta.Parent = Workflow, &p.Class, p.ItemID
 			meta.Summary = p.Requester.String() + " asks the board to allow " + p.Tool
 		}
 		return meta
@@ -176,7 +181,12 @@ func (p *Proposal) notOpenTo(what string) *govern.Refusal {
 	if p.State == Approved && p.Started != nil {
 		state = "already running"
 	}
-	return govern.Refuse(govern.Conflict, "proposal %s is %s, so it is closed to %s", p.ID, state, what)
+	refusal := govern.Refuse(govern.Conflict, "proposal %s is %s, so it is closed to %s", p.ID, state, what)
+	// The reason for a private action's failure is not for every caller.
+	if p.Error != nil && p.Error.Reason != "" && !p.Private && !p.Fleeting {
+		refusal.Reason += ": " + p.Error.Reason
+	}
+	return refusal
 }
 
 func (p *Proposal) expiredRefusal() *govern.Refusal {

@@ -38,7 +38,7 @@ func (b *Board) review(ctx context.Context, id string, afterRun bool) (Progress,
 		case p.Stoppable() && !c.Before(p.ExpiresAt):
 			err = p.Close(c, Expired)
 		case p.Stoppable():
-			err = p.recount(c, p.Tally(c))
+			err = p.reconsider(c)
 		case p.State == Approved && (afterRun && p.Started.Unattended || !c.Before(p.Started.At.Add(effectGrace))):
 			err = p.lose(c)
 		}
@@ -52,6 +52,14 @@ func (b *Board) review(ctx context.Context, id string, afterRun bool) (Progress,
 		}
 		return progress, err
 	})
+}
+
+// reconsider closes a proposal that cannot succeed, and counts the votes of any other.
+func (p *Proposal) reconsider(c *govern.Call) error {
+	if refusal := p.obstacle(c); refusal != nil {
+		return p.closeFor(c, refusal)
+	}
+	return p.recount(c, p.Tally(c))
 }
 
 func (p *Proposal) progress(c *govern.Call) Progress {
@@ -91,12 +99,4 @@ func (b *Board) Execute(ctx context.Context, id string) (Progress, error) {
 	}
 	// A fault, an upstream that is not connected, or the proposal became runnable just now: Temporal tries again.
 	return progress, govern.Refuse(govern.Busy, "proposal %s has not run yet", id)
-}
-
-// RecountAfterPolicyChange is a govern observer: a new board or quorum can decide open proposals.
-func RecountAfterPolicyChange(c *govern.Call) error {
-	if c.Name == "policy_update" {
-		c.WakeAll(Workflow)
-	}
-	return nil
 }

@@ -82,6 +82,13 @@ func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
 	if tally.HasVoted(member.Name) {
 		return govern.Refuse(govern.Conflict, "%s has already voted on this proposal, and a vote is final", member.Name)
 	}
+	if refusal := p.obstacle(c); refusal != nil {
+		if err := p.closeFor(c, refusal); err != nil {
+			return err
+		}
+		c.Keep()
+		return p.notOpenTo("votes")
+	}
 	c.Prove(vote)
 	p.Votes = append(p.Votes, CastVote{Signed: vote, Member: member.Name, At: c.Now})
 	if err := p.save(c); err != nil {

@@ -15,7 +15,7 @@ import (
 type tokenCommand struct {
 	Issue  tokenIssueCommand  `cmd:"" default:"withargs" help:"Print a seat token (the default)."`
 	List   tokenListCommand   `cmd:"" help:"List the credentials that connect has made."`
-	Revoke tokenRevokeCommand `cmd:"" help:"End a token, or a credential and all its tokens."`
+	Revoke tokenRevokeCommand `cmd:"" help:"End a token, or a credential and all its tokens, and withdraw their proposals."`
 }
 
 type tokenIssueCommand struct {
@@ -77,8 +77,12 @@ func (c *tokenRevokeCommand) Run(sh *shell) error {
 	if err != nil {
 		return err
 	}
-	if revoked.Tokens > 0 {
-		return sh.result(revoked, "The token is revoked.\n")
+	var withdrawn string
+	if revoked.Proposals > 0 {
+		withdrawn = fmt.Sprintf("Proposals withdrawn: %d.\n", revoked.Proposals)
 	}
-	return sh.result(revoked, "Credentials revoked, with all their tokens: %d.\n", len(revoked.Credentials))
+	if revoked.Tokens > 0 {
+		return sh.result(revoked, "The token is revoked.\n%s", withdrawn)
+	}
+	return sh.result(revoked, "Credentials revoked, with all their tokens: %d.\n%s", len(revoked.Credentials), withdrawn)
 }

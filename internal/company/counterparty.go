@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/args"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rail"
@@ -66,7 +68,7 @@ type counterpartyUpdateInput struct {
 }
 
 var counterpartyUpdate = govern.Define(govern.Spec{
-	Name: "counterparty_update", Overwrites: true,
+	Name: "counterparty_update", Overwrites: true, Replaces: true,
 	Description: "Change a counterparty's name or details. The next payment then needs a co-signature again. " +
 		"A payment that was already executed keeps the old details, and one that was only proposed must be proposed again.",
 }, func(c *govern.Call, in counterpartyUpdateInput) (*CounterpartyView, error) {
@@ -79,8 +81,26 @@ var counterpartyUpdate = govern.Define(govern.Spec{
 		party.Details = in.Details
 	}
 	c.About(party.ID)
+	if err := reviewProposedPayments(c, party.ID); err != nil {
+		return nil, err
+	}
 	return party.view(), Counterparties.Put(c.Tx, party)
 })
+
+// reviewProposedPayments tells the proposals to pay a counterparty that its details may have changed.
+func reviewProposedPayments(c *govern.Call, partyID string) error {
+	intents, err := Payments.All(c.Tx, store.Query{States: store.Only(authority.PaymentCreated)})
+	var ids []string
+	for _, p := range intents {
+		if p.CounterpartyID == partyID {
+			ids = append(ids, p.ID)
+		}
+	}
+	if len(ids) > 0 {
+		board.ReviewProposalsAbout(c, ids...)
+	}
+	return err
+}
 
 var counterpartyList = govern.Define(govern.Spec{
 	Name: "counterparty_list", Read: true,

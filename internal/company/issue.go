@@ -79,7 +79,7 @@ type issueUpdateInput struct {
 }
 
 var issueUpdate = govern.Define(govern.Spec{
-	Name: "issue_update", Overwrites: true,
+	Name: "issue_update", Overwrites: true, Replaces: true,
 	Description: "Solve, drop, reopen, assign or reword an issue. What you leave out stays as it is.",
 }, func(c *govern.Call, in issueUpdateInput) (*Issue, error) {
 	if err := checkSeat(c, "owner", in.Owner); err != nil {

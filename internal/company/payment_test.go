@@ -125,7 +125,7 @@ func TestChangedDetailsNeverReachASignedPayment(t *testing.T) {
 	proposal := f.propose("finance", "payment_intent_execute", object{"id": proposed})
 	f.do("finance", "counterparty_update", object{"id": f.payee, "details": object{"account": "B"}})
 
-	f.pass(proposal.ID, 1)
+	require.ErrorContains(t, f.cast(proposal.ID, authority.Approve, 0).Err(), "stale")
 	require.Equal(t, "PROPOSAL_MISMATCH", f.Proposal(proposal.ID).Error.Code)
 	require.Equal(t, "created", f.payment(proposed).State)
 

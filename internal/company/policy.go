@@ -38,41 +38,38 @@ type policyUpdateResult struct {
 var policyUpdate = govern.DefineExamined(govern.Spec{
 	Name: policy.UpdateTool, Overwrites: true, MembersMayPropose: true,
 	Description: "Change the policy: limits, permissions, seats or the board. Always Class 4. Its proposal shows the board the diff, " +
-		"and what the change would have done to recent calls. It fails if the policy changes in the meantime.",
+		"and what the change would have done to recent calls. It goes stale if another change alters the same keys first.",
 }, examinePolicyUpdate, func(c *govern.Call, in policyUpdateInput) (*policyUpdateResult, error) {
-	next, change, err := candidate(c, in)
+	update, err := planPolicyUpdate(c, in)
 	if err != nil {
 		return nil, err
+	}
+	next := update.next
+	if update.signed.Previous != c.Policy.Digest {
+		c.Prove(authority.PolicyMerge{Signed: update.signed, Members: update.signedMembers})
 	}
 	if next.Handoffs != c.Policy.Handoffs {
 		c.WakeAll(HandoffWorkflow) // their timers follow the policy
 	}
+	change := authority.PolicyChange{Digest: next.Digest, Previous: c.Policy.Digest}
 	return &policyUpdateResult{change, policy.Diff(c.Policy, next)}, c.SetPolicy(next)
 })
 
 func examinePolicyUpdate(c *govern.Call, in policyUpdateInput) error {
-	if c.Approval != nil {
-		// The report that members signed stands: calls made since then would give another.
-		var signed PolicyReport
-		if err := json.Unmarshal(c.Approval.Refers, &signed); err != nil {
-			return err
-		}
-		if signed.Previous != c.Policy.Digest {
-			return govern.Refuse(govern.Conflict, "the proposal is stale: the policy has changed since it was filed").
-				WithHint("File the change again, against the present policy.")
-		}
-		c.Refers = c.Approval.Refers
-	}
-	next, change, err := candidate(c, in)
+	update, err := planPolicyUpdate(c, in)
 	if err != nil {
 		return err
 	}
-	c.Subject = authority.PolicySubject(change)
+	c.Subject = authority.PolicySubject(update.signed)
+	if c.Approval != nil {
+		// The report that members signed stands: calls made since then would give another.
+		c.Refers = c.Approval.Refers
+	}
 	if c.Approval != nil || !c.DryRun {
 		return nil
 	}
 	report, err := govern.Once(c, "report on "+c.Subject, func(ctx context.Context) (*PolicyReport, error) {
-		return ReportOn(ctx, c.DB(), c.Policy, next)
+		return ReportOn(ctx, c.DB(), c.Policy, update.next)
 	})
 	if err != nil {
 		return err
@@ -80,13 +77,37 @@ func examinePolicyUpdate(c *govern.Call, in policyUpdateInput) error {
 	return c.Refer(report)
 }
 
-func candidate(c *govern.Call, in policyUpdateInput) (*policy.Policy, authority.PolicyChange, error) {
-	next, err := c.Policy.Patch(in.Policy)
+// plannedUpdate is a change as members sign it, and what it makes of the present policy.
+type plannedUpdate struct {
+	signed        authority.PolicyChange
+	signedMembers []string
+	next          *policy.Policy
+}
+
+// planPolicyUpdate reads the patch against the policy that it was filed under,
+// since a list in it, such as the board, would undo what has been added since.
+func planPolicyUpdate(c *govern.Call, in policyUpdateInput) (*plannedUpdate, error) {
+	base := c.Policy
+	if c.Approval != nil {
+		var filed authority.PolicyChange
+		err := json.Unmarshal(c.Approval.Refers, &filed)
+		if err != nil {
+			return nil, err
+		}
+		if base, err = c.PolicyWithDigest(filed.Previous); err != nil {
+			return nil, err
+		}
+	}
+	changed, err := base.Patch(in.Policy)
 	switch {
 	case err != nil:
-		return nil, authority.PolicyChange{}, govern.Refuse(govern.Invalid, "policy: %.1000v", err)
-	case next.Digest == c.Policy.Digest:
-		return nil, authority.PolicyChange{}, govern.Refuse(govern.Invalid, "policy: this changes nothing in the present policy")
+		return nil, govern.Refuse(govern.Invalid, "policy: %.1000v", err)
+	case changed.Digest == base.Digest:
+		return nil, govern.Refuse(govern.Invalid, "policy: this changes nothing in the present policy")
 	}
-	return next, authority.PolicyChange{Digest: next.Digest, Previous: c.Policy.Digest}, nil
+	next, err := c.Policy.Merge(base, changed)
+	if err != nil {
+		return nil, govern.Refuse(govern.Conflict, "the proposal is stale: %.1000v", err).WithHint("File the change again, against the present policy.")
+	}
+	return &plannedUpdate{authority.PolicyChange{Digest: changed.Digest, Previous: base.Digest}, changed.MemberNames(), next}, nil
 }

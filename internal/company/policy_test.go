@@ -55,17 +55,6 @@ func TestAPolicyChangeCarriesItsImpactAndThenBinds(t *testing.T) {
 	require.Equal(t, report.Digest, as[object](f.do("growth", "policy_get", object{}))["digest"])
 }
 
-func TestAProposalAgainstAnOlderPolicyIsStale(t *testing.T) {
-	f := found(t)
-	first := f.propose("integrator", "policy_update", toolChange("forum_post", object{"class": 2}))
-	second := f.propose("integrator", "policy_update", toolChange("budget_set", object{"class": 0}))
-	f.pass(first.ID, 2)
-	f.pass(second.ID, 2)
-	require.Equal(t, board.Failed, f.Proposal(second.ID).State)
-	require.Contains(t, f.Proposal(second.ID).Error.Reason, "stale")
-	require.Equal(t, 2, f.View().Policy.Tools["budget_set"].Class)
-}
-
 func TestAChangeThatCannotStandIsRefusedBeforeAnyVote(t *testing.T) {
 	f := found(t)
 	for reason, change := range map[string]object{

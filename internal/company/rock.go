@@ -95,7 +95,7 @@ type rockUpdateInput struct {
 }
 
 var rockUpdate = govern.Define(govern.Spec{
-	Name: "rock_update", Overwrites: true,
+	Name: "rock_update", Overwrites: true, Replaces: true,
 	Description: "Say where a rock stands. For its owner and the integrator. To change what a rock is, drop it and create another.",
 }, func(c *govern.Call, in rockUpdateInput) (*Rock, error) {
 	rock, err := Rocks.Get(c.Tx, in.ID)

@@ -43,6 +43,8 @@ type Call struct {
 	Approval *Approval
 	// DryRun is set when Run is only asked whether the action could succeed.
 	DryRun bool
+	// Tried is what a Preview's dry run did to the item that it is About.
+	Tried ItemChange
 	// Unattended is set when bylaw runs an approved proposal, with no caller waiting.
 	Unattended bool
 
@@ -62,6 +64,8 @@ type Call struct {
 	keptLog  struct{ entries, evidence int }
 	effect   Effect
 	answer   Answer
+	// nextPolicy is set once the call has staged a policy.
+	nextPolicy *policy.Policy
 	// fleeting is set if the answer holds an upstream call's text.
 	fleeting bool
 	// recorded is set if the call is recorded even though it stages nothing.

@@ -25,6 +25,8 @@ const callTimeout = 90 * time.Second
 // Authenticator says whose token this is, or returns a Refusal.
 type Authenticator interface {
 	Authenticate(tx *store.Tx, token string) (agent authority.Agent, origin []string, err error)
+	// Revoked reports whether any token or credential of an origin has been revoked.
+	Revoked(tx *store.Tx, origin []string) (bool, error)
 }
 
 // Approvals is the gate that lets an action run under a proposal.

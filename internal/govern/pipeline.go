@@ -212,9 +212,18 @@ func (c *Call) tryOut() error {
 	trial := *c
 	trial.DryRun = true
 	trial.startRecord()
-	defer c.Rollback(c.Savepoint())
-	return c.Unguarded(func() error {
-		_, err := c.Tool.Run(&trial)
+	start := c.Savepoint()
+	defer c.Rollback(start)
+	return c.Unguarded(func() (err error) {
+		if _, err = c.Tool.Run(&trial); err != nil {
+			return err
+		}
+		c.Tried, err = trial.StagedItemChange()
+		// To a preview that follows another action in one transaction, that action's write is the present.
+		c.Rollback(start)
+		if staged := c.Staged(c.Tried.ID); staged != nil {
+			c.Tried.Before = staged
+		}
 		return err
 	})
 }
@@ -222,22 +231,31 @@ func (c *Call) tryOut() error {
 // Preview returns the call that this call's caller would make with the action,
 // permitted, examined, classed and tried out. Nothing of it is staged.
 func (c *Call) Preview(action *Action) (*Call, error) {
+	preview := c.previewOf(action)
+	return preview, preview.runPreview()
+}
+
+func (c *Call) previewOf(action *Action) *Call {
 	preview := &Call{
 		Action: action, Tx: c.Tx, Caller: c.Caller, Policy: c.Policy, Company: c.Company,
 		DryRun: true, engine: c.engine, shared: c.shared,
 	}
 	preview.startRecord()
+	return preview
+}
+
+func (c *Call) runPreview() error {
 	defer c.Rollback(c.Savepoint())
-	if err := preview.checkForm(); err != nil {
-		return nil, err
+	if err := c.checkForm(); err != nil {
+		return err
 	}
-	if action.Tool.Read || action.Tool.Files {
-		return nil, Refuse(Invalid, "%s cannot be proposed", action.Name).WithHint("Call it directly.")
+	if c.Tool.Read || c.Tool.Files {
+		return Refuse(Invalid, "%s cannot be proposed", c.Name).WithHint("Call it directly.")
 	}
-	if err := preview.classify(); err != nil {
-		return nil, err
+	if err := c.classify(); err != nil {
+		return err
 	}
-	return preview, preview.tryOut()
+	return c.tryOut()
 }
 
 func (c *Call) mutate() error {

@@ -133,6 +133,7 @@ func (c *Call) SetPolicy(next *policy.Policy) error {
 	c.Exec(`insert into policies (seq, digest, document) select max(seq), $1, $2 from ledger where kind = 'policy'`,
 		next.Digest, string(next.JSON))
 	c.ReleaseHeld()
+	c.nextPolicy = next
 	return nil
 }
 

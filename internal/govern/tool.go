@@ -32,6 +32,11 @@ type Spec struct {
 	WhilePaused bool
 	// Overwrites tells clients that the tool replaces or ends something.
 	Overwrites bool
+	// Replaces marks a tool that writes over the item that its call is About. A
+	// proposal for it goes stale when it would undo what was written since its filing.
+	Replaces bool
+	// Derives names the fields of that item which the tool works out afresh from the others, and so cannot undo.
+	Derives []string
 	// Private hides a proposal's arguments and result from other agents.
 	Private bool
 	// Outside marks a tool that reaches beyond the database as it runs.

@@ -13,7 +13,7 @@ func (o *Office) Tools() []*govern.Tool {
 			Description: "Build the unsigned A2A Agent Card of one of the company's faces, from its template in the policy.",
 		}, buildCard),
 		govern.Define(govern.Spec{
-			Name: "card_sign", Toolset: set, KeyOptional: true, Overwrites: true,
+			Name: "card_sign", Toolset: set, KeyOptional: true, Overwrites: true, Replaces: true,
 			Description: "Sign a face's Agent Card with the company's key, and publish it in place of the last one.",
 		}, o.signCard),
 		govern.Define(govern.Spec{
@@ -22,7 +22,7 @@ func (o *Office) Tools() []*govern.Tool {
 				"A valid card can be hired only for a skill that one of those covers.",
 		}, o.verifyCard),
 		govern.DefineExamined(govern.Spec{
-			Name: "card_certify", Toolset: set, KeyOptional: true, Outside: true, Overwrites: true,
+			Name: "card_certify", Toolset: set, KeyOptional: true, Outside: true, Overwrites: true, Replaces: true,
 			Description: "Have the board certify some skills of one outside Agent Card, until a date, and pin the keys that sign it. " +
 				"It replaces the board's earlier verdict on that card. A card that changes is no longer certified.",
 		}, func(c *govern.Call, in CertifyInput) error {

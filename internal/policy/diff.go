@@ -29,20 +29,36 @@ func diff(changes []Change, path string, before, after jsontext.Value) []Change 
 	if !wasObject || !isObject {
 		return append(changes, Change{path, before, after})
 	}
-	if path != "" {
-		path += "."
-	}
-	either := maps.Clone(old)
-	maps.Copy(either, next)
-	for _, key := range sortedKeys(either) {
-		changes = diff(changes, path+key, old[key], next[key])
+	for _, key := range keysOfEither(old, next) {
+		changes = diff(changes, pathTo(path, key), old[key], next[key])
 	}
 	return changes
 }
 
+const membersPath = "board.members"
+
+func pathTo(path, key string) string {
+	if path == "" {
+		return key
+	}
+	return path + "." + key
+}
+
+func keysOfEither[V any](a, b map[string]V) []string {
+	either := maps.Clone(a)
+	maps.Copy(either, b)
+	return sortedKeys(either)
+}
+
+func memberOrder(list jsontext.Value) []string {
+	var members []Member
+	_ = json.Unmarshal(list, &members) // partsOf has read it
+	return namesOf(members)
+}
+
 func partsOf(path string, value jsontext.Value) (map[string]jsontext.Value, bool) {
 	parts := map[string]jsontext.Value{}
-	if path != "board.members" {
+	if path != membersPath {
 		return parts, value.Kind() == '{' && json.Unmarshal(value, &parts) == nil
 	}
 	var members []jsontext.Value

@@ -30,6 +30,8 @@ type Credential struct {
 	Seat      string    `json:"seat"`
 	State     string    `json:"state"`
 	CreatedAt time.Time `json:"created_at"`
+	// Voided is set if it ended with all the others after a restore, and so is under no suspicion.
+	Voided bool `json:"voided,omitzero"`
 }
 
 // Credentials is every credential.

@@ -2,10 +2,13 @@ package tokens
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/store"
 )
@@ -50,41 +53,75 @@ func checkRevocations(tx *store.Tx, claims *Claims) error {
 	return nil
 }
 
+// Revoked implements govern.Authenticator.
+func (*Issuer) Revoked(tx *store.Tx, origin []string) (bool, error) {
+	for _, id := range origin {
+		token, err := revokedTokens.Cached(tx, id)
+		if token != nil || err != nil {
+			return err == nil, err
+		}
+		credential, err := Credentials.Cached(tx, id)
+		if credential != nil && credential.State != Active && !credential.Voided || err != nil {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
 // Revocation says what was revoked.
 type Revocation struct {
 	Tokens      int           `json:"tokens"`
 	Credentials []*Credential `json:"credentials"`
+	// Proposals counts those that were withdrawn.
+	Proposals int `json:"proposals"`
+
+	// origins holds the ids that proposals may stem from.
+	origins []string
 }
 
-// Revoke ends a token, or the credentials with this text, id or name, and all
-// tokens that stem from them. It binds every replica at once.
+// Revoke ends a token, or the credentials with this text, id or name, and all tokens
+// that stem from them. It binds every replica at once, and then withdraws their proposals.
 func (i *Issuer) Revoke(ctx context.Context, engine *govern.Engine, by authority.Agent, what string) (Revocation, error) {
-	what = strings.TrimSpace(what)
-	return govern.Do(ctx, engine, by, "token_revoke", func(c *govern.Call) (Revocation, error) {
+	revocation, err := govern.Do(ctx, engine, by, "token_revoke", func(c *govern.Call) (Revocation, error) {
 		c.Record.EventType = "REVOCATION"
-		if claims, err := i.parse(what); err == nil {
-			return Revocation{Tokens: 1}, revokedTokens.Put(c.Tx, &revokedToken{ID: tokenID(what), ExpiresAt: claims.ExpiresAt.Time})
-		}
-		all, err := Credentials.All(c.Tx, store.Query{})
-		if err != nil {
-			return Revocation{}, err
-		}
-		var revocation Revocation
-		for _, credential := range all {
-			if what != credential.ID && what != credential.Name && Credentials.NamedID(what) != credential.ID {
-				continue
-			}
-			credential.State = Revoked
-			c.About(credential.ID)
-			if err := Credentials.Put(c.Tx, credential); err != nil {
-				return Revocation{}, err
-			}
-			revocation.Credentials = append(revocation.Credentials, credential)
-		}
-		if revocation.Credentials == nil {
-			return revocation, govern.Refuse(govern.NotFound, "that is neither a token of this server nor a credential's text, id or name").
-				WithHint("`bylaw token list` shows the credentials.")
-		}
-		return revocation, nil
+		return i.revoke(c, strings.TrimSpace(what))
 	})
+	if err != nil || len(revocation.origins) == 0 {
+		return revocation, err
+	}
+	if revocation.Proposals, err = board.WithdrawRevoked(ctx, engine, revocation.origins); err != nil {
+		err = fmt.Errorf("it is revoked, but not all its proposals are withdrawn yet, so revoke it again: %w", err)
+	}
+	return revocation, err
+}
+
+func (i *Issuer) revoke(c *govern.Call, what string) (revocation Revocation, err error) {
+	if claims, err := i.parse(what); err == nil {
+		token := &revokedToken{ID: tokenID(what), ExpiresAt: claims.ExpiresAt.Time}
+		revocation.Tokens = 1
+		if slices.Contains(claims.Audience, seatAudience) { // a session files nothing
+			revocation.origins = []string{token.ID}
+		}
+		return revocation, revokedTokens.Put(c.Tx, token)
+	}
+	all, err := Credentials.All(c.Tx, store.Query{})
+	if err != nil {
+		return revocation, err
+	}
+	for _, credential := range all {
+		if what != credential.ID && what != credential.Name && Credentials.NamedID(what) != credential.ID {
+			continue
+		}
+		credential.State, credential.Voided = Revoked, false
+		c.About(credential.ID)
+		if err := Credentials.Put(c.Tx, credential); err != nil {
+			return revocation, err
+		}
+		revocation.Credentials, revocation.origins = append(revocation.Credentials, credential), append(revocation.origins, credential.ID)
+	}
+	if revocation.Credentials == nil {
+		return revocation, govern.Refuse(govern.NotFound, "that is neither a token of this server nor a credential's text, id or name").
+			WithHint("`bylaw token list` shows the credentials.")
+	}
+	return revocation, nil
 }

@@ -24,7 +24,7 @@ var voidings = store.Table[voiding]{
 func VoidAll(c *govern.Call) error {
 	active, err := Credentials.All(c.Tx, store.Query{States: []string{Active}})
 	for i := 0; err == nil && i < len(active); i++ {
-		active[i].State = Revoked
+		active[i].State, active[i].Voided = Revoked, true
 		err = Credentials.Put(c.Tx, active[i])
 	}
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/policy"
 )
 
 // approvals checks that an action which ran under a proposal had a quorum of
@@ -20,10 +21,10 @@ type approvals struct {
 }
 
 type proposal struct {
-	terms       authority.Terms
-	filedQuorum int
-	votes       []authority.Vote
-	ended       string // how, if it has
+	terms      authority.Terms
+	filedUnder *policy.Policy
+	votes      []authority.Vote
+	ended      string // how, if it has
 }
 
 func newApprovals(l *ledger) rule {
@@ -48,7 +49,10 @@ func (a *approvals) file(s *step) error {
 	if a.proposals.entries[terms.ID] != nil {
 		return fmt.Errorf("it files proposal %.40q a second time", terms.ID)
 	}
-	a.proposals.put(terms.ID, &proposal{terms: *terms, filedQuorum: a.policy.Quorum(terms.Class)}, s.at)
+	if a.policy == nil {
+		return errors.New("it files a proposal before there is a policy")
+	}
+	a.proposals.put(terms.ID, &proposal{terms: *terms, filedUnder: a.policy}, s.at)
 	return nil
 }
 
@@ -93,7 +97,7 @@ func (a *approvals) close(s *step) error {
 }
 
 func (a *approvals) tally(p *proposal) authority.Tally {
-	return p.terms.Count(a.pins.LedgerID, a.policy, p.filedQuorum, p.votes)
+	return p.terms.Count(a.pins.LedgerID, a.policy, p.filedUnder.Quorum(p.terms.Class), p.votes)
 }
 
 func (p *proposal) end(how string) { p.ended, p.votes = how, nil }
@@ -107,7 +111,7 @@ func (a *approvals) use(s *step) error {
 		return fmt.Errorf("%.64q ran as approved, but %w", s.tool(), err)
 	}
 	p.end(fmt.Sprintf("was already used by record %d", s.SequenceNumber))
-	s.approval = &p.terms
+	s.approval, s.filedUnder = &p.terms, p.filedUnder
 	a.used++
 	return nil
 }

@@ -262,6 +262,47 @@ func TestForgedPolicies(t *testing.T) {
 	})
 }
 
+func TestAMergedPolicyIsTheSignedChangeAndNoOther(t *testing.T) {
+	const signedChange = "proposals: {ttl: 2d}"
+	// run files the signed change, lets another pass first, and then makes a change in the first one's name.
+	run := func(c *Company, meanwhile, made string, alter func(*authority.PolicyMerge)) (record int64) {
+		signed := Must(c.Policy.PatchYAML([]byte(signedChange)))
+		merge := authority.PolicyMerge{Signed: authority.PolicyChange{Previous: c.Policy.Digest, Digest: signed.Digest}, Members: signed.MemberNames()}
+		terms := passed(c, policy.UpdateTool, 4, authority.PolicySubject(merge.Signed))
+		changePolicy(c, meanwhile)
+		next := Must(c.Policy.PatchYAML([]byte(made)))
+		if alter != nil {
+			alter(&merge)
+		}
+		c.Write(Approved(terms), authority.PolicyChange{Previous: c.Policy.Digest, Digest: next.Digest}, merge)
+		record = c.Last
+		c.WritePolicy(next)
+		return record
+	}
+	const other = "tools: {vto_update: {class: 4}}"
+	honest := founded()
+	run(honest, other, signedChange, nil)
+	require.NotContains(t, requireValid(t, honest).String(), "no rule for")
+
+	for name, forged := range map[string]struct {
+		meanwhile, made string
+		alter           func(*authority.PolicyMerge)
+	}{
+		"another value":               {other, "proposals: {ttl: 9d}", nil},
+		"a further key":               {other, signedChange + "\ncharter: Anything goes.", nil},
+		"undoing the change between":  {other, signedChange + "\ntools: {vto_update: {class: 3}}", nil},
+		"over a key that had changed": {"proposals: {ttl: 1d}", signedChange, nil},
+		"a member left out":           {other, signedChange, func(m *authority.PolicyMerge) { m.Members = m.Members[1:] }},
+		"another subject":             {other, signedChange, func(m *authority.PolicyMerge) { m.Signed.Digest = "" }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := founded()
+			record := run(c, forged.meanwhile, forged.made, forged.alter)
+			requireFault(t, judge(t, c, c.Export, verify.Options{}), record, "than the one that the board signed")
+		})
+	}
+}
+
 func TestClaimAndRecovery(t *testing.T) {
 	chair, recovery, successor := NewMember("chair"), NewMember("recovery"), NewMember("chair")
 	claim := func(c *Company, claim authority.Claim, from *policy.Policy, more ...authority.Evidence) int64 {

@@ -17,15 +17,25 @@ type policyChanges struct {
 	*ledger
 	claim     *authority.Claim // the last one
 	claiming  bool             // its policy's text is still to come
+	merging   *merge           // its policy's text is still to come
 	claimedAt int64
 	passed    int64
 	recovered int64
+}
+
+// merge is a signed change that was made to a later policy than it was filed under.
+type merge struct {
+	authority.PolicyMerge
+	base *policy.Policy
 }
 
 func (p *policyChanges) check(s *step) error {
 	if s.replaced != nil && p.claiming {
 		p.claiming = false
 		return p.checkOnlyMembersChanged(s.replaced)
+	}
+	if s.replaced != nil && p.merging != nil {
+		return p.checkSameChange(s.replaced)
 	}
 	change, err := evidence[authority.PolicyChange](s)
 	if err != nil || change == nil || p.policy == nil {
@@ -39,10 +49,29 @@ func (p *policyChanges) check(s *step) error {
 	}
 	if terms := s.approval; terms == nil || terms.Class != policy.MaxClass || terms.Tool != policy.UpdateTool {
 		return errors.New("it changes the policy without a Class 4 proposal")
-	} else if terms.Subject != authority.PolicySubject(*change) {
+	}
+	signed := *change
+	merged, err := evidence[authority.PolicyMerge](s)
+	if err != nil {
+		return err
+	} else if merged != nil {
+		signed, p.merging = merged.Signed, &merge{*merged, s.filedUnder}
+	}
+	if s.approval.Subject != authority.PolicySubject(signed) || merged != nil && signed.Previous != s.filedUnder.Digest {
 		return errors.New("it sets a policy other than the one that the board signed")
 	}
 	p.passed++
+	return nil
+}
+
+// checkSameChange makes the change that took effect to the policy that members saw,
+// which must give the very policy that they signed.
+func (p *policyChanges) checkSameChange(replaced *replacement) error {
+	merged := p.merging
+	p.merging = nil
+	if digest := merged.base.DigestAfter(replaced.before, p.policy, merged.Members); digest == "" || digest != merged.Signed.Digest {
+		return &audit.Fault{Record: replaced.record, Reason: "it makes another change to the policy than the one that the board signed"}
+	}
 	return nil
 }
 
@@ -71,7 +100,7 @@ func (p *policyChanges) checkOnlyMembersChanged(replaced *replacement) error {
 
 func (p *policyChanges) finish(report *Report) error {
 	if p.passed > 0 {
-		report.checked("%s: passed as Class 4, over that very policy", count(p.passed, "policy change"))
+		report.checked("%s: passed as Class 4, over that very change", count(p.passed, "policy change"))
 	}
 	if p.recovered > 0 {
 		report.checked("%s of the sole member: signed by the recovery key", count(p.recovered, "replacement"))

@@ -68,6 +68,8 @@ type step struct {
 	agent authority.Agent
 	// approval is the proposal that the action ran under, fully checked, or nil.
 	approval *authority.Terms
+	// filedUnder is the policy that was in force when that proposal was filed.
+	filedUnder *policy.Policy
 	// request is the member's request in the record, or nil. If member is set,
 	// that member of the board signed it, in time, and it was not used before.
 	request *authority.Request

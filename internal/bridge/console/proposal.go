@@ -17,8 +17,8 @@ type proposalView struct {
 	meaning
 	// Open is set while the action might yet run, and Cosign if bylaw itself asks.
 	Open, Cosign bool
-	// Stale is set for a policy change that another has overtaken.
-	Stale     bool
+	// Overtaken is set for a policy change that will be merged into a later policy.
+	Overtaken bool
 	Deadline  time.Time
 	Grants    []*attest.DelegationView
 	Signers   []signer
@@ -42,7 +42,7 @@ func (v *visit) showProposal(it *item) error {
 		return err
 	}
 	shown.Open = p.Stoppable() && shown.State != board.Expired
-	shown.Stale = shown.Open && shown.Report != nil && shown.Report.Previous != v.Policy.Digest
+	shown.Overtaken = shown.Open && shown.Report != nil && shown.Report.Previous != v.Policy.Digest
 	shown.Signers = signers(shown.View, v.Policy, shown.Open)
 	if shown.Grants, err = v.grantsOf(p.Requester); err != nil {
 		return err

@@ -1,0 +1,74 @@
+package govern
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// ItemChange is what an action does to the item that it is About.
+type ItemChange struct {
+	ID string
+	// Before and After are its JSON, for a tool that Replaces. Before is nil for a new item.
+	Before, After []byte
+	// Derived is the tool's Derives.
+	Derived []string
+}
+
+// StagedItemChange returns what the call's Run has staged for its item.
+func (c *Call) StagedItemChange() (change ItemChange, err error) {
+	if change.ID = c.Record.ActionDetail.ItemID; c.Tool.Replaces {
+		change.After, change.Derived = c.Staged(change.ID), c.Tool.Derives
+		change.Before, err = c.Stored(change.ID)
+	}
+	return change, err
+}
+
+// PreviewFiled is Preview for the action of an open proposal, as its requester would
+// run it once approved. A tool that reaches outside is only permitted, and not tried out.
+func (c *Call) PreviewFiled(requester authority.Agent, action *Action, approval *Approval) (preview *Call, err error) {
+	preview = c.previewOf(action)
+	preview.Caller, preview.Approval = requester, approval
+	err = c.Unguarded(func() error {
+		if action.Tool.Outside {
+			return preview.permit(action.Tool)
+		}
+		return preview.runPreview()
+	})
+	return preview, err
+}
+
+// NextPolicy returns the policy that is in force once the call has committed.
+func (c *Call) NextPolicy() *policy.Policy {
+	if c.nextPolicy != nil {
+		return c.nextPolicy
+	}
+	return c.Policy
+}
+
+// PolicyWithDigest returns a policy that is, or once was, in force.
+func (c *Call) PolicyWithDigest(digest string) (*policy.Policy, error) {
+	if digest == c.Policy.Digest {
+		return c.Policy, nil
+	}
+	type key struct{ digest string }
+	return store.Cached(c.Tx, key{digest}, func() (*policy.Policy, error) {
+		var document []byte
+		err := c.DB().QueryRow(c.Context(), `select document from policies where digest = $1 limit 1`, digest).Scan(&document)
+		switch {
+		case errors.Is(err, pgx.ErrNoRows):
+			return nil, Refuse(NotFound, "this company never had a policy with the digest %.64q", digest)
+		case err != nil:
+			return nil, err
+		case canon.Hash(document) != digest:
+			return nil, fmt.Errorf("the stored policy %s was changed outside bylaw", digest)
+		}
+		return policy.FromJSON(document)
+	})
+}
