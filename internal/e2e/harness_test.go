@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -70,6 +71,7 @@ type setup struct {
 	policy string   // YAML
 	args   []string // for up
 	env    []string // NAME=value
+	binary string   // if not today's
 }
 
 // company is a running `bylaw up` with a board of three. Starting one takes a
@@ -77,9 +79,10 @@ type setup struct {
 type company struct {
 	program
 	drive.Endpoints
-	service *drive.Service // nil while it is down
-	board   []drive.Member
-	upArgs  []string
+	service  *drive.Service // nil while it is down
+	board    []drive.Member
+	upArgs   []string
+	ledgerID string // once workflowID has read it
 }
 
 // up founds a company. When the test ends, its ledger must verify and it must stop cleanly.
@@ -87,6 +90,7 @@ func up(t *testing.T, s setup) *company {
 	t.Helper()
 	testenv.NeedPostgres(t)
 	c := &company{program: newProgram(t, s.env...)}
+	c.Path = cmp.Or(s.binary, c.Path)
 	board, policyFile, err := drive.NewBoard(c.Dir, s.policy)
 	require.NoError(t, err)
 	c.board, c.upArgs = board, append([]string{"--any-ports", "--policy", policyFile}, s.args...)
