@@ -60,6 +60,20 @@ func setDeskOpen(c *govern.Call, open bool) error {
 	return cmp.Or(notice.SetWanted(c, open), desks.Put(c.Tx, &desk{Open: open, Digested: head.Size}))
 }
 
+// TellOfClockStep tells the board of a clock that went back, without waiting for
+// a quiet spell that was timed by the other clock.
+func TellOfClockStep(c *govern.Call) error {
+	d, err := desks.Find(c.Tx, notice.DeskID)
+	if err != nil || d == nil {
+		return err
+	}
+	d.SentAt, d.QuietUntil, d.DigestedAt = time.Time{}, time.Time{}, time.Time{}
+	if err := desks.Put(c.Tx, d); err != nil {
+		return err
+	}
+	return notice.Post(c, notice.Notice{Kind: notice.ClockStepped, Text: "Check the time: " + c.Company.PauseCause() + "."})
+}
+
 // NudgeDigest is an observer that has the board hear at once of the first Class 1
 // action after a quiet spell. Those that follow wait for the desk's own timer.
 func (o *Outbox) NudgeDigest(c *govern.Call) error {

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/authority"
@@ -79,7 +80,7 @@ var Bulletins = store.Table[Message]{
 func (m *Message) meta(summary string) store.Meta {
 	meta := store.Meta{ID: m.ID, State: m.State, Owner: m.Seat}
 	if m.State == Pending {
-		meta.Workflow, meta.Summary = Workflow, summary
+		meta.Workflow, meta.Summary, meta.DueAt = Workflow, summary, cmp.Or(m.NextAttemptAt, m.CreatedAt)
 	}
 	return meta
 }

@@ -122,7 +122,7 @@ func TestABurstBecomesADigestThatBuriesNothing(t *testing.T) {
 	f := start(t, webhook.asWebhook())
 	f.propose("The first")
 	require.Len(t, f.heard(webhook), 1)
-	f.Advance(-time.Minute) // so that no slowness of the test ends the quiet
+	f.Advance(-50 * time.Second) // so that no slowness of the test ends the quiet
 	for range 30 {
 		f.propose("One of many")
 	}

@@ -162,7 +162,7 @@ func (r *Relay) deliver(ctx context.Context, wake wake) error {
 		attributes = append(attributes, temporalns.Class.ValueSet(*wake.Class))
 	}
 	options := client.StartWorkflowOptions{
-		ID: temporalns.WorkflowID(wake.Workflow, wake.Item), TaskQueue: r.TaskQueue,
+		ID: temporalns.WorkflowID(r.Writer.ID(), wake.Workflow, wake.Item), TaskQueue: r.TaskQueue,
 		WorkflowIDReusePolicy:    enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 		StaticSummary:            wake.Summary, TypedSearchAttributes: temporal.NewSearchAttributes(attributes...),

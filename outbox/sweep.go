@@ -26,9 +26,9 @@ const (
 // Sweep mends Temporal from Postgres: it restarts the workflow of any open item
 // that has none, after setting up again whatever Temporal has lost.
 type Sweep struct {
-	Pool      *pgxpool.Pool
-	Temporal  client.Client
-	TaskQueue string
+	Pool     *pgxpool.Pool
+	Temporal client.Client
+	LedgerID string
 	// Prepare creates the namespace, schedules and the like, if they are missing.
 	Prepare func(context.Context) error
 	Log     *slog.Logger
@@ -69,7 +69,7 @@ func (s *Sweep) Once(ctx context.Context) error {
 		select workflow, id from items where workflow is not null
 		except select workflow, item from outbox where due_at < 'infinity'`)
 	_, err := pgx.ForEachRow(rows, []any{&workflow, &item}, func() error {
-		lost[temporalns.WorkflowID(workflow, item)] = item
+		lost[temporalns.WorkflowID(s.LedgerID, workflow, item)] = item
 		return nil
 	})
 	if err != nil {
@@ -77,7 +77,7 @@ func (s *Sweep) Once(ctx context.Context) error {
 	}
 
 	request := &workflowservice.ListWorkflowExecutionsRequest{
-		PageSize: 1000, Query: fmt.Sprintf("ExecutionStatus = 'Running' and TaskQueue = '%s'", s.TaskQueue),
+		PageSize: 1000, Query: fmt.Sprintf("ExecutionStatus = 'Running' and TaskQueue = '%s'", temporalns.TaskQueue(s.LedgerID)),
 	}
 	for more := true; more && len(lost) > 0; {
 		page, err := s.Temporal.ListWorkflow(ctx, request)

@@ -59,10 +59,12 @@ func (t *tour) anchoring() {
 
 const anchoringRun = "anchoring, start to confirmation"
 
+// The ids of these workflows do not depend on the ledger's.
+
 // awaitStart keeps an item open until its workflow has started. Otherwise that would find it closed, and have nothing to do.
 func (t *tour) awaitStart(workflow, id string) string {
 	t.onceStarted(workflow, func() error {
-		_, err := t.temporal.DescribeWorkflowExecution(t.ctx, temporalns.WorkflowID(workflow, id), "")
+		_, err := t.temporal.DescribeWorkflowExecution(t.ctx, temporalns.WorkflowID("", workflow, id), "")
 		return err
 	})
 	return id
@@ -72,7 +74,7 @@ func (t *tour) awaitStart(workflow, id string) string {
 func (t *tour) awaitEnd(workflow, id, expected string) {
 	var state string
 	t.onceStarted(workflow, func() error {
-		return t.temporal.GetWorkflow(t.ctx, temporalns.WorkflowID(workflow, id), "").Get(t.ctx, &state)
+		return t.temporal.GetWorkflow(t.ctx, temporalns.WorkflowID("", workflow, id), "").Get(t.ctx, &state)
 	})
 	t.expect(state, expected)
 }

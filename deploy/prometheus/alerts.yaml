@@ -27,6 +27,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Workflows are not being woken. Calls still commit; check Temporal.
+      - alert: BylawItemsOverdue
+        expr: max(bylaw_overdue_items) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Workflows have not moved items on in time. See the log, and the Temporal UI.
       - alert: BylawRefusals
         # A draft proposal and a pause are refusals by design.
         expr: >-

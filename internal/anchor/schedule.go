@@ -57,7 +57,7 @@ func (o Outcome) State() string {
 
 // EnsureSchedule creates the ledger's schedule, or brings its interval up to date.
 func EnsureSchedule(ctx context.Context, temporalClient client.Client, ledgerID string, every time.Duration) error {
-	id := temporalns.WorkflowID(Workflow, ledgerID)
+	id := temporalns.WorkflowID(ledgerID, Workflow, ledgerID)
 	every = max(every.Round(time.Second), time.Second) // all that a schedule can keep
 	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: every}}}
 	action := &client.ScheduleWorkflowAction{
@@ -91,7 +91,7 @@ func EnsureSchedule(ctx context.Context, temporalClient client.Client, ledgerID 
 // under way may have picked its checkpoint already; runs can safely overlap.
 func Run(ctx context.Context, temporalClient client.Client, ledgerID string) (outcome Outcome, err error) {
 	run, err := temporalClient.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: temporalns.WorkflowID(Workflow, uuid.NewString()), TaskQueue: temporalns.TaskQueue(ledgerID),
+		ID: temporalns.WorkflowID(ledgerID, Workflow, uuid.NewString()), TaskQueue: temporalns.TaskQueue(ledgerID),
 		StaticSummary: summary, WorkflowExecutionTimeout: runTimeout,
 	}, Workflow, maxPatience)
 	if err == nil {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+
+	"github.com/bylaw/bylaw/internal/ledger"
 )
 
 // readinessLife is how long one check answers for, so that strangers cannot load the database with probes.
@@ -64,6 +66,9 @@ func (h *health) check() (problem string, err error) {
 	defer cancel()
 	if _, err := h.app.Engine.View(ctx); err != nil {
 		return "the ledger cannot be written; see the log", err
+	}
+	if err := ledger.CheckWritable(ctx, h.app.Pool); err != nil {
+		return "the database takes no writes", err
 	}
 	if h.needsTemporal.Load() {
 		if _, err := h.app.Temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {

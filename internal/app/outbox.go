@@ -37,6 +37,7 @@ func wireOutbox(_ context.Context, a *App) error {
 	a.Outbox = o
 	a.Engine.Register(outbox.Tools...)
 	a.Engine.Observers = append(a.Engine.Observers, o.NudgeDigest)
+	a.Engine.ClockStepped = outbox.TellOfClockStep
 	a.Board.Resolvers[outbox.Posts.Kind] = outbox.ResolvePost
 	a.Bridge.Orders = append(a.Bridge.Orders, outbox.RequeueOrder)
 	a.BeforeWork = append(a.BeforeWork, o.Announce)

@@ -53,7 +53,7 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 				return err
 			}
 		}
-		sweep := &outbox.Sweep{Pool: a.Pool, Temporal: a.Temporal, TaskQueue: a.TaskQueue, Prepare: a.PrepareTemporal, Log: a.Log}
+		sweep := &outbox.Sweep{Pool: a.Pool, Temporal: a.Temporal, LedgerID: a.Writer.ID(), Prepare: a.PrepareTemporal, Log: a.Log}
 		loops = append(loops, a.runWorker, sweep.Run)
 	}
 	a.health.needsTemporal.Store(roles.MCP == nil)

@@ -14,7 +14,11 @@ import (
 	"github.com/bylaw/bylaw/internal/upstream"
 )
 
-const healthTimeout = 3 * time.Second
+const (
+	healthTimeout = 3 * time.Second
+	// overdueAfter leaves a workflow time for a slow step, and the sweep time to restart it.
+	overdueAfter = 10 * time.Minute
+)
 
 // Status is how the company stands.
 type Status struct {
@@ -29,7 +33,9 @@ type Status struct {
 	FailedPosts      int    `json:"failed_posts"`
 	TemporalAnswers  bool   `json:"temporal_answers"`
 	// Backlog counts wake-ups that have yet to reach Temporal.
-	Backlog   int               `json:"backlog"`
+	Backlog int `json:"backlog"`
+	// Overdue counts items that their workflows have failed to move on.
+	Overdue   int               `json:"overdue"`
 	Anchoring *anchor.Status    `json:"anchoring"`
 	Upstreams []upstream.Health `json:"upstreams,omitempty"`
 	// Gap waits for a member to acknowledge it.
@@ -69,6 +75,15 @@ func (a *App) Status(ctx context.Context) (*Status, error) {
 		return nil, err
 	}
 
+	if head.ClockBehind() {
+		s.Say("clock", true, "the database's clock is %s behind the last record, so the next call pauses the company", head.At.Sub(head.Now).Round(time.Second))
+	} else if step := view.Company.ClockStep; step != nil {
+		s.Say("clock", true, "%s; if it is right now, `bylaw board resume`", step)
+	}
+	if err := ledger.CheckWritable(ctx, a.Pool); err != nil {
+		s.Healthy = false
+		s.Say("database", true, "%v, so every call is refused", err)
+	}
 	if s.Paused {
 		s.Say("company", true, "paused since %s", view.Company.PausedAt.Format(time.RFC3339))
 	} else {
@@ -89,6 +104,11 @@ func (a *App) Status(ctx context.Context) (*Status, error) {
 	} else {
 		s.TemporalAnswers = true
 		s.Say("workflows", false, "Temporal answers; wake-ups waiting: %d", s.Backlog)
+	}
+	if s.Overdue, err = view.Overdue(overdueAfter); err != nil {
+		return nil, err
+	} else if s.Overdue > 0 {
+		s.Say("workflows", true, "items that are over %.0f minutes overdue: %d; see the log, and the Temporal UI", overdueAfter.Minutes(), s.Overdue)
 	}
 	for _, report := range a.Reports {
 		if err := report(ctx, s); err != nil {

@@ -125,6 +125,7 @@ func (a *App) gauges(ctx context.Context) (all []telemetry.Gauge, err error) {
 	add("anchor_alarm", telemetry.Flag(s.Anchoring.Alarm != ""), "Whether the ledger fails to extend an anchor.")
 	add("gap_open", telemetry.Flag(s.Gap != nil), "Whether a gap waits for a member to acknowledge it.")
 	add("outbox_backlog", float64(s.Backlog), "Wake-ups that have yet to reach Temporal.")
+	add("overdue_items", float64(s.Overdue), "Items that their workflows should have moved on over ten minutes ago.")
 	add("pending_posts", float64(s.PendingPosts), "Forum posts that have yet to be delivered.")
 	add("failed_posts", float64(s.FailedPosts), "Forum posts that have failed.")
 	add("pending_proposals", float64(s.PendingProposals), "Proposals that wait for votes.")

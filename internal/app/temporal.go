@@ -57,7 +57,9 @@ func (a *App) runWorker(ctx context.Context) error {
 		w := worker.New(a.Temporal, a.TaskQueue, worker.Options{
 			MaxConcurrentWorkflowTaskPollers: 8, MaxConcurrentActivityTaskPollers: 4,
 			WorkerStopTimeout: 5 * time.Second, DeadlockDetectionTimeout: 10 * time.Second,
-			OnFatalError: func(err error) { fatal <- err },
+			// A run that panics, or meets changed code, would hang for ever. The sweep starts a failed one afresh.
+			WorkflowPanicPolicy: worker.FailWorkflow,
+			OnFatalError:        func(err error) { fatal <- err },
 		})
 		for _, register := range a.Workflows {
 			register(w)

@@ -104,6 +104,7 @@ var Delegations = store.Table[Delegation]{
 		meta := store.Meta{ID: d.Agent.Delegation, State: d.State, Owner: d.Agent.Name, Parent: d.Parent.String()}
 		if d.State == Active {
 			meta.Workflow, meta.Summary = DelegationWorkflow, d.Parent.String()+" delegates to a sub-agent"
+			meta.DueAt = d.Bounds.ExpiresAt
 		}
 		return meta
 	},

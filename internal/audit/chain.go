@@ -40,8 +40,9 @@ type Chain struct {
 	// The rest belongs to the goroutine that calls Walk.
 	signer string // the one kid that may sign the next record
 	last   *scanned
-	when   time.Time
-	tree   Frontier
+	// stamp is the last record's timestamp, and when its Time.
+	stamp, when time.Time
+	tree        Frontier
 }
 
 // NewChain returns a checker for the pinned ledger. A quick one verifies only
@@ -92,7 +93,7 @@ func (c *Chain) Size() int64 { return c.tree.size }
 // Tree returns the Merkle tree of the accepted records.
 func (c *Chain) Tree() tlog.Tree { return c.tree.Tree() }
 
-// Time returns the timestamp of the last accepted record.
+// Time returns when the last accepted record was written.
 func (c *Chain) Time() time.Time { return c.when }
 
 // Signer returns the key that signed the record being visited.
@@ -161,11 +162,9 @@ func (c *Chain) extend(next *scanned) error {
 	if err := c.checkPlace(next); err != nil {
 		return err
 	}
-	when, err := time.Parse(time.RFC3339, next.Timestamp)
+	stamp, when, err := c.timesOf(next)
 	if err != nil {
-		return fmt.Errorf("its timestamp %q is not a time", next.Timestamp)
-	} else if when.Before(c.when) {
-		return fmt.Errorf("its time, %s, is before that of the record before it", next.Timestamp)
+		return err
 	}
 	if c.Size()+1 == c.pins.FoundingRecords && next.Hash != c.pins.FoundingHash {
 		return errors.New("the founding records, which end here, are not the pinned ones: the first policy or board is another")
@@ -173,9 +172,25 @@ func (c *Chain) extend(next *scanned) error {
 	if c.last == nil {
 		c.signer = next.SignerKID
 	}
-	c.last, c.when = next, when
+	c.last, c.stamp, c.when = next, stamp, when
 	c.tree.Append(next.leaf)
 	return nil
+}
+
+func (c *Chain) timesOf(next *scanned) (stamp, when time.Time, err error) {
+	if stamp, err = time.Parse(time.RFC3339, next.Timestamp); err != nil {
+		return stamp, when, fmt.Errorf("its timestamp %q is not a time", next.Timestamp)
+	} else if stamp.Before(c.stamp) {
+		return stamp, when, fmt.Errorf("its time, %s, is before that of the record before it", next.Timestamp)
+	}
+	clockTime := next.ActionDetail.ClockTime
+	if clockTime == "" {
+		return stamp, stamp, nil
+	}
+	if when, err = time.Parse(time.RFC3339, clockTime); err != nil || when.After(stamp) {
+		return stamp, when, fmt.Errorf("its clock_time %.40q is not a time before its timestamp", clockTime)
+	}
+	return stamp, when, nil
 }
 
 func (c *Chain) checkPlace(next *scanned) error {

@@ -59,6 +59,8 @@ type Entry struct {
 	// been checked against the record's facts_hash.
 	Salt  []byte
 	Facts jsontext.Value
+	// HasUnknownMembers is set if the record holds more than Record does.
+	HasUnknownMembers bool
 }
 
 // plainly words a value of the wrong type without Go's names for types.
@@ -86,7 +88,11 @@ func (e *Entry) decode(line jsontext.Value) error {
 		}
 		e.Sealed, e.Salt, e.Facts = disclosed.Record, salt, disclosed.Facts
 	}
-	if err := json.Unmarshal(e.Sealed, &e.Record); err != nil {
+	err := json.Unmarshal(e.Sealed, &e.Record, json.RejectUnknownMembers(true))
+	if errors.Is(err, json.ErrUnknownName) {
+		e.HasUnknownMembers, err = true, json.Unmarshal(e.Sealed, &e.Record)
+	}
+	if err != nil {
 		return fmt.Errorf("it is not a record: %w", plainly(err))
 	}
 	if e.RecordID == "" {

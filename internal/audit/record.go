@@ -2,7 +2,11 @@
 // It knows nothing of where they are stored.
 package audit
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"cmp"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // MaxRecordSize bounds a record that bylaw writes, in bytes.
 const MaxRecordSize = 64<<10 - 1
@@ -75,6 +79,10 @@ type Record struct {
 	TrustLevel         string    `json:"trust_level"`
 }
 
+// Time spells when the record was written. After a clock has gone back, that is
+// not its Timestamp, which waits for the clock to catch up.
+func (r *Record) Time() string { return cmp.Or(r.ActionDetail.ClockTime, r.Timestamp) }
+
 // Principal says on whose authority the agent acted.
 type Principal struct {
 	AuthorityRef  *string `json:"authority_ref"`
@@ -86,6 +94,7 @@ type Principal struct {
 // record's salt followed by canonical JSON; the salt is kept beside the record.
 type Detail struct {
 	Class               *int       `json:"class,omitzero"`
+	ClockTime           string     `json:"clock_time,omitzero"`
 	Decision            string     `json:"decision,omitzero"`
 	DecisionType        string     `json:"decision_type,omitzero"`
 	DelegateAgentID     string     `json:"delegate_agent_id,omitzero"`

@@ -14,7 +14,7 @@ import (
 // Evidence is what a record carries in the clear so that authority can be
 // checked offline. It holds no text that an agent chose.
 type Evidence interface {
-	// Kind names the type in records, for ever.
+	// Kind names the type in records, for ever. The verifier lists the kinds that it knows.
 	Kind() string
 }
 

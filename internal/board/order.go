@@ -182,9 +182,10 @@ type usedNonce struct {
 	ExpiresAt time.Time `json:"expires_at"`
 }
 
+// usedNonces are kept for good, as a clock that goes back revives a request that had expired.
 var usedNonces = store.Table[usedNonce]{
 	Kind: "nonce", Unlisted: true,
-	Index: func(n *usedNonce) store.Meta { return store.Meta{ID: n.ID, PurgeAt: n.ExpiresAt.Add(time.Hour)} },
+	Index: func(n *usedNonce) store.Meta { return store.Meta{ID: n.ID} },
 }
 
 // spendNonce makes a signed request good for one use, even if that use is then

@@ -40,7 +40,7 @@ func SetPaused(c *govern.Call, paused bool) error {
 	if company.Paused = paused; paused {
 		company.PausedAt = c.Now
 	} else {
-		company.ResumedAt = c.Now
+		company.ResumedAt, company.ClockStep = c.Now, nil
 		c.ReleaseHeld()
 	}
 	return c.SetCompany(company)

@@ -105,6 +105,7 @@ var Proposals = store.Table[Proposal]{
 		meta := store.Meta{ID: p.ID, State: p.State, Owner: p.Requester.String()}
 		if p.Open() {
 			meta.Workflow, meta.Class, meta.Parent = Workflow, &p.Class, p.ItemID
+			meta.DueAt = p.dueAt()
 			meta.Summary = p.Requester.String() + " asks the board to allow " + p.Tool
 		}
 		return meta

@@ -62,6 +62,19 @@ func (p *Proposal) reconsider(c *govern.Call) error {
 	return p.recount(c, p.Tally(c))
 }
 
+// dueAt is when the workflow must have moved the proposal on by.
+func (p *Proposal) dueAt() time.Time {
+	switch {
+	case p.State == Unknown:
+		return time.Time{}
+	case p.Started != nil:
+		return p.Started.At.Add(effectGrace)
+	case p.State == Approved && !p.Manual && len(p.Votes) > 0:
+		return p.Votes[len(p.Votes)-1].At
+	}
+	return p.ExpiresAt
+}
+
 func (p *Proposal) progress(c *govern.Call) Progress {
 	progress := Progress{Progress: govern.Progress{State: p.State, Done: !p.Open()}, Outside: p.Outside}
 	switch {

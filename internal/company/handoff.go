@@ -65,6 +65,9 @@ var Handoffs = store.Table[Handoff]{
 		if h.ClosedAt.IsZero() {
 			meta.Workflow, meta.Summary = HandoffWorkflow, h.FromSeat+" hands work to "+h.ToSeat
 		}
+		if h.OverdueAt.IsZero() {
+			meta.DueAt = h.DueAt
+		}
 		return meta
 	},
 }

@@ -1,6 +1,7 @@
 package company
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -79,6 +80,9 @@ var Payments = store.Table[Payment]{
 		meta := store.Meta{ID: p.ID, State: p.State, Owner: p.Payer.Name, Parent: p.BudgetID}
 		if p.underWay() {
 			meta.Workflow, meta.Class, meta.Summary = PaymentWorkflow, p.Class, "A payment by "+p.Payer.String()
+		}
+		if p.State == authority.PaymentObjectionWindow || p.State == authority.PaymentSending {
+			meta.DueAt = cmp.Or(p.dueAt(), p.ExecutedAt)
 		}
 		return meta
 	},

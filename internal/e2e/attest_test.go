@@ -19,8 +19,8 @@ func subjectArgs(content string, more args) args {
 	return all
 }
 
-func portalWorkflow(seat string) string {
-	return "attestation-" + attest.PortalID(authority.Seat(seat))
+func (c *company) portalWorkflow(seat string) string {
+	return c.workflowID(attest.PortalWorkflow, attest.PortalID(authority.Seat(seat)))
 }
 
 func TestAttestationSurvivesCrashes(t *testing.T) {
@@ -34,7 +34,7 @@ func TestAttestationSurvivesCrashes(t *testing.T) {
 	child := c.bearer(grant.Token)
 	proposal := child.propose("skill_publish", args{"name": "release", "description": "How we release.", "body": "Tag it."})
 	c.awaitIdle("delegation-" + grant.ID)
-	c.awaitIdle(portalWorkflow("delivery"))
+	c.awaitIdle(c.portalWorkflow("delivery"))
 	require.Contains(t, string(delivery.call("workflow_status", args{"id": grant.ID}).Result), `"active"`)
 
 	c.kill()
@@ -42,7 +42,7 @@ func TestAttestationSurvivesCrashes(t *testing.T) {
 	require.Equal(t, grant.Token, decode[attest.Grant](t, delivery.call("delegate_to_subagent", delegation).Result).Token)
 	child.create("issue_create", args{"title": "Still here"})
 	require.True(t, decode[attest.Measurement](t, delivery.call("measure_integrity", subjectArgs("v2", nil)).Result).DriftDetected)
-	c.finish(portalWorkflow("delivery"), "drifted")
+	c.finish(c.portalWorkflow("delivery"), "drifted")
 
 	c.stop()
 	c.start()
@@ -81,8 +81,8 @@ func TestWorkflowsRecordExpiryAndSilence(t *testing.T) {
 	grant := decode[attest.Grant](t, growth.call("delegate_to_subagent", args{"delegation_purpose": "Brief", "requested_ttl_seconds": 2}).Result)
 
 	c.finish("delegation-"+grant.ID, "expired")
-	c.finish(portalWorkflow("customer"), "silent")
-	c.finish(portalWorkflow("growth"), "expired")
+	c.finish(c.portalWorkflow("customer"), "silent")
+	c.finish(c.portalWorkflow("growth"), "expired")
 	require.Len(t, c.records(func(r audit.Record) bool { return r.ActionDetail.ToolName == "portal_drift" }), 1)
 	c.seat("customer").refused("QUARANTINED", "issue_create", keyed(args{"title": "Back again"}))
 	growth.refused("TERMINATED", "issue_create", keyed(args{"title": "Too late"}))

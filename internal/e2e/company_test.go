@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/temporalns"
 )
 
 type executedPayment struct {
@@ -63,25 +62,25 @@ func TestPaymentsAndHandoffsSurviveACrash(t *testing.T) {
 	}
 
 	signed := pay("512.34")
-	c.awaitIdle(temporalns.WorkflowID("payment", signed.ID))
+	c.awaitIdle(c.workflowID("payment", signed.ID))
 	c.approve(signed.ProposalID)
 	sent := nextOrder()
 	handoff := finance.create("handoff_create", args{"to_seat": "delivery", "title": "Ship it", "due_at": time.Now().Add(2 * time.Second)})
-	c.awaitIdle(temporalns.WorkflowID("handoff", handoff))
+	c.awaitIdle(c.workflowID("handoff", handoff))
 	c.kill()
 	answer.Store(http.StatusOK)
 	c.start()
 
 	require.Equal(t, sent, nextOrder(), "the retry is the same order under the same key")
 	finance.await("payment_list", signed.ID, "settled")
-	c.finish(temporalns.WorkflowID("payment", signed.ID), "cosigned")
+	c.finish(c.workflowID("payment", signed.ID), "cosigned")
 
 	escalations := func(r audit.Record) bool {
 		return r.ActionType == audit.TypeEscalation && r.ActionDetail.ItemID == handoff
 	}
 	eventually(t, func() error { return unless(len(c.records(escalations)) == 2, "the handoff has not escalated twice") })
 	delivery.call("handoff_complete", keyed(args{"id": handoff, "deliverable_refs": args{"commit": "4f2a9c1"}}))
-	c.finish(temporalns.WorkflowID("handoff", handoff), "escalated")
+	c.finish(c.workflowID("handoff", handoff), "escalated")
 	require.Equal(t, 1, strings.Count(string(finance.call("issue_list", nil).Result), "Overdue: Ship it"))
 
 	answer.Store(http.StatusBadGateway)
@@ -91,12 +90,12 @@ func TestPaymentsAndHandoffsSurviveACrash(t *testing.T) {
 	require.Contains(t, c.run("status"), "bylaw board resolve "+unclear.ID)
 	c.fails(1, "board", "object", unclear.ID, "--key-file", c.board[0].KeyFile)
 	c.run("board", "resolve", unclear.ID, "failed", "--key-file", c.board[0].KeyFile)
-	c.finish(temporalns.WorkflowID("payment", unclear.ID), "unknown")
+	c.finish(c.workflowID("payment", unclear.ID), "unknown")
 
 	stopped := pay("300")
-	c.awaitIdle(temporalns.WorkflowID("payment", stopped.ID))
+	c.awaitIdle(c.workflowID("payment", stopped.ID))
 	c.run("board", "object", stopped.ID, "--key-file", c.board[2].KeyFile)
-	c.finish(temporalns.WorkflowID("payment", stopped.ID), "objected")
+	c.finish(c.workflowID("payment", stopped.ID), "objected")
 
 	require.Contains(t, string(finance.call("budget_list", nil).Result), `"reserved":"0.00","spent":"512.34"`)
 	require.Contains(t, c.run("verify"), "3 payments")

@@ -72,7 +72,7 @@ func TestKillBetweenVotesAndDuringExecution(t *testing.T) {
 	require.NoError(t, overStdio.Close())
 
 	c.requireExecutedOnce(proposal.ID, "survives")
-	c.finish(proposalWorkflow(proposal.ID), "crashed")
+	c.finish(c.proposalWorkflow(proposal.ID), "crashed")
 }
 
 // With Postgres and Temporal outside, both outlive the kill, and the execution commits with nobody left to hear of it.
@@ -96,7 +96,7 @@ func TestKillDuringCommitOnOutsideServers(t *testing.T) {
 	})
 
 	c.start()
-	c.finish(proposalWorkflow(proposal.ID), "unheard")
+	c.finish(c.proposalWorkflow(proposal.ID), "unheard")
 	c.requireExecutedOnce(proposal.ID, "unheard")
 }
 
@@ -106,13 +106,13 @@ func TestProposalOutlivesTemporalsData(t *testing.T) {
 	c := up(t, setup{env: []string{"DATABASE_URL=" + database}})
 	proposal := c.seat("integrator").propose("vto_update", plan("remembered"))
 	c.vote(0, proposal, "approve")
-	c.awaitIdle(proposalWorkflow(proposal.ID))
+	c.awaitIdle(c.proposalWorkflow(proposal.ID))
 	c.stop()
 	_, err := connect(t, database).Exec(t.Context(), `DROP SCHEMA temporal, temporal_visibility CASCADE`)
 	require.NoError(t, err)
 
 	c.start()
-	c.awaitIdle(proposalWorkflow(proposal.ID))
+	c.awaitIdle(c.proposalWorkflow(proposal.ID))
 	c.vote(1, proposal, "approve")
 	c.requireExecutedOnce(proposal.ID, "remembered")
 }

@@ -15,6 +15,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 
+	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/temporalns"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
 
@@ -30,6 +32,13 @@ func (c *company) temporal() client.Client {
 	require.NoError(c.t, err)
 	c.t.Cleanup(temporal.Close)
 	return temporal
+}
+
+func (c *company) workflowID(workflow, item string) string {
+	if c.ledgerID == "" {
+		c.ledgerID = c.records(func(r audit.Record) bool { return r.SequenceNumber == 0 })[0].SessionID
+	}
+	return temporalns.WorkflowID(c.ledgerID, workflow, item)
 }
 
 // history returns the events of a workflow's latest run, once it has started.

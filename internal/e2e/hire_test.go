@@ -16,7 +16,6 @@ import (
 	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
-	"github.com/bylaw/bylaw/internal/temporalns"
 )
 
 func TestHiringFromTheShellAndThroughAKill(t *testing.T) {
@@ -38,7 +37,7 @@ func TestHiringFromTheShellAndThroughAKill(t *testing.T) {
 	}
 	hired := func(command ...string) hire.View { return decode[hire.View](t, []byte(c.run(command...))) }
 	ends := func(h hire.View, state, history string) {
-		c.finish(temporalns.WorkflowID(hire.Workflow, h.ID), history)
+		c.finish(c.workflowID(hire.Workflow, h.ID), history)
 		require.Equal(t, state, hired("hire", "get", h.ID, "--wait", "5").State)
 	}
 

@@ -17,7 +17,6 @@ import (
 	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/sandbox/forum"
 	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/temporalns"
 	"github.com/bylaw/bylaw/outbox"
 )
 
@@ -128,7 +127,7 @@ func TestAPostWaitsForAKeyFailsAndIsRequeued(t *testing.T) {
 	c := up(t, setup{})
 	growth := c.seat("growth")
 	id := growth.create("forum_post", args{"title": "55555k", "body": "Hello"})
-	workflowID := temporalns.WorkflowID(outbox.Workflow, id)
+	workflowID := c.workflowID(outbox.Workflow, id)
 	c.awaitIdle(workflowID)
 	require.Contains(t, c.run("status"), "COMPANY_FORUM_PRIVATE_KEY is not set")
 	c.stop()
@@ -157,6 +156,6 @@ func TestAPostWaitsForAKeyFailsAndIsRequeued(t *testing.T) {
 	c.stop()
 	c.Env = env
 	c.start()
-	c.finish(temporalns.WorkflowID(notice.Workflow, notice.DeskID), "closed")
+	c.finish(c.workflowID(notice.Workflow, notice.DeskID), "closed")
 	c.run("verify")
 }

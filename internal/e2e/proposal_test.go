@@ -12,11 +12,10 @@ import (
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/drive"
-	"github.com/bylaw/bylaw/internal/temporalns"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
 
-func proposalWorkflow(id string) string { return temporalns.WorkflowID(board.Workflow, id) }
+func (c *company) proposalWorkflow(id string) string { return c.workflowID(board.Workflow, id) }
 
 func plan(focus string) args { return args{"vto": args{"core_focus": focus}} }
 
@@ -81,8 +80,8 @@ func TestProposalLifecycles(t *testing.T) {
 	integrator, temporal := c.seat("integrator"), c.temporal()
 	file := func(focus string) (drive.Proposal, string) {
 		proposal := integrator.propose("vto_update", plan(focus))
-		c.awaitIdle(proposalWorkflow(proposal.ID))
-		return proposal, proposalWorkflow(proposal.ID)
+		c.awaitIdle(c.proposalWorkflow(proposal.ID))
+		return proposal, c.proposalWorkflow(proposal.ID)
 	}
 	signal := func(workflowID string, payload any) {
 		require.NoError(t, temporal.SignalWorkflow(t.Context(), workflowID, "", board.SignalVote, payload))
@@ -143,13 +142,13 @@ func TestSweepRestartsAWorkflowThatNothingWakes(t *testing.T) {
 	c := up(t, setup{policy: "proposals: {ttl: 3s}"})
 	integrator, temporal := c.seat("integrator"), c.temporal()
 	undisturbed, terminated := integrator.propose("vto_update", plan("one")), integrator.propose("vto_update", plan("two"))
-	c.awaitIdle(proposalWorkflow(terminated.ID))
-	require.NoError(t, temporal.TerminateWorkflow(t.Context(), proposalWorkflow(terminated.ID), "", "by hand"))
+	c.awaitIdle(c.proposalWorkflow(terminated.ID))
+	require.NoError(t, temporal.TerminateWorkflow(t.Context(), c.proposalWorkflow(terminated.ID), "", "by hand"))
 
-	c.finish(proposalWorkflow(undisturbed.ID), "expired")
+	c.finish(c.proposalWorkflow(undisturbed.ID), "expired")
 	var state string
 	eventually(t, func() error {
-		return temporal.GetWorkflow(t.Context(), proposalWorkflow(terminated.ID), "").Get(t.Context(), &state)
+		return temporal.GetWorkflow(t.Context(), c.proposalWorkflow(terminated.ID), "").Get(t.Context(), &state)
 	})
 	require.Equal(t, "expired", state)
 }

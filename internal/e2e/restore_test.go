@@ -15,8 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/protobuf/proto"
-
-	"github.com/bylaw/bylaw/internal/temporalns"
 )
 
 func TestARestoredCompanyGoesOnAndShowsItsGap(t *testing.T) {
@@ -46,7 +44,7 @@ func TestARestoredCompanyGoesOnAndShowsItsGap(t *testing.T) {
 	c.run("board", "acknowledge", "--key-file", c.board[1].KeyFile)
 	c.run("anchor")
 	c.approve(open.ID)
-	c.awaitIdle(temporalns.WorkflowID("proposal", open.ID))
+	c.awaitIdle(c.workflowID("proposal", open.ID))
 	finance.await("proposal_get", open.ID, "approved")
 	c.run("board", "resume", "--key-file", c.board[0].KeyFile)
 	finance.await("proposal_get", open.ID, "executed")
@@ -75,7 +73,7 @@ func TestATraceFollowsACallIntoItsWorkflow(t *testing.T) {
 	t.Cleanup(receiver.Close)
 	c := up(t, setup{env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.URL, "OTEL_EXPORTER_OTLP_HEADERS=api-key=a%20key"}})
 	id := c.seat("growth").create("handoff_create", args{"to_seat": "delivery", "title": "Ship it", "due_at": time.Now().Add(time.Hour)})
-	c.awaitIdle(temporalns.WorkflowID("handoff", id))
+	c.awaitIdle(c.workflowID("handoff", id))
 	c.stop()
 
 	call, traced := traceOf.Load("handoff_create")

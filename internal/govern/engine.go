@@ -71,8 +71,10 @@ type Engine struct {
 	Limits []Hook
 	// Observers run after a mutation has, to stage more in its transaction.
 	Observers []Hook
-	Sources   []Source
-	Watchers  []Watcher
+	// ClockStepped, if set, stages more in the record of a clock that went back.
+	ClockStepped Hook
+	Sources      []Source
+	Watchers     []Watcher
 	// Keys returns the ledger's key with a number, from 1. Without it, the writer's key is the only one.
 	Keys func(number int) (*audit.Signer, error)
 
@@ -180,11 +182,17 @@ func (e *Engine) attempt(ctx context.Context, template Call, decide Hook) Answer
 	template.engine, template.shared = e, &shared{callerCtx: callerCtx}
 
 	var c *Call
-	seq, err := e.writer.Commit(ctx, func(ctx context.Context, attempt int) (*ledger.Change, error) {
-		c = new(template)
-		c.Tx, c.attempt = e.store.Begin(ctx), attempt
-		return c.attemptWith(decide)
-	})
+	commit := func() (int64, error) {
+		return e.writer.Commit(ctx, func(ctx context.Context, attempt int) (*ledger.Change, error) {
+			c = new(template)
+			c.Tx, c.attempt = e.store.Begin(ctx), attempt
+			return c.attemptWith(decide)
+		})
+	}
+	seq, err := commit()
+	if errors.Is(err, ledger.ErrClockBehind) && e.recordClockStep(ctx) == nil {
+		seq, err = commit()
+	}
 	if err != nil {
 		return e.uncommitted(&template, err)
 	}
@@ -226,6 +234,8 @@ func (e *Engine) uncommitted(call *Call, err error) Answer {
 	}
 	refusal := Refuse(Busy, "the call could not be recorded, so it did not run")
 	switch {
+	case errors.Is(err, ledger.ErrReadOnly), errors.Is(err, ledger.ErrClockBehind):
+		refusal.Reason = err.Error() + ", so the call did not run"
 	case errors.Is(err, ledger.ErrUncertain):
 		refusal.Reason = "the database was lost during the commit, so the call may have run"
 		fallthrough

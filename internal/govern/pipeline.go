@@ -53,7 +53,7 @@ func (c *Call) govern() error {
 	}
 	// A member's own proposal runs in a pause, so that the board can mend its cause.
 	if c.Company.Paused && !c.Tool.WhilePaused && c.Caller.Kind != authority.KindMember {
-		return Refuse(Paused, "the board has paused the company").
+		return Refuse(Paused, "%s", c.Company.PauseCause()).
 			WithHint("Reads and issue_create still work. get_context shows when the pause ends.")
 	}
 	if err := c.classify(); err != nil {

@@ -125,7 +125,7 @@ func (c *Call) change() (*ledger.Change, error) {
 		name = recordedName(name)
 	}
 	change := c.Change(c.entries)
-	change.Signer = c.key.Signer
+	change.Signer, change.TimestampFloor = c.key.Signer, c.Company.TimestampFloor
 	return change, c.describe(c.Record, c.Caller, name, c.evidence)
 }
 

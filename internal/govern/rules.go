@@ -26,6 +26,10 @@ type Company struct {
 	PausedAt time.Time `json:"paused_at,omitzero"`
 	// ResumedAt is when the last pause ended.
 	ResumedAt time.Time `json:"resumed_at,omitzero"`
+	// ClockStep is set during a pause that a clock which went back has caused.
+	ClockStep *authority.ClockStep `json:"clock_step,omitzero"`
+	// TimestampFloor is the latest time that such a clock had reached.
+	TimestampFloor time.Time `json:"timestamp_floor,omitzero"`
 }
 
 var companies = store.Table[Company]{

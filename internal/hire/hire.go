@@ -108,6 +108,9 @@ var Hires = store.Table[Hire]{
 		if h.open() || h.TaskOpen {
 			meta.Workflow, meta.Class, meta.Summary = Workflow, &h.Class, "A hire by "+h.HiredBy
 		}
+		if h.State != Delivered {
+			meta.DueAt = h.ExpiresAt
+		}
 		return meta
 	},
 }

@@ -97,7 +97,7 @@ func readReceipt(seq int64, sealed []byte) *Receipt {
 	var record audit.Record
 	_ = json.Unmarshal(sealed, &record)
 	by, _ := authority.ParseAgent(record.AgentID)
-	receipt := &Receipt{AuditID: seq, At: record.Timestamp, Kind: authority.HireRefusal, By: by.String()}
+	receipt := &Receipt{AuditID: seq, At: record.Time(), Kind: authority.HireRefusal, By: by.String()}
 	if event, _ := authority.Find[authority.Hire](&record); event != nil {
 		receipt.Kind, receipt.HireID, receipt.Reason, receipt.Evidence = event.Event, event.ID, event.Reason, event
 	} else if len(record.DenyReasons) > 0 {

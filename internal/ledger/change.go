@@ -27,6 +27,11 @@ type Change struct {
 	Statements []Statement
 	// RaiseEpoch makes every decision of the present epoch stale, on all replicas.
 	RaiseEpoch bool
+	// StepsClockBack lets the ledger's time go back to the clock's.
+	StepsClockBack bool
+	// TimestampFloor is the latest time that the ledger reached before any such step. The record
+	// format lets no timestamp go back, so until then records carry their true time beside it.
+	TimestampFloor time.Time
 	// Signer, if set, is the ledger's key in that epoch, and takes the place of the writer's.
 	Signer *audit.Signer
 }
@@ -49,6 +54,7 @@ type Row struct {
 	Workflow string
 	Summary  string
 	Class    *int
+	DueAt    time.Time
 	PurgeAt  time.Time
 	Data     []byte
 	// New says that no item has this id, which makes the write cheaper.

@@ -39,6 +39,11 @@ func (w *Writer) lock(ctx context.Context, batch []*request) (*view, error) {
 		case state == lockNotAvailable:
 			w.rollback(ctx)
 			w.evictStalled(ctx)
+		case state == readOnlySession:
+			// This session may stay read-only for good, and a new one may reach the primary.
+			if w.disconnect(); !reused {
+				return nil, ErrReadOnly
+			}
 		case state != "":
 			return nil, err
 		default:

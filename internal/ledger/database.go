@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -30,6 +31,8 @@ const sessionSetup = `
 	set default_transaction_isolation = 'read committed';
 	select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`
 
+const defaultPoolSize = 12
+
 // Connect opens a pool on the database and checks that it answers.
 func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
@@ -37,7 +40,16 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 		// The parser's own message can quote the password.
 		return nil, errors.New("DATABASE_URL is not a Postgres URL such as postgres://user:password@host:5432/bylaw")
 	}
-	config.MaxConns = max(config.MaxConns, 12)
+	// The pool's parser drops the setting, and leaves no sign of whether it was there.
+	if plain, err := pgconn.ParseConfig(url); err == nil && plain.RuntimeParams["pool_max_conns"] == "" {
+		config.MaxConns = defaultPoolSize
+	}
+	if conn := config.ConnConfig; conn.ValidateConnect == nil && slices.ContainsFunc(conn.Fallbacks, func(other *pgconn.FallbackConfig) bool {
+		return other.Host != conn.Host || other.Port != conn.Port
+	}) {
+		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite // of several servers, the primary
+	}
+	config.PrepareConn = dropReadOnly
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
@@ -45,6 +57,7 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 		if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
 			return fmt.Errorf("the database's encoding is %s, and bylaw needs UTF8", encoding)
 		}
+		conn.PgConn().CustomData()[connectedAt] = time.Now()
 		_, err := conn.Exec(ctx, sessionSetup)
 		return err
 	}
@@ -132,6 +145,7 @@ func withMigrations(pool *pgxpool.Pool, use func(*goose.Provider) error) error {
 const (
 	undefinedTable   = "42P01"
 	lockNotAvailable = "55P03"
+	readOnlySession  = "25006"
 )
 
 // sqlState returns the code of an error that Postgres answered on a connection

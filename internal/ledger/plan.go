@@ -101,13 +101,16 @@ func (p *plan) take(change *Change) error {
 	if p.from.locked {
 		now = latest(now, p.from.head.Now.Truncate(time.Millisecond))
 	}
-	at := latest(p.head.At, now, change.DecidedAt)
+	at, err := p.recordTime(change, now)
+	if err != nil {
+		return err
+	}
 	moves, withinLimits := p.count(change.Adds)
 	if !withinLimits || !timely(change, now, at) || !p.holds(change) {
 		return errStale
 	}
 	version := p.head.Size + 1
-	if err := p.seal(change.Entries, cmp.Or(change.Signer, p.writer.signer), at); err != nil {
+	if err := p.seal(change, at); err != nil {
 		return err
 	}
 
@@ -137,6 +140,19 @@ func (p *plan) take(change *Change) error {
 		p.head.Epoch++
 	}
 	return nil
+}
+
+// recordTime returns the time that the change's records get.
+func (p *plan) recordTime(change *Change, now time.Time) (time.Time, error) {
+	switch {
+	case change.StepsClockBack && change.TimestampFloor.Before(p.head.At):
+		return time.Time{}, errStale
+	case change.StepsClockBack:
+		return latest(now, change.DecidedAt), nil
+	case Head{At: p.head.At, Now: now}.ClockBehind():
+		return time.Time{}, ErrClockBehind
+	}
+	return latest(p.head.At, now, change.DecidedAt), nil
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
@@ -183,11 +199,16 @@ func (p *plan) count(adds []Add) (moves map[string]move, withinLimits bool) {
 }
 
 // seal links the entries to the chain and signs them, all or none.
-func (p *plan) seal(entries []*Entry, signer *audit.Signer, at time.Time) error {
-	head, sealed, timestamp := p.head, p.sealed, at.UTC().Format(audit.TimeFormat)
+func (p *plan) seal(change *Change, at time.Time) error {
+	head, sealed, signer := p.head, p.sealed, cmp.Or(change.Signer, p.writer.signer)
 	head.At = at
-	for _, entry := range entries {
+	timestamp, clockTime := at.UTC().Format(audit.TimeFormat), ""
+	if at.Before(change.TimestampFloor) {
+		timestamp, clockTime = change.TimestampFloor.UTC().Format(audit.TimeFormat), timestamp
+	}
+	for _, entry := range change.Entries {
 		record := &entry.Record
+		record.ActionDetail.ClockTime = clockTime
 		record.SessionID, record.SequenceNumber, record.Timestamp = head.LedgerID, head.Size, timestamp
 		record.ParentRecordID, record.PrevHash = nil, nil
 		if head.Size > 0 {

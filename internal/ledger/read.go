@@ -22,6 +22,12 @@ type Head struct {
 	Now time.Time
 }
 
+// maxClockHold is how far the clock may go back with the ledger's time just waiting for it.
+const maxClockHold = time.Minute
+
+// ClockBehind reports whether the clock has gone back by more than can be waited out.
+func (h Head) ClockBehind() bool { return h.At.Sub(h.Now) > maxClockHold }
+
 const headColumns = `ledger_id, size, record_id, hash, at, epoch, ledger_now()`
 
 func (h *Head) scan(row pgx.Row) error {

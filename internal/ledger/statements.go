@@ -19,17 +19,17 @@ const (
 			as new (at, seq, record, salt, facts, agent, tool, outcome, class, kind, item, proposal)`
 
 	insertItems = `
-		insert into items (id, kind, version, state, owner, parent, workflow, summary, class, purge_at, data)
+		insert into items (id, kind, version, state, owner, parent, workflow, summary, class, purge_at, data, due_at)
 		select id, kind, version, state, nullif(owner, ''), nullif(parent, ''), nullif(workflow, ''),
-			nullif(summary, ''), nullif(class, -1), purge_at, data::json
+			nullif(summary, ''), nullif(class, -1), purge_at, data::json, due_at
 		from unnest($1::text[], $2::text[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[],
-			$8::text[], $9::smallint[], $10::timestamptz[], $11::text[])
-			as new (id, kind, version, state, owner, parent, workflow, summary, class, purge_at, data)`
+			$8::text[], $9::smallint[], $10::timestamptz[], $11::text[], $12::timestamptz[])
+			as new (id, kind, version, state, owner, parent, workflow, summary, class, purge_at, data, due_at)`
 
 	upsertItems = insertItems + `
 		on conflict (id) do update set version = excluded.version, state = excluded.state, owner = excluded.owner,
 			parent = excluded.parent, workflow = excluded.workflow, summary = excluded.summary,
-			class = excluded.class, purge_at = excluded.purge_at, data = excluded.data`
+			class = excluded.class, purge_at = excluded.purge_at, data = excluded.data, due_at = excluded.due_at`
 
 	moveCounters = `
 		insert into counters select key, amount::numeric from unnest($1::text[], $2::text[]) as new (key, amount)
@@ -129,10 +129,9 @@ func queueItems(batch *pgx.Batch, sql string, rows []*versionedRow) {
 		column(rows, func(r *versionedRow) string { return r.Workflow }),
 		column(rows, func(r *versionedRow) string { return r.Summary }),
 		column(rows, func(r *versionedRow) int16 { return classColumn(r.Class) }),
-		column(rows, func(r *versionedRow) pgtype.Timestamptz {
-			return pgtype.Timestamptz{Time: r.PurgeAt, Valid: !r.PurgeAt.IsZero()}
-		}),
+		column(rows, func(r *versionedRow) pgtype.Timestamptz { return timeColumn(r.PurgeAt) }),
 		column(rows, func(r *versionedRow) []byte { return r.Data }),
+		column(rows, func(r *versionedRow) pgtype.Timestamptz { return timeColumn(r.DueAt) }),
 	)
 }
 
@@ -180,6 +179,10 @@ func column[Row, Value any](rows []Row, pick func(Row) Value) pgtype.FlatArray[V
 		values[i] = pick(row)
 	}
 	return values
+}
+
+func timeColumn(at time.Time) pgtype.Timestamptz {
+	return pgtype.Timestamptz{Time: at, Valid: !at.IsZero()}
 }
 
 func classColumn(class *int) int16 {

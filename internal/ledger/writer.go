@@ -30,6 +30,8 @@ var (
 	// ErrUncertain means that the change may have been committed. Only a retry
 	// that is guarded against a second effect is safe.
 	ErrUncertain = errors.New("the database was lost during the commit")
+	// ErrClockBehind means that nothing commits until a change with StepsClockBack has.
+	ErrClockBehind = errors.New("the database's clock is behind the ledger's last record")
 
 	errStale = errors.New("the change was decided on state that has since moved")
 )

@@ -186,10 +186,15 @@ func TestRecordTimeNeverGoesBack(t *testing.T) {
 	d := newDatabase(t)
 	p := d.process(d.url)
 	require.NoError(t, p.commit("before", nil))
-	_, err := d.pool.Exec(t.Context(), `create or replace function ledger_now() returns timestamptz
-		language sql as $$ select clock_timestamp() - interval '1 hour' $$`)
-	require.NoError(t, err)
+	setBack := func(by string) {
+		_, err := d.pool.Exec(t.Context(), `create or replace function ledger_now() returns timestamptz
+			language sql as $$ select clock_timestamp() - interval '`+by+`' $$`)
+		require.NoError(t, err)
+	}
+	setBack("50 seconds")
 	require.NoError(t, p.commit("after", nil))
+	setBack("1 hour")
+	require.ErrorIs(t, p.commit("long after", nil), ledger.ErrClockBehind)
 	require.Len(t, d.chain(), 2)
 }
 

@@ -28,6 +28,7 @@ const (
 	DeliveryFailed   Kind = "delivery.failed"
 	AnchorFailed     Kind = "anchor.failed"
 	LedgerGap        Kind = "ledger.gap"
+	ClockStepped     Kind = "clock.stepped"
 	Class1Digest     Kind = "class1.digest"
 )
 

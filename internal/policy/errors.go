@@ -69,7 +69,7 @@ func explainJSON(path place, err error) error {
 	path = slices.AppendSeq(path, semantic.JSONPointer.Tokens())
 	switch {
 	case errors.Is(semantic.Err, json.ErrUnknownName):
-		return path.errorf("unknown key")
+		return &Error{Path: path, Problem: unknownKey}
 	case semantic.GoType != nil && parsesItself(semantic.GoType) && semantic.Err != nil:
 		if _, nested := errors.AsType[*json.SemanticError](semantic.Err); nested {
 			return explainJSON(path, semantic.Err)
@@ -77,6 +77,14 @@ func explainJSON(path place, err error) error {
 		return path.errorf("%v", semantic.Err)
 	}
 	return path.errorf("must be %s", describe(semantic.GoType))
+}
+
+const unknownKey = "unknown key"
+
+// IsUnknownKey reports an error that is a slip in a file, and in a stored policy the work of a newer bylaw.
+func IsUnknownKey(err error) bool {
+	fault, ok := errors.AsType[*Error](err)
+	return ok && fault.Problem == unknownKey
 }
 
 func parsesItself(t reflect.Type) bool {

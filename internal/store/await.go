@@ -55,6 +55,13 @@ func (tx *Tx) Describe(id string) (Described, error) {
 	return item, err
 }
 
+// Overdue counts the items that their workflows should have moved on this long ago, and that nothing holds.
+func (tx *Tx) Overdue(by time.Duration) (count int, err error) {
+	err = tx.DB().QueryRow(tx.ctx, `select count(*) from items where due_at < $1 and not exists (
+		select from outbox where outbox.workflow = items.workflow and item = items.id and outbox.due_at = 'infinity')`, tx.Now.Add(-by)).Scan(&count)
+	return count, err
+}
+
 // Purge deletes a bounded number of items whose time is up, and returns how many.
 // It holds the head's lock, as every write to items must.
 func (s *Store) Purge(ctx context.Context) (int64, error) {

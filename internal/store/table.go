@@ -43,6 +43,8 @@ type Meta struct {
 	// Summary and Class describe the workflow in Temporal. Keep agents' text out.
 	Summary string
 	Class   *int
+	// DueAt, if set, is when the workflow must have moved the item on by, unless it is held.
+	DueAt time.Time
 	// PurgeAt, if set, is when the item is deleted.
 	PurgeAt time.Time
 }
@@ -66,6 +68,9 @@ func (t *Table[T]) NamedID(names ...string) string {
 	}
 	return uuid.NewHash(sha256.New(), uuid.Nil, text, 8).String()
 }
+
+// IsNamedID reports whether an id is a NamedID or a fixed one, both of which are UUIDs of version 8.
+func IsNamedID(id string) bool { return len(id) == 36 && id[14] == '8' }
 
 type storedRow struct {
 	kind, workflow string
@@ -150,7 +155,7 @@ func (t *Table[T]) stage(tx *Tx, item *T, isNew bool) error {
 		row.State = &meta.State
 	}
 	if meta.Workflow != "" {
-		row.Workflow, row.Summary, row.Class = meta.Workflow, meta.Summary, meta.Class
+		row.Workflow, row.Summary, row.Class, row.DueAt = meta.Workflow, meta.Summary, meta.Class, meta.DueAt
 		if before == nil || before.workflow != meta.Workflow {
 			// An item that had the workflow earlier may find that run still ending, and only a signal is sure to be seen.
 			wake := ledger.Wake{Workflow: meta.Workflow, Item: meta.ID}

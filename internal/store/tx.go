@@ -123,6 +123,9 @@ func (tx *Tx) WakeEvery() {
 // RaiseEpoch makes every decision that was made before this change stale.
 func (tx *Tx) RaiseEpoch() { tx.change.RaiseEpoch = true }
 
+// AllowEarlierTime lets the change's records be older than the last one.
+func (tx *Tx) AllowEarlierTime() { tx.change.StepsClockBack = true }
+
 // Exec stages SQL for a table that is not made of items.
 func (tx *Tx) Exec(sql string, args ...any) {
 	tx.change.Statements = append(tx.change.Statements, ledger.Statement{SQL: sql, Args: args})

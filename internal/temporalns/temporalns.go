@@ -14,6 +14,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/bylaw/bylaw/internal/store"
 )
 
 // The search attributes of every item's workflow.
@@ -36,8 +38,14 @@ type Status struct {
 
 const retention = 30 * 24 * time.Hour
 
-// WorkflowID returns the id of an item's workflow.
-func WorkflowID(workflow, item string) string { return workflow + "-" + item }
+// WorkflowID returns the id of an item's workflow. An item that is found by its name
+// has the same id in every company, so its workflow's ends in the ledger's.
+func WorkflowID(ledgerID, workflow, item string) string {
+	if store.IsNamedID(item) {
+		return workflow + "-" + item + "-" + ledgerID
+	}
+	return workflow + "-" + item
+}
 
 // TaskQueue returns a ledger's own task queue, so that companies can share a namespace.
 func TaskQueue(ledgerID string) string { return "bylaw-" + ledgerID }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/policy"
 )
 
@@ -69,8 +70,11 @@ func (p *policyText) add(s *step, part authority.PolicyPart) error {
 		return nil
 	}
 	next, err := policy.FromJSON(p.text)
+	if policy.IsUnknownKey(err) && canon.Hash(p.text) == p.coming.Digest {
+		s.unknown = "it sets a policy with a key that this verifier does not know"
+	}
 	if err != nil {
-		return fmt.Errorf("the policy that ends here cannot be read (a newer verifier may know it): %w", err)
+		return fmt.Errorf("the policy that ends here cannot be read: %w", err)
 	} else if next.Digest != p.coming.Digest {
 		return fmt.Errorf("the policy that ends here is not the one that record %d sets", p.record)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/display"
@@ -15,6 +16,8 @@ const (
 	Invalid = "invalid"
 	// Incomplete means intact, but a witness holds later checkpoints.
 	Incomplete = "incomplete"
+	// Unsupported means intact, but written by a newer bylaw in a way that this verifier cannot judge.
+	Unsupported = "unsupported"
 )
 
 // Report is a verdict and its limits.
@@ -29,6 +32,10 @@ type Report struct {
 	Later []string `json:"later,omitempty"`
 	// Gaps are where records were lost. They stay in every later report.
 	Gaps []Gap `json:"gaps,omitempty"`
+	// ClockSteps are where the recorder's clock went back.
+	ClockSteps []ClockStep `json:"clock_steps,omitempty"`
+	// Newer is the first thing in the ledger that this verifier does not know.
+	Newer *audit.Fault `json:"newer,omitzero"`
 
 	Checked    []string `json:"checked"`
 	NotChecked []string `json:"not_checked"`
@@ -59,6 +66,10 @@ func (r *Report) String() string {
 	switch r.Verdict {
 	case Invalid:
 		return fmt.Sprintf("INVALID: %s\n", display.Line(r.Fault.Error()))
+	case Unsupported:
+		return fmt.Sprintf("UNSUPPORTED: these %s of ledger %s are intact, but newer than this verifier: %s\n"+
+			"Verify them with a bylaw as new as the server. By this one's rules, %s\n",
+			count(r.Records, "record"), r.LedgerID, display.Line(r.Newer.Error()), display.Line(r.Fault.Error()))
 	case Incomplete:
 		fmt.Fprintf(&text, "INCOMPLETE: these %s of ledger %s are intact, but there are later ones\n", count(r.Records, "record"), r.LedgerID)
 	default:
@@ -70,6 +81,10 @@ func (r *Report) String() string {
 			accepted = "Acknowledged by " + cmp.Or(display.Line(gap.Member), "a signature that --quick does not check")
 		}
 		fmt.Fprintf(&text, "GAP before record %d: %s. %s.\n", gap.Record, gap.Gap, accepted)
+	}
+	for _, step := range r.ClockSteps {
+		fmt.Fprintf(&text, "CLOCK went back at record %d, from %s to %s, which paused the company.\n",
+			step.Record, step.From.Format(time.RFC3339), step.To.Format(time.RFC3339))
 	}
 	section := func(title string, items []string) {
 		if len(items) > 0 {

@@ -45,7 +45,11 @@ func (r *requests) check(s *step) error {
 	if _, repeated := r.used.entries[signer+"\n"+message]; repeated {
 		return errors.New("its signed request was used before")
 	}
-	r.used.put(signer+"\n"+message, request.ExpiresAt, s.at)
+	until := request.ExpiresAt
+	if request.Action == authority.ActionResume {
+		until = until.AddDate(1000, 0, 0) // or an old one could stand for consent to a clock that went back
+	}
+	r.used.put(signer+"\n"+message, until, s.at)
 	r.signed++
 	return nil
 }

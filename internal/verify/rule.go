@@ -1,10 +1,7 @@
 package verify
 
 import (
-	"fmt"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
@@ -42,9 +39,13 @@ type ledger struct {
 	paused  bool
 	anchors *anchors
 
+	// rules holds those of authority first, and then those of integrity.
 	rules           []rule
 	step            step
 	unknownEvidence map[string]bool
+	// newer is the first sign of a newer bylaw. unjudged is a rule of authority that failed
+	// since, which may only be this verifier's ignorance. From there on, only integrity is checked.
+	newer, unjudged *audit.Fault
 }
 
 func (l *ledger) startRules() (rules []rule) {
@@ -77,7 +78,8 @@ type step struct {
 	// replaced is the policy that ended at this record, the last of a new one's text.
 	replaced *replacement
 
-	read []string // the kinds of evidence that some rule has read
+	// unknown says what a rule has met in the record that only a newer verifier knows.
+	unknown string
 }
 
 func (s *step) tool() string { return s.ActionDetail.ToolName }
@@ -106,27 +108,24 @@ func (s *step) class() int {
 
 // evidence returns the record's evidence of type E, or nil if it has none.
 func evidence[E authority.Evidence](s *step) (*E, error) {
-	if len(s.ActionDetail.Evidence) == 0 {
-		return nil, nil
+	all, err := allEvidence[E](s)
+	if len(all) == 0 {
+		return nil, err
 	}
-	found, err := authority.Find[E](&s.Record)
-	if found != nil {
-		s.read = append(s.read, (*found).Kind())
-	}
-	return found, err
+	return &all[0], nil
 }
 
 // allEvidence is evidence for a kind that one record may hold several of.
 func allEvidence[E authority.Evidence](s *step) (all []E, err error) {
 	for _, item := range s.ActionDetail.Evidence {
-		var found E
-		if item.Kind != found.Kind() {
+		if kind := (*new(E)).Kind(); item.Kind != kind {
 			continue
 		}
-		if err := json.Unmarshal(item.Body, &found); err != nil {
-			return nil, fmt.Errorf("read %s evidence: %w", item.Kind, err)
+		var found E
+		if err := s.decode(item, &found); err != nil {
+			return nil, err
 		}
-		all, s.read = append(all, found), append(s.read, item.Kind)
+		all = append(all, found)
 	}
 	return all, nil
 }
@@ -149,11 +148,4 @@ func (e *expiring[V]) put(key string, value V, now time.Time) {
 		e.entries, e.sweepAt = kept, 2*len(kept)+1024
 	}
 	e.entries[key] = value
-}
-
-// notes are the kinds of evidence that inform a reader and allow nothing, so
-// that no rule has anything to check in them.
-var notes = []string{
-	"issued",     // whom a token was made for
-	"call_count", // calls that were counted instead of recorded
 }

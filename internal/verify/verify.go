@@ -87,6 +87,10 @@ func (l *ledger) judge(ctx context.Context, export io.Reader) (*Report, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	report.Newer = l.newer
+	if l.unjudged != nil {
+		return &Report{Verdict: Unsupported, LedgerID: l.pins.LedgerID, Records: report.Records, Fault: l.unjudged, Newer: l.newer}, nil
+	}
 	report.Valid = report.Verdict == Valid
 	return report, nil
 }
@@ -96,22 +100,26 @@ func (l *ledger) visit(entry *audit.Entry) error {
 		l.Progress(l.chain.Size())
 	}
 	s := &l.step
-	*s = step{Entry: entry, at: l.chain.Time(), read: s.read[:0]}
+	*s = step{Entry: entry, at: l.chain.Time()}
+	err := l.checkRecord(s)
+	l.noteNewer(s)
+	if err == nil || l.newer == nil || l.Quick {
+		return err
+	}
+	l.unjudged = &audit.Fault{Record: s.SequenceNumber, Reason: err.Error()}
+	l.Quick, l.policy, l.rules = true, nil, l.rules[len(l.rules)-len(integrityRules):]
+	return nil
+}
+
+func (l *ledger) checkRecord(s *step) (err error) {
 	if !l.Quick {
-		var err error
-		if s.agent, err = authority.ParseAgent(entry.AgentID); err != nil {
+		if s.agent, err = authority.ParseAgent(s.AgentID); err != nil {
 			return err
 		}
 	}
 	for _, r := range l.rules {
 		if err := r.check(s); err != nil {
 			return err
-		}
-	}
-	for _, evidence := range entry.ActionDetail.Evidence {
-		known := slices.Contains(s.read, evidence.Kind) || slices.Contains(notes, evidence.Kind)
-		if !known && !l.Quick && !s.refused() && len(l.unknownEvidence) < 100 {
-			l.unknownEvidence[evidence.Kind] = true
 		}
 	}
 	return nil
@@ -133,6 +141,9 @@ func (l *ledger) finish(ctx context.Context, report *Report) error {
 	}
 	if len(l.unknownEvidence) > 0 {
 		report.notChecked("evidence that this verifier has no rule for: %.300q", strings.Join(slices.Sorted(maps.Keys(l.unknownEvidence)), ", "))
+	}
+	if l.newer != nil {
+		report.notChecked("what is newer than this verifier, first in %s; use a bylaw as new as the server", l.newer)
 	}
 	report.trusted("the time of each record")
 	report.trusted("that every effect was recorded")

@@ -72,7 +72,7 @@ func (v *visit) itemPage() (page, error) {
 		return page{}, missing
 	}
 	if ui := v.console.TemporalUI; ui != nil && it.workflow != "" {
-		it.WorkflowURL = ui.JoinPath("namespaces", v.console.Namespace, "workflows", temporalns.WorkflowID(it.workflow, id)).String()
+		it.WorkflowURL = ui.JoinPath("namespaces", v.console.Namespace, "workflows", temporalns.WorkflowID(v.LedgerID(), it.workflow, id)).String()
 	}
 	return it.page, nil
 }

@@ -48,7 +48,7 @@ func readStep(stored ledger.Stored) (step, *audit.Record) {
 		Seq: stored.Seq, Tool: detail.ToolName, Outcome: record.Outcome, Class: detail.Class, Did: deed(record),
 		Why: label(strings.Join(record.DenyReasons, ", ")), ItemID: detail.ItemID, ProposalID: detail.ProposalID,
 	}
-	s.At, _ = time.Parse(audit.TimeFormat, record.Timestamp)
+	s.At, _ = time.Parse(audit.TimeFormat, record.Time())
 	s.Agent, _ = authority.ParseAgent(record.AgentID)
 	return s, record
 }

@@ -19,9 +19,10 @@ import (
 
 // The exit codes of a verdict other than success.
 const (
-	ExitFailed     = 1
-	ExitUsage      = 2
-	ExitIncomplete = 3
+	ExitFailed      = 1
+	ExitUsage       = 2
+	ExitIncomplete  = 3
+	ExitUnsupported = 4
 )
 
 // Result is a command's verdict: printed as text or as JSON, with an exit code.
@@ -108,6 +109,8 @@ func (r ledgerResult) ExitCode() int {
 		return 0
 	case verify.Incomplete:
 		return ExitIncomplete
+	case verify.Unsupported:
+		return ExitUnsupported
 	}
 	return ExitFailed
 }
