@@ -16,7 +16,7 @@ type initCommand struct {
 }
 
 func (c *initCommand) Run(sh *shell) error {
-	founding, err := loadPolicy(c.Policy)
+	founding, err := sh.foundingPolicy(c.Policy, sh.settings.Get("DATABASE_URL"))
 	if err != nil {
 		return err
 	}

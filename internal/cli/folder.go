@@ -161,19 +161,3 @@ func (sh *shell) openAppAt(databaseURL string, founding *policy.Policy) (*app.Ap
 	}
 	return a, err
 }
-
-// loadPolicy reads a founding policy; with no path, it is the default.
-func loadPolicy(path string) (*policy.Policy, error) {
-	if path == "" {
-		return policy.Default(), nil
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	loaded, err := policy.Load(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return loaded, nil
-}

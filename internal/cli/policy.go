@@ -77,16 +77,21 @@ func (c *policyShowCommand) Run(sh *shell) error {
 }
 
 type policyCheckCommand struct {
+	upstreamsFlag `embed:""`
+
 	File     string `arg:"" help:"YAML to lay over the company's policy or, with no company yet, over the default."`
 	Founding bool   `help:"Lay it over the default, even if there is a company."`
 }
 
 func (c *policyCheckCommand) Run(sh *shell) error {
+	if err := sh.loadUpstreams(c.Upstreams); err != nil {
+		return err
+	}
 	report, err := c.againstCompany(sh)
 	against := "the policy in force"
 	if errors.Is(err, errNoCompany) {
 		var founding *policy.Policy
-		if founding, err = loadPolicy(c.File); err == nil {
+		if founding, err = sh.foundingPolicy(c.File, ""); err == nil {
 			report, against = company.ReportWithoutCalls(policy.Default(), founding), "the default policy"
 		}
 	}
@@ -112,9 +117,13 @@ func (c *policyCheckCommand) againstCompany(sh *shell) (*company.PolicyReport, e
 	if err != nil {
 		return nil, err
 	}
-	candidate, err := view.Policy.PatchYAML(text)
+	known, err := view.KnownTools()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.File, err)
+		return nil, err
+	}
+	candidate, err := sh.checkPolicy(view.Policy, c.File, text, known)
+	if err != nil {
+		return nil, err
 	}
 	return company.ReportOn(sh.ctx, a.Pool, view.Policy, candidate)
 }

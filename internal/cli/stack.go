@@ -33,9 +33,10 @@ type stack struct {
 	*shell
 	dir               string
 	anyPorts, sandbox bool
-	// founding is the policy that the company gets if it is new.
-	founding *policy.Policy
-	ports    *rememberedPorts
+	// founding is the policy that the company gets if it is new. If it is nil, policyFile has it.
+	founding   *policy.Policy
+	policyFile string
+	ports      *rememberedPorts
 
 	roles app.Roles
 	urls  endpoints
@@ -46,7 +47,9 @@ type stack struct {
 
 func (s *stack) start() error {
 	s.failed = make(chan error, 4)
-	for _, step := range []func() error{s.takeFolder, s.openPorts, s.startDatabase, s.startTemporal, s.startUI, s.startSandbox, s.startApp} {
+	for _, step := range []func() error{
+		s.takeFolder, s.readFounding, s.openPorts, s.startDatabase, s.readFounding, s.startTemporal, s.startUI, s.startSandbox, s.startApp,
+	} {
 		if err := step(); err != nil {
 			return err
 		}

@@ -15,14 +15,10 @@ type upCommand struct {
 }
 
 func (c *upCommand) Run(sh *shell) error {
-	founding, err := loadPolicy(c.Policy)
-	if err != nil {
-		return err
-	}
 	if err := sh.loadUpstreams(c.Upstreams); err != nil {
 		return err
 	}
-	s := &stack{shell: sh, founding: founding, sandbox: c.Sandbox, anyPorts: c.AnyPorts}
+	s := &stack{shell: sh, policyFile: c.Policy, sandbox: c.Sandbox, anyPorts: c.AnyPorts}
 	if err := s.start(); err != nil {
 		if sh.ctx.Err() != nil {
 			return nil // interrupted while starting

@@ -64,9 +64,10 @@ func examinePolicyUpdate(c *govern.Call, in policyUpdateInput) error {
 	if c.Approval != nil {
 		// The report that members signed stands: calls made since then would give another.
 		c.Refers = c.Approval.Refers
-	}
-	if c.Approval != nil || !c.DryRun {
 		return nil
+	}
+	if err := checkNames(c, update.next); err != nil || !c.DryRun {
+		return err
 	}
 	report, err := govern.Once(c, "report on "+c.Subject, func(ctx context.Context) (*PolicyReport, error) {
 		return ReportOn(ctx, c.DB(), c.Policy, update.next)

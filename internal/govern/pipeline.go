@@ -161,6 +161,9 @@ func (c *Call) classify() error {
 			return err
 		}
 	}
+	if err := c.completeFacts(); err != nil {
+		return err
+	}
 	if err := c.recordFacts(); err != nil {
 		return err
 	}

@@ -41,6 +41,8 @@ type Spec struct {
 	Private bool
 	// Outside marks a tool that reaches beyond the database as it runs.
 	Outside bool
+	// Local marks a tool whose paths are on this machine, so that their links can be followed.
+	Local bool
 	// MembersMayPropose lets a member file a proposal for the tool.
 	MembersMayPropose bool
 	// Files marks the tool that files proposals. It is not proposed itself, and

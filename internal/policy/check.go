@@ -96,7 +96,7 @@ func checkSuccession(present, next *Policy) error {
 			continue
 		}
 		prefix, isPrefix := strings.CutSuffix(name, "*")
-		c.require(isPrefix, at("tools", name), "bylaw has no such tool; an upstream's tool is named server__tool")
+		c.require(isPrefix, at("tools", name), "bylaw has no such tool%s; an upstream's tool is named server__tool", suggest(name, ownTools))
 		for _, own := range ownTools {
 			_, hasRule := next.Tools[own]
 			c.require(!hasRule || !strings.HasPrefix(own, prefix), at("tools", name),
@@ -217,9 +217,6 @@ func (c *checker) tools() {
 		for i, condition := range c.rules[name].conditions {
 			c.require(condition.Class >= 1 && condition.Class <= MaxClass, path.at("raise", i, "class"), "must be from 1 to %d", MaxClass)
 			c.require(condition.broken == nil, path.at("raise", i, "when"), "%v", condition.broken)
-			for _, fact := range condition.selects {
-				c.require(slices.Contains(rule.Facts, fact), path.at("raise", i, "when"), "reads facts.%s, which the rule's facts do not list", fact)
-			}
 		}
 	}
 }

@@ -20,10 +20,14 @@ type Facts struct {
 	Arguments map[string]any `json:"arguments,omitempty"` // those that the tool's rule names
 	Payment   *PaymentFacts  `json:"payment,omitzero"`
 	Loosens   bool           `json:"loosens,omitzero"` // the caller asks for looser terms than it has
+	Paths     *Paths         `json:"paths,omitzero"`
+	Slips     []Slip         `json:"slips,omitempty"`
 }
 
 // IsZero reports whether there is nothing to keep.
-func (f Facts) IsZero() bool { return len(f.Arguments) == 0 && f.Payment == nil && !f.Loosens }
+func (f Facts) IsZero() bool {
+	return len(f.Arguments) == 0 && f.Payment == nil && !f.Loosens && f.Paths == nil && len(f.Slips) == 0
+}
 
 // PaymentFacts describes a payment or a hire.
 type PaymentFacts struct {
@@ -87,13 +91,16 @@ func (p *Policy) Classify(tool string, facts Facts) (Verdict, error) {
 	verdict := Verdict{rule.Class, rule.reason}
 	for i := range rule.conditions {
 		condition := &rule.conditions[i]
-		holds, err := condition.holds(activation{facts.Arguments})
+		holds, err := condition.applies(facts.Arguments, facts.Paths.fileSystem())
 		if err != nil {
 			return Verdict{}, err
 		}
 		if holds {
 			verdict.raise(condition.Class, condition.Reason)
 		}
+	}
+	for _, slip := range facts.Slips {
+		p.classifySlip(&verdict, slip)
 	}
 	if facts.Loosens {
 		verdict.raise(2, "an agent cannot loosen its own terms")

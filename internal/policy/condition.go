@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
-	"strings"
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -19,28 +18,43 @@ import (
 // counts cost in steps, so the server and the verifier stop at the same place.
 const maxLoopCost = 100_000
 
+// viewVariable gives under its view of paths. No expression can spell the name.
+const viewVariable = "@view"
+
+// errUnplaced is what under makes of a path that could be anywhere. CEL's logic
+// drops an error on which the result does not depend.
+var errUnplaced = errors.New("the path could be anywhere")
+
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
 		cel.Variable("facts", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable(viewVariable, cel.DynType),
 		cel.CrossTypeNumericComparisons(true),
 		ext.Strings(),
-		cel.Function("under", cel.Overload("under_string_string",
-			[]*cel.Type{cel.StringType, cel.StringType}, cel.BoolType,
-			cel.BinaryBinding(func(file, folder ref.Val) ref.Val {
-				return types.Bool(under(string(file.(types.String)), string(folder.(types.String))))
-			}))),
+		cel.Macros(cel.GlobalMacro("under", 2, func(f cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
+			return f.NewCall("under", args[0], args[1], f.NewIdent(viewVariable)), nil
+		})),
+		cel.Function("under", cel.Overload("under_string_string_view",
+			[]*cel.Type{cel.StringType, cel.StringType, cel.DynType}, cel.BoolType, cel.FunctionBinding(callUnder))),
 	)
 })
 
-// under reports whether an absolute path is the folder or lies inside it. A
-// backslash or NUL means different things to different systems, so it is never under.
-func under(file, folder string) bool {
-	if !path.IsAbs(file) || !path.IsAbs(folder) || strings.ContainsAny(file, "\\\x00") {
-		return false
+func callUnder(args ...ref.Val) ref.Val {
+	paths, isView := args[2].(viewValue)
+	if !isView {
+		return types.NewErr("under takes a path and a folder")
 	}
-	folder = path.Clean(folder)
-	rest, inside := strings.CutPrefix(path.Clean(file), folder)
-	return inside && (rest == "" || rest[0] == '/' || folder == "/")
+	inside, placed := paths.view.under(string(args[0].(types.String)), string(args[1].(types.String)))
+	if !placed {
+		return types.WrapErr(errUnplaced)
+	}
+	return types.Bool(inside)
+}
+
+// viewValue carries a view through CEL, to which it is null.
+type viewValue struct {
+	types.Null
+	view *view
 }
 
 // condition is a compiled Raise.
@@ -49,8 +63,7 @@ type condition struct {
 	program cel.Program
 	// broken says why there is no program. The condition then refuses every call.
 	broken error
-	// selects names each fact that it reads as facts.name.
-	selects []string
+	mentions
 }
 
 func compileCondition(raise Raise) condition {
@@ -78,28 +91,44 @@ func (c *condition) compile() error {
 		if node.Kind() == ast.ComprehensionKind {
 			options = append(options[:1], cel.CostLimit(maxLoopCost))
 		}
-		if name, isFact := factNamedBy(node); isFact {
-			c.selects = append(c.selects, name)
-		}
+		c.note(node)
 	}
 	c.program, err = env.Program(checked, options...)
 	return err
 }
 
-func factNamedBy(node ast.Expr) (string, bool) {
-	if node.Kind() != ast.SelectKind {
-		return "", false
+// applies reports whether the condition holds for the facts as they are written, or
+// for any reading of the paths in them. So a link can raise a class, and never lowers one.
+func (c *condition) applies(facts map[string]any, files *fileSystem) (bool, error) {
+	holds, err := c.holds(facts, &view{files: files})
+	if holds || err != nil || files == nil {
+		return holds, err
 	}
-	selection := node.AsSelect()
-	return selection.FieldName(), selection.Operand().Kind() == ast.IdentKind && selection.Operand().AsIdent() == "facts"
+	if files.read != nil {
+		mapPaths(facts, files.meet)
+	}
+	if len(files.links) == 0 {
+		return false, nil
+	}
+	for _, how := range readings {
+		respelt, _ := mapPaths(facts, func(file string) string { return files.respell(file, how, c.folders) }).(map[string]any)
+		for _, facts := range []map[string]any{facts, respelt} {
+			if holds, err := c.holds(facts, &view{files, &how}); holds || err != nil {
+				return true, nil //nolint:nilerr // the caller's text is not at fault, so the board decides
+			}
+		}
+	}
+	return false, nil
 }
 
-func (c *condition) holds(facts cel.Activation) (bool, error) {
+func (c *condition) holds(facts map[string]any, paths *view) (bool, error) {
 	if c.broken != nil {
 		return false, fmt.Errorf("the policy's rule %s cannot be applied, so the board must change it: %w", c.When, c.broken)
 	}
-	value, _, err := c.program.Eval(facts)
-	if err != nil {
+	value, _, err := c.program.Eval(activation{facts, paths})
+	if errors.Is(err, errUnplaced) {
+		return true, nil
+	} else if err != nil {
 		return false, fmt.Errorf("the policy's rule %s cannot be applied to these arguments: %w", c.When, err)
 	}
 	holds, isBool := value.(types.Bool)
@@ -109,8 +138,17 @@ func (c *condition) holds(facts cel.Activation) (bool, error) {
 	return bool(holds), nil
 }
 
-// activation gives an expression its one variable.
-type activation struct{ facts map[string]any }
+// activation gives an expression its variables.
+type activation struct {
+	facts map[string]any
+	paths *view
+}
 
-func (a activation) ResolveName(name string) (any, bool) { return a.facts, name == "facts" }
-func (activation) Parent() cel.Activation                { return nil }
+func (a activation) ResolveName(name string) (any, bool) {
+	if name == viewVariable {
+		return viewValue{view: a.paths}, true
+	}
+	return a.facts, name == "facts"
+}
+
+func (activation) Parent() cel.Activation { return nil }

@@ -122,7 +122,9 @@ func (c *Comparison) decide(p *Policy, call *Call) Decision {
 	if call.Facts.Payment == nil && MovesMoney(call.Tool) {
 		return Unknown
 	}
-	verdict, err := p.Classify(call.Tool, call.Facts)
+	facts := call.Facts
+	facts.Paths = cmp.Or(facts.Paths, &Paths{}) // as the call would be judged today
+	verdict, err := p.Classify(call.Tool, facts)
 	if err != nil {
 		return Refused
 	}

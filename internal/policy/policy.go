@@ -87,14 +87,23 @@ func ParsePatch(yaml []byte) (jsonPatch []byte, err error) {
 	return jsonPatch, err
 }
 
-// PatchYAML is ParsePatch and Patch in one step, so that every error has a line number.
-func (p *Policy) PatchYAML(yaml []byte) (*Policy, error) {
+// PatchYAML is CheckYAML where no tool's arguments are known.
+func (p *Policy) PatchYAML(yaml []byte) (*Policy, error) { return p.CheckYAML(yaml, nil) }
+
+// CheckYAML is ParsePatch, Patch and CheckNames in one step, so that every error has a line number.
+func (p *Policy) CheckYAML(yaml []byte, known Catalogue) (*Policy, error) {
 	patch, lines, err := yamlToJSON(yaml)
 	if err != nil {
 		return nil, err
 	}
 	next, err := p.Patch(patch)
-	return next, lines.locate(err)
+	if err == nil {
+		err = p.CheckNames(next, known)
+	}
+	if err != nil {
+		return nil, lines.locate(err)
+	}
+	return next, nil
 }
 
 // Patch returns the policy that a JSON merge patch (RFC 7386) makes of p.

@@ -33,6 +33,10 @@ type DraftedTool struct {
 	Arguments   []string `json:"arguments"`
 	Class       int      `json:"class"`
 	Reason      string   `json:"reason"`
+	// Writes names the arguments that give a read a place to write. A call with one is held.
+	Writes []string `json:"writes,omitempty"`
+
+	shape *policy.Shape
 }
 
 // Survey connects to each server once and lists its tools. It calls and pins none.
@@ -89,9 +93,9 @@ var (
 
 // draftTool lets a tool run at once only if its server's hint and its name agree that it just reads.
 func draftTool(o *offer) DraftedTool {
-	properties, _ := readSchema(o.InputSchema)["properties"].(schema)
+	shape := policy.ReadShape(o.InputSchema)
 	tool := DraftedTool{
-		Name: o.name, Description: cmp.Or(o.Description, o.Title), Arguments: slices.Sorted(maps.Keys(properties)),
+		Name: o.name, Description: cmp.Or(o.Description, o.Title), Arguments: slices.Sorted(maps.Keys(shape.Members)), shape: shape,
 		Class: govern.ProposalClass, Reason: "the server does not say that it only reads",
 	}
 	if hint := o.Annotations.ReadOnlyHint; hint == nil || !*hint {
@@ -103,6 +107,12 @@ func draftTool(o *offer) DraftedTool {
 			return tool
 		}
 	}
+	writes := placesToWrite(&o.Definition, shape)
+	if slices.ContainsFunc(writes, func(name string) bool { return shape.Members[name].Required || shape.Members[name].Preset }) {
+		tool.Reason = "the server says that it only reads, but it always has a place to write"
+		return tool
+	}
+	tool.Writes = writes
 	tool.Class, tool.Reason = 0, "REVIEW: the server says that it only reads, which nobody has checked"
 	return tool
 }
@@ -145,6 +155,9 @@ func Draft(servers []Surveyed) string {
 				comment("| Arguments: %.*s", shownDescription, strings.Join(tool.Arguments, ", "))
 			}
 			fmt.Fprintf(&rules, "  %q:\n    seats: [%s]\n    class: %d # %s\n", tool.Name, policy.AllSeats, tool.Class, tool.Reason)
+			if len(tool.Writes) > 0 {
+				rules.WriteString(writeRule(tool.Writes))
+			}
 			if tool.Class > 0 && slices.Contains(tool.Arguments, "path") {
 				rules.WriteString(folderExample)
 			}

@@ -35,6 +35,7 @@ func action(name string) govern.Tool {
 func newTool(s *server, o *offer) *tool {
 	t := &tool{Tool: action(o.name), server: s, given: o.Name, digest: o.digest, pinID: pins.NamedID(o.name)}
 	t.Description, t.Examine, t.Run = o.Description, t.examine, t.run
+	t.Local = s.isLocal()
 	t.Schema, t.Owns = inputSchema(o.InputSchema)
 	t.Listed = protocol.Tool{
 		Name: o.name, Title: o.Title, Description: o.Description, Annotations: o.Annotations,

@@ -1,0 +1,16 @@
+package app_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/apptest"
+)
+
+func TestOwnToolsAreThoseOfACompany(t *testing.T) {
+	known, err := apptest.New(t, apptest.Options{}).View().KnownTools()
+	require.NoError(t, err)
+	require.Equal(t, known, app.OwnTools())
+}

@@ -1,0 +1,124 @@
+package govern
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/args"
+	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// Describer is a Source that can say which tools it has ever had, and their arguments.
+// Its answer may change only with the epoch.
+type Describer interface {
+	Describe(tx *store.Tx, into policy.Catalogue) error
+}
+
+// Describe returns the arguments that rules can read of bylaw's own tools.
+func Describe(tools []*Tool) policy.Catalogue {
+	known := policy.Catalogue{}
+	for _, tool := range tools {
+		known[tool.Name] = policy.ReadShape(tool.Schema)
+		for name := range policy.ReadShape(args.Schema(CommonArguments(tool.Spec))).Members {
+			delete(known[tool.Name].Members, name)
+		}
+	}
+	return known
+}
+
+// KnownTools returns every tool that a rule can be checked against.
+func (c *Call) KnownTools() (policy.Catalogue, error) {
+	known := Describe(c.engine.catalogue)
+	for _, source := range c.engine.Sources {
+		if describer, ok := source.(Describer); ok {
+			if err := describer.Describe(c.Tx, known); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return known, nil
+}
+
+// completeFacts adds what the rules need beyond the arguments, as they can look nothing up.
+func (c *Call) completeFacts() error {
+	if c.Policy.MaySlip(c.Name) {
+		type key struct{}
+		slips, err := store.Cached(c.Tx, key{}, func() (map[string][]policy.Slip, error) {
+			known, err := c.KnownTools()
+			return c.Policy.Slips(known), err
+		})
+		if err != nil {
+			return err
+		}
+		c.Facts.Slips = slips[c.Name]
+	}
+	if !c.Tool.Local {
+		c.Facts.Paths = c.Policy.FindPaths(c.Name, c.Facts.Arguments, nil)
+		return nil
+	}
+	c.Facts.Paths = c.Policy.FindPaths(c.Name, c.Facts.Arguments, readLink)
+	return c.referToDestinations()
+}
+
+// longestName is the most bytes in the name of one file.
+const longestName = 255
+
+func readLink(path string) (target string, isLink bool) {
+	target, err := os.Readlink(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.EINVAL), errors.Is(err, syscall.ENOTDIR),
+		errors.Is(err, syscall.ENAMETOOLONG) && len(filepath.Base(path)) > longestName:
+		return "", false
+	case err != nil || !utf8.ValidString(target):
+		return "", true
+	}
+	return target, true
+}
+
+// destinationsMember is where a proposal's Refers says where its paths lead.
+const destinationsMember = "paths_lead_to"
+
+// referToDestinations has members sign where the paths lead, so that a link made later cannot send an approved call elsewhere.
+func (c *Call) referToDestinations() error {
+	var now map[string]string
+	if c.Approval != nil {
+		var signed struct {
+			Destinations map[string]string `json:"paths_lead_to"`
+		}
+		_ = json.Unmarshal(c.Approval.Refers, &signed) // it may refer to nothing
+		now = map[string]string{}
+		for _, path := range slices.Sorted(maps.Keys(signed.Destinations)) {
+			if now[path] = policy.Destinations(path, readLink)[path]; now[path] != signed.Destinations[path] {
+				return Refuse(ProposalMismatch, "the proposal is stale: a path in it leads elsewhere than when it was filed").
+					WithHint("Call without proposal_id to get a new draft.")
+			}
+		}
+	} else if c.DryRun {
+		now = policy.Destinations(c.Facts.Arguments, readLink)
+	}
+	if len(now) == 0 {
+		return nil
+	}
+	members := map[string]jsontext.Value{}
+	if c.Refers != nil {
+		if err := json.Unmarshal(c.Refers, &members); err != nil {
+			return err
+		}
+	}
+	text, err := json.Marshal(now)
+	if err != nil {
+		return err
+	}
+	members[destinationsMember] = text
+	return c.Refer(members)
+}
