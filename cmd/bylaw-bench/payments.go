@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/bylaw/bylaw/internal/drive"
 )
@@ -12,7 +13,7 @@ func init() { register("payments", benchPayments) }
 // benchPayments has 64 callers make Class 0 payments from one budget, under one
 // seat's daily ceiling. A payment is two calls, and the baseline's operation one.
 func benchPayments(ctx context.Context, b *bench) error {
-	c, err := b.up(ctx, setup{policy: "tools: {budget_set: {class: 0}}\npayments: {limits: {USD: [1000000000, 1000000000, 1000000000]}}\n"})
+	c, err := b.up(ctx, setup{policy: "tools: {budget_set: {class: 0}}\npayments: {objection_window: 0s, limits: {USD: [1000000000, 1000000000, 1000000000]}}\n"})
 	if err != nil {
 		return err
 	}
@@ -71,5 +72,20 @@ func (c *company) openAccount(ctx context.Context, finance dialer) (func(context
 	if err := c.Vote(ctx, c.board[0], cosignature, "approve"); err != nil {
 		return nil, err
 	}
-	return pay, agent.Do(ctx, "proposal_get", args{"id": first.ProposalID, "wait_seconds": 30}, nil)
+	return pay, awaitSettlement(ctx, agent, first.ID)
+}
+
+// awaitSettlement polls, as no tool waits for a payment.
+func awaitSettlement(ctx context.Context, agent *drive.Client, id string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for {
+		var page struct {
+			Items []created `json:"items"`
+		}
+		if err := agent.Do(ctx, "payment_list", args{"id": id}, &page); err != nil || page.Items[0].State == "settled" {
+			return err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/policy"
 )
 
 // View is a proposal as agents and members see it.
@@ -32,17 +33,19 @@ type View struct {
 	// The rest is left out of lists.
 	RequesterID authority.Agent `json:"requester_id,omitzero"`
 	Execution   string          `json:"execution,omitzero"`
-	ClassReason string          `json:"class_reason,omitzero"`
-	Subject     string          `json:"subject,omitzero"`
-	Rationale   string          `json:"rationale,omitzero"`
-	Arguments   jsontext.Value  `json:"arguments,omitzero"`
-	Refers      jsontext.Value  `json:"refers,omitzero"`
-	Salt        string          `json:"salt,omitzero"`
-	Result      jsontext.Value  `json:"result,omitzero"`
-	Error       *Problem        `json:"error,omitzero"`
-	TextRemoved bool            `json:"text_removed,omitzero"`
-	Session     *SessionView    `json:"session,omitzero"`
-	Comments    []*Comment      `json:"comments,omitempty"`
+	// Replaces is set if the action writes over something, so that another change can make it stale.
+	Replaces    bool           `json:"replaces,omitzero"`
+	ClassReason string         `json:"class_reason,omitzero"`
+	Subject     string         `json:"subject,omitzero"`
+	Rationale   string         `json:"rationale,omitzero"`
+	Arguments   jsontext.Value `json:"arguments,omitzero"`
+	Refers      jsontext.Value `json:"refers,omitzero"`
+	Salt        string         `json:"salt,omitzero"`
+	Result      jsontext.Value `json:"result,omitzero"`
+	Error       *Problem       `json:"error,omitzero"`
+	TextRemoved bool           `json:"text_removed,omitzero"`
+	Session     *SessionView   `json:"session,omitzero"`
+	Comments    []*Comment     `json:"comments,omitempty"`
 }
 
 // View returns what the call's caller may see of the proposal.
@@ -74,6 +77,7 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 		return view
 	}
 	view.RequesterID, view.Subject, view.ClassReason = p.Requester, p.Subject, p.Reason
+	view.Replaces = p.Basis != nil || p.Tool == policy.UpdateTool
 	if view.Execution = "automatic"; p.Manual {
 		view.Execution = "manual"
 	}

@@ -79,7 +79,33 @@ func (c *voteCommand) Run(sh *shell, flags *boardCommand) error {
 	if proposal, err = client.Vote(sh.ctx, proposal, c.Vote); err != nil {
 		return err
 	}
-	return sh.result(proposal, "Your vote is recorded. The proposal is %s, with %d of %d approvals.\n", proposal.State, len(proposal.Approvals), proposal.Quorum)
+	if failed := awaitFailure(sh, client, proposal); failed != nil {
+		proposal = failed
+	}
+	err = sh.result(proposal, "Your vote is recorded. The proposal is %s, with %d of %d approvals.\n", proposal.State, len(proposal.Approvals), proposal.Quorum)
+	if err != nil || proposal.Error == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %s", proposal.Error.Code, display.Line(proposal.Error.Reason))
+}
+
+// runWait is how long a deciding vote waits to see a replacement run. A pause can hold it for longer.
+const runWait = 2 * time.Second
+
+// awaitFailure returns an approved replacement if it fails just now, as it does
+// when another that was approved a moment earlier runs first.
+func awaitFailure(sh *shell, client *member.Client, p *board.View) *board.View {
+	for end := time.Now().Add(runWait); p.State == board.Approved && p.Replaces && p.Execution != "manual" && time.Now().Before(end); {
+		time.Sleep(20 * time.Millisecond)
+		var err error
+		if p, err = client.Proposal(sh.ctx, p.ID); err != nil {
+			return nil // the vote stands all the same
+		}
+	}
+	if p.State != board.Failed {
+		return nil
+	}
+	return p
 }
 
 type executeCommand struct {

@@ -2,6 +2,7 @@ package company_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -35,11 +36,13 @@ func (f *account) newBudget(name, amount string) string {
 	return as[company.Budget](govern.Answer{Result: f.Proposal(proposal.ID).Result}).ID
 }
 
-// trustPayee has the board co-sign the payee, in a payment that is then cancelled.
+// trustPayee has a co-signed payment settle, from another budget and more than a day ago.
 func (f *account) trustPayee() *account {
-	first := f.pay("1")
+	earlier := &account{fixture: f.fixture, budget: f.newBudget("Earlier", "1"), payee: f.payee}
+	first := earlier.pay("1")
 	f.pass(first.ProposalID, 1)
-	f.do("finance", "payment_intent_cancel", object{"id": first.ID})
+	f.Advance(25 * time.Hour)
+	require.Equal(f.T, "settled", f.review(first.ID).State)
 	return f
 }
 
@@ -85,7 +88,8 @@ func (f *account) resolve(id, outcome string) govern.Answer {
 
 func (f *account) requireBalance(reserved, spent string) {
 	f.T.Helper()
-	balance := as[store.Page[company.Balance]](f.do("board", "budget_list", object{})).Items[0]
+	balances := as[store.Page[company.Balance]](f.do("board", "budget_list", object{})).Items
+	balance := balances[slices.IndexFunc(balances, func(b *company.Balance) bool { return b.ID == f.budget })]
 	require.Equal(f.T, "reserved "+money.MustParse(reserved).String()+", spent "+money.MustParse(spent).String(),
 		"reserved "+balance.Reserved.String()+", spent "+balance.Spent.String())
 	require.Zero(f.T, balance.Available.Add(balance.Reserved).Add(balance.Spent).Cmp(balance.Amount))

@@ -21,10 +21,3 @@ func mapPage[T, V any](page store.Page[T], view func(*T) *V) store.Page[V] {
 	}
 	return views
 }
-
-// update overwrites a field with an optional argument, if that was given.
-func update[T any](field *T, given *T) {
-	if given != nil {
-		*field = *given
-	}
-}

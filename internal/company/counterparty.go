@@ -19,8 +19,10 @@ func init() { register(counterpartyCreate, counterpartyUpdate, counterpartyList)
 type Counterparty struct {
 	rail.Payee
 	UpdatedAt time.Time `json:"updated_at"`
-	// Cosigned maps each name and details that the board has co-signed, by their
-	// fingerprint, to the first payment in which it did.
+	// Trusted maps each name and details, by their fingerprint, to the first
+	// co-signed payment to them that outlived its objection window.
+	Trusted map[string]string `json:"trusted,omitempty"`
+	// Cosigned is what release 1 kept in its place: the first payment that was co-signed, whatever became of it.
 	Cosigned map[string]string `json:"cosigned,omitempty"`
 }
 
@@ -34,7 +36,15 @@ func fingerprint(payee rail.Payee) string {
 	return canon.Hash([]byte(payee.Name), []byte{0}, []byte(payee.Details.String()))
 }
 
-func (p *Counterparty) isCosigned() bool { return p.Cosigned[fingerprint(p.Payee)] != "" }
+// isTrusted reports whether the present name and details can be paid without a co-signature.
+func (p *Counterparty) isTrusted(tx *store.Tx) (bool, error) {
+	key := fingerprint(p.Payee)
+	if p.Trusted[key] != "" {
+		return true, nil
+	}
+	first, err := Payments.Find(tx, p.Cosigned[key])
+	return first != nil && (first.Attempts > 0 || first.State == authority.PaymentSending || first.State == authority.PaymentSettled), err
+}
 
 // CounterpartyView is a counterparty as agents and members see it.
 type CounterpartyView struct {
@@ -43,8 +53,9 @@ type CounterpartyView struct {
 	UpdatedAt time.Time `json:"updated_at"`
 }
 
-func (p *Counterparty) view() *CounterpartyView {
-	return &CounterpartyView{p.Payee, p.isCosigned(), p.UpdatedAt}
+func (p *Counterparty) view(tx *store.Tx) (*CounterpartyView, error) {
+	trusted, err := p.isTrusted(tx)
+	return &CounterpartyView{p.Payee, trusted, p.UpdatedAt}, err
 }
 
 type counterpartyCreateInput struct {
@@ -54,11 +65,14 @@ type counterpartyCreateInput struct {
 
 var counterpartyCreate = govern.Define(govern.Spec{
 	Name:        "counterparty_create",
-	Description: "Add someone whom the company can pay. The first payment to them needs a board member's co-signature, however small.",
+	Description: "Add someone whom the company can pay. Each payment to them needs a co-signature, however small, until one has outlived its objection window.",
 }, func(c *govern.Call, in counterpartyCreateInput) (*CounterpartyView, error) {
 	party := &Counterparty{Payee: rail.Payee{ID: store.NewID(), Name: in.Name, Details: in.Details}, UpdatedAt: c.Now}
 	c.About(party.ID)
-	return party.view(), Counterparties.Insert(c.Tx, party)
+	if err := Counterparties.Insert(c.Tx, party); err != nil {
+		return nil, err
+	}
+	return party.view(c.Tx)
 })
 
 type counterpartyUpdateInput struct {
@@ -84,7 +98,10 @@ var counterpartyUpdate = govern.Define(govern.Spec{
 	if err := reviewProposedPayments(c, party.ID); err != nil {
 		return nil, err
 	}
-	return party.view(), Counterparties.Put(c.Tx, party)
+	if err := Counterparties.Put(c.Tx, party); err != nil {
+		return nil, err
+	}
+	return party.view(c.Tx)
 })
 
 // reviewProposedPayments tells the proposals to pay a counterparty that its details may have changed.
@@ -104,28 +121,31 @@ func reviewProposedPayments(c *govern.Call, partyID string) error {
 
 var counterpartyList = govern.Define(govern.Spec{
 	Name: "counterparty_list", Read: true,
-	Description: "List counterparties, newest first. cosigned says whether the board has signed a payment to their present details.",
+	Description: "List counterparties, newest first. cosigned says whether a co-signed payment to their present details has outlived its objection window.",
 }, func(c *govern.Call, in store.Paging) (store.Page[CounterpartyView], error) {
 	page, err := Counterparties.List(c.Tx, store.Query{Paging: in})
-	return mapPage(page, (*Counterparty).view), err
+	views := mapPage(page, func(party *Counterparty) (view *CounterpartyView) {
+		if err == nil {
+			view, err = party.view(c.Tx)
+		}
+		return view
+	})
+	return views, err
 })
 
-// vouchFor stages that the board has co-signed the payment's payee or, after an
-// objection, takes back what that payment alone vouched for.
-func vouchFor(c *govern.Call, p *Payment, vouched bool) error {
+// trustPayee stages that a co-signed payment has outlived its window. A hire has no counterparty, and vouches for none.
+func trustPayee(c *govern.Call, p *Payment) error {
 	party, err := Counterparties.Find(c.Tx, p.CounterpartyID)
 	if party == nil || err != nil {
 		return err
 	}
-	switch key := fingerprint(*p.Payee); {
-	case vouched && party.Cosigned == nil:
-		party.Cosigned = map[string]string{key: p.ID}
-	case vouched && party.Cosigned[key] == "":
-		party.Cosigned[key] = p.ID
-	case !vouched && party.Cosigned[key] == p.ID:
-		delete(party.Cosigned, key)
-	default:
+	key := fingerprint(*p.Payee)
+	if party.Trusted[key] != "" {
 		return nil
 	}
+	if party.Trusted == nil {
+		party.Trusted = map[string]string{}
+	}
+	party.Trusted[key] = p.ID
 	return Counterparties.Put(c.Tx, party)
 }

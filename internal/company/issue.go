@@ -30,6 +30,10 @@ type Issue struct {
 	RaisedBy    string    `json:"raised_by"`
 	CreatedAt   time.Time `json:"created_at"`
 	UpdatedAt   time.Time `json:"updated_at,omitzero"`
+	// AddressedTo is the owner that its author last named, whoever has been given it since.
+	AddressedTo string `json:"addressed_to,omitzero"`
+	ClosedBy    string `json:"closed_by,omitzero"`
+	Revised
 }
 
 // Issues is every issue.
@@ -64,7 +68,7 @@ func OpenIssue(c *govern.Call, in NewIssue) (*Issue, error) { return openIssue(c
 func openIssue(c *govern.Call, by authority.Agent, in NewIssue) (*Issue, error) {
 	issue := &Issue{
 		ID: store.NewID(), State: IssueOpen, Title: in.Title, Description: in.Description, SourceRef: in.SourceRef,
-		Owner: in.Owner, RaisedBy: by.String(), CreatedAt: c.Now,
+		Owner: in.Owner, AddressedTo: in.Owner, RaisedBy: by.String(), CreatedAt: c.Now,
 	}
 	return issue, Issues.Insert(c.Tx, issue)
 }
@@ -79,8 +83,9 @@ type issueUpdateInput struct {
 }
 
 var issueUpdate = govern.Define(govern.Spec{
-	Name: "issue_update", Overwrites: true, Replaces: true,
-	Description: "Solve, drop, reopen, assign or reword an issue. What you leave out stays as it is.",
+	Name: "issue_update", Overwrites: true, Replaces: true, Derives: []string{"revisions"},
+	Description: "Solve, drop, reopen, assign or reword an issue. What you leave out stays as it is, and text that you replace is kept. " +
+		"Only its author rewords it. The seat that a critic's finding is about cannot close it.",
 }, func(c *govern.Call, in issueUpdateInput) (*Issue, error) {
 	if err := checkSeat(c, "owner", in.Owner); err != nil {
 		return nil, err
@@ -89,14 +94,35 @@ var issueUpdate = govern.Define(govern.Spec{
 	if err != nil {
 		return nil, err
 	}
-	issue.State, issue.Owner = cmp.Or(in.State, issue.State), cmp.Or(in.Owner, issue.Owner)
-	issue.Title, issue.Description = cmp.Or(in.Title, issue.Title), cmp.Or(in.Description, issue.Description)
-	issue.Resolution, issue.UpdatedAt = cmp.Or(in.Resolution, issue.Resolution), c.Now
 	c.About(issue.ID)
+	author, err := issue.author(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := issue.permit(c, in, author); err != nil {
+		return nil, err
+	}
+	if in.State == IssueOpen {
+		issue.ClosedBy = ""
+	} else if in.State != "" && in.State != issue.State {
+		issue.ClosedBy = c.Caller.String()
+	}
+	if c.Caller.Name == author {
+		issue.AddressedTo = cmp.Or(in.Owner, issue.AddressedTo)
+	}
+	issue.State, issue.Owner, issue.UpdatedAt = cmp.Or(in.State, issue.State), cmp.Or(in.Owner, issue.Owner), c.Now
+	was := edit{}
+	was.set("title", &issue.Title, cmp.Or(in.Title, issue.Title))
+	was.set("description", &issue.Description, cmp.Or(in.Description, issue.Description))
+	was.set("resolution", &issue.Resolution, cmp.Or(in.Resolution, issue.Resolution))
+	if err := issue.keep(c, issue.ID, was); err != nil {
+		return nil, err
+	}
 	return issue, Issues.Put(c.Tx, issue)
 })
 
 type issueListInput struct {
+	ID    string `json:"id,omitzero" max:"64" doc:"Only this issue. The pages are then of all its revisions."`
 	State string `json:"state,omitzero" enum:"open,solved,dropped"`
 	Owner string `json:"owner,omitzero" max:"64" doc:"Only those assigned to this seat."`
 	store.Paging
@@ -105,5 +131,5 @@ type issueListInput struct {
 var issueList = govern.Define(govern.Spec{
 	Name: "issue_list", Read: true, Description: "List issues, newest first.",
 }, func(c *govern.Call, in issueListInput) (store.Page[Issue], error) {
-	return Issues.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner})
+	return listRevised(c, &Issues, in.ID, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner})
 })

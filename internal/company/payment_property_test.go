@@ -159,7 +159,7 @@ func (s *storm) finish(system *bank) {
 
 func (s *storm) checkBooks(system *bank) {
 	t := s.T
-	payments, err := company.Payments.All(s.View().Tx, store.Query{})
+	payments, err := company.Payments.All(s.View().Tx, store.Query{Parent: s.budget})
 	require.NoError(t, err)
 	var reserved, spent, unsigned money.Amount
 	for _, p := range payments {

@@ -85,6 +85,9 @@ func (t *Treasury) advance(c *govern.Call, p *Payment) (held bool, err error) {
 	case objection != nil:
 		return false, p.lose(c, "its payer may no longer act, so it is not tried again")
 	case p.State == authority.PaymentObjectionWindow:
+		if err := trustPayee(c, p); err != nil {
+			return false, err
+		}
 		return false, t.clear(c, p)
 	case p.Rail == (rail.Books{}).Name():
 		return false, t.send(c, p)

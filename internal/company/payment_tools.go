@@ -165,11 +165,7 @@ func (t *Treasury) ObjectOrder() *board.Order {
 		if p.State == authority.PaymentObjected {
 			return p.View(), nil
 		}
-		cosigned := !p.WindowEndsAt.IsZero()
-		if err := t.stop(c, p, authority.PaymentObjected, withReason("Stopped by "+c.Caller.String(), in.Reason)); err != nil || !cosigned {
-			return p.View(), err
-		}
-		return p.View(), vouchFor(c, p, false)
+		return p.View(), t.stop(c, p, authority.PaymentObjected, withReason("Stopped by "+c.Caller.String(), in.Reason))
 	})
 }
 

@@ -27,6 +27,7 @@ type Rock struct {
 	Details     args.Free `json:"details,omitzero"`
 	CreatedAt   time.Time `json:"created_at"`
 	UpdatedAt   time.Time `json:"updated_at"`
+	Revised
 }
 
 // Rocks holds the rocks, by owner and, as their parent, by quarter.
@@ -95,7 +96,7 @@ type rockUpdateInput struct {
 }
 
 var rockUpdate = govern.Define(govern.Spec{
-	Name: "rock_update", Overwrites: true, Replaces: true,
+	Name: "rock_update", Overwrites: true, Replaces: true, Derives: []string{"revisions"},
 	Description: "Say where a rock stands. For its owner and the integrator. To change what a rock is, drop it and create another.",
 }, func(c *govern.Call, in rockUpdateInput) (*Rock, error) {
 	rock, err := Rocks.Get(c.Tx, in.ID)
@@ -107,14 +108,22 @@ var rockUpdate = govern.Define(govern.Spec{
 		return nil, err
 	}
 	rock.State, rock.UpdatedAt = cmp.Or(in.State, rock.State), c.Now
-	update(&rock.Note, in.Note)
+	was := edit{}
+	was.set("note", &rock.Note, *cmp.Or(in.Note, &rock.Note))
 	if !in.Details.IsZero() {
+		if !rock.Details.IsZero() && rock.Details.String() != in.Details.String() {
+			was["details"] = rock.Details.String()
+		}
 		rock.Details = in.Details
+	}
+	if err := rock.keep(c, rock.ID, was); err != nil {
+		return nil, err
 	}
 	return rock, Rocks.Put(c.Tx, rock)
 })
 
 type rockListInput struct {
+	ID      string  `json:"id,omitzero" max:"64" doc:"Only this rock. The pages are then of all its revisions."`
 	State   string  `json:"state,omitzero" enum:"on_track,off_track,done,dropped"`
 	Owner   string  `json:"owner,omitzero" max:"32" doc:"A seat."`
 	Quarter Quarter `json:"quarter,omitzero" doc:"Such as 2030-Q1."`
@@ -124,5 +133,5 @@ type rockListInput struct {
 var rockList = govern.Define(govern.Spec{
 	Name: "rock_list", Read: true, Description: "List rocks, the priorities of each quarter, newest first.",
 }, func(c *govern.Call, in rockListInput) (store.Page[Rock], error) {
-	return Rocks.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner, Parent: string(in.Quarter)})
+	return listRevised(c, &Rocks, in.ID, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner, Parent: string(in.Quarter)})
 })

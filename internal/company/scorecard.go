@@ -22,6 +22,9 @@ const (
 	MetricOffTarget  = "off_target"
 )
 
+// metricSource, with a metric's id, is the source of the issue that it opens.
+const metricSource = "metric:"
+
 // recentReadings is a quarter of weekly reports.
 const recentReadings = 13
 
@@ -37,7 +40,7 @@ type Metric struct {
 	Unit        string  `json:"unit,omitzero"`
 	// IssueID is the last issue that the metric opened.
 	IssueID string `json:"issue_id,omitzero"`
-	// History holds the latest readings, newest first. Reports has them all.
+	// History holds the readings of the latest periods, the latest first. Reports has them all.
 	History []Reading `json:"history"`
 }
 
@@ -78,7 +81,10 @@ func (m *Metric) meets(value float64) bool {
 	return value >= m.Target
 }
 
+// judge orders the history, and sets the state by its latest period.
 func (m *Metric) judge() {
+	m.History = latestPeriodFirst(m.History)
+	m.History = m.History[:min(len(m.History), recentReadings)]
 	switch {
 	case len(m.History) == 0:
 		m.State = MetricUnreported
@@ -121,7 +127,7 @@ var metricDefine = govern.Define(govern.Spec{
 type metricReportInput struct {
 	Metric string  `json:"metric" max:"100" doc:"The metric's name or id."`
 	Value  float64 `json:"value"`
-	Period string  `json:"period,omitzero" max:"32" doc:"A label for what the value covers; the present ISO week, such as 2030-W05, if left out."`
+	Period string  `json:"period,omitzero" max:"32" doc:"What the value covers, such as 2030-W05, 2030-01, 2030-Q1 or a date; the present ISO week if left out."`
 	Note   string  `json:"note,omitzero" max:"500" doc:"Where the value came from."`
 }
 
@@ -135,8 +141,8 @@ type metricReportResult struct {
 
 var metricReport = govern.Define(govern.Spec{
 	Name: "metric_report",
-	Description: "Report a metric's latest value. For its owner and the integrator. " +
-		"A value that is off target opens an issue, unless the metric already has an open one.",
+	Description: "Report a metric's value for a period. For its owner and the integrator. " +
+		"The latest period sets its state. If that is off target, an issue opens, unless the metric already has an open one.",
 }, func(c *govern.Call, in metricReportInput) (*metricReportResult, error) {
 	metric, err := getNamed(c, &Metrics, in.Metric, "scorecard_get")
 	if err != nil {
@@ -151,11 +157,11 @@ var metricReport = govern.Define(govern.Spec{
 		Value: in.Value, Period: cmp.Or(in.Period, fmt.Sprintf("%d-W%02d", year, week)), Note: in.Note,
 		Target: metric.Target, OnTarget: metric.meets(in.Value), ReportedBy: c.Caller.String(), ReportedAt: c.Now,
 	}
-	metric.History = slices.Insert(metric.History[:min(len(metric.History), recentReadings-1)], 0, reading)
+	metric.History = slices.Insert(metric.History, 0, reading)
 	metric.judge()
 
 	result := &metricReportResult{Report: Report{store.NewID(), metric.ID, reading}, Metric: metric.Name, State: metric.State}
-	if !reading.OnTarget {
+	if !reading.OnTarget && metric.History[0] == reading {
 		if err := metric.ensureIssue(c, reading); err != nil {
 			return nil, err
 		}
@@ -176,7 +182,7 @@ func (m *Metric) ensureIssue(c *govern.Call, reading Reading) error {
 		Title: "Off target: " + m.Name,
 		Description: fmt.Sprintf("%s, which %s owns, was %s in %s. Its target is %s %s.",
 			m.Name, m.Owner, quantity(reading.Value), reading.Period, strings.ReplaceAll(m.Direction, "_", " "), quantity(m.Target)),
-		SourceRef: "metric:" + m.ID, Owner: policy.IntegratorSeat,
+		SourceRef: metricSource + m.ID, Owner: policy.IntegratorSeat,
 	})
 	if err == nil {
 		m.IssueID = issue.ID
@@ -193,7 +199,7 @@ type scorecardInput struct {
 
 var scorecardGet = govern.Define(govern.Spec{
 	Name: "scorecard_get", Read: true,
-	Description: "Get the scorecard: each metric with its target, its state and its last 13 values, newest first.",
+	Description: "Get the scorecard: each metric with its target, its state and its last 13 values, the latest period first.",
 }, func(c *govern.Call, in scorecardInput) (page store.Page[Metric], err error) {
 	if in.Metric == "" {
 		return Metrics.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner, OldestFirst: true})
@@ -207,5 +213,6 @@ var scorecardGet = govern.Define(govern.Spec{
 	for _, report := range reports.Items {
 		metric.History = append(metric.History, report.Reading)
 	}
+	metric.History = latestPeriodFirst(metric.History)
 	return store.Page[Metric]{Items: []*Metric{metric}, NextCursor: reports.NextCursor}, err
 })

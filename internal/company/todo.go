@@ -21,6 +21,7 @@ type Todo struct {
 	SourceRef   string    `json:"source_ref,omitzero"`
 	CreatedAt   time.Time `json:"created_at"`
 	UpdatedAt   time.Time `json:"updated_at"`
+	Revised
 }
 
 // Todos holds the to-dos, by owner.
@@ -64,7 +65,7 @@ type todoUpdateInput struct {
 }
 
 var todoUpdate = govern.Define(govern.Spec{
-	Name: "todo_update", Overwrites: true, Replaces: true,
+	Name: "todo_update", Overwrites: true, Replaces: true, Derives: []string{"revisions"},
 	Description: "Change a to-do, or close it as done or dropped. For its owner and the integrator. What you leave out stays as it is.",
 }, func(c *govern.Call, in todoUpdateInput) (*Todo, error) {
 	todo, err := Todos.Get(c.Tx, in.ID)
@@ -75,13 +76,18 @@ var todoUpdate = govern.Define(govern.Spec{
 	if err := cmp.Or(requireOwner(c, todo.Owner, "change this to-do"), reassign(c, &todo.Owner, in.Owner)); err != nil {
 		return nil, err
 	}
-	todo.State, todo.Title = cmp.Or(in.State, todo.State), cmp.Or(in.Title, todo.Title)
-	todo.DueAt, todo.UpdatedAt = cmp.Or(in.DueAt, todo.DueAt), c.Now
-	update(&todo.Description, in.Description)
+	todo.State, todo.DueAt, todo.UpdatedAt = cmp.Or(in.State, todo.State), cmp.Or(in.DueAt, todo.DueAt), c.Now
+	was := edit{}
+	was.set("title", &todo.Title, cmp.Or(in.Title, todo.Title))
+	was.set("description", &todo.Description, *cmp.Or(in.Description, &todo.Description))
+	if err := todo.keep(c, todo.ID, was); err != nil {
+		return nil, err
+	}
 	return todo, Todos.Put(c.Tx, todo)
 })
 
 type todoListInput struct {
+	ID    string `json:"id,omitzero" max:"64" doc:"Only this to-do. The pages are then of all its revisions."`
 	State string `json:"state,omitzero" enum:"open,done,dropped"`
 	Owner string `json:"owner,omitzero" max:"32" doc:"A seat."`
 	store.Paging
@@ -90,5 +96,5 @@ type todoListInput struct {
 var todoList = govern.Define(govern.Spec{
 	Name: "todo_list", Read: true, Description: "List to-dos, newest first.",
 }, func(c *govern.Call, in todoListInput) (store.Page[Todo], error) {
-	return Todos.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner})
+	return listRevised(c, &Todos, in.ID, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner})
 })

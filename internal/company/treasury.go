@@ -103,11 +103,17 @@ func (t *Treasury) Cosigning(c *govern.Call) (*Payment, error) {
 	return Payments.Get(c.Tx, id)
 }
 
+// windowCounters name what a seat paid in a day at each class that has a ceiling, or below it.
 func windowCounters(seat, currency string) (keys []string) {
 	for class := range len(policy.Ceilings{}) {
 		keys = append(keys, fmt.Sprintf("paid:%s:%s:%d", seat, currency, class))
 	}
 	return keys
+}
+
+// aboveCeilingsCounter names the rest of what it paid.
+func aboveCeilingsCounter(seat, currency string) string {
+	return fmt.Sprintf("paid:%s:%s:above", seat, currency)
 }
 
 // Examine gives the call the payment's facts, and its terms for the board to sign.
@@ -128,7 +134,7 @@ func (t *Treasury) Examine(c *govern.Call, p *Payment) error {
 }
 
 func (t *Treasury) freeze(c *govern.Call, p *Payment) error {
-	window := windowCounters(c.Caller.Name, p.Currency)
+	window := append(windowCounters(c.Caller.Name, p.Currency), aboveCeilingsCounter(c.Caller.Name, p.Currency))
 	if err := c.PrefetchCounters(window, p.CounterpartyID); err != nil {
 		return err
 	}
@@ -136,14 +142,16 @@ func (t *Treasury) freeze(c *govern.Call, p *Payment) error {
 	if err != nil {
 		return err
 	}
-	p.Rail, p.Facts = t.Rail.Name(), &policy.PaymentFacts{Amount: p.Amount, Currency: p.Currency, Spent: policy.Ceilings(spent)}
+	p.Rail, p.Facts = t.Rail.Name(), &policy.PaymentFacts{Amount: p.Amount, Currency: p.Currency, Spent: policy.Ceilings(spent), SpentAbove: spent[len(spent)-1]}
 	if p.CounterpartyID == "" {
 		return nil
 	}
 	party, err := Counterparties.Get(c.Tx, p.CounterpartyID)
-	if err == nil {
-		p.Payee, p.Facts.NewPayee = &party.Payee, !party.isCosigned()
+	if err != nil {
+		return err
 	}
+	trusted, err := party.isTrusted(c.Tx)
+	p.Payee, p.Facts.NewPayee = &party.Payee, !trusted
 	return err
 }
 
@@ -173,7 +181,6 @@ func (t *Treasury) Execute(c *govern.Call, p *Payment) (err error) {
 func (p *Payment) openWindow(c *govern.Call) error {
 	p.ProposalID, p.WindowEndsAt = c.Approval.Terms.ID, c.Now.Add(c.Policy.Payments.ObjectionWindow.Std())
 	return cmp.Or(
-		vouchFor(c, p, true),
 		p.tellBoard(c, notice.ObjectionWindow, "is signed, and goes ahead at "+p.WindowEndsAt.UTC().Format(time.RFC3339)+" unless a member objects"),
 		p.moveTo(c, authority.PaymentObjectionWindow, "Co-signed. It goes ahead at window_ends_at, unless a board member objects."),
 	)
@@ -188,12 +195,14 @@ func (p *Payment) countTowardsCeilings(c *govern.Call) error {
 		return err
 	}
 	ceilings := c.Policy.Payments.Limits[p.Currency]
-	for class, key := range windowCounters(c.Caller.Name, p.Currency) {
+	keys := []string{aboveCeilingsCounter(c.Caller.Name, p.Currency)}
+	if computed.Class < len(ceilings) {
+		keys = windowCounters(c.Caller.Name, p.Currency)[computed.Class:]
+	}
+	for i, key := range keys {
 		add := ledger.Add{Key: key, Delta: p.Amount, EntryID: p.ID, LapsesAt: p.ExecutedAt.Add(spendingWindow)}
-		if class < computed.Class {
-			continue
-		} else if class == computed.Class {
-			add.Max = &ceilings[class]
+		if i == 0 && computed.Class < len(ceilings) {
+			add.Max = &ceilings[computed.Class]
 		}
 		if fits, err := c.Add(add); err != nil || !fits {
 			return cmp.Or(err, fmt.Errorf("payment %s does not fit the ceiling of its own class", p.ID))

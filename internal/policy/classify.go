@@ -34,8 +34,10 @@ type PaymentFacts struct {
 	Amount   money.Amount `json:"amount"`
 	Currency string       `json:"currency"`
 	// Spent[k] is what the seat paid at Class k or below in the last 24 hours.
-	Spent    [3]money.Amount `json:"spent"`
-	NewPayee bool            `json:"new_payee,omitzero"` // the board never co-signed the payee's present details
+	Spent [3]money.Amount `json:"spent"`
+	// SpentAbove is what it paid at higher classes, which counts towards no ceiling.
+	SpentAbove money.Amount `json:"spent_above,omitzero"`
+	NewPayee   bool         `json:"new_payee,omitzero"` // no co-signed payment to its present details has outlived its window
 }
 
 // Verdict is a call's class, and why. Class 0 needs no reason.
@@ -120,7 +122,7 @@ func (p *Policy) Classify(tool string, facts Facts) (Verdict, error) {
 func (p *Policy) classifyPayment(floor Verdict, payment *PaymentFacts) Verdict {
 	verdict := floor
 	if payment.NewPayee {
-		verdict.raise(1, "the board has never co-signed a payment to this payee's present details")
+		verdict.raise(1, "the board has never co-signed a payment to this payee's present details that outlived its objection window")
 	}
 	ceilings, limited := p.Payments.Limits[payment.Currency]
 	if !limited {
@@ -136,8 +138,12 @@ func (p *Policy) classifyPayment(floor Verdict, payment *PaymentFacts) Verdict {
 	}
 	passed := class - 1
 	subject := payment.Amount.String() + " " + payment.Currency
-	if spent := payment.Spent[passed]; spent.Sign() > 0 {
-		subject += ", with " + spent.String() + " paid in the last 24 hours,"
+	counted, total := payment.Spent[passed], payment.Spent[len(ceilings)-1].Add(payment.SpentAbove)
+	switch {
+	case total.Cmp(counted) > 0:
+		subject += fmt.Sprintf(", with %s paid in the last 24 hours (%s of it at %s or below),", total, counted, className(passed))
+	case counted.Sign() > 0:
+		subject += ", with " + counted.String() + " paid in the last 24 hours,"
 	}
 	return Verdict{class, subject + " is above the " + className(passed) + " ceiling of " + ceilings[passed].String()}
 }

@@ -32,7 +32,7 @@ var wordings = map[string]struct{ icon, headline, argument, effect string }{
 	"vto_update":             {"plan", "Replace the company’s vision and plan", "", "Every agent reads the new plan as its direction."},
 	"skill_publish":          {"plan", "Publish the instructions %s", "name", "Other agents will read these instructions and follow them."},
 	"forum_post":             {"post", "Publish %s on the forum", "title", "The post becomes public, signed by the company."},
-	"counterparty_create":    {"money", "Add the payee %s", "name", "No money moves. The first payment to this payee needs a co-signature."},
+	"counterparty_create":    {"money", "Add the payee %s", "name", "No money moves. Payments to this payee need a co-signature until one has outlived its objection window."},
 	"counterparty_update":    {"money", "Change a payee’s details", "", "No money moves. The next payment to this payee needs a co-signature."},
 	"rock_create":            {"plan", "Make %s a priority of the quarter", "title", ""},
 	"metric_define":          {"plan", "Put %s on the scorecard", "name", ""},
