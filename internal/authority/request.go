@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/policy"
 )
 
 // MaxRequestLife is how far ahead a member's request may expire.
@@ -59,44 +56,6 @@ func (r Request) CheckForm(now time.Time) error {
 		return errors.New("the signed request has expired")
 	case r.ExpiresAt.Sub(now) > MaxRequestLife:
 		return fmt.Errorf("a signed request may expire at most %v ahead", MaxRequestLife)
-	}
-	return nil
-}
-
-// Claim is the evidence that a sole member took the board: with the one-time code
-// while it had no members, or else with the recovery key, in which case the record
-// also holds that key's Request. The PolicyChange beside it changes nothing but
-// the members.
-type Claim struct {
-	Member policy.Member `json:"member"`
-	// RecoveryAddress may replace Member for as long as the board is that member alone.
-	RecoveryAddress string `json:"recovery_address"`
-}
-
-// Kind implements Evidence.
-func (Claim) Kind() string { return "claim" }
-
-// Target returns the target of the Request that recovers the board with this claim.
-func (c Claim) Target() (string, error) {
-	text, err := canon.Marshal(c)
-	return string(text), err
-}
-
-// AllowsRecovery reports why the request may not replace this claim with next.
-func (c Claim) AllowsRecovery(ledgerID string, now *policy.Policy, request Request, next Claim) error {
-	if members := now.Board.Members; len(members) != 1 || members[0].Name != c.Member.Name {
-		return errors.New("the recovery key works only while the member who claimed the board is its only member")
-	}
-	target, err := next.Target()
-	if err != nil {
-		return err
-	}
-	signer, err := RecoverAddress(request.Message(ledgerID), request.Signature)
-	if err != nil {
-		return err
-	}
-	if request.Action != ActionRecover || request.Target != target || !strings.EqualFold(signer, c.RecoveryAddress) {
-		return errors.New("the recovery key did not sign this request")
 	}
 	return nil
 }

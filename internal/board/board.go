@@ -16,7 +16,7 @@ type Board struct {
 
 // Orders returns the orders of this package.
 func (b *Board) Orders() []*Order {
-	return []*Order{PauseOrder, WithdrawOrder, ProposeOrder, b.ExecuteOrder(), b.ResolveOrder()}
+	return []*Order{PauseOrder, WithdrawOrder, ProposeOrder, RecoveryKeyOrder, CancelInvitationOrder, b.ExecuteOrder(), b.ResolveOrder()}
 }
 
 // Decode reads a request's body as strictly as a tool's arguments.

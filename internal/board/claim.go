@@ -6,8 +6,6 @@ import (
 	"crypto/subtle"
 	"strings"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
@@ -15,11 +13,12 @@ import (
 	"github.com/bylaw/bylaw/internal/store"
 )
 
-// custody says how a board that was founded empty can be taken or taken back.
+// custody says how an empty board can be taken, and a board of one taken back.
 type custody struct {
 	// CodeHash is set while the board is unclaimed. The code itself is kept nowhere.
-	CodeHash string           `json:"code_hash,omitzero"`
-	Claim    *authority.Claim `json:"claim,omitzero"`
+	CodeHash string `json:"code_hash,omitzero"`
+	// Claim holds the recovery address, and its owner as seated when it was set.
+	Claim *authority.Claim `json:"claim,omitzero"`
 }
 
 const custodyID = "00000000-0000-8000-8000-000000000002"
@@ -51,16 +50,10 @@ type ClaimInput struct {
 	authority.Claim
 }
 
-// RecoverInput is the body of a request to replace the sole member, signed with the recovery key.
-type RecoverInput struct {
-	authority.Claim
-	authority.Signed
-}
-
 // Claim takes the JSON of a ClaimInput.
 func (b *Board) Claim(ctx context.Context, body []byte) govern.Answer {
 	in, malformed := Decode[ClaimInput](body)
-	return b.Engine.Do(ctx, authority.Anonymous, "claim", func(c *govern.Call) error {
+	return b.Engine.Do(ctx, authority.Anonymous, authority.ActionClaim, func(c *govern.Call) error {
 		if malformed != nil {
 			return malformed
 		}
@@ -77,40 +70,8 @@ func (b *Board) Claim(ctx context.Context, body []byte) govern.Answer {
 	})
 }
 
-// Recover takes the JSON of a RecoverInput.
-func (b *Board) Recover(ctx context.Context, body []byte) govern.Answer {
-	in, malformed := Decode[RecoverInput](body)
-	return b.Engine.Do(ctx, authority.Anonymous, authority.ActionRecover, func(c *govern.Call) error {
-		if malformed != nil {
-			return malformed
-		}
-		held, err := custodies.Find(c.Tx, custodyID)
-		if err != nil {
-			return err
-		}
-		if held == nil || held.Claim == nil {
-			return govern.Refuse(govern.Forbidden, "this board has no recovery key")
-		}
-		request := authority.Request{Action: authority.ActionRecover, Signed: in.Signed}
-		if request.Target, err = in.Target(); err != nil {
-			return err
-		}
-		if err := held.Claim.AllowsRecovery(c.LedgerID(), c.Policy, request, in.Claim); err != nil {
-			return govern.Refuse(govern.Forbidden, "%v", err)
-		}
-		c.Caller = authority.System("recovery-key")
-		if err := spendNonce(c, request); err != nil {
-			return err
-		}
-		return seat(c, in.Claim)
-	})
-}
-
 // seat stages a board of the claim's one member.
 func seat(c *govern.Call, claim authority.Claim) error {
-	if !common.IsHexAddress(claim.RecoveryAddress) || !strings.HasPrefix(claim.RecoveryAddress, "0x") {
-		return govern.Refuse(govern.Invalid, "recovery_address is not an address")
-	}
 	next, err := c.Policy.WithMembers([]policy.Member{claim.Member})
 	if err != nil {
 		return govern.Refuse(govern.Invalid, "%v", err)
@@ -121,7 +82,7 @@ func seat(c *govern.Call, claim authority.Claim) error {
 		return err
 	}
 	c.WakeAll(Workflow)
-	if err := custodies.Put(c.Tx, &custody{Claim: &claim}); err != nil {
+	if err := setRecoveryKey(c, claim); err != nil {
 		return err
 	}
 	return c.Answer(claim)

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
@@ -27,6 +29,7 @@ type invitation struct {
 	Inviter   string    `json:"inviter"`
 	ExpiresAt time.Time `json:"expires_at"`
 	Used      bool      `json:"used,omitzero"`
+	Cancelled bool      `json:"cancelled,omitzero"`
 }
 
 var invitations = store.Table[invitation]{
@@ -36,20 +39,29 @@ var invitations = store.Table[invitation]{
 
 // InviteInput is the body of a request for an invitation.
 type InviteInput struct {
-	// Name is a new member's, or that of a member who is to get a further key.
+	// Name is a new member's, or the inviter's own, to add a key.
 	Name string `json:"name" max:"64"`
 }
 
-// Invitation is what the inviter passes on.
+// Invitation is what members see of one. Only the inviter gets the link, once.
 type Invitation struct {
+	ID        string    `json:"id"`
 	Name      string    `json:"name"`
-	Link      string    `json:"link"`
+	Inviter   string    `json:"inviter"`
+	Link      string    `json:"link,omitzero"`
 	ExpiresAt time.Time `json:"expires_at"`
+}
+
+func (i *invitation) view() *Invitation {
+	return &Invitation{ID: i.ID, Name: i.Name, Inviter: i.Inviter, ExpiresAt: i.ExpiresAt}
 }
 
 // InviteOrder returns the order that makes a link to the page at joinURL.
 func InviteOrder(joinURL string) *Order {
-	return DefineOrder("invite", "/invitations", func(c *govern.Call, _ string, in InviteInput) (*Invitation, error) {
+	return DefineOrder(authority.ActionInvite, "/invitations", func(c *govern.Call, _ string, in InviteInput) (*Invitation, error) {
+		if err := checkNameFree(c.Policy, in.Name, c.Caller.Name); err != nil {
+			return nil, err
+		}
 		// Any key stands in for the one to come, so that a bad name fails now and not for the guest.
 		if _, err := c.Policy.WithMembers(withKey(c.Policy, policy.Member{Name: in.Name, Address: fmt.Sprintf("0x%040d", 1)})); err != nil {
 			return nil, govern.Refuse(govern.Invalid, "%v", err)
@@ -58,8 +70,100 @@ func InviteOrder(joinURL string) *Order {
 		made := &invitation{ID: invitations.NamedID(hashCode(code)), Name: in.Name, Inviter: c.Caller.Name, ExpiresAt: c.Now.Add(invitationLife)}
 		c.About(made.ID)
 		link := joinURL + "#" + url.Values{"code": {code}, "name": {in.Name}}.Encode()
-		return &Invitation{Name: in.Name, Link: link, ExpiresAt: made.ExpiresAt}, invitations.Put(c.Tx, made)
+		shown := made.view()
+		shown.Link = link
+		return shown, invitations.Put(c.Tx, made)
 	})
+}
+
+// checkNameFree lets nobody but a member offer a key under that member's name.
+func checkNameFree(now *policy.Policy, name, inviter string) error {
+	for _, member := range now.Board.Members {
+		if name != inviter && strings.EqualFold(member.Name, name) {
+			return govern.Refuse(govern.Conflict, "%s is already on the board", member.Name).
+				WithHint("A new member needs another name. Only a member can add a key of their own.")
+		}
+	}
+	return nil
+}
+
+// CancelInvitationOrder ends an invitation. Any member may, as a link that went astray concerns them all.
+var CancelInvitationOrder = DefineOrder("cancel_invitation", "/invitations/{id}/cancel", func(c *govern.Call, id string, _ govern.NoInput) (*Invitation, error) {
+	invited, err := invitations.Get(c.Tx, id)
+	if err != nil {
+		return nil, err
+	}
+	if invited.Used {
+		return nil, govern.Refuse(govern.Conflict, "this invitation has been used").WithHint("Reject the proposal that it filed.")
+	}
+	invited.Cancelled = true
+	return invited.view(), invitations.Put(c.Tx, invited)
+})
+
+// OpenInvitations returns those whose links still work, newest first.
+func OpenInvitations(c *govern.Call) (open store.Page[Invitation], err error) {
+	// The first release put invitations in no index, so their records are the one list of all.
+	rows, _ := c.DB().Query(c.Context(), `select item from ledger where tool = $1 and outcome = 'success' and at > $2 order by seq desc`,
+		authority.ActionInvite, c.Now.Add(-invitationLife-time.Hour))
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return open, err
+	}
+	for _, id := range ids {
+		invited, err := findOpenInvitation(c, id)
+		if refusal := govern.AsRefusal(err); refusal != nil && refusal.Code == govern.Forbidden {
+			continue
+		} else if err != nil {
+			return open, err
+		}
+		open.Items = append(open.Items, invited.view())
+	}
+	return open, nil
+}
+
+func invitationEnded(how string) error {
+	return govern.Refuse(govern.Forbidden, "this invitation %s", how).WithHint("Ask a member for a new one.")
+}
+
+// findOpenInvitation returns an invitation that can be used, or a refusal that says why not.
+func findOpenInvitation(c *govern.Call, id string) (*invitation, error) {
+	invited, err := invitations.Find(c.Tx, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case invited == nil || !c.Before(invited.ExpiresAt):
+		return nil, invitationEnded("has expired, or was never made")
+	case invited.Used:
+		return nil, invitationEnded("has been used")
+	case invited.Cancelled:
+		return nil, invitationEnded("was cancelled")
+	}
+	if seated, err := invited.keyStillSeated(c); err != nil {
+		return nil, err
+	} else if !seated {
+		return nil, invitationEnded("ended when the key that made it left the board")
+	}
+	return invited, nil
+}
+
+// keyStillSeated reports whether the key that signed for the invitation has been
+// the inviter's ever since. A recovery ends it too, whatever key that seats.
+func (i *invitation) keyStillSeated(c *govern.Call) (bool, error) {
+	signed, err := findRequest(c, `item = $1 and tool = $2`, i.ID, authority.ActionInvite)
+	if signed == nil || err != nil {
+		return false, err
+	}
+	seatings, err := seatingsSince(c, signed.Seq)
+	if err != nil {
+		return false, err
+	}
+	for n, board := range seatings {
+		signer, err := signed.SignerAmong(board.Members, signed.Message(c.LedgerID()))
+		if err != nil || signer.Name != i.Inviter || n > 0 && board.Taken {
+			return false, nil //nolint:nilerr // the error says that no member holds the key
+		}
+	}
+	return true, nil
 }
 
 // withKey returns the board with the newcomer on it, or with the newcomer's key added to the member of that name.
@@ -84,20 +188,25 @@ func MembersPatch(members []policy.Member) ([]byte, error) {
 // Join spends an invitation on the Class 4 proposal, in the inviter's name, that
 // would seat the newcomer's one key. It returns that proposal's id.
 func (b *Board) Join(ctx context.Context, code string, newcomer policy.Member) (string, error) {
-	return govern.Do(ctx, b.Engine, authority.Anonymous, "join", func(c *govern.Call) (string, error) {
-		invited, err := invitations.Find(c.Tx, invitations.NamedID(hashCode(code)))
+	return govern.Do(ctx, b.Engine, authority.Anonymous, authority.ActionJoin, func(c *govern.Call) (string, error) {
+		invited, err := findOpenInvitation(c, invitations.NamedID(hashCode(code)))
 		if err != nil {
 			return "", err
 		}
-		if invited == nil || invited.Used || invited.Name != newcomer.Name || !c.Before(invited.ExpiresAt) {
-			return "", govern.Refuse(govern.Forbidden, "this invitation has expired, has been used, or was never made").WithHint("Ask a member for a new one.")
+		if invited.Name != newcomer.Name {
+			return "", invitationEnded("is for another name")
+		}
+		if err := checkNameFree(c.Policy, invited.Name, invited.Inviter); err != nil {
+			return "", err
 		}
 		patch, err := MembersPatch(withKey(c.Policy, newcomer))
 		if err != nil {
 			return "", err
 		}
 		title := "Seat " + newcomer.Name + " on the board"
-		if _, seated := c.Policy.Member(newcomer.Name); seated {
+		if member, seated := c.Policy.Member(newcomer.Name); member.Address != "" && newcomer.Address != "" {
+			title = "Replace the wallet of " + newcomer.Name
+		} else if seated {
 			title = "Add a key for " + newcomer.Name
 		}
 		// The inviter asks, but did not sign this step, so its record names the invitation.

@@ -60,11 +60,12 @@ func LoginOrder(issuer *tokens.Issuer) *board.Order {
 func (b *Bridge) Handler(mux *http.ServeMux) http.Handler {
 	mux.HandleFunc("GET /ledger", b.ServeInfo)
 	mux.HandleFunc("POST /votes", b.signedBody("vote", b.Board.Vote))
-	mux.HandleFunc("POST /claim", b.signedBody("claim", b.Board.Claim))
+	mux.HandleFunc("POST /claim", b.signedBody(authority.ActionClaim, b.Board.Claim))
 	mux.HandleFunc("POST /recover", b.signedBody(authority.ActionRecover, b.Board.Recover))
 	for _, order := range append([]*board.Order{LoginOrder(b.Tokens)}, b.Orders...) {
 		mux.HandleFunc("POST "+order.Route, b.order(order))
 	}
+	mux.HandleFunc("GET /invitations", b.Read(func(c *govern.Call, _ *http.Request) (any, error) { return board.OpenInvitations(c) }))
 	mux.HandleFunc("GET /proposals", b.Read(listProposals))
 	mux.HandleFunc("GET /proposals/{id}", b.Read(func(c *govern.Call, r *http.Request) (any, error) {
 		return board.Show(c, r.PathValue("id"))

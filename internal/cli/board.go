@@ -29,11 +29,13 @@ type memberFlags struct {
 type boardCommand struct {
 	memberFlags `embed:""`
 
-	Keygen  keygenCommand  `cmd:"" help:"Make a key, locked with a passphrase (BYLAW_KEY_PASSPHRASE)."`
-	Claim   claimCommand   `cmd:"" help:"Become the chair of an unclaimed board."`
-	Recover recoverCommand `cmd:"" help:"Replace the board's only member, with the recovery key."`
-	Login   loginCommand   `cmd:"" help:"Sign in for reading, here and in a browser."`
-	Invite  inviteCommand  `cmd:"" help:"Make a link with which someone offers the board a key."`
+	Keygen      keygenCommand      `cmd:"" help:"Make a key, locked with a passphrase (BYLAW_KEY_PASSPHRASE)."`
+	Claim       claimCommand       `cmd:"" help:"Become the chair of an unclaimed board."`
+	Recover     recoverCommand     `cmd:"" help:"Replace the board's only member, with the recovery key."`
+	RecoveryKey recoveryKeyCommand `cmd:"" help:"Make a recovery key for the board's only member, in place of any other."`
+	Login       loginCommand       `cmd:"" help:"Sign in for reading, here and in a browser."`
+	Invite      inviteCommand      `cmd:"" help:"Make a link with which someone offers the board a key."`
+	Invitations invitationsCommand `cmd:"" help:"List the invitations that still work, or cancel one."`
 
 	List     listCommand     `cmd:"" help:"List the proposals that wait for votes."`
 	Show     showCommand     `cmd:"" help:"Show exactly what a proposal would do."`

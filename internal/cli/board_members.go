@@ -1,10 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"net/url"
-	"time"
-
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/bylaw/bylaw/internal/authority"
@@ -30,58 +26,75 @@ type recoverCommand struct {
 }
 
 func (c *recoverCommand) Run(sh *shell, flags *boardCommand) error {
+	typed, err := sh.secret("Recovery key", "BYLAW_RECOVERY_KEY")
+	if err != nil {
+		return err
+	}
+	recoveryKey, err := authority.ParseKey(typed)
+	if err != nil {
+		return govern.Refuse(govern.Invalid, "a recovery key is 0x and 64 hex digits")
+	}
 	return takeBoard(sh, flags, c.Name, func(client *member.Client, claim authority.Claim) error {
-		typed, err := sh.secret("Recovery key", "BYLAW_RECOVERY_KEY")
-		if err != nil {
-			return err
-		}
-		recoveryKey, err := authority.ParseKey(typed)
-		if err != nil {
-			return govern.Refuse(govern.Invalid, "a recovery key is 0x and 64 hex digits")
-		}
 		return client.Recover(sh.ctx, recoveryKey, claim)
 	})
 }
 
-// takeBoard seats the member with a new recovery key, which never leaves this machine.
+const recoveryKeyText = "Recovery key: %s\n\nIt is shown only now. Keep it offline: while you are the only member, it can replace you.\n"
+
+// takeBoard seats the member with a new recovery key.
 func takeBoard(sh *shell, flags *boardCommand, name string, send func(*member.Client, authority.Claim) error) error {
 	client, err := flags.signer(sh)
 	if err != nil {
 		return err
 	}
-	recoveryKey, err := crypto.GenerateKey()
+	claim := authority.Claim{Member: policy.Member{Name: name, Address: authority.Address(client.Key)}}
+	key, err := newRecoveryKey(sh, func(address string) error {
+		claim.RecoveryAddress = address
+		return send(client, claim)
+	})
 	if err != nil {
-		return err
-	}
-	claim := authority.Claim{
-		Member: policy.Member{Name: name, Address: authority.Address(client.Key)}, RecoveryAddress: authority.Address(recoveryKey),
-	}
-	if err := send(client, claim); err != nil {
-		if _, cutOff := errors.AsType[*url.Error](err); cutOff {
-			sh.notef("If the request did arrive, its recovery key is %s\n", authority.FormatKey(recoveryKey))
-		}
 		return err
 	}
 	return sh.result(struct {
 		authority.Claim
 		RecoveryKey string `json:"recovery_key"`
-	}{claim, authority.FormatKey(recoveryKey)}, "You are %s, the board's only member.\n\nRecovery key: %s\n\n"+
-		"It is shown only now. Keep it offline: while you are the only member, it can replace you.\n", name, authority.FormatKey(recoveryKey))
+	}{claim, key}, "You are %s, the board's only member.\n\n"+recoveryKeyText, name, key)
 }
 
-type inviteCommand struct {
-	Name string `arg:"" help:"A new member's name, or a member's own to add a key."`
+// newRecoveryKey makes a key, which never leaves this machine, and sends its address.
+func newRecoveryKey(sh *shell, send func(address string) error) (string, error) {
+	key, err := crypto.GenerateKey()
+	if err != nil {
+		return "", err
+	}
+	err = send(authority.Address(key))
+	// A lost answer, a proxy's error page and an outage all leave open whether the key is in force.
+	if refusal := govern.AsRefusal(err); err != nil && (refusal == nil || refusal.Code == govern.Busy || refusal.Code == govern.Internal) {
+		sh.notef("If the request did arrive, its recovery key is %s\n", authority.FormatKey(key))
+	}
+	return authority.FormatKey(key), err
 }
 
-func (c *inviteCommand) Run(sh *shell, flags *boardCommand) error {
+type recoveryKeyCommand struct{}
+
+func (*recoveryKeyCommand) Run(sh *shell, flags *boardCommand) error {
 	client, err := flags.signer(sh)
 	if err != nil {
 		return err
 	}
-	invitation, err := member.Order[board.Invitation](sh.ctx, client, board.InviteOrder(""), "", board.InviteInput{Name: c.Name})
+	if err := flags.confirm(sh, "Make a new recovery key, and end any earlier one?"); err != nil {
+		return err
+	}
+	var set authority.RecoveryKey
+	key, err := newRecoveryKey(sh, func(address string) (err error) {
+		set, err = member.Order[authority.RecoveryKey](sh.ctx, client, board.RecoveryKeyOrder, "", authority.RecoveryKey{Address: address})
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	return sh.result(invitation, "Pass this link to %s. It works once, until %s:\n  %s\nThe key that it offers then needs a Class 4 vote.\n",
-		invitation.Name, invitation.ExpiresAt.Format(time.RFC3339), invitation.Link)
+	return sh.result(struct {
+		Address string `json:"recovery_address"`
+		Key     string `json:"recovery_key"`
+	}{set.Address, key}, recoveryKeyText, key)
 }

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
@@ -13,6 +12,7 @@ func init() { register(func(l *ledger) rule { return &policyChanges{ledger: l} }
 
 // policyChanges allows a policy to change in three ways: by a Class 4 proposal,
 // by the claim of an empty board, and by the recovery of a board of one.
+// Who may recover is for recoveries.
 type policyChanges struct {
 	*ledger
 	claim     *authority.Claim // the last one
@@ -20,7 +20,6 @@ type policyChanges struct {
 	merging   *merge           // its policy's text is still to come
 	claimedAt int64
 	passed    int64
-	recovered int64
 }
 
 // merge is a signed change that was made to a later policy than it was filed under.
@@ -45,7 +44,11 @@ func (p *policyChanges) check(s *step) error {
 	if err != nil {
 		return err
 	} else if claim != nil {
-		return p.checkClaim(s, claim)
+		if len(p.policy.Board.Members) == 0 {
+			p.claimedAt = s.SequenceNumber
+		}
+		p.claim, p.claiming = claim, true
+		return nil
 	}
 	if terms := s.approval; terms == nil || terms.Class != policy.MaxClass || terms.Tool != policy.UpdateTool {
 		return errors.New("it changes the policy without a Class 4 proposal")
@@ -75,22 +78,6 @@ func (p *policyChanges) checkSameChange(replaced *replacement) error {
 	return nil
 }
 
-func (p *policyChanges) checkClaim(s *step, claim *authority.Claim) error {
-	switch {
-	case len(p.policy.Board.Members) == 0:
-		p.claimedAt = s.SequenceNumber
-	case p.claim == nil || s.request == nil:
-		return errors.New("it claims a board that has members")
-	default:
-		if err := p.claim.AllowsRecovery(p.pins.LedgerID, p.policy, *s.request, *claim); err != nil {
-			return fmt.Errorf("it replaces the board, but %w", err)
-		}
-		p.recovered++
-	}
-	p.claim, p.claiming = claim, true
-	return nil
-}
-
 func (p *policyChanges) checkOnlyMembersChanged(replaced *replacement) error {
 	if !replaced.before.DiffersOnlyByMembers(p.policy, []policy.Member{p.claim.Member}) {
 		return &audit.Fault{Record: replaced.record, Reason: "it claims the board, but changes more of the policy than that"}
@@ -101,9 +88,6 @@ func (p *policyChanges) checkOnlyMembersChanged(replaced *replacement) error {
 func (p *policyChanges) finish(report *Report) error {
 	if p.passed > 0 {
 		report.checked("%s: passed as Class 4, over that very change", count(p.passed, "policy change"))
-	}
-	if p.recovered > 0 {
-		report.checked("%s of the sole member: signed by the recovery key", count(p.recovered, "replacement"))
 	}
 	if p.claimedAt >= p.pins.FoundingRecords {
 		report.trusted("who claimed the board in record %d, since the keys were pinned before that: confirm it, and pin them again", p.claimedAt)

@@ -34,7 +34,7 @@ func (r *requests) check(s *step) error {
 		return err
 	}
 	message := request.Message(r.pins.LedgerID)
-	signer := "the recovery key" // policyChanges checks that one
+	signer := "the recovery key" // recoveries checks that one
 	if request.Action != authority.ActionRecover {
 		member, err := request.Signer(r.policy, message)
 		if err != nil {
