@@ -53,20 +53,21 @@ func CheckOrigin(r *http.Request, public *url.URL) error {
 	isPublic := public != nil && strings.EqualFold(r.Host, public.Host)
 	// A foreign name on a loopback port is a page that has pointed its own name at this machine.
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	if local != nil && local.IP.IsLoopback() && !isPublic && !isLoopback(r.Host) {
+	if local != nil && local.IP.IsLoopback() && !isPublic && !IsLoopback(r.Host) {
 		return errors.New("the Host header is not a name of this service")
 	}
 	origin := r.Header.Get("Origin")
 	if origin == "" || public != nil && strings.EqualFold(origin, public.Scheme+"://"+public.Host) {
 		return nil
 	}
-	if isLoopback(r.Host) && strings.EqualFold(origin, "http://"+r.Host) {
+	if IsLoopback(r.Host) && strings.EqualFold(origin, "http://"+r.Host) {
 		return nil
 	}
 	return errors.New("requests from other sites' pages are refused")
 }
 
-func isLoopback(hostPort string) bool {
+// IsLoopback reports whether a host, with or without a port, names this machine.
+func IsLoopback(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	address, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()

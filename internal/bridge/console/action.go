@@ -21,6 +21,8 @@ type action struct {
 	Command string `json:"command,omitzero"`
 	// Field, if set, is a member of the body that the signer types in.
 	Field *field `json:"field,omitzero"`
+	// NewRecoveryKey has the signer save a new key first, whose address goes in the body.
+	NewRecoveryKey bool `json:"newRecoveryKey,omitzero"`
 
 	// Path is the bridge's route.
 	Path string `json:"path"`

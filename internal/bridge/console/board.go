@@ -17,6 +17,20 @@ type boardView struct {
 	Quorums        []int
 	Invite, AddKey action
 	Policy         *policy.Policy
+	Invitations    []invitationView
+	// Recovery is set on a board of one.
+	Recovery *recoveryView
+}
+
+type invitationView struct {
+	*board.Invitation
+	Cancel action
+}
+
+type recoveryView struct {
+	// Address is that of the key which works, if one does.
+	Address string
+	Make    action
 }
 
 type memberView struct {
@@ -55,7 +69,40 @@ func (v *visit) boardPage() (page, error) {
 		}
 		shown.Members = append(shown.Members, member)
 	}
-	return page{Template: "board", Section: "board", Title: "Board", Body: shown}, nil
+	var err error
+	if shown.Invitations, err = v.describeInvitations(); err != nil {
+		return page{}, err
+	}
+	shown.Recovery, err = v.describeRecovery()
+	return page{Template: "board", Section: "board", Title: "Board", Body: shown}, err
+}
+
+func (v *visit) describeInvitations() (shown []invitationView, err error) {
+	open, err := board.OpenInvitations(v.Call)
+	for _, invited := range open.Items {
+		shown = append(shown, invitationView{invited, action{
+			Name: "cancel-" + invited.ID, Label: "Cancel", Style: "quiet small", Question: "End the invitation for " + invited.Name + "?",
+			Detail: "Its link stops working at once.", Done: "The invitation is cancelled.",
+			Command: "invitations cancel " + invited.ID, Path: board.CancelInvitationOrder.Path(invited.ID), Body: struct{}{},
+		}})
+	}
+	return shown, err
+}
+
+func (v *visit) describeRecovery() (*recoveryView, error) {
+	members := v.Policy.Board.Members
+	if len(members) != 1 {
+		return nil, nil
+	}
+	shown := &recoveryView{Make: action{
+		Name: "new-recovery-key", Label: "Make a new recovery key", Question: "Use this recovery key?", Detail: "Any earlier one stops working.",
+		Done: "The new recovery key is in force.", NewRecoveryKey: true, Command: "recovery-key", Path: board.RecoveryKeyOrder.Route, Body: struct{}{},
+	}}
+	recovery, err := board.FindRecovery(v.Call)
+	if recovery != nil && recovery.CheckUsable(members) == nil {
+		shown.Address = recovery.Key.Address
+	}
+	return shown, err
 }
 
 func (v *visit) describeMember(at int) (shown memberView, err error) {

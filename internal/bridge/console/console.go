@@ -25,7 +25,7 @@ const Path = "/console/"
 
 // contentPolicy lets a page run and load only the console's own files.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types worker"
 
 // Console serves the pages. Set its fields before Mount.
 type Console struct {
@@ -149,6 +149,7 @@ type frame struct {
 	Switch   action
 	Waiting  int
 	Practice bool
+	Ledger   string
 	// Version changes with every record, and Now is the database's clock.
 	Version string
 	Now     int64
@@ -179,7 +180,7 @@ func (v *visit) show(w http.ResponseWriter, build func(*visit) (page, error)) er
 	}
 	return render(w, status, shown.Template, frame{
 		page: shown, Member: v.member, Company: v.Company, Switch: pauseSwitch(v.Company.Paused), Waiting: len(waiting.Mine),
-		Practice: v.console.Practice != nil, Version: version, Now: v.Now.UnixMilli(),
+		Practice: v.console.Practice != nil, Ledger: v.LedgerID(), Version: version, Now: v.Now.UnixMilli(),
 	})
 }
 

@@ -19,6 +19,7 @@ import (
 // door is a page for someone who has not signed in. It shows nothing of the company.
 type door struct {
 	Name, Title string
+	Ledger      string
 	// Practice lists a sandbox's practice members.
 	Practice []string
 }
@@ -26,7 +27,7 @@ type door struct {
 var signInDoor = door{Name: "signin", Title: "Sign in"}
 
 // joinOrder only gives a guest a text to sign. The bridge does not serve it.
-var joinOrder = board.DefineOrder("join", "/join", func(*govern.Call, string, govern.NoInput) (any, error) { return nil, nil })
+var joinOrder = board.DefineOrder(authority.ActionJoin, "/join", func(*govern.Call, string, govern.NoInput) (any, error) { return nil, nil })
 
 func (c *Console) mountEnrolment(mux *http.ServeMux) {
 	for _, d := range []door{signInDoor, {Name: "claim", Title: "Claim the board"}, {Name: "recover", Title: "Recover the board"}, {Name: "join", Title: "Join the board"}} {
@@ -39,6 +40,7 @@ func (c *Console) mountEnrolment(mux *http.ServeMux) {
 }
 
 func (c *Console) renderDoor(w http.ResponseWriter, r *http.Request, status int, d door) {
+	d.Ledger = c.engine().Writer().ID()
 	if c.Practice != nil {
 		d.Practice = slices.Sorted(maps.Keys(c.Practice.Keys))
 	}
@@ -109,8 +111,8 @@ func (c *Console) takeBoard(w http.ResponseWriter, r *http.Request, in enrolment
 	if err := send(authority.Claim{Member: member, RecoveryAddress: in.RecoveryAddress}); err != nil {
 		return nil, err
 	}
-	_ = c.signIn(w, r, login) // the claim stands, and the next page offers to sign in
-	return struct{}{}, nil
+	session, _ := c.signIn(w, r, login) // the claim stands, and the next page offers to sign in
+	return session, nil
 }
 
 func (c *Console) claim(w http.ResponseWriter, r *http.Request, in enrolment) (any, error) {

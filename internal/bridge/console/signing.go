@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,7 +15,6 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/bridge"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/tokens"
 	"github.com/bylaw/bylaw/internal/web"
 )
 
@@ -58,8 +56,11 @@ func (c *Console) mountSigning(mux *http.ServeMux) {
 		}))
 	}
 	mux.HandleFunc("POST "+Path+"session", answer(func(w http.ResponseWriter, r *http.Request, body []byte) (any, error) {
-		return struct{}{}, c.signIn(w, r, body)
+		return c.signIn(w, r, body)
 	}))
+	mux.HandleFunc("GET "+Path+"worker.js", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, files, "static/worker.js") // a worker serves only the paths beside its own
+	})
 	mux.HandleFunc("POST "+Path+"signout", answer(c.signOut))
 	mux.HandleFunc("POST "+Path+"practice", answerTo(c.signForPractice))
 }
@@ -99,54 +100,6 @@ func (c *Console) prepare(order *board.Order, id string, body []byte) (prepared,
 	writer := c.engine().Writer()
 	request.Signed = authority.Signed{Nonce: rand.Text(), ExpiresAt: writer.Now().Add(requestLife).Truncate(time.Second)}
 	return prepared{request.Signed, request.Message(writer.ID())}, err
-}
-
-// cookieName differs by company, since all ports of localhost share their cookies.
-func (c *Console) cookieName() string { return "bylaw-" + c.engine().Writer().ID()[:8] }
-
-func (c *Console) session(r *http.Request) string {
-	if cookie, err := r.Cookie(c.cookieName()); err == nil {
-		return cookie.Value
-	}
-	return web.Bearer(r)
-}
-
-func (c *Console) setSession(w http.ResponseWriter, r *http.Request, token string, seconds int) {
-	http.SetCookie(w, &http.Cookie{
-		Name: c.cookieName(), Value: token, Path: Path, MaxAge: seconds,
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(r.Header.Get("Origin"), "https:"),
-	})
-}
-
-func (c *Console) signIn(w http.ResponseWriter, r *http.Request, login []byte) error {
-	answer := c.Bridge.Board.Obey(r.Context(), bridge.LoginOrder(c.Bridge.Tokens), "", login, "")
-	if err := answer.Err(); err != nil {
-		return err
-	}
-	var grant tokens.Grant
-	if err := json.Unmarshal(answer.Result, &grant); err != nil {
-		return err
-	}
-	c.setSession(w, r, grant.Token, int(grant.ExpiresIn))
-	return nil
-}
-
-// signOut ends the session itself, and not only this browser's copy of it.
-func (c *Console) signOut(w http.ResponseWriter, r *http.Request, _ []byte) (any, error) {
-	call, err := c.engine().View(r.Context())
-	if err != nil {
-		return nil, err
-	}
-	holder, err := c.Bridge.Tokens.SessionHolder(call, c.session(r))
-	if err == nil {
-		_, err = c.Bridge.Tokens.Revoke(r.Context(), c.engine(), holder, c.session(r))
-	} else if govern.AsRefusal(err) != nil {
-		err = nil // it has ended already
-	}
-	if err == nil {
-		c.setSession(w, r, "", -1)
-	}
-	return struct{}{}, err
 }
 
 type practiceInput struct {

@@ -169,7 +169,7 @@ func TestAnotherSitesPageCanDoNothing(t *testing.T) {
 	proposal := f.proposePlan()
 	vote := apptest.SignedVote(t, f.Wallets["chair"], proposal, authority.Approve)
 
-	// The second is another port of localhost, to which the browser does send the cookie.
+	// The second is another port of localhost, which the browser counts as the same site.
 	for _, site := range []string{other.URL, strings.Replace(other.URL, "127.0.0.1", "localhost", 1)} {
 		b.open(site)
 		require.Equal(t, "refused", evaluate[string](b, `fetch(%q, {credentials: "include"}).then((r) => r.text(), () => "refused")`, f.url))

@@ -1,6 +1,8 @@
 // Turns each action's button into a question, a signature and a request to the bridge.
 import * as keys from "./keys.js";
 import { refresh } from "./live.js";
+import * as recovery from "./recovery.js";
+import * as session from "./session.js";
 
 const member = JSON.parse(document.body.dataset.member);
 const dialog = document.getElementById("signing");
@@ -20,6 +22,7 @@ function signers() {
 }
 
 function ask(button) {
+  keys.cancel();
   action = JSON.parse(button.dataset.ask);
   const headline = button.closest(".actions") && document.querySelector("h1").cloneNode(true);
   part("subject").replaceChildren(...(headline?.childNodes ?? []));
@@ -37,30 +40,53 @@ function ask(button) {
   part("terminal").hidden = !action.command || canSign;
   part("terminal").open = true;
   part("terminal").querySelector("pre").textContent = `bylaw board ${action.command} --key-file FILE`;
+  part("recovery").hidden = !action.newRecoveryKey || !canSign;
+  recovery.hide();
   dialog.showModal();
+  if (!part("recovery").hidden) keys.attempt(form, recovery.show);
 }
 
-async function send({ path, message, field, done, body }, sign) {
-  if (field && input.value.trim()) body = { ...body, [field.name]: input.value.trim() };
-  const signed = message ? await sign(message) : await keys.signRequest(path, body, sign);
-  const result = await keys.post(path, { ...body, ...signed });
+function close() {
+  keys.cancel();
+  recovery.hide();
   dialog.close();
+}
+
+function toast(text) {
+  part("toast").textContent = text;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (part("toast").textContent = ""), 5000);
+}
+
+async function send({ path, message, field, newRecoveryKey, done, body }, sign, signal) {
+  if (field && input.value.trim()) body = { ...body, [field.name]: input.value.trim() };
+  if (newRecoveryKey) body = { ...body, recovery_address: recovery.savedAddress() };
+  const signed = message ? await keys.signText(message, sign, signal) : await keys.signRequest(path, body, sign, signal);
+  if (!dialog.open) return; // however it was closed
+  // Cancel is too late from here on. The outcome is still told, but the dialog may by then ask something else.
+  const result = await (newRecoveryKey ? recovery.send : keys.post)(path, { ...body, ...signed }).catch((error) => {
+    if (signal.aborted) toast(error.message);
+    throw error;
+  });
+  if (!signal.aborted) dialog.close();
   if (result.link) {
     part("link").textContent = result.link;
     part("invitation").showModal();
   }
-  part("toast").textContent = done;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (part("toast").textContent = ""), 5000);
+  if (newRecoveryKey) recovery.hide();
+  toast(done);
   await refresh(true);
 }
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   const ways = signers();
-  const sign = ways[event.submitter?.value] || Object.values(ways).find(Boolean);
-  keys.attempt(form, () => send(action, sign));
+  const way = ways[event.submitter?.value] ? event.submitter.value : Object.keys(ways).find((name) => ways[name]);
+  keys.attempt(form, (signal) => send(action, ways[way], signal), way);
 });
+
+// Escape and a phone's Back are Cancel too.
+dialog.addEventListener("cancel", close);
 
 // Enter submits by the first button, which may be one that is hidden.
 input.addEventListener("keydown", (event) => {
@@ -73,9 +99,11 @@ document.addEventListener("click", async ({ target }) => {
   const button = target.closest("button");
   const data = button?.dataset ?? {};
   if (data.ask) ask(button);
-  if ("close" in data) dialog.close();
+  if ("close" in data) close();
   if ("signOut" in data) {
-    await keys.post("/console/signout");
+    const token = await session.token();
+    await keys.post("/console/signout", {}, token && { Authorization: `Bearer ${token}` });
+    await session.forget();
     location.assign("/console/signin");
   }
 });

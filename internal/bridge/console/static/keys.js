@@ -9,24 +9,33 @@ export const fromBase64URL = (text) =>
   Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
 
 // post returns the result of a request, or throws its refusal.
-export async function post(path, body = {}) {
+export async function post(path, body = {}, headers = {}) {
   let envelope;
   try {
-    const response = await fetch(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+    const response = await fetch(path, { method: "POST", headers: { "Content-Type": "application/json", ...headers }, body: JSON.stringify(body) });
     envelope = await response.json();
   } catch {
     throw new Error("bylaw did not answer. Reload the page to see whether this went through.");
   }
   if (!envelope.error) return envelope.result;
-  const { reason, hint } = envelope.error;
+  const { code, reason, hint } = envelope.error;
   if (reason.includes("other sites")) throw new Error(`bylaw does not know itself as ${location.origin}. Its operator must set BRIDGE_PUBLIC_URL to that.`);
-  throw new Error(`${reason[0].toUpperCase()}${reason.slice(1)}. ${hint ?? ""}`);
+  const refused = code !== "BUSY" && code !== "INTERNAL"; // after those, it may still have gone through
+  throw Object.assign(new Error(`${reason[0].toUpperCase()}${reason.slice(1)}. ${hint ?? ""}`), { refused });
 }
 
 // signRequest returns what a body needs, beside its arguments, to be a signed request.
-export async function signRequest(path, body, sign) {
+export async function signRequest(path, body, sign, signal) {
   const { message, ...terms } = await post(`/console/prepare${path}`, body);
-  return { ...terms, ...(await sign(message)) };
+  return { ...terms, ...(await signText(message, sign, signal)) };
+}
+
+// signText gives no signature once the signal has aborted. A wallet's prompt cannot be closed from here, so its late answer is dropped.
+export async function signText(message, sign, signal) {
+  signal.throwIfAborted();
+  const proof = await sign(message, signal);
+  signal.throwIfAborted();
+  return proof;
 }
 
 function requirePasskeys() {
@@ -34,9 +43,10 @@ function requirePasskeys() {
 }
 
 // passkey signs with one of the given credentials, or else with whichever the person picks.
-export const passkey = (ids = []) => async (message) => {
+export const passkey = (ids = []) => async (message, signal) => {
   requirePasskeys();
   const { rawId, response } = await navigator.credentials.get({
+    signal,
     publicKey: {
       challenge: encoder.encode(message),
       allowCredentials: ids.map((id) => ({ type: "public-key", id: fromBase64URL(id) })),
@@ -54,10 +64,11 @@ export const passkey = (ids = []) => async (message) => {
 };
 
 // createPasskey needs no challenge from the server, as the new key then signs a request.
-export async function createPasskey(name) {
+export async function createPasskey(name, signal) {
   requirePasskeys();
   const random = () => crypto.getRandomValues(new Uint8Array(16));
   const { rawId, response } = await navigator.credentials.create({
+    signal,
     publicKey: {
       rp: { name: "bylaw" },
       user: { id: random(), name, displayName: name },
@@ -77,9 +88,10 @@ export async function walletAddress(wanted) {
   return address;
 }
 
-export const wallet = (wanted) => async (message) => {
+export const wallet = (wanted) => async (message, signal) => {
   const hex = Array.from(encoder.encode(message), (byte) => byte.toString(16).padStart(2, "0")).join("");
   const address = await walletAddress(wanted);
+  signal.throwIfAborted();
   return { signature: await window.ethereum.request({ method: "personal_sign", params: [`0x${hex}`, address] }) };
 };
 
@@ -87,20 +99,38 @@ export const practiceSecret = () => ("practice" in document.body.dataset ? local
 
 export const practice = (name) => (message) => post("/console/practice", { secret: practiceSecret(), name, message });
 
-// attempt runs one signing at a time in a form, and shows why it failed.
-export async function attempt(form, work) {
-  if (form.ariaBusy === "true") return;
+// running is the page's one signing that is under way.
+let running;
+
+// cancel ends it, whether or not its prompt is ever answered.
+export function cancel() {
+  if (!running) return;
+  running.controller.abort();
+  running.form.ariaBusy = "false";
+  running = undefined;
+}
+
+addEventListener("pagehide", cancel);
+
+// attempt runs work in a form, and shows why it failed. A second press of a button does
+// nothing meanwhile, but picking another way to sign gives up the first.
+export async function attempt(form, work, way) {
+  if (running && (!running.way || running.way === way)) return;
+  cancel();
+  const controller = new AbortController();
   const problem = form.querySelector("#problem");
+  running = { form, way, controller };
   problem.hidden = true;
   form.ariaBusy = "true";
   try {
-    await work();
+    await work(controller.signal);
   } catch (error) {
+    if (controller.signal.aborted) return;
     const declined = error.name === "NotAllowedError" || error.code === 4001;
     problem.textContent = declined ? "Nothing was signed: it was cancelled, or this device has no key for it." : error.message;
     problem.hidden = false;
   } finally {
-    form.ariaBusy = "false";
+    if (running?.controller === controller) cancel();
   }
 }
 
