@@ -9,7 +9,7 @@ import (
 )
 
 // foundingCommands need a company that is new, so the founding scenario times them.
-var foundingCommands = []string{"demo", "seed", "board keygen", "board claim", "board recover"}
+var foundingCommands = []string{"demo", "seed", "board keygen", "board claim", "board recover", "board recovery-key"}
 
 // commandsElsewhere says why scale does not time a command.
 var commandsElsewhere = map[string]string{"aat-check": "it reads only a file, so the verify scenario times it"}

@@ -54,9 +54,10 @@ func benchFounding(ctx context.Context, b *bench) error {
 func (t *tour) foundByCommands(code string) {
 	locked := "BYLAW_KEY_PASSPHRASE=" + newKey()
 	t.commandOf(t.with(locked), "board keygen", "keystore.json")
+	t.asChair("board claim", code)
 	claimed := decode[struct {
 		RecoveryKey string `json:"recovery_key"`
-	}](t, []byte(t.asChair("board claim", code, "--json")))
+	}](t, []byte(t.asChair("board recovery-key", "--json")))
 	t.commandOf(t.with(locked, "BYLAW_RECOVERY_KEY="+claimed.RecoveryKey), "board recover, with a keystore", "--key-file", "keystore.json")
 	t.command("seed")
 

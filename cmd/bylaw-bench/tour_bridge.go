@@ -15,7 +15,9 @@ import (
 func (t *tour) bridge() {
 	t.get("/ledger", "")
 	t.order("/login", "", args{})
-	t.order("/invitations", "", args{"name": "guest"})
+	invitation := t.order("/invitations", "", args{"name": "guest"})
+	t.get("/invitations", "")
+	t.order("/invitations/:id/cancel", invitation.ID, args{})
 	t.order("/pause, to pause", "", args{"paused": true})
 	t.order("/pause, to resume", "", args{"paused": false})
 	t.get("/gap", "")

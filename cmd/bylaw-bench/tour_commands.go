@@ -52,7 +52,9 @@ func (t *tour) boardCommands() {
 	for _, name := range []string{"board login", "board list", "board pause", "board resume"} {
 		t.asChair(name)
 	}
-	t.asChair("board invite", "guest")
+	invitation := decode[reply](t, []byte(t.asChair("board invite", "guest", "--json")))
+	t.asChair("board invitations list")
+	t.asChair("board invitations cancel", invitation.ID)
 	proposal := t.propose("automatic").ID
 	t.asChair("board show", proposal)
 	t.asChair("board vote", proposal, "approve")

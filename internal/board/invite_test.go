@@ -50,7 +50,12 @@ func TestANameOnTheBoardCannotBeInvited(t *testing.T) {
 	first, late, lateInCapitals := invite(c, "chair", "advisor"), invite(c, "treasurer", "advisor"), invite(c, "chair", "Advisor")
 	id, err := first()
 	require.NoError(t, err)
+	rival, err := invite(c, "secretary", "advisor")()
+	require.NoError(t, err)
 	require.Equal(t, board.Executed, c.Approve(id).State)
+	seated := c.View().Policy.Digest
+	require.NotEqual(t, board.Executed, c.Approve(rival).State, "a guest who joined first is not replaced")
+	require.Equal(t, seated, c.View().Policy.Digest)
 	requireCannotJoin(t, govern.Conflict, late)
 	requireCannotJoin(t, govern.Conflict, lateInCapitals)
 

@@ -110,7 +110,7 @@ func (v *visit) describeMember(at int) (shown memberView, err error) {
 	member := members[at]
 	shown.Name = member.Name
 	if len(members) > 1 {
-		if shown.Remove, err = proposeMembers("remove-"+member.Name, "Remove "+member.Name+" from the board", slices.Delete(slices.Clone(members), at, at+1)); err != nil {
+		if shown.Remove, err = v.proposeMembers("remove-"+member.Name, "Remove "+member.Name+" from the board", slices.Delete(slices.Clone(members), at, at+1)); err != nil {
 			return shown, err
 		}
 	}
@@ -128,21 +128,23 @@ func (v *visit) describeMember(at int) (shown memberView, err error) {
 			break
 		}
 		name, title := "remove-"+member.Name+"-"+strconv.Itoa(i), "Remove the key "+fingerprint+" of "+member.Name
-		if shown.Keys[i].Remove, err = proposeMembers(name, title, slices.Replace(slices.Clone(members), at, at+1, left[i])); err != nil {
+		if shown.Keys[i].Remove, err = v.proposeMembers(name, title, slices.Replace(slices.Clone(members), at, at+1, left[i])); err != nil {
 			return shown, err
 		}
 	}
 	return shown, nil
 }
 
-func proposeMembers(name, title string, members []policy.Member) (*action, error) {
+// proposeMembers names the policy that the list comes from, as the board may change before the member signs.
+func (v *visit) proposeMembers(name, title string, members []policy.Member) (*action, error) {
 	patch, err := board.MembersPatch(members)
 	return &action{
 		Name: name, Label: "Remove", Style: "quiet small", Question: title + "?", Done: "The proposal is in the inbox.",
 		Detail: "This files a Class 4 proposal. Nothing changes until the board approves it.", Path: board.ProposeOrder.Route,
 		Body: struct {
 			Policy jsontext.Value `json:"policy"`
+			Base   string         `json:"base"`
 			Title  string         `json:"title"`
-		}{patch, title},
+		}{patch, v.Policy.Digest, title},
 	}, err
 }

@@ -1,9 +1,16 @@
 package console_test
 
 import (
+	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/bylaw/bylaw/internal/apptest"
+	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/store"
 )
 
 func TestInvitationsOnTheBoardPage(t *testing.T) {
@@ -25,4 +32,52 @@ func TestInvitationsOnTheBoardPage(t *testing.T) {
 	b.open(link)
 	b.click("#ways [value=wallet]")
 	b.sees("#problem", "was cancelled")
+}
+
+func TestRemovingTakesOnlyWhatWasAsked(t *testing.T) {
+	f := start(t, apptest.Options{Policy: "board: {quorum: {3: 1, 4: 1}}"})
+	changeBoard := func(change func([]policy.Member) []policy.Member) []policy.Member {
+		members := change(slices.Clone(f.View().Policy.Board.Members))
+		apptest.Pass[args](f.Company, "integrator", "policy_update", args{"policy": args{"board": args{"members": members}}})
+		return members
+	}
+	seat := func(name string) []policy.Member {
+		return changeBoard(func(members []policy.Member) []policy.Member {
+			return append(members, policy.Member{Name: name, Address: authority.Address(apptest.NewWallet(t))})
+		})
+	}
+	addPasskey := func(at int, id string) {
+		changeBoard(func(members []policy.Member) []policy.Member {
+			members[at].Passkeys = slices.Concat(members[at].Passkeys, []policy.Passkey{{ID: id, PublicKey: id, RPID: "a.example", Origin: "https://a.example"}})
+			return members
+		})
+	}
+	passRemoval := func() []policy.Member {
+		pending, err := board.Proposals.All(f.View().Tx, store.Query{States: []string{board.Pending}})
+		require.NoError(t, err)
+		require.Len(t, pending, 1)
+		require.Equal(t, board.Executed, f.Approve(pending[0].ID).State)
+		return f.View().Policy.Board.Members
+	}
+	seat("advisor")
+	addPasskey(1, "AAAA")
+	b := f.signedIn("chair", "board")
+
+	b.click("#remove-advisor")
+	want := slices.Delete(seat("auditor"), 3, 4)
+	b.confirm("wallet")
+	require.Equal(t, want, passRemoval())
+
+	b.open(f.url + "board")
+	b.click("#remove-treasurer-1")
+	want = seat("counsel")
+	want[1].Passkeys = nil
+	b.confirm("wallet")
+	require.Equal(t, want, passRemoval())
+
+	b.open(f.url + "board")
+	b.click("#remove-counsel")
+	addPasskey(4, "BBBB")
+	b.click("#ways [value=wallet]")
+	b.sees("#problem", "stale") // it may be another person by now
 }

@@ -15,7 +15,7 @@ function wordTimes() {
     const at = new Date(time.dateTime);
     const seconds = (at - Date.now() - skew) / 1000;
     const [unit, size] = units.find(([, size]) => Math.abs(seconds) >= 3 * size) ?? units.at(-1);
-    let words = seconds <= 0 && seconds > -120 ? "just now" : relative.format(Math.trunc(seconds / size), unit);
+    let words = seconds < 1 && seconds > -120 ? "just now" : relative.format(Math.trunc(seconds / size), unit);
     if (time.dataset.style === "clock") words = clock.format(at);
     if (time.textContent !== words) time.textContent = words;
     time.title ||= at.toString();
