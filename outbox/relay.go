@@ -165,7 +165,7 @@ func (r *Relay) deliver(ctx context.Context, wake wake) error {
 		ID: temporalns.WorkflowID(r.Writer.ID(), wake.Workflow, wake.Item), TaskQueue: r.TaskQueue,
 		WorkflowIDReusePolicy:    enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
-		StaticSummary:            wake.Summary, TypedSearchAttributes: temporal.NewSearchAttributes(attributes...),
+		StaticSummary:            wake.Summary, Memo: temporalns.Memo, TypedSearchAttributes: temporal.NewSearchAttributes(attributes...),
 	}
 	var err error
 	if wake.Signal == "" {

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -10,6 +11,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/serviceerror"
+	temporalworkflow "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
@@ -24,7 +28,7 @@ const (
 )
 
 // Sweep mends Temporal from Postgres: it restarts the workflow of any open item
-// that has none, after setting up again whatever Temporal has lost.
+// that has none, or one of an earlier release, after setting up again whatever Temporal has lost.
 type Sweep struct {
 	Pool     *pgxpool.Pool
 	Temporal client.Client
@@ -76,23 +80,48 @@ func (s *Sweep) Once(ctx context.Context) error {
 		return err
 	}
 
-	request := &workflowservice.ListWorkflowExecutionsRequest{
-		PageSize: 1000, Query: fmt.Sprintf("ExecutionStatus = 'Running' and TaskQueue = '%s'", temporalns.TaskQueue(s.LedgerID)),
-	}
-	for more := true; more && len(lost) > 0; {
-		page, err := s.Temporal.ListWorkflow(ctx, request)
-		if err != nil {
-			return err
+	err = s.visitRunning(ctx, func(run *temporalworkflow.WorkflowExecutionInfo) error {
+		if temporalns.IsCurrent(run) {
+			delete(lost, run.GetExecution().GetWorkflowId())
+			return nil
 		}
-		for _, running := range page.GetExecutions() {
-			delete(lost, running.GetExecution().GetWorkflowId())
-		}
-		request.NextPageToken, more = page.GetNextPageToken(), len(page.GetNextPageToken()) > 0
+		return s.endOutdated(ctx, run.GetExecution())
+	})
+	if err != nil {
+		return err
 	}
 	if len(lost) == 0 {
 		return nil
 	}
 	_, err = s.Pool.Exec(ctx, `insert into outbox (workflow, item, signal, due_at)
 		select workflow, id, '', now() from items where id = any($1) and workflow is not null`, slices.Collect(maps.Values(lost)))
+	return err
+}
+
+// visitRunning visits the running workflows of items. A run of the anchor schedule has none, and ends by itself.
+func (s *Sweep) visitRunning(ctx context.Context, visit func(*temporalworkflow.WorkflowExecutionInfo) error) error {
+	request := &workflowservice.ListWorkflowExecutionsRequest{PageSize: 1000, Query: fmt.Sprintf(
+		"ExecutionStatus = 'Running' and TaskQueue = '%s' and WorkflowType != 'anchor'", temporalns.TaskQueue(s.LedgerID))}
+	for more := true; more; {
+		page, err := s.Temporal.ListWorkflow(ctx, request)
+		if err != nil {
+			return err
+		}
+		for _, run := range page.GetExecutions() {
+			if err := visit(run); err != nil {
+				return err
+			}
+		}
+		request.NextPageToken, more = page.GetNextPageToken(), len(page.GetNextPageToken()) > 0
+	}
+	return nil
+}
+
+// endOutdated is how running workflows are migrated: their items are then lost, and start afresh.
+func (s *Sweep) endOutdated(ctx context.Context, run *common.WorkflowExecution) error {
+	err := s.Temporal.TerminateWorkflow(ctx, run.GetWorkflowId(), run.GetRunId(), "bylaw was upgraded; a new run goes on from the item's state")
+	if _, ended := errors.AsType[*serviceerror.NotFound](err); ended {
+		return nil
+	}
 	return err
 }

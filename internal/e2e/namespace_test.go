@@ -15,6 +15,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/temporalns"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
 
@@ -69,7 +70,7 @@ func TestAWorkflowThatMeetsChangedCodeStartsAfresh(t *testing.T) {
 	}, workflow.RegisterOptions{Name: board.Workflow})
 	require.NoError(t, earlier.Start())
 	require.NoError(t, temporal.TerminateWorkflow(t.Context(), workflowID, "", "by hand"))
-	_, err = temporal.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: workflowID, TaskQueue: queue}, board.Workflow, proposal.ID)
+	_, err = temporal.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: workflowID, TaskQueue: queue, Memo: temporalns.Memo}, board.Workflow, proposal.ID)
 	require.NoError(t, err)
 	c.awaitIdle(workflowID)
 	earlier.Stop()

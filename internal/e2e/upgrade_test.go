@@ -220,11 +220,10 @@ func (u *upgrade) finishOpenWork() {
 		})
 		return unless(told, "the board has not heard of a new proposal")
 	})
-	// Notices go on for as long as there is a webhook.
 	eventually(u.t, func() error {
 		running := strings.Join(u.runningWorkflows(), " ") + " "
 		for _, id := range u.running {
-			if strings.Contains(running, id+" ") && !strings.HasPrefix(id, "notices-") {
+			if strings.Contains(running, id+" ") {
 				return unless(false, id+" has not finished")
 			}
 		}

@@ -10,8 +10,10 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -34,6 +36,22 @@ type Status struct {
 	// Stage says in plain words what the workflow waits for or works on.
 	Stage    string    `json:"stage"`
 	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+// revision goes up when a release changes workflows so that earlier histories no longer replay.
+const (
+	revision    = 2
+	revisionKey = "revision"
+)
+
+// Memo marks the workflow of an item as one of this revision.
+var Memo = map[string]any{revisionKey: revision}
+
+// IsCurrent reports whether a run is of this revision, or of a later one that is being rolled out.
+func IsCurrent(run *workflow.WorkflowExecutionInfo) bool {
+	var started int
+	payload := run.GetMemo().GetFields()[revisionKey]
+	return payload != nil && converter.GetDefaultDataConverter().FromPayload(payload, &started) == nil && started >= revision
 }
 
 const retention = 30 * 24 * time.Hour
