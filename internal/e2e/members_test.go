@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/drive"
 	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/testenv"
 )
 
 func TestASoleMembersCommands(t *testing.T) {
@@ -33,4 +36,34 @@ func TestASoleMembersCommands(t *testing.T) {
 	}](t, []byte(chair.run("board", "recovery-key", "--json")))
 	successor.with("BYLAW_RECOVERY_KEY="+made.Key).run("board", "recover")
 	require.JSONEq(t, `{"items": []}`, successor.run("board", "invitations", "--json"))
+}
+
+func TestARecoveryKeyAndAnInvitationThatAReleaseStored(t *testing.T) {
+	t.Parallel()
+	testenv.NeedPostgres(t)
+	today := newProgram(t)
+	release := today
+	release.Path = testenv.Release(t, releases[0])
+	founder, err := drive.NewMember(today.Dir, "founder")
+	require.NoError(t, err)
+	successor, err := drive.NewMember(today.Dir, "successor")
+	require.NoError(t, err)
+
+	service, err := release.Up(patient(t), "--any-ports")
+	require.NoError(t, err)
+	t.Cleanup(service.Kill)
+	code := regexp.MustCompile(`board claim (\w+)`).FindStringSubmatch(service.Log())[1]
+	claimed := decode[struct {
+		Key string `json:"recovery_key"`
+	}](t, []byte(release.run("board", "claim", code, "--key-file", founder.KeyFile, "--json")))
+	release.run("board", "invite", "advisor", "--key-file", founder.KeyFile)
+	require.NoError(t, service.Stop())
+
+	service, err = today.Up(patient(t), "--any-ports")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, service.Stop()) })
+	require.Contains(t, today.run("board", "invitations"), "advisor")
+	today.with("BYLAW_RECOVERY_KEY="+claimed.Key).run("board", "recover", "--key-file", successor.KeyFile)
+	require.NotContains(t, today.run("board", "invitations"), "advisor")
+	require.Contains(t, today.run("verify"), "1 replacement of the sole member")
 }
