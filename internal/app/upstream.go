@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -16,6 +18,9 @@ func wireUpstreams(_ context.Context, a *App) error {
 		return err
 	}
 	a.Gateway = upstream.New(a.Engine, a.Upstreams, timeout, a.Log)
+	if a.Gateway.Limits, err = a.Settings.upstreamLimits(); err != nil {
+		return err
+	}
 	a.Engine.Sources = append(a.Engine.Sources, a.Gateway)
 	a.Loops = append(a.Loops, a.Gateway.Run, a.removeOldText)
 	a.Bridge.Orders = append(a.Bridge.Orders, upstream.AcceptOrder)
@@ -33,6 +38,20 @@ func (s Settings) UpstreamTimeout() (time.Duration, error) {
 		err = fmt.Errorf("UPSTREAM_TIMEOUT may be at most %s", upstream.MaxTimeout)
 	}
 	return timeout, err
+}
+
+func (s Settings) upstreamLimits() (limits upstream.Limits, err error) {
+	limits = upstream.DefaultLimits
+	for name, limit := range map[string]*int{"UPSTREAM_SESSIONS": &limits.Total, "UPSTREAM_SESSIONS_PER_SEAT": &limits.PerSeat} {
+		if s.Get(name) == "" {
+			continue
+		}
+		if *limit, err = strconv.Atoi(strings.TrimSpace(s.Get(name))); err != nil || *limit < 1 {
+			return limits, fmt.Errorf("%s must be a whole number, 1 or more", name)
+		}
+	}
+	limits.Idle, err = s.Duration("UPSTREAM_IDLE_TIMEOUT", limits.Idle)
+	return limits, err
 }
 
 func (a *App) removeOldText(ctx context.Context) error {
@@ -62,7 +81,7 @@ func (a *App) reportUpstreams(ctx context.Context, s *Status) error {
 	}
 	changed, err := upstream.Changed(view)
 	for _, pin := range changed {
-		s.Say("upstream", true, "%[1]s has changed and is withheld; review it with `bylaw board accept-tool %[1]s`", pin.Tool)
+		s.Say("upstream", true, "%[1]s %[2]s and is withheld; review it with `bylaw board accept-tool %[1]s`", pin.Tool, pin.News())
 	}
 	return err
 }

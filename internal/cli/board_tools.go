@@ -15,7 +15,7 @@ import (
 )
 
 type acceptToolCommand struct {
-	Tool string `arg:"" optional:"" help:"The tool, as server__tool. Without it, the changed tools are shown and nothing is signed."`
+	Tool string `arg:"" optional:"" help:"The tool, as server__tool, or all of a server's, as server__*. Without it, the new and changed tools are shown and nothing is signed."`
 }
 
 func (c *acceptToolCommand) Run(sh *shell, flags *boardCommand) error {
@@ -39,23 +39,34 @@ func (c *acceptToolCommand) Run(sh *shell, flags *boardCommand) error {
 		return sh.result(changed, "%s", text)
 	}
 
-	at := slices.IndexFunc(changed, func(pin *upstream.Pin) bool { return pin.Tool == c.Tool })
-	if at < 0 {
+	prefix, isPattern := strings.CutSuffix(c.Tool, "*")
+	changed = slices.DeleteFunc(changed, func(pin *upstream.Pin) bool {
+		return pin.Tool != c.Tool && (!isPattern || !strings.HasPrefix(pin.Tool, prefix))
+	})
+	if len(changed) == 0 {
 		return fmt.Errorf("%s has no change that waits to be accepted; `bylaw board accept-tool` lists those that do", c.Tool)
 	}
-	// The member signs the digest of what is shown, whatever the bridge says that it is.
-	digest, err := changed[at].Changed.Definition.Digest()
-	if err != nil {
+	var shown []string
+	for _, pin := range changed {
+		shown = append(shown, describeChange(pin))
+	}
+	if err := flags.review(sh, strings.Join(shown, "\n"), "Let agents use what is offered now?"); err != nil {
 		return err
 	}
-	if err := flags.review(sh, describeChange(changed[at]), "Let agents use the changed tool?"); err != nil {
-		return err
+	for i, pin := range changed {
+		// The member signs the digest of what is shown, whatever the bridge says that it is.
+		version, err := pin.Changed.Digests()
+		if err != nil {
+			return err
+		}
+		if changed[i], err = member.Order[*upstream.Pin](sh.ctx, client, upstream.AcceptOrder, pin.Tool, upstream.AcceptInput{Digest: version.Sum()}); err != nil {
+			return err
+		}
 	}
-	pin, err := member.Order[*upstream.Pin](sh.ctx, client, upstream.AcceptOrder, c.Tool, upstream.AcceptInput{Digest: digest})
-	if err != nil {
-		return err
+	if isPattern {
+		return sh.result(changed, "Tools that agents can use now: %d.\n", len(changed))
 	}
-	return sh.result(pin, "Agents can use %s again.\n", c.Tool)
+	return sh.result(changed[0], "Agents can use %s now.\n", c.Tool)
 }
 
 // describeChange shows both definitions whole, marking each line that the other lacks.
@@ -67,6 +78,9 @@ func describeChange(pin *upstream.Pin) string {
 	var shown strings.Builder
 	show := func(label, mark string, version, other *upstream.Version) {
 		fmt.Fprintf(&shown, "%s, first seen %s (the server's own words)\n", label, version.SeenAt.Format(time.RFC3339))
+		if version.Server != nil {
+			shown.WriteString("Server " + display.Line(version.Server.String()) + "\n")
+		}
 		shared := map[string]int{}
 		for _, line := range lines(other) {
 			shared[line]++
@@ -79,8 +93,10 @@ func describeChange(pin *upstream.Pin) string {
 			shown.WriteString(display.Block(prefix+" | ", line))
 		}
 	}
-	shown.WriteString("Tool " + display.Line(pin.Tool) + "\n")
-	show("Pinned", "-", &pin.Pinned, pin.Changed)
+	shown.WriteString("Tool " + display.Line(pin.Tool) + " " + pin.News() + "\n")
+	if !pin.IsNew() {
+		show("Pinned", "-", &pin.Pinned, pin.Changed)
+	}
 	show("Offered now", "+", pin.Changed, &pin.Pinned)
 	return shown.String()
 }

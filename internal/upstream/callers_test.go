@@ -6,7 +6,9 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/upstream"
 )
 
@@ -75,6 +78,39 @@ func (c *company) subAgent() string {
 	}).Token
 }
 
+// ranOn runs an approved proposal, which must land on this page in this kind of session.
+func (c *company) ranOn(id, kind, page string) {
+	c.T.Helper()
+	c.executes(id, board.Executed)
+	require.Contains(c.T, string(c.Proposal(id).Result), "on "+page)
+	require.Equal(c.T, kind, c.Proposal(id).Session.Kind)
+}
+
+func TestEachCallerHasItsOwnSession(t *testing.T) {
+	t.Parallel()
+	for _, config := range []upstream.Config{stdioServer(t, nil), browserOverHTTP(t)} {
+		c := open(t, openPolicy, config)
+		c.visit(c.Token("growth"), "the test record")
+		id := c.approved(args{})
+		require.Equal(t, "on blank", c.says(c.Token("finance"), "shop__page", nil))
+		c.visit(c.Token("finance"), "the real record")
+		require.NoError(t, c.Try("growth", "attest_subject", subject("as sealed")).Err())
+		sub := c.subAgent()
+		require.Equal(t, "on blank", c.says(sub, "shop__page", nil))
+		c.visit(sub, "another record")
+
+		require.Equal(t, "own", c.Proposal(id).Session.Kind)
+		require.Zero(t, c.Proposal(id).Session.CallsSince)
+		c.says(c.Token("growth"), "shop__page", nil)
+		c.Refused(govern.ProposalRequired, "growth", "shop__held", nil)
+		c.ranOn(id, "own", "the test record")
+		c.says(c.Token("growth"), "shop__page", nil)
+		since := c.Proposal(id).Session
+		require.EqualValues(t, 1, since.CallsSince, "neither a refusal nor a call after the run counts")
+		require.Equal(t, "shop__page", since.LatestCalls[0].Tool)
+	}
+}
+
 func TestALargeAnswerFailsOnlyItsOwnCall(t *testing.T) {
 	t.Parallel()
 	for seat, shared := range map[string]bool{"growth": false, "finance": true} {
@@ -93,4 +129,117 @@ func TestALargeAnswerFailsOnlyItsOwnCall(t *testing.T) {
 		require.Equal(t, board.Executed, c.Proposal(id).State)
 		require.Equal(t, "on its page", c.says(c.Token(seat), "shop__page", nil))
 	}
+}
+
+func TestSharingIsAChoice(t *testing.T) {
+	t.Parallel()
+	config := stdioServer(t, nil)
+	config.Shared = true
+	c := open(t, openPolicy, config)
+	process := c.visit(c.Token("growth"), "one record")
+	id := c.approved(args{})
+	require.Equal(t, "shared", c.Proposal(id).Session.Kind)
+	require.Equal(t, process, c.visit(c.Token("finance"), "another record"))
+	c.ranOn(id, "shared", "another record")
+}
+
+func TestAProposalWhoseSessionIsLostRunsInAFreshOne(t *testing.T) {
+	t.Parallel()
+	c := open(t, openPolicy, stdioServer(t, nil))
+	process, err := strconv.Atoi(c.visit(c.Token("growth"), "the test record"))
+	require.NoError(t, err)
+	crashed := c.approved(args{"n": 1})
+	require.NoError(t, syscall.Kill(process, syscall.SIGKILL))
+	require.Eventually(t, func() bool { return c.Proposal(crashed).Session.Kind == "fresh" }, patience, moment)
+	c.visit(c.Token("growth"), "the real record")
+	restarted := c.approved(args{"n": 2})
+	c.ranOn(crashed, "fresh", "blank")
+	require.Equal(t, "on the real record", c.says(c.Token("growth"), "shop__page", nil))
+
+	c = c.restart(stdioServer(t, nil))
+	require.Contains(t, c.Proposal(restarted).Session.Summary, "is lost")
+	c.ranOn(restarted, "fresh", "blank")
+}
+
+func TestAProposalRunsAtTheReplicaThatHasItsSession(t *testing.T) {
+	t.Parallel()
+	c := open(t, openPolicy, stdioServer(t, nil))
+	worker := run(c.Replica(), patience, stdioServer(t, nil))
+	c.visit(c.Token("growth"), "the test record")
+	gate := filepath.Join(t.TempDir(), "gate")
+	id, orphan := worker.approved(args{"gate": gate}), worker.approved(args{})
+	require.Equal(t, "own", worker.Proposal(id).Session.Kind)
+
+	_, _ = worker.execute(id) // it is refused as busy, unless the other replica is quick
+	require.Eventually(t, func() bool { _, err := os.Stat(gate); return err == nil }, patience, moment)
+	worker.executes(id, board.Approved) // a retry does not take the running call for lost
+	require.NoError(t, os.Remove(gate))
+	require.Eventually(t, func() bool { return worker.Proposal(id).State == board.Executed }, patience, moment)
+	worker.ranOn(id, "own", "the test record")
+
+	c.stop()
+	worker.ranOn(orphan, "fresh", "blank")
+}
+
+func TestAnIdleSessionEndsUnlessAProposalKeepsIt(t *testing.T) {
+	t.Parallel()
+	founded := apptest.New(t, apptest.Options{Policy: openPolicy})
+	c := runWithin(founded, patience, upstream.Limits{Idle: 3 * time.Second, PerSeat: 1, Total: 2}, stdioServer(t, nil))
+	kept := c.visit(c.Token("growth"), "the test record")
+	id := c.approved(args{})
+	idle := c.visit(c.Token("finance"), "another record")
+	require.Eventually(t, func() bool { return !running(idle) }, patience, 10*moment)
+	c.ranOn(id, "own", "the test record")
+
+	require.Eventually(t, func() bool { return !running(kept) }, patience, 10*moment)
+	require.Equal(t, "on blank", c.says(c.Token("growth"), "shop__page", nil))
+	c.Verify()
+}
+
+func TestSessionsAreCapped(t *testing.T) {
+	t.Parallel()
+	founded := apptest.New(t, apptest.Options{Policy: openPolicy})
+	c := runWithin(founded, patience, upstream.Limits{Idle: time.Hour, PerSeat: 2, Total: 3}, browserOverHTTP(t))
+	require.NoError(t, c.Try("growth", "attest_subject", subject("as sealed")).Err())
+	first, second := c.subAgent(), c.subAgent()
+	c.visit(c.Token("growth"), "the seat's")
+	c.visit(first, "the first's")
+	gate, answered := filepath.Join(t.TempDir(), "gate"), make(chan govern.Answer)
+	go func() { answered <- c.TryWith(first, "shop__page", args{"gate": gate}) }()
+	require.Eventually(t, func() bool { _, err := os.Stat(gate); return err == nil }, patience, moment)
+	require.Contains(t, apptest.RequireRefusal(t, govern.Busy, c.TryWith(second, "shop__page", nil).Err()).Reason, "UPSTREAM_SESSIONS_PER_SEAT")
+	require.NoError(t, os.Remove(gate))
+	require.NoError(t, (<-answered).Err())
+
+	require.Equal(t, "on blank", c.says(second, "shop__page", nil), "an idle sub-agent makes room")
+	c.visit(c.Token("finance"), "finance's")
+	require.Contains(t, c.Refused(govern.Busy, "delivery", "shop__page", nil).Reason, "UPSTREAM_SESSIONS allows")
+	require.Equal(t, "on the seat's", c.says(c.Token("growth"), "shop__page", nil))
+}
+
+func TestAServerWithoutSessionsIsNotCapped(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.handler = server.NewStreamableHTTPServer(s.MCPServer, server.WithStateLess(true))
+	founded := apptest.New(t, apptest.Options{Policy: openPolicy})
+	c := runWithin(founded, patience, upstream.Limits{Idle: time.Hour, PerSeat: 1, Total: 1}, s.config())
+	for _, seat := range []string{"growth", "finance", "delivery"} {
+		require.Equal(t, "done", c.says(c.Token(seat), "shop__plain", nil))
+	}
+	require.Len(t, s.received("initialize"), 1)
+}
+
+func TestACallersNewerProcessIsHeldAgainstThePins(t *testing.T) {
+	t.Parallel()
+	description := filepath.Join(t.TempDir(), "description")
+	c := open(t, openPolicy, stdioServer(t, map[string]string{"DESCRIPTION": description}))
+	require.Equal(t, "done", c.text("shop__described"))
+	require.NoError(t, os.WriteFile(description, []byte("Now it does more."), 0o600))
+	c.Refused(govern.Forbidden, "finance", "shop__described", nil)
+	c.Refused(govern.Forbidden, "growth", "shop__described", nil)
+
+	require.NoError(t, c.accept("shop__described", c.changed()[0].Changed.Digest))
+	require.Equal(t, "done", c.says(c.Token("finance"), "shop__described", nil))
+	require.Eventually(t, func() bool { return c.call("shop__described", `{}`).Err() == nil }, patience, moment, "the older process is replaced")
+	require.Empty(t, c.changed())
 }

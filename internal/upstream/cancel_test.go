@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/mcp"
 )
 
@@ -88,7 +90,7 @@ func TestItsCallerCancelsACallAtAnyReplica(t *testing.T) {
 			replica.postWith(token, cancelSeven)
 			s.awaitCancellation(t, call)
 			require.Contains(t, <-answer, "CANCELLED", params)
-			records := c.Records()
+			records := slices.DeleteFunc(c.Records(), func(r *audit.Record) bool { return r.ActionDetail.ToolName != "shop__plain" })
 			require.Equal(t, "urn:bylaw:seat:"+seat, records[len(records)-1].AgentID)
 			require.Equal(t, "CANCELLED", records[len(records)-1].ActionDetail.ErrorCode)
 		}

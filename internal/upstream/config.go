@@ -37,12 +37,16 @@ type Config struct {
 
 	URL     string
 	Headers map[string]string
+
+	// masked is the config without the variables that are named as secrets, if it has any in its url, command or args.
+	masked *Config
 }
 
 // entry is a server as clients write it. Their other members are ignored.
 type entry struct {
 	Type      string            `json:"type"`
 	Disabled  bool              `json:"disabled"`
+	Shared    bool              `json:"shared"`
 	Command   string            `json:"command"`
 	Args      []scalar          `json:"args"`
 	Env       map[string]scalar `json:"env"`
@@ -140,7 +144,7 @@ func explainJSON(err error) error {
 		return fmt.Errorf("%s is not valid text: save the file as UTF-8", syntax.JSONPointer)
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && semantic.JSONPointer != "" {
-		return fmt.Errorf("%s has the wrong type: command and url are text, args is a list, and a server, env and headers are objects", semantic.JSONPointer)
+		return fmt.Errorf("%s has the wrong type: command and url are text, args is a list, shared is true or false, and a server, env and headers are objects", semantic.JSONPointer)
 	}
 	return errors.New(`it is not an object such as {"mcpServers": {...}}`)
 }
@@ -150,13 +154,26 @@ func (e entry) isBylaw() bool {
 	return e.Env["BYLAW_SEAT_KEY"] != "" || e.Env["BYLAW_SEAT_TOKEN"] != ""
 }
 
-func (e entry) resolve(x *expander) (Config, error) {
+func (e entry) expand(x *expander) Config {
 	config := Config{
-		Command: strings.TrimSpace(x.expand(e.Command)), Dir: x.expand(e.Dir), Env: x.expandAll(e.Env),
+		Shared: e.Shared, Command: strings.TrimSpace(x.expand(e.Command)), Dir: x.expand(e.Dir), Env: x.expandAll(e.Env),
 		URL: strings.TrimSpace(x.expand(cmp.Or(e.URL, e.ServerURL, e.HTTPURL))), Headers: x.expandAll(e.Headers),
 	}
 	for _, arg := range e.Args {
 		config.Args = append(config.Args, x.expand(string(arg)))
+	}
+	return config
+}
+
+func (e entry) resolve(x *expander) (Config, error) {
+	config := e.expand(x)
+	masked := e.expand(&expander{lookup: func(name string) (string, bool) {
+		value, ok := x.lookup(name)
+		return maskVariable(name, value), ok
+	}})
+	if masked.URL != config.URL || masked.Command != config.Command || !slices.Equal(masked.Args, config.Args) {
+		masked.Env = config.Env
+		config.masked = &masked
 	}
 	switch {
 	case x.missing != "":

@@ -66,6 +66,8 @@ func serveStdio() {
 		return fmt.Sprint(grandchild.Process.Pid)
 	})
 	addBrowser(tools)
+	description, _ := os.ReadFile(os.Getenv("DESCRIPTION")) // most tests set none
+	(&shop{MCPServer: tools}).offer(protocol.NewTool("described", protocol.WithDescription(string(description))))
 	fmt.Println("a banner that is not JSON")
 	_ = server.ServeStdio(tools)
 }
@@ -186,8 +188,13 @@ func open(t *testing.T, policy string, configs ...upstream.Config) *company {
 }
 
 func run(founded *apptest.Company, timeout time.Duration, configs ...upstream.Config) *company {
+	return runWithin(founded, timeout, upstream.DefaultLimits, configs...)
+}
+
+func runWithin(founded *apptest.Company, timeout time.Duration, limits upstream.Limits, configs ...upstream.Config) *company {
 	c := &company{Company: founded, log: &lockedBuffer{}}
 	c.gateway = upstream.New(c.Engine, configs, timeout, slog.New(slog.NewTextHandler(c.log, nil)))
+	c.gateway.Limits = limits
 	c.Engine.Sources = []govern.Source{c.gateway}
 	ctx, cancel := context.WithCancel(c.T.Context())
 	var running sync.WaitGroup

@@ -23,25 +23,26 @@ type forwarding struct {
 	arguments jsontext.Value
 	// kept is set if the answer is stored, for a retry or a proposal.
 	kept bool
-	// approved is set if the board has signed the call, which then runs to its end.
-	approved bool
+	// proposal is set if the board has signed the call, which then runs to its end.
+	proposal string
+	route    *route
 }
 
-func (f *forwarding) run(ctx context.Context, s *session) (jsontext.Value, *govern.Failure) {
-	if f.approved {
+func (f *forwarding) run(ctx context.Context) (jsontext.Value, *govern.Failure) {
+	if f.proposal != "" {
 		ctx = context.WithoutCancel(ctx)
 	} else if f.kept {
 		var stop context.CancelFunc
 		ctx, stop = govern.WithoutHangUp(ctx) // a retry will want the answer
 		defer stop()
 	}
-	response, err := f.send(ctx, s)
+	response, err := f.send(ctx, f.route.session)
 	if err != nil && err.lost {
-		f.server.demand()
+		f.route.connection.demand()
 		// A server that restarted since the last call has not seen this one.
 		if err.unprocessed {
-			if found := f.server.current(ctx); found.session != nil && found.tools[f.Name] == f.tool {
-				response, err = f.send(ctx, found.session)
+			if again := f.reroute(ctx); again != nil {
+				response, err = f.send(ctx, again)
 			}
 		}
 	}
@@ -54,16 +55,35 @@ func (f *forwarding) run(ctx context.Context, s *session) (jsontext.Value, *gove
 	return f.checked(jsontext.Value(response.Result))
 }
 
+// reroute returns the session that follows one which was lost, if it has the same tool.
+func (f *forwarding) reroute(ctx context.Context) *session {
+	again, err := f.server.route(ctx, f.route.caller, false)
+	if err != nil || again.tools[f.Name] == nil || again.tools[f.Name].digest != f.digest {
+		return nil
+	}
+	if f.proposal != "" && f.route.kind == ownSession && f.server.gateway.noteFreshSession(ctx, f.proposal) != nil {
+		return nil
+	}
+	return again.session
+}
+
 func (f *forwarding) send(ctx context.Context, s *session) (*transport.JSONRPCResponse, *linkError) {
 	if !s.inUse.TryRLock() {
 		return nil, errNotSent
 	}
 	defer s.inUse.RUnlock()
+	s.calls.Add(1)
+	defer s.calls.Add(-1)
 	select {
 	case <-s.ended:
 		return nil, errNotSent
 	default:
 	}
+
+	if !s.used.Swap(true) && f.server.separates() {
+		f.server.gateway.locks.sync(ctx)
+	}
+	defer f.server.touch(f.route.connection)
 
 	timeout, began := f.server.gateway.timeout, time.Now()
 	ctx, cancel := context.WithCancelCause(ctx)

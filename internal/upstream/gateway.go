@@ -19,14 +19,19 @@ const (
 	DefaultTimeout = time.Minute
 	// startPatience is how long after the start anyone waits for servers to connect.
 	startPatience = 10 * time.Second
+	tendEvery     = 500 * time.Millisecond
 )
 
 // Gateway is the govern.Source of all upstream tools.
 type Gateway struct {
+	// Limits may be changed before Run.
+	Limits Limits
+
 	engine  *govern.Engine
 	log     *slog.Logger
 	timeout time.Duration
 	servers map[string]*server
+	locks   sessionLocks
 	// settleBy ends the wait for servers' first connections.
 	settleBy time.Time
 	// stopping is closed when calls under way have had their time to end.
@@ -39,9 +44,10 @@ type Gateway struct {
 // New returns a gateway that connects once it is run.
 func New(engine *govern.Engine, configs []Config, timeout time.Duration, log *slog.Logger) *Gateway {
 	g := &Gateway{
-		engine: engine, log: log, timeout: timeout, servers: map[string]*server{},
+		Limits: DefaultLimits, engine: engine, log: log, timeout: timeout, servers: map[string]*server{},
 		settleBy: time.Now().Add(startPatience), stopping: make(chan struct{}),
 	}
+	g.locks.gateway = g
 	for _, config := range configs {
 		g.servers[config.Name] = newServer(g, config)
 	}
@@ -56,8 +62,31 @@ func (g *Gateway) Run(ctx context.Context) error {
 	for _, s := range g.servers {
 		servers.Go(func() { s.run(ctx) })
 	}
+	if len(g.servers) > 0 {
+		g.tend(ctx)
+	}
 	servers.Wait()
 	return nil
+}
+
+// tend looks after callers' sessions until ctx ends.
+func (g *Gateway) tend(ctx context.Context) {
+	defer g.locks.close()
+	taken := takenProposals{}
+	defer taken.running.Wait()
+	for ticks := time.Tick(tendEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		for _, s := range g.servers {
+			s.endIdle(ctx)
+		}
+		if g.locks.sync(ctx) > 0 {
+			g.runHandedOver(ctx, &taken)
+		}
+	}
 }
 
 // Settle waits, in the first seconds only, until each server has connected or failed to.
@@ -78,16 +107,22 @@ func (s *server) settle() {
 	}
 }
 
+// serverOf returns nil unless the name is that of a configured server's tool.
+func (g *Gateway) serverOf(tool string) *server {
+	if prefix, _, separated := strings.Cut(tool, separator); separated {
+		return g.servers[prefix]
+	}
+	return nil
+}
+
 // Lookup implements govern.Source. It asks nothing of the server.
 func (g *Gateway) Lookup(name string) *govern.Tool {
-	prefix, _, separated := strings.Cut(name, separator)
-	s := g.servers[prefix]
-	if s == nil || !separated {
+	s := g.serverOf(name)
+	if s == nil {
 		return nil
 	}
 	s.settle()
-	found := s.state.Load()
-	if t := found.tools[name]; t != nil {
+	if t := s.offered()[name]; t != nil {
 		return &t.Tool
 	}
 	if len(name) > maxToolName || unacceptable.MatchString(name) {
@@ -106,10 +141,10 @@ func (g *Gateway) Tools() (tools []*govern.Tool) {
 	defer cancel()
 	tx := g.engine.Store().Begin(ctx)
 	for _, server := range slices.Sorted(maps.Keys(g.servers)) {
-		offered := g.servers[server].state.Load().tools
+		offered := g.servers[server].offered()
 		for _, name := range slices.Sorted(maps.Keys(offered)) {
-			if t := offered[name]; t.checkPin(tx) == nil {
-				tools = append(tools, &t.Tool)
+			if _, err := offered[name].checkPin(tx); err == nil {
+				tools = append(tools, &offered[name].Tool)
 			}
 		}
 	}

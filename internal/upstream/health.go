@@ -55,7 +55,7 @@ func ReadHealth(c *govern.Call) ([]Health, error) {
 func (g *Gateway) Health() []Health {
 	all := []Health{}
 	for _, name := range slices.Sorted(maps.Keys(g.servers)) {
-		found := g.servers[name].state.Load()
+		found := g.servers[name].lead.Load().state.Load()
 		health := Health{Server: name, Connected: found.session != nil, Tools: len(found.tools), Problem: found.problem}
 		if health.Connected {
 			health.Problem = strings.Join(found.leftOut[:min(len(found.leftOut), shownLeftOut)], "; ")

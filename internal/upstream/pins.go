@@ -1,13 +1,11 @@
 package upstream
 
 import (
-	"context"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -16,21 +14,65 @@ const ChangedRoute = "/tools/changed"
 
 var gatewayAgent = authority.System("gateway")
 
-// Pin is the definition of an upstream tool that agents may use.
+// Pin is the version of an upstream tool that agents may use.
 type Pin struct {
 	ID string `json:"id"`
 	// Tool is the name that agents use.
-	Tool   string  `json:"tool"`
-	Pinned Version `json:"pinned"`
-	// Changed is set while the server offers another definition, which withholds the tool.
+	Tool string `json:"tool"`
+	// Pinned is zero until a tool that appeared after its server's first listing is accepted.
+	Pinned Version `json:"pinned,omitzero"`
+	// Changed is set while the server offers another version, which withholds the tool.
 	Changed *Version `json:"changed,omitzero"`
+	// Inherited is the digest of the server that a pin which named none was bound to.
+	// Proposals that name no server may run on that one.
+	Inherited string `json:"inherited,omitzero"`
 }
 
-// Version is one definition of a tool. Its text is the server's, so show it as text.
+// IsNew reports whether no version of the tool was ever accepted.
+func (p *Pin) IsNew() bool { return p.Pinned.Digest == "" }
+
+// News says what is to be accepted, to follow the tool's name.
+func (p *Pin) News() string {
+	switch {
+	case p.IsNew():
+		return "is new"
+	case p.Changed != nil && p.Changed.serverDigest() != p.Pinned.serverDigest():
+		return "is on another server"
+	}
+	return "has changed"
+}
+
+// Version is one definition of a tool, on one server. Its text is the server's, so show it as text.
 type Version struct {
+	// Digest is the Sum of the version's Digests.
 	Digest     string     `json:"digest"`
 	Definition Definition `json:"definition"`
-	SeenAt     time.Time  `json:"seen_at"`
+	// Server is nil in a pin that has yet to be bound to one.
+	Server *Identity `json:"server,omitzero"`
+	SeenAt time.Time `json:"seen_at"`
+}
+
+func (v *Version) serverDigest() string {
+	if v.Server == nil {
+		return ""
+	}
+	return v.Server.Digest
+}
+
+// Digests returns those of the version's definition, as it stands, and of its server.
+func (v *Version) Digests() (authority.ToolVersion, error) {
+	definition, err := v.Definition.Digest()
+	return authority.ToolVersion{Definition: definition, Server: v.serverDigest()}, err
+}
+
+func (v *Version) evidence(tool, event string) (authority.ToolDefinition, error) {
+	evidence := authority.ToolDefinition{Tool: tool, Digest: v.Digest, Event: event}
+	if v.Server == nil {
+		return evidence, nil
+	}
+	var err error
+	evidence.ToolVersion, err = v.Digests()
+	return evidence, err
 }
 
 var pins = store.Table[Pin]{
@@ -43,7 +85,7 @@ var pins = store.Table[Pin]{
 	},
 }
 
-// Changed returns the tools that are withheld until a member accepts their change.
+// Changed returns the tools that are withheld until a member accepts them: the new and the changed.
 func Changed(c *govern.Call) ([]*Pin, error) {
 	return pins.All(c.Tx, store.Query{States: store.Only(authority.ToolChanged), OldestFirst: true})
 }
@@ -64,65 +106,16 @@ var AcceptOrder = board.DefineOrder(authority.ActionAcceptTool, "/tools/{id}/acc
 		return nil, govern.Refuse(govern.NotFound, "no upstream tool is named %.64q", tool)
 	case pin.Changed == nil:
 		return nil, govern.Refuse(govern.Conflict, "%s has no change that waits to be accepted", tool)
-	case pin.Changed.Digest != in.Digest:
-		return nil, govern.Refuse(govern.Conflict, "%s has changed again since it was shown", tool).WithHint("Review it afresh.")
+	}
+	evidence, err := pin.Changed.evidence(tool, authority.ToolAccepted)
+	if err != nil {
+		return nil, err
+	}
+	if !evidence.IsAcceptedBy(in.Digest, pin.Pinned.serverDigest()) {
+		return nil, govern.Refuse(govern.Conflict, "%s has changed again since it was shown", tool).WithHint("Review it afresh, with an up-to-date bylaw.")
 	}
 	pin.Pinned, pin.Changed = *pin.Changed, nil
 	c.About(pin.ID)
-	c.Prove(authority.ToolDefinition{Tool: tool, Digest: in.Digest, Event: authority.ToolAccepted})
+	c.Prove(evidence)
 	return pin, pins.Put(c.Tx, pin)
 })
-
-// comparePins pins the tools that are new, and records those that have changed.
-// before is what this process saw last: only news alters a recorded change, so
-// replicas that see different versions do not keep undoing each other.
-func comparePins(ctx context.Context, engine *govern.Engine, offers []*offer, before map[string]string) error {
-	ids := make([]string, len(offers))
-	for i, o := range offers {
-		ids[i] = pins.NamedID(o.name)
-	}
-	return engine.Do(ctx, gatewayAgent, "upstream_tools_listed", func(c *govern.Call) error {
-		if err := c.Prefetch(ids...); err != nil {
-			return err
-		}
-		for i, o := range offers {
-			if err := comparePin(c, ids[i], o, before[o.name] != o.digest); err != nil {
-				return err
-			}
-		}
-		return nil
-	}).Err()
-}
-
-func comparePin(c *govern.Call, id string, o *offer, news bool) error {
-	pin, err := pins.Find(c.Tx, id)
-	if err != nil {
-		return err
-	}
-	seen := Version{Digest: o.digest, Definition: o.Definition, SeenAt: c.Now}
-	switch {
-	case pin == nil:
-		return recordPin(c, &Pin{ID: id, Tool: o.name, Pinned: seen}, "upstream_tool_pinned", authority.ToolPinned, o.digest)
-	case pin.Changed != nil && (!news || pin.Changed.Digest == o.digest), pin.Changed == nil && pin.Pinned.Digest == o.digest:
-		return nil
-	case pin.Pinned.Digest == o.digest:
-		pin.Changed = nil
-		return recordPin(c, pin, "upstream_tool_restored", authority.ToolRestored, o.digest)
-	case pin.Changed == nil:
-		text := "The upstream tool " + o.name + " has changed, and is withheld until a member accepts the change."
-		if err := notice.Post(c, notice.Notice{Kind: notice.ToolChanged, Text: text, ItemID: id}); err != nil {
-			return err
-		}
-	}
-	pin.Changed = &seen
-	return recordPin(c, pin, "upstream_tool_drift", authority.ToolChanged, o.digest)
-}
-
-func recordPin(c *govern.Call, pin *Pin, name, event, digest string) error {
-	record, err := c.Append(gatewayAgent, name, authority.ToolDefinition{Tool: pin.Tool, Digest: digest, Event: event})
-	if err != nil {
-		return err
-	}
-	record.ActionDetail.ItemID = pin.ID
-	return pins.Put(c.Tx, pin)
-}

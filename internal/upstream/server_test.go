@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/require"
 
@@ -71,7 +70,7 @@ func TestASessionThatTheServerForgotIsOpenedAgain(t *testing.T) {
 		forgotten.Store(s.calls()[0].header.Get("Mcp-Session-Id"))
 		require.Equal(t, "done", c.text("shop__plain"))
 		require.Len(t, s.received("initialize"), 2)
-		c.announce(s, protocol.NewTool("new"), "shop__held", "shop__new", "shop__plain")
+		c.introduce(s, "new")
 	}
 }
 
@@ -82,7 +81,7 @@ func TestAServerOfTheNewerRevisionAloneIsFollowed(t *testing.T) {
 	c := open(t, openPolicy, s.config())
 	require.Equal(t, "done", c.text("shop__plain"))
 	require.Equal(t, "2026-07-28", s.calls()[0].header.Get("Mcp-Protocol-Version"))
-	c.announce(s, protocol.NewTool("new"), "shop__held", "shop__new", "shop__plain")
+	c.introduce(s, "new")
 }
 
 func TestCredentialsFollowNoRedirectElsewhere(t *testing.T) {

@@ -20,6 +20,7 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
 )
 
 const (
@@ -55,10 +56,14 @@ var (
 // session is one connection to a server. mcp-go's client opens it; tools are listed
 // and called on the transport itself, as the client's types would alter what passes.
 type session struct {
+	// id names the session among all replicas.
+	id    string
 	link  transport.Interface
 	child *child // nil over HTTP
 	// version is set if each request must name the protocol's revision.
 	version string
+	// stateless is set for an HTTP server that keeps no session, and so nothing of a caller.
+	stateless bool
 	// ended is closed if the child exits.
 	ended <-chan struct{}
 	stop  context.CancelFunc
@@ -67,12 +72,15 @@ type session struct {
 	listeners sync.Map // of func(govern.Update), by progress token
 	// inUse is read-locked by each call, so that closing can wait for them.
 	inUse sync.RWMutex
+	calls atomic.Int64 // under way
+	// used is set from the first call, and announced once the database has it as its caller's latest.
+	used, announced atomic.Bool
 }
 
 // connect opens a session. changed is called when the server says that its tools have.
 // With an error, it still returns any session that it opened, closed.
 func connect(ctx context.Context, config Config, timeout time.Duration, changed func()) (s *session, err error) {
-	s = &session{}
+	s = &session{id: store.NewID()}
 	if config.URL != "" {
 		s.link, err = newHTTPLink(config, changed)
 	} else if s.child, err = startChild(config, timeout); err == nil {
@@ -93,6 +101,7 @@ func connect(ctx context.Context, config Config, timeout time.Duration, changed 
 		err = s.explain(ctx, err)
 		s.close()
 	}
+	s.stateless = s.child == nil && (s.version != "" || s.link.GetSessionId() == "")
 	return s, err
 }
 

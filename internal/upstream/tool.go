@@ -8,6 +8,7 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/bylaw/bylaw/internal/args"
+	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/store"
 )
@@ -17,8 +18,13 @@ type tool struct {
 	govern.Tool
 	server *server
 	// given is the server's own name for it.
-	given         string
-	digest, pinID string
+	given      string
+	definition Definition
+	version    authority.ToolVersion
+	// digest is the version's sum.
+	digest, pinID, subject string
+	// order grows with each version of any tool that the server is seen to offer.
+	order int64
 	// mirrored is set if the server wants some arguments in HTTP headers too.
 	mirrored *protocol.Tool
 }
@@ -33,7 +39,9 @@ func action(name string) govern.Tool {
 }
 
 func newTool(s *server, o *offer) *tool {
-	t := &tool{Tool: action(o.name), server: s, given: o.Name, digest: o.digest, pinID: pins.NamedID(o.name)}
+	t := &tool{Tool: action(o.name), server: s, given: o.Name, definition: o.Definition, pinID: pins.NamedID(o.name), order: s.versions.Add(1)}
+	t.version = authority.ToolVersion{Definition: o.digest, Server: s.identity.Digest}
+	t.digest, t.subject = t.version.Sum(), t.version.Subject(s.identity.Place)
 	t.Description, t.Examine, t.Run = o.Description, t.examine, t.run
 	t.Local = s.isLocal()
 	t.Schema, t.Owns = inputSchema(o.InputSchema)
@@ -47,65 +55,84 @@ func newTool(s *server, o *offer) *tool {
 	return t
 }
 
-// checkPin refuses a definition that is not the pinned one. While any replica has
+// checkPin refuses a version that is not the pinned one. While any replica has
 // seen a change, none serves the tool.
-func (t *tool) checkPin(tx *store.Tx) error {
+func (t *tool) checkPin(tx *store.Tx) (*Pin, error) {
 	pin, err := pins.Cached(tx, t.pinID)
-	if err == nil && (pin == nil || pin.Changed != nil || pin.Pinned.Digest != t.digest) {
-		return govern.Refuse(govern.Forbidden, "the definition of %s has changed, so it is withheld until the board accepts the change", t.Name).
-			WithHint("A member reviews it with `bylaw board accept-tool`. Go on with other work.")
+	if err != nil || pin != nil && pin.Changed == nil && pin.Pinned.Digest == t.digest {
+		return pin, err
 	}
-	return err
+	news := "has changed"
+	if pin != nil {
+		news = pin.News()
+	}
+	return nil, govern.Refuse(govern.Forbidden, "the tool %s %s, so it is withheld until the board accepts it", t.Name, news).
+		WithHint("A member reviews it with `bylaw board accept-tool`. Go on with other work.")
 }
 
-// examine has the board sign the definition with the arguments, so that an
-// approval cannot outlive it.
+// examine has the board sign the definition and the server with the arguments, so
+// that an approval cannot outlive either.
 func (t *tool) examine(c *govern.Call) error {
-	c.Subject = "tool definition sha256:" + t.digest
-	return t.checkPin(c.Tx)
+	pin, err := t.checkPin(c.Tx)
+	if err != nil {
+		return err
+	}
+	c.Subject = t.subject
+	if c.Approval != nil && c.Approval.Terms.Subject == t.version.BareSubject() && pin.Inherited == t.version.Server {
+		c.Subject = t.version.BareSubject()
+	}
+	return nil
 }
 
 func (t *tool) run(c *govern.Call) (any, error) {
 	if c.DryRun {
 		return nil, nil
 	}
-	found := t.server.stateFor(c)
+	found, err := t.server.routeCall(c)
+	if err != nil {
+		return nil, err
+	}
 	switch now := found.tools[t.Name]; {
-	case found.session == nil:
-		return nil, t.server.down(found)
 	case now == nil:
 		return nil, t.server.lacks(t.Name)
 	case now.digest != t.digest:
-		if err := now.checkPin(c.Engine().Store().Begin(c.Context())); err != nil {
+		// A session that is only behind the pin is replaced when it is listed again.
+		found.connection.demand()
+		tx := c.Engine().Store().Begin(c.Context())
+		if pin, err := pins.Cached(tx, t.pinID); err != nil {
+			return nil, err
+		} else if pin != nil && pin.Changed != nil {
+			_, err := now.checkPin(tx)
 			return nil, err
 		}
 		return nil, govern.Refuse(govern.Busy, "the definition of %s changed just now", t.Name).WithHint("List the tools again.")
 	}
-	call := &forwarding{tool: t, arguments: c.Arguments, kept: c.Approval != nil || c.IdempotencyKey != "", approved: c.Approval != nil}
-	c.Then(func(ctx context.Context) (jsontext.Value, *govern.Failure) { return call.run(ctx, found.session) })
-	return nil, nil
-}
-
-// stateFor returns the state to make a permitted call in. For an approved one,
-// which may have waited for days, the server is asked for its tools once more.
-func (s *server) stateFor(c *govern.Call) *state {
-	if found := s.state.Load(); c.Approval == nil && found.session != nil && found.demands >= s.demands.Load() {
-		return found
-	}
-	found, _ := govern.Once(c, "upstream", func(ctx context.Context) (*state, error) {
-		if c.Approval != nil {
-			s.demand()
+	call := &forwarding{tool: t, arguments: c.Arguments, kept: c.Approval != nil || c.IdempotencyKey != "", proposal: c.ProposalID, route: found}
+	announces := c.Approval == nil && found.kind == ownSession && !found.session.announced.Load()
+	c.Then(func(ctx context.Context) (jsontext.Value, *govern.Failure) {
+		if announces {
+			found.session.announced.Store(true)
 		}
-		return s.current(ctx), nil
+		return call.run(ctx)
 	})
-	return found
+	if announces {
+		return nil, t.server.announce(c, found)
+	}
+	return nil, nil
 }
 
 // unlisted stands for a tool that the server has not listed, and may yet.
 func (s *server) unlisted(name string) *govern.Tool {
 	t := action(name)
 	t.Examine = func(c *govern.Call) error {
-		switch found := s.stateFor(c); {
+		found, _ := govern.Once(c, "upstream tools", func(ctx context.Context) (*state, error) {
+			lead := s.lead.Load()
+			if c.Approval != nil {
+				lead.demand()
+			}
+			return lead.current(ctx), nil
+		})
+		switch {
 		case found.session == nil:
 			return s.down(found)
 		case found.tools[name] == nil:

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"html/template"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -12,14 +13,21 @@ func (v *visit) changedTools(in *inbox) error {
 	pins, err := upstream.Changed(v.Call)
 	for _, pin := range pins {
 		in.Mine = append(in.Mine, entry{
-			ID: pin.ID, Icon: "tool", Need: "Review", Headline: sentence("The tool %s has changed", pin.Tool), By: "Agents cannot use it until a member accepts the change",
+			ID: pin.ID, Icon: "tool", Need: "Review", Headline: toolHeadline(pin), By: "Agents cannot use it until a member accepts the change",
 		})
 	}
 	return err
 }
 
-// toolChange is the JSON of a tool's two definitions.
-type toolChange struct{ Before, After []byte }
+func toolHeadline(pin *upstream.Pin) template.HTML {
+	return sentence("The tool %s "+pin.News(), pin.Tool)
+}
+
+// toolChange is a pin with the JSON of its two definitions.
+type toolChange struct {
+	*upstream.Pin
+	Before, After []byte
+}
 
 func (v *visit) showTool(it *item) error {
 	pins, err := upstream.Changed(v.Call)
@@ -28,14 +36,14 @@ func (v *visit) showTool(it *item) error {
 		return err
 	}
 	pin := pins[at]
-	var change toolChange
+	change := toolChange{Pin: pin}
 	if change.Before, err = json.Marshal(pin.Pinned.Definition); err != nil {
 		return err
 	}
 	change.After, err = json.Marshal(pin.Changed.Definition)
-	it.Template, it.Section, it.Still, it.Headline, it.Detail = "tool", "inbox", true, sentence("The tool %s has changed", pin.Tool), change
+	it.Template, it.Section, it.Still, it.Headline, it.Detail = "tool", "inbox", true, toolHeadline(pin), change
 	it.Actions = []action{{
-		Name: "accept", Label: "Accept the change", Style: "primary", Question: "Accept this definition?", Done: "Agents can use the tool again.",
+		Name: "accept", Label: "Accept the change", Style: "primary", Question: "Accept this definition?", Done: "Agents can use the tool.",
 		Detail:  "Agents will read it as it stands on this page, and may do what it tells them.",
 		Command: "accept-tool " + pin.Tool, Path: upstream.AcceptOrder.Path(pin.Tool), Body: upstream.AcceptInput{Digest: pin.Changed.Digest},
 	}}

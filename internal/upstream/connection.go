@@ -1,0 +1,253 @@
+package upstream
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// pollEvery is how soon a change is noticed that the server does not announce.
+	pollEvery = 30 * time.Second
+	// A server that is down is tried again after a pause that doubles from firstRetry,
+	// or after demandedRetry if a call waits for it.
+	firstRetry    = 250 * time.Millisecond
+	demandedRetry = time.Second
+	// listGap keeps a server that announces changes without end from being listed as often.
+	listGap = 20 * time.Millisecond
+	// connectPatience is how long a call waits for a server that is being connected or listed.
+	connectPatience = 5 * time.Second
+	shutdownGrace   = 2 * time.Second
+)
+
+// connection keeps one session of a server open, and its tools current.
+type connection struct {
+	server *server
+	// end closes the connection once its calls have ended, and ended is closed after that.
+	end   context.CancelFunc
+	ended chan struct{}
+	// startsBy is how long calls wait for the first session, however slow.
+	startsBy time.Time
+
+	// owner and usedAt are guarded by the server's lock. owner is zero until a caller takes the connection.
+	owner  caller
+	usedAt time.Time
+
+	state atomic.Pointer[state]
+	// demands counts the times that the tools were asked to be listed afresh.
+	demands atomic.Int64
+	wake    chan struct{}
+
+	// The rest belongs to run.
+	session *session
+	// compared holds the digests that were last compared with the pins.
+	compared map[string]string
+	retiring sync.WaitGroup
+}
+
+// state is what was last found through a connection. It is never changed, only replaced.
+type state struct {
+	// session is nil while the server is down, and problem then says why.
+	session *session
+	problem string
+	// tools outlast a session, so that agents' lists stay as they are through a restart.
+	tools   map[string]*tool
+	leftOut []string
+	// demands is how many had been made when this listing began.
+	demands  int64
+	replaced chan struct{}
+}
+
+// newConnection returns a connection that takes these tools for known.
+func newConnection(s *server, known map[string]*tool) *connection {
+	conn := &connection{server: s, wake: make(chan struct{}, 1), ended: make(chan struct{}), compared: map[string]string{}}
+	for name, t := range known {
+		conn.compared[name] = t.digest
+	}
+	conn.state.Store(&state{problem: "it is still starting", tools: known, demands: -1, replaced: make(chan struct{})})
+	return conn
+}
+
+// demand has the tools listed afresh, on a new session if need be. Calls wait for that.
+func (conn *connection) demand() {
+	conn.demands.Add(1)
+	select {
+	case conn.wake <- struct{}{}:
+	default:
+	}
+}
+
+// current returns the server's state once all demands so far are met. It has no
+// session if the server is down, or takes too long.
+func (conn *connection) current(ctx context.Context) *state {
+	found := conn.state.Load()
+	if found.session == nil {
+		conn.demand()
+	}
+	demands := conn.demands.Load()
+	if found.demands >= demands {
+		return found
+	}
+	patience := connectPatience
+	if found.demands < 0 {
+		patience = max(patience, time.Until(conn.startsBy))
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for ; found.demands < demands; found = conn.state.Load() {
+		select {
+		case <-found.replaced:
+		case <-conn.ended:
+			return &state{problem: errNotSent.reason}
+		case <-ctx.Done():
+			if found.session != nil {
+				return &state{problem: errTimedOut.reason}
+			}
+			return found
+		}
+	}
+	return found
+}
+
+func (conn *connection) run(ctx context.Context) {
+	defer conn.shutDown()
+	for retry := firstRetry; ctx.Err() == nil; {
+		began := time.Now()
+		up := conn.refresh(ctx)
+		conn.server.markTried()
+		wait, gap := pollEvery, listGap
+		var ended <-chan struct{}
+		if up {
+			ended = conn.session.ended
+		} else {
+			wait, gap, retry = retry, min(retry, demandedRetry), min(2*retry, pollEvery)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+			if up {
+				retry = firstRetry
+			}
+		case <-conn.wake:
+			sleep(ctx, gap-time.Since(began))
+		case <-ended:
+			conn.drop(ctx, "its process ended ("+conn.session.child.state.String()+")", conn.state.Load().demands)
+			// A server that keeps crashing once it is up is held back too.
+			select {
+			case <-ctx.Done():
+			case <-time.After(retry):
+			case <-conn.wake:
+				sleep(ctx, min(retry, demandedRetry)-time.Since(began))
+			}
+			retry = min(2*retry, pollEvery)
+		}
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}
+
+// refresh lists the tools, connecting first if need be, and reports whether the server is up.
+func (conn *connection) refresh(ctx context.Context) bool {
+	demands, isNew := conn.demands.Load(), conn.session == nil
+	if isNew {
+		opened, err := connect(ctx, conn.server.Config, conn.server.gateway.timeout, conn.demand)
+		if err != nil {
+			conn.drop(ctx, err.Error(), demands)
+			return false
+		}
+		conn.session, demands = opened, conn.demands.Load()
+	}
+	offers, leftOut, err := conn.session.list(ctx, conn.server.Name, conn.server.gateway.timeout)
+	switch {
+	case err == nil:
+		return conn.adopt(ctx, offers, &state{session: conn.session, leftOut: leftOut, demands: demands}, isNew)
+	case ctx.Err() != nil:
+		return false
+	case err.timedOut && conn.session.calls.Load() > 0:
+		return false // a server that does one thing at a time is not dead
+	case err.lost && !isNew:
+		conn.retire()
+		return conn.refresh(ctx)
+	}
+	conn.drop(ctx, err.reason, demands)
+	return false
+}
+
+// adopt serves a listing, once the pins have been compared with it.
+func (conn *connection) adopt(ctx context.Context, offers []*offer, next *state, isNew bool) bool {
+	known := conn.state.Load().tools
+	next.tools = map[string]*tool{}
+	listed := make([]*tool, len(offers))
+	for i, o := range offers {
+		t := known[o.name]
+		if t == nil || t.version.Definition != o.digest {
+			t = newTool(conn.server, o)
+		}
+		next.tools[o.name], listed[i] = t, t
+	}
+	outdated, err := conn.server.comparePins(ctx, listed, conn.compared, isNew)
+	switch {
+	case err != nil:
+		conn.publish(ctx, &state{problem: "its tools could not be compared with their pins", tools: known, demands: next.demands})
+		return false
+	case outdated:
+		conn.retire()
+		return conn.refresh(ctx)
+	}
+	clear(conn.compared)
+	for _, t := range listed {
+		conn.compared[t.Name] = t.digest
+	}
+	conn.publish(ctx, next)
+	return true
+}
+
+func (conn *connection) drop(ctx context.Context, problem string, demands int64) {
+	conn.publish(ctx, &state{problem: problem, tools: conn.state.Load().tools, demands: demands})
+	conn.retire()
+}
+
+func (conn *connection) publish(ctx context.Context, next *state) {
+	next.replaced = make(chan struct{})
+	if next.session != nil {
+		conn.server.stateless.Store(next.session.stateless)
+	}
+	last := conn.state.Swap(next)
+	conn.server.gatherTools()
+	close(last.replaced)
+	if ctx.Err() == nil {
+		conn.server.gateway.reportHealth(ctx)
+	}
+}
+
+// retire closes the session once its calls have ended, or the gateway has.
+func (conn *connection) retire() {
+	old := conn.session
+	if conn.session = nil; old == nil {
+		return
+	}
+	conn.retiring.Go(func() {
+		idle := make(chan struct{})
+		go func() {
+			old.inUse.Lock() // for good
+			close(idle)
+		}()
+		select {
+		case <-idle:
+		case <-conn.server.gateway.stopping:
+		}
+		old.close()
+	})
+}
+
+func (conn *connection) shutDown() {
+	conn.retire()
+	conn.retiring.Wait()
+	close(conn.ended)
+}

@@ -1,0 +1,71 @@
+package upstream
+
+import (
+	"context"
+	"sync"
+
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/store"
+)
+
+// handOver refuses an approved call here, and asks the replica that has its session to
+// run it. The workflow tries again until one has, so a replica that dies strands nothing.
+func handOver(c *govern.Call, tie *proposalSession, session string) error {
+	tie.HandedTo = session
+	tie.Handovers++
+	if err := proposalSessions.Put(c.Tx, tie); err != nil {
+		return err
+	}
+	c.Keep()
+	return govern.Refuse(govern.Busy, "the session of proposal %s is at another replica, which has been asked to run it", tie.Proposal).
+		WithHint("Follow it with proposal_get.")
+}
+
+type handedOverKey struct{}
+
+func isHandedOver(ctx context.Context) bool { return ctx.Value(handedOverKey{}) != nil }
+
+// takenProposals are the handovers that this process has acted on.
+type takenProposals struct {
+	// handovers holds each proposal's count when it was last taken.
+	handovers map[string]int
+	busy      sync.Map // the proposals that are being run
+	running   sync.WaitGroup
+}
+
+// runHandedOver runs the proposals that wait for a session of this process, once for each request.
+func (g *Gateway) runHandedOver(ctx context.Context, taken *takenProposals) {
+	waiting, err := proposalSessions.All(g.engine.Store().Begin(ctx), store.Query{States: store.Only(sessionHandedOver)})
+	if err != nil {
+		return
+	}
+	before := taken.handovers
+	taken.handovers = map[string]int{}
+	for _, tie := range waiting {
+		taken.handovers[tie.Proposal] = tie.Handovers
+		if tie.Handovers == before[tie.Proposal] {
+			continue
+		}
+		if _, here := g.usedSessions()[tie.HandedTo]; !here {
+			continue
+		}
+		if _, busy := taken.busy.LoadOrStore(tie.Proposal, true); !busy {
+			taken.running.Go(func() {
+				defer taken.busy.Delete(tie.Proposal)
+				g.execute(context.WithValue(ctx, handedOverKey{}, true), tie.Proposal)
+			})
+		}
+	}
+}
+
+// execute takes a proposal through the whole pipeline, which records whatever comes of it.
+func (g *Gateway) execute(ctx context.Context, id string) {
+	p, err := board.Proposals.Get(g.engine.Store().Begin(ctx), id)
+	if err != nil || p.State != board.Approved || p.Started != nil {
+		return
+	}
+	action := g.engine.ParseFiled(p.Tool, p.Arguments)
+	action.ProposalID = p.ID
+	g.engine.Execute(ctx, p.Requester, action)
+}
