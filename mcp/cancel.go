@@ -68,6 +68,8 @@ func (r *runningCalls) cancel(key callKey) bool {
 type cancellation struct {
 	ID string    `json:"id"`
 	At time.Time `json:"at"`
+	// From is the replica that took it, and had no such call.
+	From string `json:"from"`
 }
 
 var cancellations = store.Table[cancellation]{
@@ -80,7 +82,7 @@ func (k callKey) itemID() string { return cancellations.NamedID(k.token, k.id) }
 // track lets a call's caller cancel it, until done is called.
 func (s *Server) track(ctx context.Context, key callKey) (_ context.Context, done func()) {
 	ctx, cancel := govern.WithCancellation(ctx)
-	call, began := &runningCall{cancel}, s.engine.Writer().Now()
+	call, began := &runningCall{cancel}, time.Now()
 	s.running.add(key, call)
 	watch := time.AfterFunc(cancellationPoll, func() { s.awaitCancellation(ctx, key, began) })
 	return ctx, func() {
@@ -94,12 +96,22 @@ func (s *Server) awaitCancellation(ctx context.Context, key callKey, began time.
 	ctx, stop := govern.WithoutHangUp(ctx)
 	defer stop()
 	for polls := time.Tick(cancellationPoll); ctx.Err() == nil; <-polls {
-		// An older one was for an earlier call with this id. A failed read is made again.
-		if found, _ := cancellations.Find(s.engine.Store().Begin(ctx), key.itemID()); found != nil && found.At.After(began) {
+		found, _ := cancellations.Find(s.engine.Store().Begin(ctx), key.itemID()) // a failed read is made again
+		if found == nil || found.From == s.replica {
+			continue
+		}
+		// An older one was for an earlier call with this id.
+		if now, err := s.databaseTime(ctx); err == nil && now.Sub(found.At) < time.Since(began) {
 			s.running.cancel(key)
 			return
 		}
 	}
+}
+
+// databaseTime asks Postgres, as replicas' estimates of its clock differ by more than a quick cancellation takes.
+func (s *Server) databaseTime(ctx context.Context) (now time.Time, err error) {
+	err = s.engine.Writer().Pool().QueryRow(ctx, `select ledger_now()`).Scan(&now)
+	return now, err
 }
 
 // cancel ends the call that this token's holder made with the id, at whichever replica.
@@ -108,10 +120,13 @@ func (s *Server) cancel(ctx context.Context, token string, id member) {
 	if token == "" || id.IsZero() || s.running.cancel(key) {
 		return
 	}
-	tx := s.engine.Store().Begin(ctx)
-	if caller, _, err := s.engine.Authenticator.Authenticate(tx, token); err == nil {
+	caller, _, err := s.engine.Authenticator.Authenticate(s.engine.Store().Begin(ctx), token)
+	if err != nil {
+		return
+	}
+	if now, err := s.databaseTime(ctx); err == nil {
 		s.engine.Do(ctx, caller, "call_cancelled", func(c *govern.Call) error {
-			return cancellations.Put(c.Tx, &cancellation{ID: key.itemID(), At: tx.Now})
+			return cancellations.Put(c.Tx, &cancellation{ID: key.itemID(), At: now, From: s.replica})
 		})
 	}
 }

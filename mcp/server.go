@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"log/slog"
@@ -40,6 +41,7 @@ type Server struct {
 	publicURL *url.URL
 	protocol  *server.StreamableHTTPServer
 	running   runningCalls
+	replica   string // tells this process from the others
 }
 
 // exchange is what the handlers need to know of one HTTP request.
@@ -62,7 +64,7 @@ func exchangeOf(ctx context.Context) *exchange {
 
 // NewServer returns the endpoint. publicURL may be nil.
 func NewServer(engine *govern.Engine, version string, publicURL *url.URL, log *slog.Logger) *Server {
-	s := &Server{engine: engine, publicURL: publicURL}
+	s := &Server{engine: engine, publicURL: publicURL, replica: rand.Text()}
 	s.info, _ = json.Marshal(map[string]string{"name": serverName, "version": version})
 	hooks := &server.Hooks{}
 	hooks.AddBeforeCallTool(func(_ context.Context, _ any, request *protocol.CallToolRequest) { request.Params.Name = dispatcher })
