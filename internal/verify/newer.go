@@ -13,7 +13,7 @@ import (
 // knownKinds are the kinds of evidence that a rule reads, or that only inform a reader.
 var knownKinds = []string{
 	"policy", "policy_part", "policy_merge", "claim", "recovery_key", "proposal", "vote", "proposal_closed", "request", "payment", "hire", "certification", "post",
-	"attestation", "receipt", "termination", "disclosure", "tool_definition", "key_rotation", "gap", "clock_step",
+	"attestation", "receipt", "termination", "disclosure", "tool_definition", "server_listed", "key_rotation", "gap", "clock_step",
 	"anchor_mark", "anchor_transaction", "anchor_receipt",
 	"issued",     // whom a token was made for
 	"call_count", // calls that were counted instead of recorded
