@@ -165,4 +165,10 @@ func TestAHeldCallSurvivesACrashAndIsNeverSentTwice(t *testing.T) {
 	c.fails(2, "board", "accept-tool", "shop__order")
 	c.run("board", "accept-tool", "shop__order", "--key-file", c.board[0].KeyFile)
 	agent.refused("PROPOSAL_REQUIRED", "shop__order", nil)
+	require.Regexp(t, `(?m)^Session +It was sent in a fresh session`, c.run("board", "show", waiting.ID))
+
+	tools.AddTools(server.ServerTool{Tool: protocol.NewTool("refund"), Handler: order}, server.ServerTool{Tool: protocol.NewTool("return"), Handler: order})
+	c.awaitStatus("shop__return is new")
+	require.Contains(t, c.run("board", "accept-tool", "shop__*", "--key-file", c.board[0].KeyFile), "agents can use now: 2")
+	agent.refused("PROPOSAL_REQUIRED", "shop__refund", nil)
 }
