@@ -1,11 +1,13 @@
 package anchoring
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdsa"
 	"errors"
 	"fmt"
 	"math/big"
+	"regexp"
 	"slices"
 	"time"
 
@@ -26,12 +28,15 @@ type EVM struct {
 	// account's last anchor, or the node's own for the first.
 	ChainID uint64
 	// Confirmations is how many blocks, its own included, make an anchor final.
+	// If zero, the chain says when it is, or else defaultConfirmations do.
 	Confirmations uint64
 	// MaxFee is the most that a unit of gas may cost, in wei.
 	MaxFee *big.Int
 	// ReplaceAfter is how long a transaction may wait before its fee is raised.
 	ReplaceAfter time.Duration
 }
+
+const defaultConfirmations = 12
 
 // receiptLag is how long a node may count a new transaction as mined before it has its receipt.
 const receiptLag = time.Minute
@@ -82,10 +87,7 @@ func (e *EVM) locate(ctx context.Context, ledger Ledger) (at position, err error
 	} else if err != nil {
 		return at, err
 	} else if len(sent) == 0 {
-		loss := audit.Loss{ChainID: at.account.ChainID, Address: at.account.Address, Nonces: at.mined}
-		return at, &BehindError{loss, fmt.Errorf("%w: account %s has used nonce %d on chain %d, and the ledger has no record of it "+
-			"(an older database was restored, or the account is used for something else)",
-			ErrDiverged, at.account.Address, at.mined-1, at.account.ChainID)}
+		return at, e.explainNonce(ctx, ledger, at)
 	}
 	at.last = &sent[len(sent)-1]
 	return at, nil
@@ -94,7 +96,7 @@ func (e *EVM) locate(ctx context.Context, ledger Ledger) (at position, err error
 // Publish implements Witness.
 func (e *EVM) Publish(ctx context.Context, ledger Ledger, checkpoint audit.Checkpoint) (*Receipt, error) {
 	receipt, err := e.publish(ctx, ledger, checkpoint)
-	if errors.Is(err, ErrIndexing) {
+	if errors.Is(err, ErrIndexing) || errors.Is(err, ErrNotShown) {
 		return nil, nil
 	}
 	return receipt, err
@@ -130,9 +132,9 @@ func (e *EVM) confirm(ctx context.Context, ledger Ledger, at position) (*Receipt
 	if err != nil {
 		return nil, err
 	}
-	// The head is read first, so that depth is not counted on a chain that has
+	// This is read first, so that depth is not counted on a chain that has
 	// since replaced the transaction's block.
-	head, err := e.Node.head(ctx)
+	final, err := e.lastFinalBlock(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +144,7 @@ func (e *EVM) confirm(ctx context.Context, ledger Ledger, at position) (*Receipt
 			return nil, err
 		} else if block == 0 {
 			continue
-		} else if uint64(head.Number)+1 < block+max(e.Confirmations, 1) {
+		} else if block > final {
 			return nil, nil
 		}
 		note, err := attempt.Note()
@@ -155,6 +157,19 @@ func (e *EVM) confirm(ctx context.Context, ledger Ledger, at position) (*Receipt
 		return nil, nil
 	}
 	return nil, fmt.Errorf("nonce %d is used, but the node shows none of the transactions recorded for it", at.last.Nonce)
+}
+
+func (e *EVM) lastFinalBlock(ctx context.Context) (uint64, error) {
+	if e.Confirmations == 0 {
+		if final, err := e.Node.finalized(ctx); err != nil {
+			return 0, err
+		} else if final != nil {
+			return uint64(final.Number), nil
+		}
+	}
+	head, err := e.Node.head(ctx)
+	blocks := uint64(head.Number) + 1
+	return blocks - min(blocks, cmp.Or(e.Confirmations, defaultConfirmations)), err
 }
 
 // push gets a recorded nonce mined: it sends the transaction again if the node
@@ -238,8 +253,14 @@ func (e *EVM) fees(ctx context.Context, replaced *types.Transaction) (tip, feeCa
 
 var errNoFunds = errors.New("the anchor account needs funds")
 
+// alreadyTaken matches the ways in which nodes say that they have a transaction, or have just mined its nonce.
+var alreadyTaken = regexp.MustCompile(`(?i)already[ _]?(known|imported|exists|in (the )?mempool)|\bknown[ _]transaction|nonce[ _]too[ _]low|oldnonce`)
+
 func (e *EVM) send(ctx context.Context, transaction Transaction, signed *types.Transaction) error {
 	err := e.Node.call(ctx, nil, "eth_sendRawTransaction", transaction.Raw)
+	if IsRefusal(err) && alreadyTaken.MatchString(err.Error()) {
+		return nil
+	}
 	// Nodes word their refusals differently, so the balance tells the cause.
 	var balance hexutil.Big
 	if err != nil && e.Node.call(ctx, &balance, "eth_getBalance", transaction.Address, "latest") == nil && balance.ToInt().Cmp(signed.Cost()) < 0 {

@@ -1,10 +1,10 @@
 package anchoring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -14,6 +14,9 @@ import (
 
 // ErrIndexing means that the node cannot yet say whether a transaction is mined.
 var ErrIndexing = errors.New("the node is still indexing transactions")
+
+// ErrNotShown means that the node lacks a block that its chain has, as one that has pruned its history does.
+var ErrNotShown = errors.New("the node does not have the block")
 
 // Node reads an EVM chain. It asks for plain JSON, because go-ethereum's typed
 // client rejects the blocks of chains that have transaction types of their own.
@@ -30,7 +33,7 @@ func NewNode(url string) (*Node, error) {
 	if err := checkURL(url); err != nil {
 		return nil, fmt.Errorf("the chain's node: %w", err)
 	}
-	client, err := rpc.DialOptions(context.Background(), url, rpc.WithHTTPClient(&http.Client{Timeout: requestTimeout}))
+	client, err := rpc.DialOptions(context.Background(), url, rpc.WithHTTPClient(patientClient()))
 	return &Node{client}, withoutURL(err)
 }
 
@@ -70,16 +73,18 @@ func (n *Node) MinedCount(ctx context.Context, account Account) (uint64, error) 
 }
 
 // Find returns the number of the canonical block that holds a transaction, or 0.
+// An error, ErrNotShown among them, means that the node cannot say.
 // Nodes forget old receipts, so it first looks in the block hinted at, if any.
 func (n *Node) Find(ctx context.Context, hash string, hint uint64) (uint64, error) {
-	if found, err := n.within(ctx, hash, hint); found != 0 || err != nil {
-		return found, err
+	found, unshown := n.within(ctx, hash, hint)
+	if found != 0 || unshown != nil && !errors.Is(unshown, ErrNotShown) {
+		return found, unshown
 	}
 	var receipt *struct {
 		Block hexutil.Uint64 `json:"blockNumber"`
 	}
 	if err := n.call(ctx, &receipt, "eth_getTransactionReceipt", hash); err != nil || receipt == nil {
-		return 0, err
+		return 0, cmp.Or(err, unshown)
 	}
 	// A receipt can outlive its block's place in the chain.
 	return n.within(ctx, hash, uint64(receipt.Block))
@@ -91,14 +96,48 @@ func (n *Node) within(ctx context.Context, hash string, number uint64) (uint64, 
 	}
 	var found *block
 	err := n.call(ctx, &found, "eth_getBlockByNumber", hexutil.Uint64(number), false)
-	if err != nil || found == nil || !slices.Contains(found.Transactions, hash) {
+	switch {
+	case err != nil:
 		return 0, err
+	case found == nil:
+		return 0, n.explainMissing(ctx, number)
+	case !slices.Contains(found.Transactions, hash):
+		return 0, nil
 	}
 	return number, nil
+}
+
+// explainMissing returns nil only if the chain itself has no such block.
+func (n *Node) explainMissing(ctx context.Context, number uint64) error {
+	head, err := n.number(ctx, "eth_blockNumber")
+	if err != nil {
+		return err
+	}
+	var syncing any
+	if number <= head || n.call(ctx, &syncing, "eth_syncing") == nil && syncing != false {
+		return ErrNotShown
+	}
+	return nil
 }
 
 func (n *Node) head(ctx context.Context) (block, error) {
 	var head block
 	err := n.call(ctx, &head, "eth_getBlockByNumber", "latest", false)
 	return head, err
+}
+
+// finalized returns the last block that the chain will not undo, or nil if it has no such notion.
+func (n *Node) finalized(ctx context.Context) (*block, error) {
+	var final *block
+	err := n.call(ctx, &final, "eth_getBlockByNumber", "finalized", false)
+	if IsRefusal(err) {
+		return nil, nil
+	}
+	return final, err
+}
+
+// IsRefusal reports whether an error is the node's own answer, so that asking again is no use.
+func IsRefusal(err error) bool {
+	refusal, answered := errors.AsType[rpc.Error](err)
+	return answered && !isBusyCode(refusal.ErrorCode()) || errors.Is(err, ErrNotShown)
 }

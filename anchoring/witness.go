@@ -31,10 +31,17 @@ const requestTimeout = 30 * time.Second
 // the ledger was cut, rewritten or restored. Anchor nothing, and raise the alarm.
 var ErrDiverged = errors.New("the ledger no longer extends its last anchor")
 
+// ErrUnexplained means that a chain counts transactions of the anchor account that the
+// ledger lacks, with nothing to show that they are anchors. Raise the alarm, and do no more.
+var ErrUnexplained = errors.New("the anchor account has a transaction that nothing explains")
+
+// IsAlarm reports whether an error forbids anchoring.
+func IsAlarm(err error) bool { return errors.Is(err, ErrDiverged) || errors.Is(err, ErrUnexplained) }
+
 // ErrAcknowledged is a Ledger's answer about an anchor whose loss the board has accepted.
 var ErrAcknowledged = errors.New("that anchor is of records which the board has acknowledged as lost")
 
-// BehindError is ErrDiverged with what the witness holds.
+// BehindError is ErrDiverged or ErrUnexplained, with what the witness holds.
 type BehindError struct {
 	Loss audit.Loss
 	error
@@ -47,7 +54,7 @@ func (e *BehindError) Unwrap() error { return e.error }
 // a URL may hold a key.
 type Witness interface {
 	Name() string
-	// Check returns ErrDiverged if the witness knows more than the ledger.
+	// Check returns a BehindError if the witness knows more than the ledger.
 	Check(ctx context.Context, ledger Ledger) error
 	// Publish takes the checkpoint one step closer to being held. It returns no
 	// receipt while that is pending, and is then called again. A receipt may be for

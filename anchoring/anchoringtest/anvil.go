@@ -6,12 +6,14 @@ import (
 	"bufio"
 	"crypto/ecdsa"
 	"io"
+	"math/big"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/rpc"
 	"github.com/stretchr/testify/require"
@@ -79,4 +81,15 @@ func (a *Anvil) Nonce(tag string) int {
 	var count hexutil.Uint
 	a.Call(&count, "eth_getTransactionCount", a.Address, tag)
 	return int(count)
+}
+
+// Send has the account send itself a transaction, as someone else with its key could, and waits until it is mined.
+func (a *Anvil) Send(data string) {
+	self := crypto.PubkeyToAddress(a.Key.PublicKey)
+	raw, err := types.MustSignNewTx(a.Key, types.NewLondonSigner(big.NewInt(AnvilChainID)), &types.DynamicFeeTx{
+		Nonce: uint64(a.Nonce("latest")), To: &self, Data: []byte(data), Gas: 100_000, GasFeeCap: big.NewInt(1e11), GasTipCap: big.NewInt(1e9), //nolint:gosec // a count
+	}).MarshalBinary()
+	require.NoError(a.t, err)
+	a.Call(nil, "eth_sendRawTransaction", hexutil.Bytes(raw))
+	a.Mine(1)
 }

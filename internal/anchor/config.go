@@ -2,11 +2,13 @@ package anchor
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"math/big"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -16,9 +18,8 @@ import (
 )
 
 const (
-	defaultConfirmations = 12
-	defaultMaxFeeGwei    = 200
-	replaceAfter         = 3 * time.Minute
+	defaultMaxFeeGwei = "200"
+	replaceAfter      = 3 * time.Minute
 )
 
 // ReadWitnesses returns the witnesses that the ANCHOR_ settings name. It connects
@@ -49,9 +50,10 @@ func readEVM(getenv func(string) string) (anchoring.Witness, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ANCHOR_RPC_URL: %w", err)
 	}
-	number := func(name string, fallback uint64) uint64 {
+	maxFee, err := gweiToWei(cmp.Or(getenv("ANCHOR_MAX_FEE_GWEI"), defaultMaxFeeGwei))
+	number := func(name string) uint64 {
 		if getenv(name) == "" {
-			return fallback
+			return 0
 		}
 		value, bad := strconv.ParseUint(getenv(name), 10, 53)
 		if bad != nil || value == 0 {
@@ -60,13 +62,21 @@ func readEVM(getenv func(string) string) (anchoring.Witness, error) {
 		return value
 	}
 	witness := &anchoring.EVM{
-		Node: node, Key: key, ReplaceAfter: replaceAfter,
-		ChainID:       number("ANCHOR_CHAIN_ID", 0),
-		Confirmations: number("ANCHOR_CONFIRMATIONS", defaultConfirmations),
-		MaxFee:        new(big.Int).SetUint64(number("ANCHOR_MAX_FEE_GWEI", defaultMaxFeeGwei)),
+		Node: node, Key: key, ReplaceAfter: replaceAfter, MaxFee: maxFee,
+		ChainID: number("ANCHOR_CHAIN_ID"), Confirmations: number("ANCHOR_CONFIRMATIONS"),
 	}
-	witness.MaxFee.Mul(witness.MaxFee, big.NewInt(1e9))
 	return witness, err
+}
+
+var gweiPattern = regexp.MustCompile(`^(\d{0,16})(?:\.(\d{1,9}))?$`)
+
+func gweiToWei(gwei string) (*big.Int, error) {
+	if parts := gweiPattern.FindStringSubmatch(gwei); parts != nil {
+		if wei, _ := new(big.Int).SetString(parts[1]+(parts[2] + "000000000")[:9], 10); wei.Sign() > 0 {
+			return wei, nil
+		}
+	}
+	return nil, errors.New("ANCHOR_MAX_FEE_GWEI must be a number above 0 with at most nine decimals, such as 200 or 0.05")
 }
 
 func readTimestamper(getenv func(string) string) (anchoring.Witness, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/gap"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
@@ -116,18 +117,29 @@ func (w *Witness) pin(root string) {
 	}
 }
 
-func (s *Service) setAlarm(ctx context.Context, alarm string) error {
+// setAlarm raises the alarm for a cause, or clears it if there is none.
+func (s *Service) setAlarm(ctx context.Context, cause error) error {
 	return s.update(ctx, "anchor_alarm", func(c *govern.Call, now *state) error {
-		// Its wording changes as the ledger grows; one record is enough.
-		if (alarm == "") == (now.Alarm == "") {
+		if cause == nil {
+			now.Alarm = ""
 			return nil
 		}
-		if now.Alarm = alarm; alarm != "" {
-			c.Record.ActionType, c.Record.Outcome = audit.TypeEscalation, audit.OutcomeEscalated
-			c.Record.ActionDetail.EscalationTarget = authority.Seat(policy.BoardSeat).URN()
-			c.Record.ActionDetail.EscalationReason = anchoring.ErrDiverged.Error()
+		kind := anchoring.ErrDiverged
+		if !errors.Is(cause, kind) {
+			kind = anchoring.ErrUnexplained
 		}
-		return nil
+		// Its wording changes as the ledger grows; one record is enough.
+		if strings.Contains(now.Alarm, kind.Error()) {
+			return nil
+		}
+		now.Alarm = cause.Error()
+		c.Record.ActionType, c.Record.Outcome = audit.TypeEscalation, audit.OutcomeEscalated
+		c.Record.ActionDetail.EscalationTarget = authority.Seat(policy.BoardSeat).URN()
+		c.Record.ActionDetail.EscalationReason = kind.Error()
+		if gaps, err := gap.Read(c.Tx); err != nil || gaps.Open != nil { // the board is told of a gap
+			return err
+		}
+		return notice.Post(c, notice.Notice{Kind: notice.AnchorFailed, Text: "Anchoring has stopped: " + kind.Error() + "."})
 	})
 }
 
@@ -176,8 +188,8 @@ func (s *Service) Publish(ctx context.Context, name string, size int64) (held bo
 		return false, err
 	}
 	receipt, err := s.witnesses[at].Publish(ctx, journal{s}, snapshot.Checkpoint)
-	if errors.Is(err, anchoring.ErrDiverged) {
-		err = errors.Join(err, s.recordLoss(ctx, err), s.setAlarm(ctx, err.Error()))
+	if anchoring.IsAlarm(err) {
+		err = errors.Join(err, s.recordLoss(ctx, err), s.setAlarm(ctx, err))
 	}
 	if err != nil || receipt == nil {
 		return false, err

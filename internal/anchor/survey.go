@@ -17,12 +17,12 @@ func (s *Service) Survey(ctx context.Context) (alarm string, err error) {
 	if found == nil {
 		found = s.checkWitnesses(ctx)
 	}
-	if errors.Is(found, anchoring.ErrDiverged) {
+	if anchoring.IsAlarm(found) {
 		alarm = found.Error()
 	} else if found != nil {
 		return "", found
 	}
-	if err := s.setAlarm(ctx, alarm); err != nil {
+	if err := s.setAlarm(ctx, found); err != nil {
 		return "", err
 	}
 	waiting, err := s.awaitsBoard(ctx)
@@ -32,8 +32,8 @@ func (s *Service) Survey(ctx context.Context) (alarm string, err error) {
 // AskWitnesses is the quick part of a Survey, which finds a ledger that is behind.
 func (s *Service) AskWitnesses(ctx context.Context) error {
 	err := s.checkWitnesses(ctx)
-	if errors.Is(err, anchoring.ErrDiverged) {
-		return s.setAlarm(ctx, err.Error())
+	if anchoring.IsAlarm(err) {
+		return s.setAlarm(ctx, err)
 	}
 	return err
 }
@@ -74,21 +74,32 @@ func (s *Service) checkWitnesses(ctx context.Context) (diverged error) {
 		checks.Go(func() { found[i] = witness.Check(brief, journal{s}) })
 	}
 	checks.Wait()
-	for _, err := range found {
-		if !errors.Is(err, anchoring.ErrDiverged) {
-			continue
+	// What shows a loss comes first, so that what another witness only counts joins its gap.
+	for _, cause := range []error{anchoring.ErrDiverged, anchoring.ErrUnexplained} {
+		for _, err := range found {
+			if !errors.Is(err, cause) {
+				continue
+			}
+			if failed := s.recordLoss(ctx, err); failed != nil {
+				return failed
+			}
+			diverged = cmp.Or(diverged, err)
 		}
-		if failed := s.recordLoss(ctx, err); failed != nil {
-			return failed
-		}
-		diverged = cmp.Or(diverged, err)
 	}
 	return diverged
 }
 
+// recordLoss opens a gap, which pauses the company, only for a checkpoint that the company
+// signed. A bare count can add to a gap that is open already.
 func (s *Service) recordLoss(ctx context.Context, found error) error {
-	if behind, ok := errors.AsType[*anchoring.BehindError](found); ok && s.Behind != nil {
-		return s.Behind(ctx, behind.Loss)
+	behind, ok := errors.AsType[*anchoring.BehindError](found)
+	if !ok || s.Behind == nil {
+		return nil
 	}
-	return nil
+	if !errors.Is(found, anchoring.ErrDiverged) {
+		if open, err := s.awaitsBoard(ctx); open == "" {
+			return err
+		}
+	}
+	return s.Behind(ctx, behind.Loss)
 }

@@ -257,3 +257,39 @@ func TestARestoreThatCannotSucceedChangesNothing(t *testing.T) {
 	require.ErrorContains(t, restoreInto(t, backUp(t, c), elsewhere(t, c.Settings)), "upgrade bylaw")
 	require.ErrorContains(t, ledger.CheckSchema(t.Context(), c.Pool), "upgrade bylaw")
 }
+
+func TestOnlyTheCompanysOwnCheckpointOnAChainShowsALoss(t *testing.T) {
+	for name, node := range map[string]struct{ hidesState, hidesBlocks bool }{"archive": {}, "pruned": {true, false}, "blind": {true, true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			anvil := anchoringtest.StartAnvil(t)
+			url := anvil.Proxy(func(r *anchoringtest.Request) {
+				if node.hidesState && r.Method == "eth_getTransactionCount" && r.Params[1] != "latest" ||
+					node.hidesBlocks && r.Method == "eth_getBlockByNumber" && r.Params[1] == true {
+					r.Refuse(-32000, "missing trie node")
+				}
+			})
+			c := apptest.New(t, apptest.Options{Settings: app.Settings{
+				"ANCHOR_RPC_URL": url, "ANCHOR_PRIVATE_KEY": hexutil.Encode(crypto.FromECDSA(anvil.Key)), "ANCHOR_CONFIRMATIONS": "1",
+			}})
+			require.Empty(t, anchorNow(t, c))
+			file := backUp(t, c)
+			require.Empty(t, anchorNow(t, c))
+			anvil.Mine(20)
+			anvil.Send("something else")
+			anvil.Mine(20)
+
+			undeclared := restore(t, c, file)
+			_, err := undeclared.Pool.Exec(t.Context(), `delete from items where kind = 'restore_mark'`)
+			require.NoError(t, err)
+			require.NoError(t, undeclared.Recover(t.Context()))
+			require.Equal(t, !node.hidesBlocks, undeclared.View().Company.Paused)
+
+			declared := restore(t, c, file)
+			require.NoError(t, declared.Recover(t.Context()))
+			require.EqualValues(t, 3, openGap(t, declared).Loss.Nonces)
+			require.NoError(t, acknowledge(t, declared, openGap(t, declared)))
+			require.Empty(t, anchorNow(t, declared))
+		})
+	}
+}

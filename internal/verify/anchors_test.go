@@ -53,7 +53,7 @@ func (a *anchored) anchor(t *testing.T, witness anchoring.Witness) (receipt *anc
 func TestAnchorsOnAChain(t *testing.T) {
 	anvil := anchoringtest.StartAnvil(t)
 	node := Must(anchoring.NewNode(anvil.URL))
-	witness := &anchoring.EVM{Node: node, Key: anvil.Key, ChainID: anchoringtest.AnvilChainID, MaxFee: big.NewInt(1e11), ReplaceAfter: time.Hour}
+	witness := &anchoring.EVM{Node: node, Key: anvil.Key, ChainID: anchoringtest.AnvilChainID, Confirmations: 1, MaxFee: big.NewInt(1e11), ReplaceAfter: time.Hour}
 	a := &anchored{Company: founded(), sent: map[uint64][]anchoring.Sent{}}
 	a.Pins.ChainID, a.Pins.AnchorAddress = witness.ChainID, anvil.Address
 	forged := &anchored{Company: &Company{Trail: a.Fork(), Export: bytes.Clone(a.Export), Last: a.Last}}

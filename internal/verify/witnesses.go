@@ -3,8 +3,11 @@ package verify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,6 +17,9 @@ import (
 
 // nodeRequests is how many anchors are looked up at once.
 const nodeRequests = 8
+
+// maxNodeFailures is how many lookups may go unanswered, retries included, before the node is asked no more.
+const maxNodeFailures = 2 * nodeRequests
 
 // askWitnesses holds the whole export against what others have kept, which is
 // the only way to see that its end was cut off.
@@ -34,7 +40,7 @@ func (a *anchors) askWitnesses(ctx context.Context, report *Report) error {
 	if len(report.Later) > 0 {
 		if a.Live {
 			return &audit.Fault{Record: report.Records, Reason: "the ledger ends here, but " + strings.Join(report.Later, ", and ") +
-				": it was cut, or an older database was restored"}
+				": it was cut, or an older database was restored, or the anchor account was used for something else"}
 		}
 		report.Verdict = Incomplete
 	}
@@ -68,34 +74,58 @@ func (a *anchors) checkLength(report *Report) error {
 }
 
 func (a *anchors) checkChain(ctx context.Context, report *Report) error {
-	found := make([]bool, len(a.nonces))
-	lookups, ctx := errgroup.WithContext(ctx)
-	lookups.SetLimit(nodeRequests)
-	for i, n := range a.nonces {
-		lookups.Go(func() (err error) {
-			found[i], err = a.isMined(ctx, n)
-			return err
-		})
-	}
-	if err := lookups.Wait(); err != nil {
+	found, failed := a.lookUp(ctx)
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	var known, lost uint64
+	var known, lost, unshown, unshownMined uint64
 	for i, n := range a.nonces {
 		if found[i] {
 			known++
 			a.covers(n.size, a.account.ChainID != anchoring.PracticeChainID)
 		} else if n.lost {
 			lost++
+		} else if failed[i] != nil {
+			if unshown++; uint64(i) < a.mined {
+				unshownMined++
+			}
 		} else if n.mined != nil || i < len(a.nonces)-1 { // only the last may still be on its way
 			return &audit.Fault{Record: n.record, Reason: fmt.Sprintf("its anchor, with nonce %d, is not on chain %d", i, a.account.ChainID)}
 		}
 	}
-	report.checked("%s by %s, found on chain %d", count(known, "anchor"), a.account.Address, a.account.ChainID)
-	if known += lost; a.mined > known {
+	if known > 0 || unshown == 0 {
+		report.checked("%s by %s, found on chain %d", count(known, "anchor"), a.account.Address, a.account.ChainID)
+	}
+	if unshown > 0 {
+		report.notChecked("%s that the node cannot show (%.200q): try one that keeps the chain's history", count(unshown, "anchor"), cmp.Or(failed...))
+	}
+	if known += lost + unshownMined; a.mined > known {
 		report.Later = append(report.Later, fmt.Sprintf("chain %d has %s by %s", a.account.ChainID, count(a.mined-known, "later anchor"), a.account.Address))
 	}
 	return nil
+}
+
+// lookUp says, for each nonce, whether its anchor is on the chain, or why the node did not tell.
+func (a *anchors) lookUp(ctx context.Context) (found []bool, failed []error) {
+	found, failed = make([]bool, len(a.nonces)), make([]error, len(a.nonces))
+	var lookups errgroup.Group
+	var failures atomic.Int32
+	lookups.SetLimit(nodeRequests)
+	// The newest come first, as each anchor covers all the records before it.
+	for i, n := range slices.Backward(a.nonces) {
+		lookups.Go(func() error {
+			if failures.Load() >= maxNodeFailures {
+				failed[i] = errors.New("the node has stopped answering")
+				return nil
+			}
+			if found[i], failed[i] = a.isMined(ctx, n); failed[i] != nil && !anchoring.IsRefusal(failed[i]) {
+				failures.Add(1)
+			}
+			return nil
+		})
+	}
+	_ = lookups.Wait() // none returns an error
+	return found, failed
 }
 
 // isMined reports whether one of a nonce's transactions is on the chain. Their
