@@ -39,13 +39,28 @@ func (p *Proposal) tryOut(c *govern.Call) error {
 	}
 	action.ProposalID = p.ID
 	preview, err := c.PreviewFiled(p.Requester, action, p.approval())
-	if err != nil || action.Tool.Outside {
+	switch {
+	case err != nil:
 		return err
+	case action.Tool.Outside:
+		return p.checkUntried(c)
 	}
 	if err := p.checkTerms(preview); err != nil || !action.Tool.Replaces {
 		return err
 	}
 	return p.checkBasis(preview.Tried)
+}
+
+// checkUntried takes a replacement that cannot be tried out to write over every field.
+func (p *Proposal) checkUntried(c *govern.Call) error {
+	if p.Basis == nil {
+		return nil
+	}
+	item, err := c.PresentItem(p.ItemID)
+	if err != nil {
+		return err
+	}
+	return p.checkBasis(govern.ItemChange{Before: item})
 }
 
 func (p *Proposal) checkOrigin(c *govern.Call) error {

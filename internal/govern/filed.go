@@ -44,6 +44,15 @@ func (c *Call) PreviewFiled(requester authority.Agent, action *Action, approval 
 	return preview, err
 }
 
+// PresentItem returns an item's JSON with what the call has staged, or nil. It leaves no guard.
+func (c *Call) PresentItem(id string) (item []byte, err error) {
+	if item = c.Staged(id); item != nil {
+		return item, nil
+	}
+	err = c.Unguarded(func() error { item, err = c.Stored(id); return err })
+	return item, err
+}
+
 // NextPolicy returns the policy that is in force once the call has committed.
 func (c *Call) NextPolicy() *policy.Policy {
 	if c.nextPolicy != nil {
