@@ -62,6 +62,8 @@ type Capabilities struct {
 type Extension struct {
 	URI    string         `json:"uri"`
 	Params jsontext.Value `json:"params,omitzero"`
+	// Required says that the agent serves only clients that follow the extension.
+	Required bool `json:"required,omitzero"`
 }
 
 // Parse reads a card strictly, so that what is verified and what is used cannot be two readings of it.
@@ -102,7 +104,7 @@ func (c *Card) tree() (tree map[string]any) {
 	return tree
 }
 
-// Problems lists what the card lacks of the members that A2A requires.
+// Problems lists what the card lacks of the members that A2A requires, and what it asks that bylaw cannot do.
 func (c *Card) Problems() (problems []string) {
 	require := func(ok bool, problem string) {
 		if !ok && !slices.Contains(problems, problem) {
@@ -123,6 +125,9 @@ func (c *Card) Problems() (problems []string) {
 	require(len(c.Skills) > 0, "skills is missing")
 	for _, skill := range c.Skills {
 		require(skill.ID != "" && skill.Name != "" && skill.Description != "", "each skill needs id, name and description")
+	}
+	for _, extension := range cmp.Or(c.Capabilities, &Capabilities{}).Extensions {
+		require(!extension.Required || extension.URI == PricesURI || extension.URI == CertificationURI, "it requires an extension that bylaw does not know")
 	}
 	return problems
 }
@@ -215,7 +220,7 @@ func withoutEmpty(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, member := range value {
-			if value[name] = withoutEmpty(member); value[name] == nil || name == "required" && member == false {
+			if value[name] = withoutEmpty(member); value[name] == nil {
 				delete(value, name)
 			}
 		}

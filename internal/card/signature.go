@@ -2,13 +2,14 @@ package card
 
 import (
 	"context"
-	"crypto"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acrypto"
+	"github.com/go-jose/go-jose/v4"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -31,7 +32,7 @@ func (s *Signer) Sign(c *Card) (*Card, error) {
 }
 
 // Verify returns the first of the keys that signed the card. Nothing in the card
-// can add a key: its jku, jwk and x5c headers are never read.
+// can add a key: its jku, jwk and x5c headers never count.
 func (c *Card) Verify(keys []policy.PublicKey) (policy.PublicKey, error) {
 	switch {
 	case len(c.Signatures) == 0:
@@ -39,14 +40,13 @@ func (c *Card) Verify(keys []policy.PublicKey) (policy.PublicKey, error) {
 	case len(c.Signatures) > maxSignatures:
 		return policy.PublicKey{}, fmt.Errorf("the card has more than %d signatures", maxSignatures)
 	}
-	// An empty value means no more than an absent one, so a signature over either spelling counts.
-	pruned, err := json.Marshal(withoutEmpty(c.tree()))
+	payloads, err := c.payloads()
 	if err != nil {
 		return policy.PublicKey{}, err
 	}
 	for _, signature := range c.Signatures {
 		for _, key := range keys {
-			if signedBy(key, signature, c.JSON, pruned) {
+			if signedBy(key, signature, payloads) {
 				return key, nil
 			}
 		}
@@ -54,28 +54,22 @@ func (c *Card) Verify(keys []policy.PublicKey) (policy.PublicKey, error) {
 	return policy.PublicKey{}, errors.New("no trusted key signed the card as it is: it has been changed, or its signer is not trusted")
 }
 
-func signedBy(jwk policy.PublicKey, signature a2a.AgentCardSignature, spellings ...[]byte) bool {
+func signedBy(jwk policy.PublicKey, signature a2a.AgentCardSignature, payloads [][]byte) bool {
 	var header struct {
-		Alg  string         `json:"alg"`
 		Kid  string         `json:"kid"`
 		Crit jsontext.Value `json:"crit"`
 	}
 	text, err := base64.RawURLEncoding.DecodeString(signature.Protected)
-	if err != nil || json.Unmarshal(text, &header) != nil || header.Crit != nil || jwk.Kid != "" && jwk.Kid != header.Kid {
+	if err != nil || json.Unmarshal(text, &header) != nil || header.Crit != nil || header.Kid == "" || jwk.Kid != "" && jwk.Kid != header.Kid {
 		return false
 	}
-	// a2acrypto would use any key under any algorithm's name.
 	key, algorithm := usable(jwk)
-	if algorithm == "" || header.Alg != string(algorithm) {
+	if algorithm == "" {
 		return false
 	}
-	verifier := a2acrypto.NewVerifier(a2acrypto.VerifierConfig{
-		KeyResolver: a2acrypto.KeyResolverFunc(func(context.Context, string) (crypto.PublicKey, error) { return key, nil }),
+	// Not a2acrypto: it tries one payload only, and would use any key under any algorithm's name.
+	return slices.ContainsFunc(payloads, func(payload []byte) bool {
+		signed, err := jose.ParseDetached(signature.Protected+".."+signature.Signature, payload, []jose.SignatureAlgorithm{algorithm})
+		return err == nil && signed.DetachedVerify(payload, key) == nil
 	})
-	for _, spelling := range spellings {
-		if verifier.Verify(context.Background(), spelling, &signature) == nil {
-			return true
-		}
-	}
-	return false
 }

@@ -75,6 +75,9 @@ func (o *Office) draft(c *govern.Call, in DelegateInput) (*Hire, *company.Paymen
 		return nil, nil, govern.Refuse(govern.Invalid, "expires_at: must be in the future, by at most %s", longest)
 	}
 	foreign, err := in.read(c)
+	if err == nil {
+		foreign, err = o.asSigned(c, foreign)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -64,7 +64,7 @@ func (in CardInput) read(c *govern.Call) (*card.Card, error) {
 		return nil, govern.Refuse(govern.Invalid, "%v", err)
 	}
 	if problems := foreign.Problems(); len(problems) > 0 {
-		return nil, govern.Refuse(govern.Invalid, "the card is not a whole Agent Card: %s", strings.Join(problems, "; "))
+		return nil, govern.Refuse(govern.Invalid, "the card cannot be used: %s", strings.Join(problems, "; "))
 	}
 	return foreign, nil
 }
@@ -98,6 +98,15 @@ func (o *Office) trust(c *govern.Call, foreign *card.Card) (signer policy.Public
 	}
 	live = append(live, foreign.Certifications(c.Policy.Hiring.Certifiers)...)
 	return signer, slices.DeleteFunc(live, func(found card.Certification) bool { return !found.Live(foreign, c.Now) }), nil
+}
+
+// asSigned returns the card as a trusted key signed it.
+func (o *Office) asSigned(c *govern.Call, foreign *card.Card) (*card.Card, error) {
+	signed, _, err := foreign.AsSigned(func(reading *card.Card) (policy.PublicKey, error) {
+		signer, _, err := o.trust(c, reading)
+		return signer, err
+	})
+	return signed, err
 }
 
 // certified returns the certification that lets a card be hired for a skill, and has it hold at the commit.
@@ -136,8 +145,8 @@ func Judge(text []byte, verify func(*card.Card) (policy.PublicKey, error)) *Verd
 	if err != nil {
 		return &Verdict{Errors: []string{err.Error()}}
 	}
+	foreign, signer, err := foreign.AsSigned(verify)
 	verdict := &Verdict{CardHash: foreign.Hash, Errors: foreign.Problems()}
-	signer, err := verify(foreign)
 	if err != nil {
 		verdict.Errors = append(verdict.Errors, err.Error())
 	}
@@ -213,7 +222,8 @@ func examineCertification(c *govern.Call, in CertifyInput) (*BoardCertification,
 		return nil, none, err
 	}
 	keys, _ := in.publicKeys() // Validate has read them
-	if _, err := foreign.Verify(keys); err != nil {
+	foreign, _, err = foreign.AsSigned(func(reading *card.Card) (policy.PublicKey, error) { return reading.Verify(keys) })
+	if err != nil {
 		return nil, none, govern.Refuse(govern.Invalid, "keys: %v", err)
 	}
 	shown := certifiedCard{
