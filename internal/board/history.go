@@ -56,8 +56,8 @@ type signedRequest struct {
 	Member string
 }
 
-// findRequest returns the first successful request that meets a condition on the ledger, or nil.
-func findRequest(c *govern.Call, condition string, values ...any) (*signedRequest, error) {
+// findRecord returns the first record of a success that meets a condition on the ledger, or nil.
+func findRecord(c *govern.Call, condition string, values ...any) (*audit.Record, error) {
 	var sealed []byte
 	err := c.DB().QueryRow(c.Context(), `select record from ledger where outcome = 'success' and `+condition+` limit 1`, values...).Scan(&sealed)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -69,10 +69,41 @@ func findRequest(c *govern.Call, condition string, values ...any) (*signedReques
 	if err := json.Unmarshal(sealed, &record); err != nil {
 		return nil, err
 	}
-	request, err := authority.Find[authority.Request](&record)
+	return &record, nil
+}
+
+// findRequest is findRecord for a member's request.
+func findRequest(c *govern.Call, condition string, values ...any) (*signedRequest, error) {
+	record, err := findRecord(c, condition, values...)
+	if record == nil {
+		return nil, err
+	}
+	request, err := authority.Find[authority.Request](record)
 	if request == nil {
 		return nil, errors.Join(fmt.Errorf("record %d holds no signed request", record.SequenceNumber), err)
 	}
 	signer, err := authority.ParseAgent(record.AgentID)
 	return &signedRequest{*request, record.SequenceNumber, signer.Name}, err
+}
+
+// recordedGap is a loss of records, as after a restore. Its zero value is none.
+type recordedGap struct {
+	ID  string
+	Seq int64
+}
+
+// lastGap can be cached, as a new gap voids all tokens, which raises the epoch.
+func lastGap(c *govern.Call) (recordedGap, error) {
+	type key struct{}
+	return store.Cached(c.Tx, key{}, func() (recordedGap, error) {
+		record, err := findRecord(c, `kind = $1 order by kind desc, seq desc`, authority.Gap{}.Kind())
+		if record == nil {
+			return recordedGap{}, err
+		}
+		gap, err := authority.Find[authority.Gap](record)
+		if gap == nil {
+			return recordedGap{}, err
+		}
+		return recordedGap{gap.ID, record.SequenceNumber}, nil
+	})
 }

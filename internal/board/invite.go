@@ -138,32 +138,36 @@ func findOpenInvitation(c *govern.Call, id string) (*invitation, error) {
 	case invited.Cancelled:
 		return nil, invitationEnded("was cancelled")
 	}
-	if seated, err := invited.keyStillSeated(c); err != nil {
-		return nil, err
-	} else if !seated {
-		return nil, invitationEnded("ended when the key that made it left the board")
-	}
-	return invited, nil
+	return invited, invited.checkHistory(c)
 }
 
-// keyStillSeated reports whether the key that signed for the invitation has been
-// the inviter's ever since. A recovery ends it too, whatever key that seats.
-func (i *invitation) keyStillSeated(c *govern.Call) (bool, error) {
+// checkHistory refuses unless the key that signed for the invitation has been the
+// inviter's ever since, with no recovery, and no lost records that could have ended it.
+func (i *invitation) checkHistory(c *govern.Call) error {
 	signed, err := findRequest(c, `item = $1 and tool = $2`, i.ID, authority.ActionInvite)
-	if signed == nil || err != nil {
-		return false, err
+	if err != nil {
+		return err
+	}
+	gap, err := lastGap(c)
+	if err != nil {
+		return err
+	}
+	if signed == nil || signed.Seq < gap.Seq {
+		return invitationEnded("ended when the ledger lost records")
 	}
 	seatings, err := seatingsSince(c, signed.Seq)
 	if err != nil {
-		return false, err
+		return err
 	}
 	for n, board := range seatings {
-		signer, err := signed.SignerAmong(board.Members, signed.Message(c.LedgerID()))
-		if err != nil || signer.Name != i.Inviter || n > 0 && board.Taken {
-			return false, nil //nolint:nilerr // the error says that no member holds the key
+		if n > 0 && board.Taken {
+			return invitationEnded("ended when the board was recovered")
+		}
+		if signer, err := signed.SignerAmong(board.Members, signed.Message(c.LedgerID())); err != nil || signer.Name != i.Inviter {
+			return invitationEnded("ended when the key that made it left the board")
 		}
 	}
-	return true, nil
+	return nil
 }
 
 // withKey returns the board with the newcomer on it, or with the newcomer's key added to the member of that name.

@@ -3,7 +3,6 @@ package board
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -174,37 +173,5 @@ func admitVouched(c *govern.Call, request authority.Request, input any, repeatsI
 		return govern.Refuse(govern.Invalid, "with the shared secret, the body must repeat the path's id as id")
 	}
 	c.Prove(authority.Request{Action: request.Action, Target: request.Target, Shared: member.Name})
-	return nil
-}
-
-type usedNonce struct {
-	ID        string    `json:"id"`
-	ExpiresAt time.Time `json:"expires_at"`
-}
-
-// usedNonces are kept for good, as a clock that goes back revives a request that had expired.
-var usedNonces = store.Table[usedNonce]{
-	Kind: "nonce", Unlisted: true,
-	Index: func(n *usedNonce) store.Meta { return store.Meta{ID: n.ID} },
-}
-
-// spendNonce makes a signed request good for one use, even if that use is then
-// refused: the same request might succeed later, when its signer no longer wants it to.
-func spendNonce(c *govern.Call, request authority.Request) error {
-	if err := request.CheckForm(c.Now); err != nil {
-		return govern.Refuse(govern.Invalid, "%v", err)
-	}
-	c.Before(request.ExpiresAt)
-	id := usedNonces.NamedID(c.Caller.URN(), request.Nonce)
-	if used, err := usedNonces.Find(c.Tx, id); err != nil {
-		return err
-	} else if used != nil {
-		return govern.Refuse(govern.Conflict, "this signed request has already been used").WithHint("Sign it again with a new nonce.")
-	}
-	if err := usedNonces.Put(c.Tx, &usedNonce{ID: id, ExpiresAt: request.ExpiresAt}); err != nil {
-		return err
-	}
-	c.Keep()
-	c.Prove(request)
 	return nil
 }

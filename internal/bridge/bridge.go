@@ -39,12 +39,23 @@ type Bridge struct {
 type Info struct {
 	LedgerID string    `json:"ledger_id"`
 	Now      time.Time `json:"now"`
+	// NoncePrefix starts a nonce that a restore cannot make usable again.
+	NoncePrefix string `json:"nonce_prefix"`
+}
+
+// Info returns the present Info.
+func (b *Bridge) Info(ctx context.Context) (Info, error) {
+	c, err := b.Board.Engine.View(ctx)
+	if err != nil {
+		return Info{}, err
+	}
+	prefix, err := board.NoncePrefix(c)
+	return Info{LedgerID: c.LedgerID(), Now: c.Now, NoncePrefix: prefix}, err
 }
 
 // ServeInfo answers with the Info.
-func (b *Bridge) ServeInfo(w http.ResponseWriter, _ *http.Request) {
-	writer := b.Board.Engine.Writer()
-	web.WriteAnswer(w, govern.AnswerOf(Info{LedgerID: writer.ID(), Now: writer.Now()}, nil))
+func (b *Bridge) ServeInfo(w http.ResponseWriter, r *http.Request) {
+	web.WriteAnswer(w, govern.AnswerOf(b.Info(r.Context())))
 }
 
 // LoginOrder returns the order that gives a member a session, which is good only for reading.

@@ -5,7 +5,6 @@ package member
 import (
 	"context"
 	"crypto/ecdsa"
-	"crypto/rand"
 	"fmt"
 	"net/url"
 	"time"
@@ -124,7 +123,7 @@ func (c *Client) sign(ctx context.Context, key *ecdsa.PrivateKey, request author
 	if err != nil {
 		return authority.Signed{}, err
 	}
-	request.Nonce, request.ExpiresAt = rand.Text(), info.Now.Add(requestLife).Truncate(time.Second)
+	request.Nonce, request.ExpiresAt = board.NewNonce(info.NoncePrefix), info.Now.Add(requestLife).Truncate(time.Second)
 	request.Signature, err = authority.SignText(key, request.Message(info.LedgerID))
 	return request.Signed, err
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/rand"
 	"crypto/subtle"
@@ -52,7 +53,7 @@ func (c *Console) mountSigning(mux *http.ServeMux) {
 	login := bridge.LoginOrder(c.Bridge.Tokens)
 	for _, order := range append([]*board.Order{login, joinOrder}, c.Bridge.Orders...) {
 		mux.HandleFunc("POST "+Path+"prepare"+order.Route, answer(func(_ http.ResponseWriter, r *http.Request, body []byte) (any, error) {
-			return c.prepare(order, r.PathValue("id"), body)
+			return c.prepare(r.Context(), order, r.PathValue("id"), body)
 		}))
 	}
 	mux.HandleFunc("POST "+Path+"session", answer(func(w http.ResponseWriter, r *http.Request, body []byte) (any, error) {
@@ -94,12 +95,15 @@ type prepared struct {
 	Message string `json:"message"`
 }
 
-// prepare words a request for signing. It reads no state, so it tells a stranger nothing.
-func (c *Console) prepare(order *board.Order, id string, body []byte) (prepared, error) {
+// prepare words a request for signing, from nothing but what anyone may know.
+func (c *Console) prepare(ctx context.Context, order *board.Order, id string, body []byte) (prepared, error) {
 	request, _, _, err := order.Read(id, body)
-	writer := c.engine().Writer()
-	request.Signed = authority.Signed{Nonce: rand.Text(), ExpiresAt: writer.Now().Add(requestLife).Truncate(time.Second)}
-	return prepared{request.Signed, request.Message(writer.ID())}, err
+	if err != nil {
+		return prepared{}, err
+	}
+	info, err := c.Bridge.Info(ctx)
+	request.Signed = authority.Signed{Nonce: board.NewNonce(info.NoncePrefix), ExpiresAt: info.Now.Add(requestLife).Truncate(time.Second)}
+	return prepared{request.Signed, request.Message(info.LedgerID)}, err
 }
 
 type practiceInput struct {
