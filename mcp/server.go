@@ -134,14 +134,14 @@ func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, x *exchange, s
 }
 
 func (s *Server) dispatch(ctx context.Context, request protocol.CallToolRequest) (*protocol.CallToolResult, error) {
-	if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
-		ctx = govern.WithListener(ctx, progressSender(ctx, meta.ProgressToken))
-	}
 	// Without sessions, mcp-go lets anyone cancel a request by its id, so its context is not followed.
 	x := exchangeOf(ctx)
 	ctx, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	defer context.AfterFunc(x.ctx, hangUp)()
+	if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
+		ctx = govern.WithListener(ctx, progressSender(ctx, meta.ProgressToken))
+	}
 	return s.answer(ctx, x).forLibrary()
 }
 

@@ -212,7 +212,7 @@ func (s *server) endUnlessKept(ctx context.Context, c candidate) bool {
 	if isStarting := found.demands < 0; isStarting {
 		return false
 	}
-	if session := found.session; session != nil && session.used.Load() {
+	if session := found.open; session != nil && session.used.Load() {
 		if kept, err := s.isKept(ctx, c.owner, session); kept || err != nil || session.calls.Load() > 0 {
 			return false
 		}
@@ -234,7 +234,7 @@ func (s *server) endUnlessKept(ctx context.Context, c candidate) bool {
 func (s *server) usedSessions() map[string]candidate {
 	used := map[string]candidate{}
 	for _, c := range s.candidates(func(*connection) bool { return true }) {
-		if session := c.connection.state.Load().session; session != nil && session.used.Load() && !session.stateless {
+		if session := c.connection.state.Load().open; session != nil && session.used.Load() && !session.stateless {
 			used[session.id] = c
 		}
 	}

@@ -18,7 +18,9 @@ const (
 	listGap = 20 * time.Millisecond
 	// connectPatience is how long a call waits for a server that is being connected or listed.
 	connectPatience = 5 * time.Second
-	shutdownGrace   = 2 * time.Second
+	// listRetries is how often a failed listing is tried again before a session with a caller's state is given up.
+	listRetries   = 5
+	shutdownGrace = 2 * time.Second
 )
 
 // connection keeps one session of a server open, and its tools current.
@@ -41,6 +43,8 @@ type connection struct {
 
 	// The rest belongs to run.
 	session *session
+	// failures counts the listings that have failed in a row.
+	failures int
 	// compared holds the digests that were last compared with the pins.
 	compared map[string]string
 	retiring sync.WaitGroup
@@ -51,6 +55,8 @@ type state struct {
 	// session is nil while the server is down, and problem then says why.
 	session *session
 	problem string
+	// open is the session that holds the caller's state, even while it takes no calls.
+	open *session
 	// tools outlast a session, so that agents' lists stay as they are through a restart.
 	tools   map[string]*tool
 	leftOut []string
@@ -166,6 +172,7 @@ func (conn *connection) refresh(ctx context.Context) bool {
 	offers, leftOut, err := conn.session.list(ctx, conn.server.Name, conn.server.gateway.timeout)
 	switch {
 	case err == nil:
+		conn.failures = 0
 		return conn.adopt(ctx, offers, &state{session: conn.session, leftOut: leftOut, demands: demands}, isNew)
 	case ctx.Err() != nil:
 		return false
@@ -174,6 +181,10 @@ func (conn *connection) refresh(ctx context.Context) bool {
 	case err.lost && !isNew:
 		conn.retire()
 		return conn.refresh(ctx)
+	case !err.timedOut && conn.session.used.Load() && conn.failures < listRetries:
+		conn.failures++
+		conn.publish(ctx, &state{problem: err.reason, tools: conn.state.Load().tools, demands: demands})
+		return false
 	}
 	conn.drop(ctx, err.reason, demands)
 	return false
@@ -209,12 +220,12 @@ func (conn *connection) adopt(ctx context.Context, offers []*offer, next *state,
 }
 
 func (conn *connection) drop(ctx context.Context, problem string, demands int64) {
-	conn.publish(ctx, &state{problem: problem, tools: conn.state.Load().tools, demands: demands})
 	conn.retire()
+	conn.publish(ctx, &state{problem: problem, tools: conn.state.Load().tools, demands: demands})
 }
 
 func (conn *connection) publish(ctx context.Context, next *state) {
-	next.replaced = make(chan struct{})
+	next.replaced, next.open = make(chan struct{}), conn.session
 	if next.session != nil {
 		conn.server.stateless.Store(next.session.stateless)
 	}

@@ -78,3 +78,18 @@ func TestAMatchingResponseCountsUnderAnyStatus(t *testing.T) {
 	})
 	c.executes(c.approved(args{"answer": "another's"}), board.Unknown)
 }
+
+func TestASessionOutlastsAFailedListing(t *testing.T) {
+	t.Parallel()
+	s := newStatefulShop(t)
+	c := open(t, openPolicy, s.config())
+	require.Equal(t, "done", c.text("shop__plain"))
+	id := c.approved(args{})
+	s.on("tools/list", func(w http.ResponseWriter, r request) {
+		s.mend()
+		status(http.StatusTooManyRequests)(w, r)
+	})
+	require.Eventually(t, func() bool { state, _ := c.execute(id); return state == board.Executed }, patience, moment)
+	require.Equal(t, "own", c.Proposal(id).Session.Kind)
+	require.Len(t, s.received("initialize"), 1)
+}

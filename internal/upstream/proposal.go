@@ -89,7 +89,7 @@ func (s *server) usedSession(who caller) *session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if conn := s.owned[who]; conn != nil {
-		if session := conn.state.Load().session; session != nil && session.used.Load() {
+		if session := conn.state.Load().open; session != nil && session.used.Load() {
 			return session
 		}
 	}
