@@ -63,7 +63,9 @@ type Config struct {
 	Founding *policy.Policy
 	// Upstreams are the servers that Run connects to.
 	Upstreams []upstream.Config
-	Log       *slog.Logger
+	// UpstreamsFile is where they were read from.
+	UpstreamsFile string
+	Log           *slog.Logger
 }
 
 // App is one process's view of a company.

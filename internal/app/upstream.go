@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +22,7 @@ func wireUpstreams(_ context.Context, a *App) error {
 	if a.Gateway.Limits, err = a.Settings.upstreamLimits(); err != nil {
 		return err
 	}
+	a.Gateway.Private = []string{a.Keys.Dir, filepath.Join(a.DataDir, "postgres"), a.UpstreamsFile}
 	a.Engine.Sources = append(a.Engine.Sources, a.Gateway)
 	a.Loops = append(a.Loops, a.Gateway.Run, a.removeOldText)
 	a.Bridge.Orders = append(a.Bridge.Orders, upstream.AcceptOrder)

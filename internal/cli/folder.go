@@ -154,7 +154,8 @@ func (sh *shell) openAppAt(databaseURL string, founding *policy.Policy) (*app.Ap
 		return nil, err
 	}
 	a, err := app.Open(sh.ctx, app.Config{
-		Settings: sh.settings, DataDir: dir, DatabaseURL: databaseURL, Founding: founding, Upstreams: sh.upstreams, Log: sh.log,
+		Settings: sh.settings, DataDir: dir, DatabaseURL: databaseURL, Founding: founding, Log: sh.log,
+		Upstreams: sh.upstreams, UpstreamsFile: sh.upstreamsFile,
 	})
 	if a != nil {
 		sh.onClose(a.Close)

@@ -24,15 +24,16 @@ import (
 
 // shell is what a command has to work with.
 type shell struct {
-	ctx         context.Context //nolint:containedctx // lives as long as the command
-	settings    app.Settings
-	in          *os.File
-	out, errOut io.Writer
-	log         *slog.Logger // writes to errOut, as out is for results
-	dataFlag    string
-	json        bool
-	upstreams   []upstream.Config
-	closers     []func()
+	ctx           context.Context //nolint:containedctx // lives as long as the command
+	settings      app.Settings
+	in            *os.File
+	out, errOut   io.Writer
+	log           *slog.Logger // writes to errOut, as out is for results
+	dataFlag      string
+	json          bool
+	upstreams     []upstream.Config
+	upstreamsFile string
+	closers       []func()
 }
 
 // onClose has a function called when the command ends, before those given earlier.

@@ -15,6 +15,7 @@ type upstreamsFlag struct {
 // loadUpstreams reads the file, if one is given, for the app that the command opens.
 func (sh *shell) loadUpstreams(path string) (err error) {
 	if path != "" {
+		sh.upstreamsFile = path
 		sh.upstreams, err = upstream.LoadConfig(path, sh.settings.LookupEnv)
 	}
 	return err

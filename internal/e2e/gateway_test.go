@@ -78,6 +78,9 @@ func TestTheOfficialServersWorkThroughTheGateway(t *testing.T) {
 		require.NoError(t, err, "%s: %s", name, out)
 	}
 
+	c.seat("delivery").refused("FORBIDDEN", "everything__echo", args{"message": config})
+	c.seat("delivery").refused("FORBIDDEN", "everything__echo", args{"message": filepath.Join(c.Data(), "keys", "tokens")})
+
 	t.Run("Inspector", func(t *testing.T) {
 		testenv.NeedNode(t, 22)
 		inspect := func(tool string, arguments ...string) string {

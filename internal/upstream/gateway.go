@@ -24,8 +24,10 @@ const (
 
 // Gateway is the govern.Source of all upstream tools.
 type Gateway struct {
-	// Limits may be changed before Run.
+	// Limits and Private may be changed before the first call.
 	Limits Limits
+	// Private are the files and folders that no call to a server on this machine may name.
+	Private []string
 
 	engine  *govern.Engine
 	log     *slog.Logger

@@ -17,6 +17,8 @@ type server struct {
 	Config
 	gateway  *Gateway
 	identity *Identity
+	// folders are the config's roots.
+	folders []string
 
 	// lead is always open, so that the tools are known with no caller. The first
 	// caller takes it, so one caller needs one process.
@@ -39,6 +41,7 @@ type server struct {
 
 func newServer(g *Gateway, config Config) *server {
 	s := &server{Config: config, gateway: g, identity: config.identity(), tried: make(chan struct{}), owned: map[caller]*connection{}}
+	s.folders = config.roots()
 	s.markTried = sync.OnceFunc(func() { close(s.tried) })
 	s.lead.Store(newConnection(s, nil))
 	s.tools.Store(&map[string]*tool{})

@@ -77,6 +77,11 @@ func (t *tool) examine(c *govern.Call) error {
 	if err != nil {
 		return err
 	}
+	if t.Local {
+		if err := t.server.checkPrivate(c.Arguments); err != nil {
+			return err
+		}
+	}
 	c.Subject = t.subject
 	if c.Approval != nil && c.Approval.Terms.Subject == t.version.BareSubject() && pin.Inherited == t.version.Server {
 		c.Subject = t.version.BareSubject()
