@@ -16,13 +16,15 @@ type mentions struct {
 	// reads has the path to each fact, or member of one, in any spelling.
 	reads [][]string
 	// folders has each absolute path.
-	folders []string
+	folders    []string
+	callsUnder bool
 }
 
 func (m *mentions) note(node ast.NavigableExpr) {
 	if text, isText := textOf(node); isText && isPlaced(text) {
 		m.folders = append(m.folders, text)
 	}
+	m.callsUnder = m.callsUnder || node.AsIdent() == viewVariable
 	path, isFact := factPath(node, node)
 	if call := node.AsCall(); node.Kind() == ast.CallKind && call.FunctionName() == operators.In {
 		name, isText := textOf(call.Args()[0])

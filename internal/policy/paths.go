@@ -30,7 +30,9 @@ func (p *Policy) FindPaths(tool string, arguments map[string]any, read ReadLink)
 	}
 	files := &fileSystem{read: read}
 	for i := range conditions {
-		_, _ = conditions[i].applies(arguments, files) // Classify reports its error
+		if read != nil || conditions[i].callsUnder {
+			_, _ = conditions[i].applies(arguments, files) // Classify reports its error
+		}
 	}
 	if len(files.links) == 0 && !files.metUnplaced {
 		return nil

@@ -63,7 +63,7 @@ func readTree(text []byte) (tree, error) {
 }
 
 func (t tree) get(path place) (value any, found bool) {
-	value, found = map[string]any(t), true
+	value = map[string]any(t)
 	for _, step := range path {
 		switch inner := value.(type) {
 		case map[string]any:

@@ -43,7 +43,7 @@ func isPlaceToWrite(tool *Definition, name string, argument *policy.Shape) bool 
 	}
 	parts := words.FindAllString(name, -1)
 	switch {
-	case argument.Enumerated || len(parts) == 0:
+	case argument.Enumerated || len(parts) == 0 || strings.EqualFold(parts[len(parts)-1], "id"):
 		return false
 	case hasWord(name, writeWords), hasWord(parts[len(parts)-1], outputWords):
 		return true

@@ -133,7 +133,7 @@ func TestTheDraftHoldsAReadThatIsGivenAPlaceToWrite(t *testing.T) {
 		"download":   {`{"properties":{"path":{}},"required":["path"]}`, `{"path":"/a"}`, 2},
 		"profile":    {`{"properties":{"save_to":{"default":"out.json"}}}`, `{}`, 2},
 		"read_file":  {`{"properties":{"filename":{}},"required":["filename"]}`, `{"filename":"/a"}`, 0},
-		"search":     {`{"properties":{"path":{"description":"The folder to search."},"output_format":{}}}`, `{"path":"/a","output_format":"b"}`, 0},
+		"search":     {`{"properties":{"path":{"description":"The folder to search."},"output_format":{},"store_id":{}},"required":["store_id"]}`, `{"path":"/a","output_format":"b"}`, 0},
 	}
 	for name, tool := range cases {
 		offered := protocol.NewToolWithRawSchema(name, "", []byte(tool.schema))
