@@ -10,18 +10,36 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/bylaw/bylaw/internal/anchor"
+	"github.com/bylaw/bylaw/internal/attest"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/outbox"
 )
+
+// Activities has a method for each transition that a workflow makes, and one that
+// loads each kind of item. Each returns the item as it leaves it.
+type Activities struct {
+	Engine   *govern.Engine
+	Board    *board.Board
+	Treasury *company.Treasury
+	Hiring   *hire.Office
+	Outbox   *outbox.Outbox
+	Portals  *attest.Service
+	Anchors  *anchor.Service
+}
 
 // HeartbeatTimeout is how soon Temporal notices that an outside activity's worker has died.
 const HeartbeatTimeout = 6 * time.Second
 
-// settled passes a step's outcome on, telling Temporal not to retry for an item that does not exist.
-func settled[T any](progress T, err error) (T, error) {
+// unlessMissing passes a step's outcome on, telling Temporal not to retry for an item that does not exist.
+func unlessMissing[T any](item T, err error) (T, error) {
 	if refusal := govern.AsRefusal(err); refusal != nil && refusal.Code == govern.NotFound {
 		err = temporal.NewNonRetryableApplicationError(refusal.Reason, string(refusal.Code), nil)
 	}
-	return progress, err
+	return item, err
 }
 
 // heartbeat tells Temporal that a regular activity is alive, until stop is called.

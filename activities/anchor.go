@@ -6,23 +6,20 @@ import (
 	"github.com/bylaw/bylaw/internal/anchor"
 )
 
-// Anchors are the steps of the anchor workflow.
-type Anchors struct{ Service *anchor.Service }
-
 // PrepareAnchor checks the ledger against its witnesses, and picks the checkpoint.
-func (a *Anchors) PrepareAnchor(ctx context.Context) (anchor.Plan, error) {
+func (a *Activities) PrepareAnchor(ctx context.Context) (anchor.Plan, error) {
 	defer heartbeat(ctx)()
-	return a.Service.Prepare(ctx)
+	return a.Anchors.Prepare(ctx)
 }
 
 // PublishAnchor takes a checkpoint one step towards a witness, and reports whether it is held.
-func (a *Anchors) PublishAnchor(ctx context.Context, witness string, size int64) (bool, error) {
+func (a *Activities) PublishAnchor(ctx context.Context, witness string, size int64) (bool, error) {
 	defer heartbeat(ctx)()
-	return a.Service.Publish(ctx, witness, size)
+	return a.Anchors.Publish(ctx, witness, size)
 }
 
 // FailAnchor records that the run gave up on a witness.
-func (a *Anchors) FailAnchor(ctx context.Context, witness, reason string) error {
+func (a *Activities) FailAnchor(ctx context.Context, witness, reason string) error {
 	defer heartbeat(ctx)()
-	return a.Service.Fail(ctx, witness, reason)
+	return a.Anchors.Fail(ctx, witness, reason)
 }

@@ -17,10 +17,3 @@ func (ch *channel) waits(c *govern.Call, m *Message) (held, stopped string, err 
 		return "", refusal.Reason, nil
 	}
 }
-
-// abandon fails a post whose author may no longer act. A member can still requeue it.
-func (ch *channel) abandon(c *govern.Call, m *Message, why string) (Progress, error) {
-	m.DeliveryError = "it was not sent: " + why
-	m.close(c, Failed)
-	return Progress{Progress: govern.Progress{State: Failed, Done: true}, Attempts: m.Attempts}, ch.save(c, m)
-}

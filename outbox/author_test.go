@@ -9,6 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/outbox"
 )
 
@@ -25,13 +26,13 @@ func TestAPostWaitsOutItsAuthorsQuarantineAndFailsOnRevocation(t *testing.T) {
 	require.Empty(t, forum.all())
 
 	apptest.Pass[args](f.Company, "growth", "attest_subject", subject("v2"))
-	require.Equal(t, outbox.Delivered, f.runDelivery(first.ID))
+	require.Equal(t, lifecycle.MessageDelivered, f.runDelivery(first.ID))
 
 	_, err := member.Order[args](t.Context(), f.Member("chair"), f.Portals.RevokeOrder(), "growth", attest.RevokeInput{})
 	require.NoError(t, err)
-	require.Equal(t, outbox.Failed, f.runDelivery(second.ID))
+	require.Equal(t, lifecycle.MessageFailed, f.runDelivery(second.ID))
 	require.Len(t, forum.all(), 1)
 	_, err = member.Order[args](t.Context(), f.Member("chair"), outbox.RequeueOrder, second.ID, struct{}{})
 	require.NoError(t, err)
-	require.Equal(t, outbox.Delivered, f.runDelivery(second.ID))
+	require.Equal(t, lifecycle.MessageDelivered, f.runDelivery(second.ID))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/bylaw/bylaw/internal/display"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -68,7 +69,7 @@ func (o *Outbox) queueBulletin(c *govern.Call, entries []Entry) error {
 		return err
 	}
 	m := &Message{View: View{
-		ID: store.NewID(), State: Pending, Title: entries[0].Text, Body: string(body), Author: c.Caller.String(), CreatedAt: c.Now,
+		ID: store.NewID(), State: lifecycle.MessagePending, Title: entries[0].Text, Body: string(body), Author: c.Caller.String(), CreatedAt: c.Now,
 	}}
 	if len(entries) > 1 {
 		m.Title = fmt.Sprintf("%d notices", len(entries))

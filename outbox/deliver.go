@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -10,54 +11,116 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // minAttempts is how often a message is tried, unless there are retry delays for more.
 const minAttempts = 5
 
-// Progress is what the workflow knows of a message.
-type Progress struct {
-	govern.Progress
+// Snapshot is what the workflow knows of a message.
+type Snapshot struct {
+	lifecycle.Snapshot[lifecycle.MessageState]
 	Attempts int `json:"attempts,omitempty"`
+	// NextAttemptAt is not set while only a wake-up can end a hold.
+	NextAttemptAt time.Time `json:"next_attempt_at,omitzero"`
 	// Held says what the message waits for, if not for its next attempt.
-	Held string `json:"held,omitempty"`
+	Held          string `json:"held,omitempty"`
+	AuthorStopped bool   `json:"author_stopped,omitempty"`
+
+	stopReason string
+}
+
+func (ch *channel) snapshot(c *govern.Call, m *Message) (s Snapshot, err error) {
+	s = Snapshot{Snapshot: lifecycle.Snapshot[lifecycle.MessageState]{State: m.State, Done: m.State != lifecycle.MessagePending, Now: c.Now}, Attempts: m.Attempts}
+	if s.Done {
+		return s, nil
+	}
+	if m.Sending != "" { // whatever holds the message, Deliver must end the attempt that never reported
+		s.NextAttemptAt = c.Now
+		return s, nil
+	}
+	s.Held, s.stopReason, err = ch.waits(c, m)
+	s.AuthorStopped = s.stopReason != ""
+	if s.Held != "" {
+		c.WakeOnRelease(Workflow, m.ID)
+	} else {
+		s.NextAttemptAt = cmp.Or(m.NextAttemptAt, c.Now)
+	}
+	return s, err
+}
+
+// step makes a transition, which must check for itself that it is due, as the message's sender.
+func (o *Outbox) step(ctx context.Context, ch *channel, id string, transition func(*govern.Call, *Message, Snapshot) error) (Snapshot, error) {
+	return govern.Do(ctx, o.Engine, ch.sender, ch.name+"_send", func(c *govern.Call) (Snapshot, error) {
+		m, err := ch.table.Get(c.Tx, id)
+		if err != nil {
+			return Snapshot{}, err
+		}
+		before, err := ch.snapshot(c, m)
+		if err != nil {
+			return before, err
+		}
+		if err := transition(c, m, before); err != nil || !c.ChangesState() {
+			return before, err
+		}
+		return ch.snapshot(c, m)
+	})
+}
+
+// Load returns where a message stands.
+func (o *Outbox) Load(ctx context.Context, id string) (Snapshot, error) {
+	return govern.Do(ctx, o.Engine, forumChannel.sender, "message_load", func(c *govern.Call) (Snapshot, error) {
+		m, ch, err := load(c.Tx, id)
+		if err != nil {
+			return Snapshot{}, err
+		}
+		return ch.snapshot(c, m)
+	})
+}
+
+// Abandon fails a post whose author may no longer act. A member can still requeue it.
+func (o *Outbox) Abandon(ctx context.Context, id string) (Snapshot, error) {
+	return o.step(ctx, forumChannel, id, func(c *govern.Call, m *Message, s Snapshot) error {
+		if !s.AuthorStopped {
+			return nil
+		}
+		m.DeliveryError = "it was not sent: " + s.stopReason
+		m.close(c, lifecycle.MessageFailed)
+		return forumChannel.save(c, m)
+	})
 }
 
 // Deliver makes one attempt at a message, if one is due. The attempt is on record
 // before the receiver hears of it, and what came of it gets one record more.
-func (o *Outbox) Deliver(ctx context.Context, id string) (Progress, error) {
+func (o *Outbox) Deliver(ctx context.Context, id string) (Snapshot, error) {
 	m, ch, err := load(o.Engine.Store().Begin(ctx), id)
 	if err != nil {
-		return Progress{}, err
+		return Snapshot{}, err
 	}
 	if m.Sending != "" {
 		if _, err := o.conclude(ctx, ch, m, nil); err != nil {
-			return Progress{}, err
+			return Snapshot{}, err
 		}
 	}
 
 	var attempt *Message
 	var unprepared error
-	progress, err := govern.Do(ctx, o.Engine, ch.sender, ch.name+"_send", func(c *govern.Call) (Progress, error) {
+	begun, err := o.step(ctx, ch, id, func(c *govern.Call, m *Message, s Snapshot) error {
 		attempt, unprepared = nil, nil
-		m, err := ch.table.Get(c.Tx, id)
-		if err != nil {
-			return Progress{}, err
-		}
-		if _, stopped, _ := ch.waits(c, m); stopped != "" && m.State == Pending && m.Sending == "" {
-			return ch.abandon(c, m, stopped)
-		}
-		if progress, due, err := o.progress(c, ch, m); !due {
-			return progress, err
+		if !s.Reached(s.NextAttemptAt) || s.AuthorStopped || m.Sending != "" || o.adapter(ch) == nil {
+			return nil
 		}
 		if m.Request == nil {
 			m.Request, unprepared = o.adapter(ch).Prepare(m)
 		}
 		attempt, m.Sending, c.Record.RecordPhase = m, c.Record.RecordID, audit.PhasePre
-		return Progress{}, ch.save(c, m)
+		return ch.save(c, m)
 	})
+	if o.adapter(ch) == nil && begun.Reached(begun.NextAttemptAt) && !begun.AuthorStopped {
+		begun.Held, begun.NextAttemptAt = "this worker lacks settings that another has", begun.Now.Add(o.Timeout)
+	}
 	if err != nil || attempt == nil {
-		return progress, err
+		return begun, err
 	}
 	if unprepared != nil {
 		return o.conclude(ctx, ch, attempt, &Result{Problem: unprepared.Error()})
@@ -68,49 +131,23 @@ func (o *Outbox) Deliver(ctx context.Context, id string) (Progress, error) {
 	defer cancel()
 	result := o.adapter(ch).Send(sendCtx, id, attempt.Request)
 	if result.Problem != "" && ctx.Err() != nil {
-		return Progress{}, ctx.Err() // the worker is stopping, which is not the receiver's failure
+		return Snapshot{}, ctx.Err() // the worker is stopping, which is not the receiver's failure
 	}
 	return o.conclude(ctx, ch, attempt, &result)
 }
 
-// progress returns where a message stands, and whether this worker should try it now.
-func (o *Outbox) progress(c *govern.Call, ch *channel, m *Message) (progress Progress, due bool, err error) {
-	progress = Progress{Progress: govern.Progress{State: m.State, Done: m.State != Pending}, Attempts: m.Attempts}
-	if progress.Done {
-		return progress, false, nil
-	}
-	var stopped string
-	switch progress.Held, stopped, err = ch.waits(c, m); {
-	case err != nil:
-	case progress.Held != "":
-		c.WakeOnRelease(Workflow, m.ID)
-	case m.Sending != "":
-		progress.Progress = c.Until(m.State, c.Now.Add(o.Timeout))
-	case stopped != "": // the next Deliver abandons it
-		progress.Progress = c.Until(m.State, c.Now)
-	case c.Now.Before(m.NextAttemptAt):
-		progress.Progress = c.Until(m.State, m.NextAttemptAt)
-	case o.adapter(ch) == nil:
-		progress.Progress, progress.Held = c.Until(m.State, c.Now.Add(o.Timeout)), "this worker lacks settings that another has"
-	default:
-		progress.Progress, due = c.Until(m.State, c.Now), true
-	}
-	return progress, due, err
-}
-
 // conclude records what came of an attempt, unless that is on record. A nil result
 // means that the attempt never reported.
-func (o *Outbox) conclude(ctx context.Context, ch *channel, attempt *Message, result *Result) (Progress, error) {
-	return govern.Do(ctx, o.Engine, ch.courier, ch.name+"_deliver", func(c *govern.Call) (Progress, error) {
+func (o *Outbox) conclude(ctx context.Context, ch *channel, attempt *Message, result *Result) (Snapshot, error) {
+	return govern.Do(ctx, o.Engine, ch.courier, ch.name+"_deliver", func(c *govern.Call) (Snapshot, error) {
 		m, err := ch.table.Get(c.Tx, attempt.ID)
 		if err == nil && m.Sending == attempt.Sending {
 			err = o.apply(c, ch, m, result)
 		}
 		if err != nil {
-			return Progress{}, err
+			return Snapshot{}, err
 		}
-		progress, _, err := o.progress(c, ch, m)
-		return progress, err
+		return ch.snapshot(c, m)
 	})
 }
 
@@ -125,14 +162,14 @@ func (o *Outbox) apply(c *govern.Call, ch *channel, m *Message, result *Result) 
 		m.DeliveryError, allowed = "bylaw stopped before the answer came", 2*allowed
 	case result.Problem == "":
 		m.ExternalRef, m.DeliveryError = result.Reference, ""
-		m.close(c, Delivered)
+		m.close(c, lifecycle.MessageDelivered)
 		return ch.save(c, m)
 	default:
 		delay := o.RetryDelays[min(m.Attempts, len(o.RetryDelays))-1]
 		m.DeliveryError, m.NextAttemptAt = result.Problem, c.Now.Add(max(delay, result.RetryAfter))
 	}
 	if c.Record.Outcome = audit.OutcomeFailure; m.Attempts >= allowed {
-		m.close(c, Failed)
+		m.close(c, lifecycle.MessageFailed)
 		if err := reportFailure(c, ch, m); err != nil {
 			return err
 		}
@@ -142,7 +179,7 @@ func (o *Outbox) apply(c *govern.Call, ch *channel, m *Message, result *Result) 
 
 // close drops the request too: a requeued message is built afresh, with whatever
 // key and templates the operator has mended meanwhile.
-func (m *Message) close(c *govern.Call, state string) {
+func (m *Message) close(c *govern.Call, state lifecycle.MessageState) {
 	m.State, m.ClosedAt, m.Request, m.NextAttemptAt = state, c.Now, nil, time.Time{}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/forum"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/outbox"
@@ -43,11 +44,11 @@ func TestAPostAtTheSizeLimitIsDeliveredOnce(t *testing.T) {
 	f := start(t, server.asForum())
 	long := args{"title": strings.Repeat("題", 300), "body": strings.Repeat("😀", 100_000)}
 	post := apptest.Call[*outbox.View](f.Company, "customer", "forum_post", long)
-	require.Equal(t, outbox.Pending, post.State)
+	require.Equal(t, lifecycle.MessagePending, post.State)
 	require.Empty(t, server.all(), "the call itself sends nothing")
 
 	for range 2 { // as if the workflow were started again
-		require.Equal(t, outbox.Delivered, f.runDelivery(post.ID))
+		require.Equal(t, lifecycle.MessageDelivered, f.runDelivery(post.ID))
 	}
 	require.Len(t, server.all(), 1)
 	require.Equal(t, forum.Signed{Address: forumAddress, Nonce: outbox.Nonce(post.ID), Title: post.Title, Body: post.Body}, real.Posts()[0].Signed)
@@ -68,15 +69,15 @@ func TestAStoredPostThatWasAnswered502CountsAsDelivered(t *testing.T) {
 	})
 	f := start(t, server.asForum())
 	id := f.post("Hello").ID
-	require.Equal(t, 5*time.Second, f.deliver(id).Wait)
+	require.Equal(t, 5*time.Second, untilNextAttempt(f.deliver(id)))
 	post := f.get(id)
-	require.Equal(t, []any{outbox.Pending, 1, "the forum answered 502"}, []any{post.State, post.Attempts, post.DeliveryError})
+	require.Equal(t, []any{lifecycle.MessagePending, 1, "the forum answered 502"}, []any{post.State, post.Attempts, post.DeliveryError})
 	f.deliver(id)
 	require.Len(t, server.all(), 1, "an early wake-up makes no attempt")
 
 	// Not even another key changes the bytes, which would get past the forum's registry.
 	f.Settings["COMPANY_FORUM_PRIVATE_KEY"] = strings.Repeat("2", 64)
-	require.Equal(t, outbox.Delivered, fixture{f.Replica()}.runDelivery(id))
+	require.Equal(t, lifecycle.MessageDelivered, fixture{f.Replica()}.runDelivery(id))
 	require.Equal(t, server.all()[0].body, server.all()[1].body)
 	require.Len(t, real.Posts(), 1)
 	require.Equal(t, "dedup:"+outbox.Nonce(id), f.get(id).ExternalRef)
@@ -100,7 +101,7 @@ func TestFiveFailuresOpenAnIssueAndAMemberCanRequeue(t *testing.T) {
 	}
 	apptest.RequireRefusal(t, govern.Conflict, requeue(f.Member("chair")))
 
-	require.Equal(t, outbox.Failed, f.runDelivery(post.ID))
+	require.Equal(t, lifecycle.MessageFailed, f.runDelivery(post.ID))
 	post = f.get(post.ID)
 	require.Len(t, server.all(), 5, "no layer retries on top of another")
 	require.Equal(t, slices.Repeat([]string{failure}, 5), f.attempts(post.ID))
@@ -112,7 +113,7 @@ func TestFiveFailuresOpenAnIssueAndAMemberCanRequeue(t *testing.T) {
 
 	apptest.RequireRefusal(t, govern.Forbidden, requeue(&member.Client{URL: f.BridgeURL(), Key: apptest.NewWallet(t)}))
 	require.NoError(t, requeue(f.Member("chair")))
-	require.Equal(t, outbox.Delivered, f.runDelivery(post.ID))
+	require.Equal(t, lifecycle.MessageDelivered, f.runDelivery(post.ID))
 	require.Equal(t, "77", f.get(post.ID).ExternalRef)
 	require.Equal(t, server.all()[0].body, server.all()[6].body)
 }
@@ -149,7 +150,7 @@ func TestWhatCountsAsAFailure(t *testing.T) {
 	f := start(t, server.asForum(), app.Settings{"OUTBOX_TIMEOUT": "2s"})
 	for i, c := range cases {
 		id := f.post("Hello").ID
-		require.Equal(t, c.wait, f.deliver(id).Wait, c.problem)
+		require.Equal(t, c.wait, untilNextAttempt(f.deliver(id)), c.problem)
 		require.Contains(t, f.get(id).DeliveryError, c.problem)
 		require.Len(t, server.all(), i+1)
 	}
@@ -171,12 +172,12 @@ func TestAnInterruptedAttemptIsRecordedAndReplayedAtOnce(t *testing.T) {
 	f := start(t, server.asForum())
 	id := f.post("Hello").ID
 	for range 4 {
-		f.Advance(f.deliver(id).Wait)
+		f.Advance(untilNextAttempt(f.deliver(id)))
 	}
 	_, err := f.Outbox.Deliver(ctx, id)
 	require.ErrorIs(t, err, context.Canceled)
 
-	require.Equal(t, outbox.Delivered, f.deliver(id).State, "even the last attempt is replayed")
+	require.Equal(t, lifecycle.MessageDelivered, f.deliver(id).State, "even the last attempt is replayed")
 	require.Len(t, real.Posts(), 1)
 	require.Equal(t, []string{failure, failure, failure, failure, failure, success}, f.attempts(id))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -88,36 +89,46 @@ func (o *Outbox) NudgeDigest(c *govern.Call) error {
 	return err
 }
 
+// DigestSnapshot is what the workflow that gathers notices knows.
+type DigestSnapshot struct {
+	lifecycle.Snapshot[string]
+	// GatherAt is when to gather again, unless a notice comes first.
+	GatherAt time.Time `json:"gather_at,omitzero"`
+}
+
+func gatherAt(c *govern.Call, at time.Time) DigestSnapshot {
+	return DigestSnapshot{lifecycle.Snapshot[string]{State: "open", Now: c.Now}, at}
+}
+
 // Gather turns the notices that wait, and a digest that is due, into one bulletin.
 // A lone notice goes at once. Whatever follows closely waits, and goes together.
-func (o *Outbox) Gather(ctx context.Context) (govern.Progress, error) {
-	const state = "open"
-	return govern.Do(ctx, o.Engine, noticeChannel.sender, "notice_gather", func(c *govern.Call) (govern.Progress, error) {
+func (o *Outbox) Gather(ctx context.Context) (DigestSnapshot, error) {
+	return govern.Do(ctx, o.Engine, noticeChannel.sender, "notice_gather", func(c *govern.Call) (DigestSnapshot, error) {
 		d, err := desks.Find(c.Tx, notice.DeskID)
 		if err != nil || d == nil || !d.Open {
-			return govern.Progress{State: "closed", Done: true}, err
+			return DigestSnapshot{Snapshot: lifecycle.Snapshot[string]{State: "closed", Done: true}}, err
 		}
 		if c.Now.Before(d.QuietUntil) {
-			return c.Until(state, d.QuietUntil), nil
+			return gatherAt(c, d.QuietUntil), nil
 		}
 		waiting, err := notice.Queue.List(c.Tx, store.Query{
 			States: []string{notice.Waiting}, OldestFirst: true, Paging: store.Paging{Limit: maxNoticesPerBulletin},
 		})
 		if err != nil {
-			return govern.Progress{}, err
+			return DigestSnapshot{}, err
 		}
 		var entries []Entry
 		for _, posted := range waiting.Items {
 			entries, posted.GatheredAt = append(entries, o.entry(posted.Notice, posted.At)), c.Now
 			if err := notice.Queue.Put(c.Tx, posted); err != nil {
-				return govern.Progress{}, err
+				return DigestSnapshot{}, err
 			}
 		}
 		if entries, err = o.appendDigest(c, d, entries); err != nil {
-			return govern.Progress{}, err
+			return DigestSnapshot{}, err
 		}
 		if len(entries) == 0 {
-			return c.Until(state, o.nextDigest(c, d)), nil
+			return gatherAt(c, o.nextDigest(c, d)), nil
 		}
 
 		quiet, lastQuiet := minQuiet, d.QuietUntil.Sub(d.SentAt)
@@ -125,7 +136,7 @@ func (o *Outbox) Gather(ctx context.Context) (govern.Progress, error) {
 			quiet = min(2*lastQuiet, maxQuiet)
 		}
 		d.SentAt, d.QuietUntil = c.Now, c.Now.Add(quiet)
-		return c.Until(state, d.QuietUntil), cmp.Or(o.queueBulletin(c, entries), desks.Put(c.Tx, d))
+		return gatherAt(c, d.QuietUntil), cmp.Or(o.queueBulletin(c, entries), desks.Put(c.Tx, d))
 	})
 }
 

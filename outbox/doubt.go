@@ -5,15 +5,16 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // DoubtPost is the gap.Doubter for posts.
 func DoubtPost(c *govern.Call, id string) error {
 	m, err := Posts.Get(c.Tx, id)
-	if err != nil || m.State != Pending {
+	if err != nil || m.State != lifecycle.MessagePending {
 		return err
 	}
-	m.close(c, Unknown)
+	m.close(c, lifecycle.MessageUnknown)
 	m.Sending, m.DeliveryError = "", "the ledger's newest records were lost, so the forum may have it already"
 	c.Wake(Workflow, m.ID)
 	return cmp.Or(forumChannel.save(c, m), notice.Post(c, notice.Notice{
@@ -27,12 +28,12 @@ func ResolvePost(c *govern.Call, id string, published bool) (any, error) {
 	m, err := Posts.Get(c.Tx, id)
 	if err != nil {
 		return nil, err
-	} else if m.State != Unknown {
+	} else if m.State != lifecycle.MessageUnknown {
 		return nil, govern.Refuse(govern.Conflict, "post %s is %s, not unknown", m.ID, m.State)
 	}
-	m.close(c, Failed)
+	m.close(c, lifecycle.MessageFailed)
 	if m.DeliveryError = c.Caller.String() + " found that it was not published"; published {
-		m.State, m.DeliveryError = Delivered, ""
+		m.State, m.DeliveryError = lifecycle.MessageDelivered, ""
 	}
 	return &m.View, forumChannel.save(c, m)
 }

@@ -7,12 +7,14 @@ import (
 	"net/http/httptest"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/internal/testenv"
 	"github.com/bylaw/bylaw/outbox"
@@ -101,15 +103,17 @@ func (f fixture) get(id string) *outbox.View {
 	return apptest.Call[store.Page[outbox.View]](f.Company, "critic", "forum_list", args{"id": id}).Items[0]
 }
 
-func (f fixture) deliver(id string) outbox.Progress {
+func (f fixture) deliver(id string) outbox.Snapshot {
 	f.T.Helper()
 	progress, err := f.Outbox.Deliver(f.T.Context(), id)
 	require.NoError(f.T, err)
 	return progress
 }
 
+func untilNextAttempt(m outbox.Snapshot) time.Duration { return m.NextAttemptAt.Sub(m.Now) }
+
 // runDelivery runs a message's workflow to its end in simulated time.
-func (f fixture) runDelivery(id string) (state string) {
+func (f fixture) runDelivery(id string) (state lifecycle.MessageState) {
 	f.T.Helper()
 	env := f.SimulatedTime()
 	env.ExecuteWorkflow(outbox.Workflow, id)

@@ -6,32 +6,24 @@ import (
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
 // Workflow is the name of the workflow that delivers a message.
 const Workflow = "delivery"
 
-// The states of a message.
-const (
-	Pending   = authority.PostPending
-	Delivered = authority.PostDelivered
-	Failed    = authority.PostFailed
-	// Unknown is a post that was pending when the ledger lost records.
-	Unknown = authority.PostUnknown
-)
-
 // keepBulletins is how long a delivered bulletin is kept. Its records stay.
 const keepBulletins = 30 * 24 * time.Hour
 
 // View is a message as agents and members see it.
 type View struct {
-	ID        string    `json:"id"`
-	State     string    `json:"state"`
-	Title     string    `json:"title"`
-	Body      string    `json:"body,omitzero"`
-	Author    string    `json:"author"`
-	CreatedAt time.Time `json:"created_at"`
+	ID        string                 `json:"id"`
+	State     lifecycle.MessageState `json:"state"`
+	Title     string                 `json:"title"`
+	Body      string                 `json:"body,omitzero"`
+	Author    string                 `json:"author"`
+	CreatedAt time.Time              `json:"created_at"`
 
 	// Attempts counts those that have ended since the message was last queued.
 	Attempts      int       `json:"attempts"`
@@ -60,17 +52,17 @@ type Message struct {
 
 // Posts is every forum post, by its author's seat.
 var Posts = store.Table[Message]{
-	Kind: "post", States: []string{Pending, Delivered, Failed, Unknown},
+	Kind: "post", Lifecycle: lifecycle.Message,
 	Index: func(m *Message) store.Meta { return m.meta("A forum post by " + m.Author) },
 }
 
 // Bulletins is the messages that carry notices to the board's webhook. The Body of
 // one is the webhook's JSON.
 var Bulletins = store.Table[Message]{
-	Kind: "bulletin", States: Posts.States,
+	Kind: "bulletin", Lifecycle: lifecycle.Message,
 	Index: func(m *Message) store.Meta {
 		meta := m.meta("Notices for the board")
-		if m.State == Delivered {
+		if m.State == lifecycle.MessageDelivered {
 			meta.PurgeAt = m.ClosedAt.Add(keepBulletins)
 		}
 		return meta
@@ -78,8 +70,8 @@ var Bulletins = store.Table[Message]{
 }
 
 func (m *Message) meta(summary string) store.Meta {
-	meta := store.Meta{ID: m.ID, State: m.State, Owner: m.Seat}
-	if m.State == Pending {
+	meta := store.Meta{ID: m.ID, State: string(m.State), Owner: m.Seat}
+	if m.State == lifecycle.MessagePending {
 		meta.Workflow, meta.Summary, meta.DueAt = Workflow, summary, cmp.Or(m.NextAttemptAt, m.CreatedAt)
 	}
 	return meta

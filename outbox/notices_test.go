@@ -30,6 +30,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
@@ -41,7 +42,7 @@ func (f fixture) gather() []*outbox.Message {
 	f.T.Helper()
 	_, err := f.Outbox.Gather(f.T.Context())
 	require.NoError(f.T, err)
-	pending, err := outbox.Bulletins.All(f.View().Tx, store.Query{States: []string{outbox.Pending}, OldestFirst: true})
+	pending, err := outbox.Bulletins.All(f.View().Tx, store.Query{States: store.In(lifecycle.MessagePending), OldestFirst: true})
 	require.NoError(f.T, err)
 	return pending
 }
@@ -90,7 +91,7 @@ func TestTheBoardHearsOfAProposalAndIsRemindedOnce(t *testing.T) {
 	env := f.SimulatedTime()
 	env.ExecuteWorkflow(board.Workflow, proposal.ID)
 	require.NoError(t, env.GetWorkflowError())
-	require.Equal(t, board.Expired, f.Proposal(proposal.ID).State)
+	require.Equal(t, lifecycle.ProposalExpired, f.Proposal(proposal.ID).State)
 	heard = f.heard(webhook)
 	require.Len(t, heard[0].Data.Notices, 1)
 	require.Equal(t, "proposal.expiring", heard[0].Type)
@@ -169,14 +170,14 @@ func TestFailuresAreToldWithoutALoopOrASecret(t *testing.T) {
 	f.runDelivery(f.post("Hello").ID)
 	first := f.gather()[0]
 	require.Contains(t, first.Body, `"kind":"delivery.failed"`)
-	require.Equal(t, outbox.Failed, f.runDelivery(first.ID))
+	require.Equal(t, lifecycle.MessageFailed, f.runDelivery(first.ID))
 	require.Empty(t, f.gather())
 	for _, request := range webhook.all() {
 		require.Equal(t, []string{first.ID, first.Body}, []string{request.header.Get("webhook-id"), string(request.body)})
 	}
 
 	f.propose("Another")
-	require.Equal(t, outbox.Failed, f.runDelivery(f.gather()[0].ID))
+	require.Equal(t, lifecycle.MessageFailed, f.runDelivery(f.gather()[0].ID))
 	issues := apptest.Call[store.Page[company.Issue]](f.Company, "critic", "issue_list", nil).Items
 	require.Len(t, issues, 2, "one for the post, and one for the webhook")
 	require.True(t, strings.HasSuffix(issues[0].Description, "the webhook answered 404"), issues[0].Description)
@@ -234,7 +235,7 @@ func TestTheBoardHearsOnceEachTimeThatAWitnessBeginsToFail(t *testing.T) {
 		env.ExecuteWorkflow(anchor.Workflow, time.Minute)
 		var outcome anchor.Outcome
 		require.NoError(t, env.GetWorkflowResult(&outcome))
-		require.Equal(t, want, outcome.State())
+		require.EqualValues(t, want, outcome.State())
 		return f.told(webhook, notice.AnchorFailed)
 	}
 	for range 2 {
@@ -275,7 +276,7 @@ func TestTheBoardHearsOnceOfEachUnknownOutcome(t *testing.T) {
 		"budget_id": "Operations", "budget_cap": "20", "currency": "USD",
 	})
 	for range 2 {
-		verifytest.Must(f.Hiring.Dispatch(t.Context(), hired.ID))
+		f.DispatchHire(hired.ID)
 	}
 	toldOnce(hired.ID, "An agent that delivery hired may or may not have its task", hired.Agent)
 
@@ -285,7 +286,7 @@ func TestTheBoardHearsOnceOfEachUnknownOutcome(t *testing.T) {
 	f.Approve(apptest.Call[company.PaymentView](f.Company, "finance", "payment_intent_execute", args{"id": payment.ID}).ProposalID)
 	for range len(f.Treasury.RetryDelays) + 2 { // once more than there are attempts
 		f.Advance(2 * time.Hour)
-		verifytest.Must(f.Treasury.SendPayment(t.Context(), payment.ID))
+		f.SendPayment(payment.ID)
 	}
 	toldOnce(payment.ID, "A payment of 500.00 USD by finance may or may not have been made", "Hosting")
 
@@ -305,7 +306,7 @@ func TestTheBoardHearsOfAnApprovedCallThatNeverReported(t *testing.T) {
 		return nil, nil
 	}))
 	proposal := f.Approve(f.Propose("growth", "test__send", args{}).ID)
-	require.Equal(t, board.Unknown, f.Approve(proposal.ID).State)
+	require.Equal(t, lifecycle.ProposalUnknown, f.Approve(proposal.ID).State)
 	told := f.told(webhook, notice.OutcomeUnknown)
 	require.Len(t, told, 1)
 	require.Equal(t, notice.Notice{

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // Backlog is how one kind of message stands.
@@ -31,10 +32,10 @@ func ReadStatus(c *govern.Call) (status Status, err error) {
 }
 
 func (ch *channel) backlog(c *govern.Call) (backlog Backlog, err error) {
-	if backlog.Pending, err = ch.table.Count(c.Tx, Pending); err != nil {
+	if backlog.Pending, err = ch.table.Count(c.Tx, string(lifecycle.MessagePending)); err != nil {
 		return backlog, err
 	}
-	if backlog.Failed, err = ch.table.Count(c.Tx, Failed); err != nil {
+	if backlog.Failed, err = ch.table.Count(c.Tx, string(lifecycle.MessageFailed)); err != nil {
 		return backlog, err
 	}
 	backlog.Held, err = ch.hold(c)

@@ -6,6 +6,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -23,7 +24,7 @@ var forumPost = govern.Define(govern.Spec{
 		"with retries, so never post it again. Follow it with forum_list.",
 }, func(c *govern.Call, in postInput) (*View, error) {
 	m := &Message{
-		View: View{ID: store.NewID(), State: Pending, Title: in.Title, Body: in.Body, Author: c.Caller.String(), CreatedAt: c.Now},
+		View: View{ID: store.NewID(), State: lifecycle.MessagePending, Title: in.Title, Body: in.Body, Author: c.Caller.String(), CreatedAt: c.Now},
 		Seat: c.Caller.Name, Answerable: c.Caller,
 	}
 	forumChannel.prove(c, m)
@@ -48,10 +49,10 @@ var forumList = govern.Define(govern.Spec{
 func listPosts(c *govern.Call, in listInput) (page store.Page[View], err error) {
 	var posts store.Page[Message]
 	if in.ID == "" {
-		posts, err = Posts.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State)})
+		posts, err = Posts.List(c.Tx, store.Query{Paging: in.Paging, States: store.In(in.State)})
 	} else {
 		posts.Items = make([]*Message, 1)
-		posts.Items[0], err = govern.Await(c, &Posts, in.ID, in.WaitSeconds, func(m *Message) bool { return m.State != Pending })
+		posts.Items[0], err = govern.Await(c, &Posts, in.ID, in.WaitSeconds, func(m *Message) bool { return m.State != lifecycle.MessagePending })
 	}
 	page = store.Page[View]{Items: make([]*View, len(posts.Items)), NextCursor: posts.NextCursor}
 	for i := 0; err == nil && i < len(posts.Items); i++ {
@@ -71,7 +72,7 @@ func Show(c *govern.Call, id string) (*View, error) {
 
 func (ch *channel) view(c *govern.Call, m *Message) (_ *View, err error) {
 	view := m.View
-	if m.State == Pending {
+	if m.State == lifecycle.MessagePending {
 		view.Waiting, _, err = ch.waits(c, m)
 	}
 	return &view, err
@@ -84,10 +85,10 @@ var RequeueOrder = board.DefineOrder(authority.ActionRequeue, "/posts/{id}/reque
 	if err != nil {
 		return nil, err
 	}
-	if m.State != Failed && m.State != Unknown {
+	if m.State != lifecycle.MessageFailed && m.State != lifecycle.MessageUnknown {
 		return nil, govern.Refuse(govern.Conflict, "%s %s is %s, and only a failed or unknown one can be requeued", ch.table.Kind, m.ID, m.State)
 	}
-	m.State, m.Attempts, m.ClosedAt, m.Answerable = Pending, 0, time.Time{}, c.Caller
+	m.State, m.Attempts, m.ClosedAt, m.Answerable = lifecycle.MessagePending, 0, time.Time{}, c.Caller
 	if err := ch.save(c, m); err != nil {
 		return nil, err
 	}

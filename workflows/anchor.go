@@ -8,9 +8,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/bylaw/bylaw/activities"
 	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/temporalns"
 )
 
 const (
@@ -20,45 +18,43 @@ const (
 	witnessAttempts = 3
 )
 
-var anchors *activities.Anchors
-
 // Anchor publishes a checkpoint of the ledger to every witness that lacks one,
 // and waits up to patience for each to confirm it.
 func Anchor(ctx workflow.Context, patience time.Duration) (anchor.Outcome, error) {
-	l, err := begin(ctx, "")
+	display, err := newDisplay(ctx)
 	if err != nil {
 		return anchor.Outcome{}, err
 	}
 	const prepare = "Prove that the ledger extends its anchors, and pick a checkpoint"
-	l.say(prepare)
+	display.setStage(prepare)
 	var plan anchor.Plan
-	if err := workflow.ExecuteActivity(anchorStep(ctx, prepare, 0), anchors.PrepareAnchor).Get(ctx, &plan); err != nil {
+	if err := workflow.ExecuteActivity(outside(ctx, prepare, 0), steps.PrepareAnchor).Get(ctx, &plan); err != nil {
 		return anchor.Outcome{}, err
 	}
 	outcome := anchor.Outcome{Plan: plan, Failures: make([]string, len(plan.Witnesses))}
 
-	l.say(fmt.Sprintf("Waiting for the witnesses to confirm %d records", plan.Size))
+	display.setStage(fmt.Sprintf("Waiting for the witnesses to confirm %d records", plan.Size))
 	deadline, publishing := workflow.Now(ctx).Add(patience), workflow.NewWaitGroup(ctx)
 	for i, witness := range plan.Witnesses {
 		publishing.Go(ctx, func(ctx workflow.Context) {
 			if failure := publish(ctx, witness, plan.Size, deadline); failure != nil {
 				outcome.Failures[i] = causeOf(failure)
-				err = errors.Join(err, workflow.ExecuteActivity(anchorStep(ctx, "Record that "+witness+" failed", 0),
-					anchors.FailAnchor, witness, outcome.Failures[i]).Get(ctx, nil))
+				err = errors.Join(err, workflow.ExecuteActivity(outside(ctx, "Record that "+witness+" failed", 0),
+					steps.FailAnchor, witness, outcome.Failures[i]).Get(ctx, nil))
 			}
 		})
 	}
 	publishing.Wait(ctx)
-	l.status = temporalns.Status{State: outcome.State()}
-	l.say("Ended as " + outcome.State())
+	display.status.State = outcome.State()
+	display.setStage("Ended as " + outcome.State())
 	return outcome, err
 }
 
 func publish(ctx workflow.Context, witness string, size int64, deadline time.Time) error {
-	ctx = anchorStep(ctx, "Publish to "+witness, witnessAttempts)
+	ctx = outside(ctx, "Publish to "+witness, witnessAttempts)
 	for poll := firstAnchorPoll; ; poll = min(2*poll, lastAnchorPoll) {
 		var held bool
-		if err := workflow.ExecuteActivity(ctx, anchors.PublishAnchor, witness, size).Get(ctx, &held); err != nil || held {
+		if err := workflow.ExecuteActivity(ctx, steps.PublishAnchor, witness, size).Get(ctx, &held); err != nil || held {
 			return err
 		}
 		if !workflow.Now(ctx).Before(deadline) {
@@ -68,15 +64,6 @@ func publish(ctx workflow.Context, witness string, size int64, deadline time.Tim
 			return err
 		}
 	}
-}
-
-// anchorStep gives the options of an activity that is tried that often, or until the run times out if 0.
-func anchorStep(ctx workflow.Context, summary string, attempts int32) workflow.Context {
-	retry := *retryForever
-	retry.MaximumAttempts = attempts
-	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: outsideTimeout, HeartbeatTimeout: activities.HeartbeatTimeout, RetryPolicy: &retry, Summary: summary,
-	})
 }
 
 // causeOf returns an activity's own words, without Temporal's around them.

@@ -3,41 +3,44 @@ package workflows
 import (
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/bylaw/bylaw/activities"
 	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-var handoffs *activities.Handoffs
+// Handoff is the watchdog of one handoff: it reminds the receiver, opens an issue
+// at the deadline, and then tells the board. A pause holds none of that.
+func Handoff(ctx workflow.Context, id string) (lifecycle.HandoffState, error) {
+	w := start(ctx, id, steps.LoadHandoff, describeHandoff)
+	for w.running() {
+		switch h := w.item; {
+		case h.State == lifecycle.HandoffOverdue && h.EscalateAt.IsZero():
+			w.wait("Overdue, and the board has been told")
+		case h.State == lifecycle.HandoffOverdue && h.Reached(h.EscalateAt):
+			w.do("Tell the board", steps.EscalateHandoff)
+		case h.State == lifecycle.HandoffOverdue:
+			w.waitUntil(h.EscalateAt, "Overdue: waiting for the work, or the time to tell the board")
 
-// handoffStages words the wait for each alarm, and the step that raises it.
-var handoffStages = map[company.Alarm]struct{ waiting, raising string }{
-	company.AlarmRemind:   {"Waiting for the work, or the time to remind", "Remind the receiver"},
-	company.AlarmOverdue:  {"Waiting for the work, or the deadline", "Open an issue for the integrator"},
-	company.AlarmEscalate: {"Overdue: waiting for the work, or the time to tell the board", "Tell the board"},
-	"":                    {waiting: "Overdue, and the board has been told"},
+		case h.Reached(h.DueAt):
+			w.do("Open an issue for the integrator", steps.MarkHandoffOverdue)
+		case h.Reached(h.RemindAt):
+			w.do("Remind the receiver", steps.RemindReceiver)
+		case !h.RemindAt.IsZero():
+			w.waitUntil(h.RemindAt, "Waiting for the work, or the time to remind")
+		default:
+			w.waitUntil(h.DueAt, "Waiting for the work, or the deadline")
+		}
+	}
+	return w.result()
 }
 
-// Handoff is the watchdog of one handoff: it reminds the receiver, opens an issue
-// at the deadline, and then tells the board. It returns the handoff's last state.
-func Handoff(ctx workflow.Context, id string) (string, error) {
-	l, err := begin(ctx, id)
-	if err != nil {
-		return "", err
+func describeHandoff(h company.HandoffSnapshot) details {
+	d := details{deadline: h.DueAt}
+	d.say("The work is with %s, and is %s", h.ToSeat, h.State)
+	if !h.RemindAt.IsZero() {
+		d.say("Reminder: %s", formatTime(h.RemindAt))
 	}
-	for {
-		handoff, err := step[company.HandoffProgress](l, "Look at the handoff", handoffs.ReviewHandoff)
-		// After an outage, several alarms can be due at once.
-		for err == nil && handoff.Next != "" && handoff.Wait <= 0 {
-			handoff, err = step[company.HandoffProgress](l, handoffStages[handoff.Next].raising, handoffs.RaiseHandoffAlarm, handoff.Next)
-		}
-		switch {
-		case err != nil:
-			return "", err
-		case handoff.Done:
-			return l.end(handoff.State)
-		}
-		if err := l.wait(handoff.Progress, handoffStages[handoff.Next].waiting); err != nil {
-			return "", err
-		}
+	if !h.EscalateAt.IsZero() {
+		d.say("The board is told: %s", formatTime(h.EscalateAt))
 	}
+	return d
 }

@@ -3,26 +3,16 @@ package workflows
 import (
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/outbox"
 )
 
 // Notices runs for as long as the board has a webhook. It gathers what the board
-// should hear into bulletins, each of which gets a Delivery.
+// should hear into batches, each of which gets a Delivery.
 func Notices(ctx workflow.Context, id string) (string, error) {
-	l, err := begin(ctx, id)
-	if err != nil {
-		return "", err
+	w := start(ctx, id, steps.GatherNotices, func(outbox.DigestSnapshot) details { return details{} })
+	for w.running() {
+		w.waitUntil(w.item.GatherAt, "Waiting for a notice, or the time of the next batch")
+		w.do("Gather the notices, and a digest of Class 1 actions", steps.GatherNotices)
 	}
-	for {
-		desk, err := step[govern.Progress](l, "Gather the notices, and a digest of Class 1 actions", messages.GatherNotices)
-		switch {
-		case err != nil:
-			return "", err
-		case desk.Done && l.wake.Len() == 0:
-			return l.end(desk.State)
-		}
-		if err := l.wait(desk, "Waiting for a notice, or the time of the next bulletin"); err != nil {
-			return "", err
-		}
-	}
+	return w.result()
 }

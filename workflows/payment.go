@@ -3,49 +3,62 @@ package workflows
 import (
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/bylaw/bylaw/activities"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-var payments *activities.Payments
+// Payment waits for the co-signature and the objection window, and then sends the
+// payment until its outcome is known.
+func Payment(ctx workflow.Context, id string) (lifecycle.PaymentState, error) {
+	w := start(ctx, id, steps.LoadPayment, describePayment)
+	for w.running() {
+		switch p := w.item; {
+		case p.State == lifecycle.PaymentUnknown:
+			w.wait("Waiting for a member to say whether it was paid")
 
-// Payment waits for the co-signature and the objection window, then sends the
-// payment until its outcome is known. It returns the payment's last state.
-func Payment(ctx workflow.Context, id string) (string, error) {
-	l, err := begin(ctx, id)
-	if err != nil {
-		return "", err
+		case p.State == lifecycle.PaymentAwaitingCosign && p.Declined:
+			w.do("End it unsigned, and free its money", steps.EndUnsignedPayment)
+		case p.State == lifecycle.PaymentAwaitingCosign:
+			w.wait("Waiting for a member's co-signature")
+
+		case p.State == lifecycle.PaymentObjectionWindow && !p.Reached(p.DueAt):
+			w.waitUntil(p.DueAt, "Co-signed; any member can still object")
+		case !p.Reached(p.DueAt):
+			w.waitUntil(p.DueAt, "Waiting to try the payment system again")
+
+		case p.AttemptsLeft == 0:
+			w.do("Mark the outcome unknown, and tell the board", steps.MarkPaymentUnknown)
+		case p.Held:
+			w.wait("Held until the pause or quarantine ends")
+		case p.PayerStopped:
+			w.do("Stop it, as its payer may no longer act", steps.StopPayment)
+
+		case p.State == lifecycle.PaymentObjectionWindow:
+			w.do("Clear it, as nobody has objected", steps.ClearPayment)
+		case p.BooksOnly:
+			w.do("Settle it in the books", steps.SettlePaymentInBooks)
+		default:
+			w.doOutside("Send it to the payment system", steps.SendPayment)
+		}
 	}
-	for {
-		payment, err := step[company.PaymentProgress](l, "Check the signature, the clock and the pause", payments.ReviewPayment)
-		for err == nil && payment.Sendable {
-			if err = l.show(payment.State, "Sending"); err == nil {
-				payment, err = outsideStep[company.PaymentProgress](l, "Send it to the payment system", payments.SendPayment)
-			}
-		}
-		switch {
-		case err != nil:
-			return "", err
-		case payment.Done && l.wake.Len() == 0: // a held payment may have been settled meanwhile
-			return l.end(payment.State)
-		}
-		if err := l.wait(payment.Progress, paymentStage(payment)); err != nil {
-			return "", err
-		}
-	}
+	return w.result()
 }
 
-func paymentStage(payment company.PaymentProgress) string {
-	switch {
-	case payment.Held:
-		return "Held until the pause or quarantine ends"
-	case payment.State == authority.PaymentAwaitingCosign:
-		return "Waiting for a member's co-signature"
-	case payment.State == authority.PaymentObjectionWindow:
-		return "Co-signed; any member can still object"
-	case payment.State == authority.PaymentUnknown:
-		return "Waiting for a member to say whether it was paid"
+func describePayment(p company.PaymentSnapshot) (d details) {
+	d.say("Amount: %s", p.Amount)
+	switch p.State {
+	case lifecycle.PaymentAwaitingCosign:
+		d.deadline = p.SignBy
+	case lifecycle.PaymentObjectionWindow:
+		d.deadline = p.DueAt
+	case lifecycle.PaymentSending:
+		d.say("Attempts: %d made, %d left", p.Attempts, p.AttemptsLeft)
+		d.deadline = p.DueAt
 	}
-	return "Waiting to try the payment system again"
+	d.related = []related{{"Its signatures", board.Workflow, p.ProposalID}}
+	if p.For != nil {
+		d.related = append(d.related, related{"It pays for", p.For.Workflow, p.For.ID})
+	}
+	return d
 }

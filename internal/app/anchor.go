@@ -6,14 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
-
-	"github.com/bylaw/bylaw/activities"
 	"github.com/bylaw/bylaw/internal/anchor"
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/tree"
-	"github.com/bylaw/bylaw/workflows"
 )
 
 const defaultAnchorEvery = time.Hour
@@ -34,10 +29,6 @@ func wireAnchoring(_ context.Context, a *App) error {
 	}
 	service := anchor.New(a.Engine, a.Tree, witnesses)
 	a.Anchors = service
-	a.Workflows = append(a.Workflows, func(registry worker.Registry) {
-		registry.RegisterWorkflowWithOptions(workflows.Anchor, workflow.RegisterOptions{Name: anchor.Workflow})
-		registry.RegisterActivity(&activities.Anchors{Service: service})
-	})
 	var introduce sync.Once
 	a.Ensure = append(a.Ensure, func(ctx context.Context) error {
 		err := anchor.EnsureSchedule(ctx, a.Temporal, a.Writer.ID(), every)

@@ -18,7 +18,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/worker"
 
 	"github.com/bylaw/bylaw/internal/anchor"
 	"github.com/bylaw/bylaw/internal/attest"
@@ -103,8 +102,6 @@ type App struct {
 	MCPRoutes, BridgeRoutes *http.ServeMux
 	// MetricsRoutes are for monitors, and are nil unless METRICS_ADDR is set.
 	MetricsRoutes *http.ServeMux
-	// Workflows register workflows and activities with a worker.
-	Workflows []func(worker.Registry)
 	// Ensure creates what must exist in Temporal, such as schedules. The sweep repeats it.
 	Ensure []func(context.Context) error
 	// BeforeWork runs once in a process that runs workflows, before it serves anything.

@@ -4,17 +4,12 @@ import (
 	"context"
 	"net/http"
 
-	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
-
-	"github.com/bylaw/bylaw/activities"
 	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/workflows"
 )
 
 // wireAttestation follows wireCompany and wireAnchoring.
@@ -43,17 +38,12 @@ func wireAttestation(_ context.Context, a *App) error {
 	a.BridgeRoutes.HandleFunc("GET /agents/{id}/captured", a.Bridge.Read(func(c *govern.Call, r *http.Request) (any, error) {
 		return attest.ListCaptured(c, r.PathValue("id"))
 	}))
-	a.Workflows = append(a.Workflows, func(registry worker.Registry) {
-		registry.RegisterWorkflowWithOptions(workflows.Attestation, workflow.RegisterOptions{Name: attest.PortalWorkflow})
-		registry.RegisterWorkflowWithOptions(workflows.Delegation, workflow.RegisterOptions{Name: attest.DelegationWorkflow})
-		registry.RegisterActivity(&activities.Portals{Service: service})
-	})
 	a.Reports = append(a.Reports, a.reportQuarantines)
 	return nil
 }
 
 func (a *App) reportQuarantines(ctx context.Context, s *Status) error {
-	page, err := attest.Portals.List(a.Engine.Store().Begin(ctx), store.Query{States: []string{authority.PortalQuarantined}, Paging: store.Paging{Limit: 10}})
+	page, err := attest.Portals.List(a.Engine.Store().Begin(ctx), store.Query{States: store.In(lifecycle.PortalQuarantined), Paging: store.Paging{Limit: 10}})
 	for _, portal := range page.Items {
 		s.Say("agents", true, "%[1]s is quarantined: `bylaw board captured %[1]s`, then approve its new attestation or `bylaw board revoke %[1]s`", portal.Agent)
 	}

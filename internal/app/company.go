@@ -4,15 +4,10 @@ import (
 	"context"
 	"time"
 
-	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
-
-	"github.com/bylaw/bylaw/activities"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/workflows"
 )
 
 func wireCompany(_ context.Context, a *App) (err error) {
@@ -27,12 +22,6 @@ func wireCompany(_ context.Context, a *App) (err error) {
 	a.Engine.Register(a.Treasury.Tools()...)
 	a.Board.Resolvers[company.Payments.Kind] = company.ResolvePayment
 	a.Bridge.Orders = append(a.Bridge.Orders, a.Treasury.ObjectOrder())
-	a.Workflows = append(a.Workflows, func(registry worker.Registry) {
-		registry.RegisterWorkflowWithOptions(workflows.Handoff, workflow.RegisterOptions{Name: company.HandoffWorkflow})
-		registry.RegisterActivity(&activities.Handoffs{Engine: a.Engine})
-		registry.RegisterWorkflowWithOptions(workflows.Payment, workflow.RegisterOptions{Name: company.PaymentWorkflow})
-		registry.RegisterActivity(&activities.Payments{Treasury: a.Treasury})
-	})
 	a.Reports = append(a.Reports, a.reportPayments)
 	return nil
 }
@@ -40,10 +29,10 @@ func wireCompany(_ context.Context, a *App) (err error) {
 // reportPayments names each payment that a member can or must still act on.
 func (a *App) reportPayments(ctx context.Context, s *Status) error {
 	page, err := company.Payments.List(a.Engine.Store().Begin(ctx), store.Query{
-		States: []string{authority.PaymentObjectionWindow, authority.PaymentUnknown}, OldestFirst: true, Paging: store.Paging{Limit: 10},
+		States: store.In(lifecycle.PaymentObjectionWindow, lifecycle.PaymentUnknown), OldestFirst: true, Paging: store.Paging{Limit: 10},
 	})
 	for _, p := range page.Items {
-		if p.State == authority.PaymentUnknown {
+		if p.State == lifecycle.PaymentUnknown {
 			s.Say("payments", true, "%s %s may or may not have been paid: `bylaw board resolve %s done|failed`", p.Amount, p.Currency, p.ID)
 		} else {
 			s.Say("payments", false, "%s %s goes ahead at %s, unless `bylaw board object %s`", p.Amount, p.Currency, p.WindowEndsAt.Format(time.RFC3339), p.ID)

@@ -21,6 +21,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 
@@ -50,7 +51,7 @@ func TestAClockThatGoesBackPausesUntilAMemberAcceptsIt(t *testing.T) {
 		c.SetPaused(true)
 		c.SetPaused(false)
 		require.NoError(t, replica.TryWith(grant.Token, "counterparty_create", apptest.Args{"name": "Hosting"}).Err())
-		require.Equal(t, board.Executed, c.Approve(proposal.ID).State)
+		require.Equal(t, lifecycle.ProposalExecuted, c.Approve(proposal.ID).State)
 		c.Advance(time.Hour + time.Second)
 		apptest.RequireRefusal(t, govern.Unauthenticated, c.TryWith(grant.Token, "issue_list", nil).Err())
 

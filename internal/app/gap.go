@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/gap"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/outbox"
 )
 
@@ -51,7 +52,7 @@ func (a *App) reportGaps(ctx context.Context, s *Status) error {
 	if err != nil {
 		return err
 	}
-	unknown, err := outbox.Posts.Count(a.Engine.Store().Begin(ctx), outbox.Unknown)
+	unknown, err := outbox.Posts.Count(a.Engine.Store().Begin(ctx), string(lifecycle.MessageUnknown))
 	if unknown > 0 {
 		s.Say("forum", true, "posts that may or may not be published: %d; `bylaw board requeue ID`, or `resolve ID done|failed`", unknown)
 	}

@@ -4,14 +4,10 @@ import (
 	"context"
 	"time"
 
-	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
-
-	"github.com/bylaw/bylaw/activities"
 	"github.com/bylaw/bylaw/internal/card"
 	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/workflows"
 )
 
 // wireHiring follows wireCompany and wireAttestation.
@@ -30,17 +26,13 @@ func wireHiring(_ context.Context, a *App) error {
 	a.Engine.Register(a.Hiring.Tools()...)
 	a.Hiring.Publish(a.MCPRoutes)
 	a.Board.Resolvers[hire.Hires.Kind] = a.Hiring.Resolve
-	a.Workflows = append(a.Workflows, func(registry worker.Registry) {
-		registry.RegisterWorkflowWithOptions(workflows.Hire, workflow.RegisterOptions{Name: hire.Workflow})
-		registry.RegisterActivity(&activities.Hires{Office: a.Hiring})
-	})
 	a.Reports = append(a.Reports, a.reportHires)
 	return nil
 }
 
 // reportHires names each hire that a member can resolve.
 func (a *App) reportHires(ctx context.Context, s *Status) error {
-	page, err := hire.Hires.List(a.Engine.Store().Begin(ctx), store.Query{States: []string{hire.Unknown}, OldestFirst: true, Paging: store.Paging{Limit: 10}})
+	page, err := hire.Hires.List(a.Engine.Store().Begin(ctx), store.Query{States: store.In(lifecycle.HireUnknown), OldestFirst: true, Paging: store.Paging{Limit: 10}})
 	for _, h := range page.Items {
 		s.Say("hires", true, "an agent may or may not have its task; %s %s is reserved until %s, or `bylaw board resolve %s failed`",
 			h.BudgetCap, h.Currency, h.ExpiresAt.Format(time.RFC3339), h.ID)

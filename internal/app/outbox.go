@@ -7,13 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
-
-	"github.com/bylaw/bylaw/activities"
-	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/outbox"
-	"github.com/bylaw/bylaw/workflows"
 )
 
 // maxOutboxTimeout keeps an attempt well within the time that Temporal gives its activity.
@@ -42,11 +36,6 @@ func wireOutbox(_ context.Context, a *App) error {
 	a.Bridge.Orders = append(a.Bridge.Orders, outbox.RequeueOrder)
 	a.BeforeWork = append(a.BeforeWork, o.Announce)
 	a.Reports = append(a.Reports, a.reportOutbox)
-	a.Workflows = append(a.Workflows, func(registry worker.Registry) {
-		registry.RegisterWorkflowWithOptions(workflows.Delivery, workflow.RegisterOptions{Name: outbox.Workflow})
-		registry.RegisterWorkflowWithOptions(workflows.Notices, workflow.RegisterOptions{Name: notice.Workflow})
-		registry.RegisterActivity(&activities.Messages{Outbox: o})
-	})
 	return nil
 }
 

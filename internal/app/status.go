@@ -11,6 +11,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/upstream"
 )
 
@@ -68,7 +69,7 @@ func (a *App) Status(ctx context.Context) (*Status, error) {
 		return nil, err
 	}
 	s := &Status{Healthy: true, LedgerID: head.LedgerID, Records: head.Size, Paused: view.Company.Paused, Members: len(view.Policy.Board.Members)}
-	if s.PendingProposals, err = board.Proposals.Count(view.Tx, board.Pending); err != nil {
+	if s.PendingProposals, err = board.Proposals.Count(view.Tx, string(lifecycle.ProposalPending)); err != nil {
 		return nil, err
 	}
 	if err := a.Pool.QueryRow(ctx, `select count(*) from outbox where due_at < 'infinity'`).Scan(&s.Backlog); err != nil {

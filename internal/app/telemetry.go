@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/internal/telemetry"
 )
@@ -100,7 +101,7 @@ func (a *App) gauges(ctx context.Context) (all []telemetry.Gauge, err error) {
 		return nil, err
 	}
 	tx := a.Engine.Store().Begin(ctx)
-	oldest, err := board.Proposals.List(tx, store.Query{States: []string{board.Pending}, OldestFirst: true, Paging: store.Paging{Limit: 1}})
+	oldest, err := board.Proposals.List(tx, store.Query{States: store.In(lifecycle.ProposalPending), OldestFirst: true, Paging: store.Paging{Limit: 1}})
 	if err != nil {
 		return nil, err
 	}

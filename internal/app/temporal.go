@@ -12,7 +12,9 @@ import (
 	temporallog "go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/bylaw/bylaw/activities"
 	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/workflows"
 )
 
 const workerRestartPause = time.Second
@@ -50,6 +52,14 @@ func (a *App) PrepareTemporal(ctx context.Context) error {
 	return nil
 }
 
+// RegisterWorkflows adds every workflow and activity to a worker.
+func (a *App) RegisterWorkflows(registry worker.Registry) {
+	workflows.Register(registry)
+	registry.RegisterActivity(&activities.Activities{
+		Engine: a.Engine, Board: a.Board, Treasury: a.Treasury, Hiring: a.Hiring, Outbox: a.Outbox, Portals: a.Portals, Anchors: a.Anchors,
+	})
+}
+
 // runWorker keeps a worker running until ctx ends, through any outage of Temporal.
 func (a *App) runWorker(ctx context.Context) error {
 	for failing := false; ; {
@@ -61,9 +71,7 @@ func (a *App) runWorker(ctx context.Context) error {
 			WorkflowPanicPolicy: worker.FailWorkflow,
 			OnFatalError:        func(err error) { fatal <- err },
 		})
-		for _, register := range a.Workflows {
-			register(w)
-		}
+		a.RegisterWorkflows(w)
 		err := w.Start()
 		if err == nil {
 			failing = false

@@ -29,6 +29,7 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/testenv"
 	"github.com/bylaw/bylaw/internal/tokens"
 )
@@ -187,7 +188,7 @@ func SignedVote(t testing.TB, key *ecdsa.PrivateKey, proposal *board.View, choic
 func (c *Company) Approve(id string) *board.View {
 	c.T.Helper()
 	proposal := c.Proposal(id)
-	for i := 0; proposal.State == board.Pending; i++ {
+	for i := 0; proposal.State == lifecycle.ProposalPending; i++ {
 		proposal = ResultOf[*board.View](c.T, c.Vote(Members[i], proposal, authority.Approve))
 	}
 	_, err := c.Board.Execute(c.T.Context(), id)
@@ -199,7 +200,7 @@ func (c *Company) Approve(id string) *board.View {
 func Pass[Result any](c *Company, seat, tool string, args Args) Result {
 	c.T.Helper()
 	proposal := c.Approve(c.Propose(seat, tool, args).ID)
-	require.Equal(c.T, board.Executed, proposal.State, "%+v", proposal.Error)
+	require.Equal(c.T, lifecycle.ProposalExecuted, proposal.State, "%+v", proposal.Error)
 	return ResultOf[Result](c.T, govern.Answer{Result: proposal.Result})
 }
 
@@ -271,9 +272,7 @@ func (c *Company) SimulatedTime() *testsuite.TestWorkflowEnvironment {
 	env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute}) // a busy machine can stall a workflow for the default second
 	env.SetStartTime(c.Writer.Now())
 	env.SetOnTimerFiredListener(func(string) { c.CatchUp(env) })
-	for _, register := range c.Workflows {
-		register(env)
-	}
+	c.RegisterWorkflows(env)
 	return env
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -51,7 +52,7 @@ func (s *Service) watchBehavior(c *govern.Call, line lineage) error {
 	}
 	refusal := stop{state: receipt.PortalState, cause: authority.CauseDrift, by: c.Caller}.refusal(c.Caller)
 	refusal.Reason = fmt.Sprintf("%s: %s; %s", found.violation, found.what, refusal.Reason)
-	if receipt.PortalState == authority.PortalTerminated {
+	if receipt.PortalState == lifecycle.PortalTerminated {
 		return refusal
 	}
 	if line, err = s.lineageOf(c, c.Caller); err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/tree"
 	"github.com/bylaw/bylaw/internal/verify"
 )
@@ -56,7 +57,7 @@ func (s *Service) bundleTool() *govern.Tool {
 			return nil, govern.Refuse(govern.NotAttested, "%s has never attested", agent).WithHint("Name an agent that has, or call attest_subject first.")
 		}
 		bundle := &authority.Bundle{
-			Agent: agent, Artifact: line[0].Artifact, PortalState: cmp.Or(line.stop(c).state, authority.PortalActive),
+			Agent: agent, Artifact: line[0].Artifact, PortalState: string(cmp.Or(line.stop(c).state, lifecycle.PortalActive)),
 			LedgerID: c.LedgerID(), GeneratedAt: c.Now.Format(audit.TimeFormat), EndSeq: cmp.Or(in.EndSeq, math.MaxInt64),
 		}
 		return govern.Once(c, "bundle", func(ctx context.Context) (*Bundled, error) {

@@ -40,7 +40,7 @@ func (s *Service) serverInfoTool() *govern.Tool {
 		portal, err := s.ShowPortal(c, c.Caller)
 		return &serverInfo{
 			Server: "bylaw", Version: s.Version, ProtocolVersion: authority.ArtifactVersion, LedgerID: c.LedgerID(),
-			Issuer: s.issuerHex(), Agent: portal.Agent, PortalState: portal.State,
+			Issuer: s.issuerHex(), Agent: portal.Agent, PortalState: string(portal.State),
 		}, err
 	})
 }

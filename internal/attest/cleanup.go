@@ -6,6 +6,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -17,17 +18,9 @@ const cleanupLimit = 100
 type cleanup struct {
 	*govern.Call
 	left int
-	// reviewing is the item whose own workflow is at work, and needs no waking.
-	reviewing string
 }
 
 func newCleanup(c *govern.Call) *cleanup { return &cleanup{Call: c, left: cleanupLimit} }
-
-func (k *cleanup) wake(workflow, id string) {
-	if id != k.reviewing {
-		k.Wake(workflow, id)
-	}
-}
 
 // terminate stops an agent's portal and ends its descendants. The caller has put the evidence on record.
 func (k *cleanup) terminate(agent authority.Agent, cause, reason string) error {
@@ -38,9 +31,9 @@ func (k *cleanup) terminate(agent authority.Agent, cause, reason string) error {
 	portal = cmp.Or(portal, &Portal{Agent: agent})
 	// The workflow also withdraws a proposal that was filed while this was being decided.
 	if portal.watched() || agent.Delegation == "" {
-		k.wake(PortalWorkflow, PortalID(agent))
+		k.Wake(PortalWorkflow, PortalID(agent))
 	}
-	portal.State, portal.Cause, portal.Reason, portal.Since = authority.PortalTerminated, cause, reason, k.Now
+	portal.State, portal.Cause, portal.Reason, portal.Since = lifecycle.PortalTerminated, cause, reason, k.Now
 	if cause != authority.CauseExpired {
 		portal.Stops++
 	}
@@ -49,24 +42,24 @@ func (k *cleanup) terminate(agent authority.Agent, cause, reason string) error {
 }
 
 // endGrant is terminate for a sub-agent that can never attest again.
-func (k *cleanup) endGrant(grant *Delegation, state, reason string) error {
-	grant.State, grant.EndedAt = state, k.Now
-	k.wake(DelegationWorkflow, grant.Agent.Delegation)
-	return cmp.Or(Delegations.Put(k.Tx, grant), k.terminate(grant.Agent, state, reason))
+func (k *cleanup) endGrant(grant *Delegation, cause, reason string) error {
+	grant.State, grant.EndedAt = lifecycle.DelegationState(cause), k.Now
+	k.Wake(DelegationWorkflow, grant.Agent.Delegation)
+	return cmp.Or(Delegations.Put(k.Tx, grant), k.terminate(grant.Agent, cause, reason))
 }
 
 func (k *cleanup) endDescendants(agent authority.Agent, cause string) error {
-	state := Revoked
+	state := authority.CauseRevoked
 	if cause == authority.CauseExpired {
-		state = Expired
+		state = authority.CauseExpired
 	}
-	children, err := Delegations.All(k.Tx, store.Query{Parent: agent.String(), States: []string{Active}})
+	children, err := Delegations.All(k.Tx, store.Query{Parent: agent.String(), States: store.In(lifecycle.DelegationActive)})
 	if err != nil {
 		return err
 	}
 	for _, child := range children {
 		if k.left--; k.left < 0 {
-			k.wake(DelegationWorkflow, child.Agent.Delegation)
+			k.Wake(DelegationWorkflow, child.Agent.Delegation)
 			continue
 		}
 		record, err := k.Append(portalAgent, "delegation_end", authority.Termination{Agent: child.Agent, Cause: state, Grant: true})
@@ -85,11 +78,11 @@ func (k *cleanup) endDescendants(agent authority.Agent, cause string) error {
 // it can still attest again it keeps its request for that, and after plain expiry all.
 func (k *cleanup) withdrawProposals(portal *Portal) error {
 	grant, err := Delegations.Find(k.Tx, portal.Agent.Delegation)
-	final := grant != nil && grant.State != Active
+	final := grant != nil && grant.State != lifecycle.DelegationActive
 	if err != nil || !final && portal.Cause == authority.CauseExpired {
 		return err
 	}
-	open, err := board.Proposals.All(k.Tx, store.Query{Owner: portal.Agent.String(), States: []string{board.Pending, board.Approved}})
+	open, err := board.Proposals.All(k.Tx, store.Query{Owner: portal.Agent.String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved)})
 	if err != nil {
 		return err
 	}
@@ -104,9 +97,7 @@ func (k *cleanup) withdrawProposals(portal *Portal) error {
 		}
 		proposal, err := board.Proposals.Get(k.Tx, listed.ID)
 		if err == nil && proposal.Stoppable() {
-			if err = proposal.Close(k.Call, board.Withdrawn); k.Unattended {
-				k.Wake(board.Workflow, proposal.ID) // Close takes the running proposal's workflow for this one's
-			}
+			err = proposal.Close(k.Call, lifecycle.ProposalWithdrawn)
 		}
 		if err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/internal/tokens"
 )
@@ -41,9 +42,9 @@ func (in *delegateInput) Validate() error {
 
 // Grant is the result of delegate_to_subagent.
 type Grant struct {
-	ID      string          `json:"id"`
-	State   string          `json:"state"`
-	AgentID authority.Agent `json:"agent_id"`
+	ID      string                    `json:"id"`
+	State   lifecycle.DelegationState `json:"state"`
+	AgentID authority.Agent           `json:"agent_id"`
 	// Token is added on the way out, and is never stored or hashed.
 	Token               string         `json:"token,omitzero"`
 	IssuedAt            time.Time      `json:"issued_at"`
@@ -101,7 +102,7 @@ func (s *Service) delegate(c *govern.Call, in delegateInput) (*Grant, error) {
 	detail.DelegateAgentID, detail.DelegateTrustLevel = child.URN(), "L2"
 	detail.TaskDescriptionHash = canon.Hash(c.Salt(), []byte(in.Purpose))
 	grant := &Grant{
-		ID: child.Delegation, State: Active, AgentID: child, IssuedAt: c.Now, ExpiresAt: bounds.ExpiresAt, Origin: c.Origin,
+		ID: child.Delegation, State: lifecycle.DelegationActive, AgentID: child, IssuedAt: c.Now, ExpiresAt: bounds.ExpiresAt, Origin: c.Origin,
 		ChildArtifact: portal.Artifact, ChildArtifactHash: portal.ArtifactHash, ParentArtifactHash: parent.ArtifactHash,
 		EffectiveTTLSeconds: bounds.Enforcement.TTLSeconds,
 		ScopeReduction: ScopeReduction{
@@ -111,7 +112,7 @@ func (s *Service) delegate(c *govern.Call, in delegateInput) (*Grant, error) {
 		},
 	}
 	return grant, Delegations.Insert(c.Tx, &Delegation{
-		Agent: child, Parent: c.Caller, ParentLife: parent.Life, State: Active, Purpose: in.Purpose, Bounds: artifact.Bounds, IssuedAt: c.Now,
+		Agent: child, Parent: c.Caller, ParentLife: parent.Life, State: lifecycle.DelegationActive, Purpose: in.Purpose, Bounds: artifact.Bounds, IssuedAt: c.Now,
 	})
 }
 

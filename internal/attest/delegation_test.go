@@ -11,8 +11,8 @@ import (
 
 	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/internal/tokens"
 )
@@ -164,9 +164,9 @@ func TestRevokingAnAncestorStopsAllBelowIt(t *testing.T) {
 		stopped.refused(govern.Terminated, "issue_list", nil)
 		stopped.refused(govern.Terminated, "attest_subject", subject("v1"))
 		require.Equal(t, terminated, call[attest.PortalView](stopped, "get_portal_state", nil).State)
-		require.Equal(t, attest.Revoked, stopped.grant().State)
+		require.Equal(t, lifecycle.DelegationRevoked, stopped.grant().State)
 	}
-	require.Equal(t, board.Withdrawn, f.Proposal(proposal).State)
+	require.Equal(t, lifecycle.ProposalWithdrawn, f.Proposal(proposal).State)
 	sibling.do("issue_create", issue())
 }
 
@@ -193,7 +193,7 @@ func TestWorkflowsFinishALargeRevocation(t *testing.T) {
 	f.revoke("growth")
 	seat.free(subject("v1"))
 	idle.refused(govern.Terminated, "issue_list", nil)
-	require.Equal(t, attest.Revoked, f.run(attest.DelegationWorkflow, busy.id))
+	require.Equal(t, lifecycle.DelegationRevoked, f.run(attest.DelegationWorkflow, busy.id))
 	require.Empty(t, call[args](seat, "proposal_list", args{"state": "pending", "requester": busy.grant().Agent})["items"])
 
 	f.revoke("growth")

@@ -9,6 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -85,10 +86,10 @@ func enforce(c *govern.Call, receipt authority.Receipt, receiptID string) error 
 		Violation{Type: receipt.Violation, Tool: receipt.Tool, Action: receipt.Action, ReceiptID: receiptID, At: c.Now})
 	told := notice.Notice{ItemID: PortalID(agent), Text: fmt.Sprintf("%s drifted (%s), and ", agent, receipt.Violation)}
 	switch receipt.PortalState {
-	case authority.PortalQuarantined:
+	case lifecycle.PortalQuarantined:
 		told.Kind, told.Text = notice.AgentQuarantined, told.Text+"is quarantined. Its work is held until the board attests it again or revokes it."
 		err = quarantine(c, agent)
-	case authority.PortalTerminated:
+	case lifecycle.PortalTerminated:
 		told.Kind, told.Text = notice.AgentTerminated, told.Text+"is terminated with its sub-agents."
 		err = newCleanup(c).terminate(agent, authority.CauseDrift, "")
 	default:
@@ -108,7 +109,7 @@ func quarantine(c *govern.Call, agent authority.Agent) error {
 	if portal.watched() && c.Caller != portalAgent {
 		c.Wake(PortalWorkflow, PortalID(agent))
 	}
-	portal.State, portal.Cause, portal.Since = authority.PortalQuarantined, authority.CauseDrift, c.Now
+	portal.State, portal.Cause, portal.Since = lifecycle.PortalQuarantined, authority.CauseDrift, c.Now
 	portal.Stops++
 	return Portals.Put(c.Tx, portal)
 }

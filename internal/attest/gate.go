@@ -7,6 +7,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // supervisorTools are the governed tools that a supervisor needs no portal for.
@@ -49,7 +50,7 @@ func (s *Service) Gate(c *govern.Call) error {
 	if line.admitsStopped(c, st) {
 		return nil
 	}
-	if st.state == authority.PortalQuarantined && !c.Unattended {
+	if st.state == lifecycle.PortalQuarantined && !c.Unattended {
 		if err := capture(c, line, st.by); err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // maxBoundsSize keeps an artifact's terms within one record.
@@ -45,7 +46,7 @@ func (s *Service) sign(c *govern.Call, a *authority.Artifact, claims map[string]
 	if err != nil {
 		return err
 	}
-	portal.State, portal.Cause, portal.Reason, portal.Since = authority.PortalActive, "", "", c.Now
+	portal.State, portal.Cause, portal.Reason, portal.Since = lifecycle.PortalActive, "", "", c.Now
 	portal.Artifact, portal.ArtifactHash = signed, canon.Hash(signed)
 	c.Prove(authority.Attestation{
 		Agent: a.Agent, ArtifactHash: portal.ArtifactHash, ParentHash: a.ParentHash, Subject: a.Subject,
@@ -207,12 +208,12 @@ func refuseExpansion(found []string) error {
 
 // Attested is the result of attest_subject.
 type Attested struct {
-	ArtifactHash string            `json:"artifact_hash"`
-	SealedHash   string            `json:"sealed_hash"`
-	Subject      authority.Subject `json:"subject_identifier"`
-	PortalState  string            `json:"portal_state"`
-	Issuer       string            `json:"issuer_public_key"`
-	ExpiresAt    time.Time         `json:"expires_at"`
+	ArtifactHash string                `json:"artifact_hash"`
+	SealedHash   string                `json:"sealed_hash"`
+	Subject      authority.Subject     `json:"subject_identifier"`
+	PortalState  lifecycle.PortalState `json:"portal_state"`
+	Issuer       string                `json:"issuer_public_key"`
+	ExpiresAt    time.Time             `json:"expires_at"`
 	// EvidenceSalts open the commitments to the evidence items, in their order.
 	EvidenceSalts []string `json:"evidence_salts,omitempty"`
 }
@@ -242,7 +243,7 @@ func (s *Service) attest(c *govern.Call, in attestInput) (*Attested, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Attested{Subject: a.artifact.Subject, PortalState: authority.PortalActive, Issuer: s.issuerHex(), ExpiresAt: a.artifact.ExpiresAt}
+	result := &Attested{Subject: a.artifact.Subject, PortalState: lifecycle.PortalActive, Issuer: s.issuerHex(), ExpiresAt: a.artifact.ExpiresAt}
 	for _, item := range in.Evidence {
 		salt := govern.NewSalt()
 		result.EvidenceSalts = append(result.EvidenceSalts, hex.EncodeToString(salt))
@@ -271,7 +272,7 @@ func reopen(c *govern.Call, line lineage) (*Portal, error) {
 	if portal.watched() {
 		c.Wake(PortalWorkflow, PortalID(c.Caller))
 	}
-	if portal.State == authority.PortalQuarantined {
+	if portal.State == lifecycle.PortalQuarantined {
 		portal.ReleasedAt = c.Now
 	}
 	if cause := line[0].over(c); cause != "" {

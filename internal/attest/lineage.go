@@ -6,6 +6,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -76,7 +77,8 @@ func (s *Service) verified(c *govern.Call, p *Portal) *authority.Artifact {
 
 // stop says why an agent may not act. The zero value means that it may.
 type stop struct {
-	state, cause string
+	state lifecycle.PortalState
+	cause string
 	// by is the agent itself, or the ancestor that was stopped.
 	by authority.Agent
 	// final is set once the agent's grant has ended.
@@ -89,7 +91,7 @@ const causeInvalid = "invalid"
 // over returns why a link's portal has terminated, if it has.
 func (l link) over(c *govern.Call) string {
 	switch {
-	case l.State == authority.PortalTerminated:
+	case l.State == lifecycle.PortalTerminated:
 		return l.Cause
 	case l.artifact == nil:
 		return causeInvalid
@@ -107,14 +109,14 @@ func (line lineage) ended(c *govern.Call) stop {
 			break
 		}
 		parent := line[i+1]
-		ending := stop{state: authority.PortalTerminated, cause: Revoked, by: l.Agent, final: true}
+		ending := stop{state: lifecycle.PortalTerminated, cause: authority.CauseRevoked, by: l.Agent, final: true}
 		switch over := parent.over(c); {
-		case l.grant.State != Active:
-			ending.cause = l.grant.State
+		case l.grant.State != lifecycle.DelegationActive:
+			ending.cause = string(l.grant.State)
 		case !c.Before(l.grant.Bounds.ExpiresAt):
-			ending.cause = Expired
+			ending.cause = authority.CauseExpired
 		case over == authority.CauseExpired:
-			ending.cause, ending.by = Expired, parent.Agent
+			ending.cause, ending.by = authority.CauseExpired, parent.Agent
 		case over != "" || parent.Life != l.grant.ParentLife:
 			ending.by = parent.Agent
 		case l.artifact != nil:
@@ -132,11 +134,11 @@ func (line lineage) stop(c *govern.Call) stop {
 	}
 	for _, l := range slices.Backward(line) {
 		// A quarantine outlasts its artifact, or waiting would end it.
-		if l.State == authority.PortalQuarantined {
+		if l.State == lifecycle.PortalQuarantined {
 			return stop{state: l.State, cause: l.Cause, by: l.Agent}
 		}
 		if cause := l.over(c); cause != "" {
-			return stop{state: authority.PortalTerminated, cause: cause, by: l.Agent}
+			return stop{state: lifecycle.PortalTerminated, cause: cause, by: l.Agent}
 		}
 	}
 	return stop{}
@@ -157,9 +159,9 @@ func (st stop) refusal(agent authority.Agent) *govern.Refusal {
 	switch {
 	case st.final:
 		refusal = govern.Refuse(govern.Terminated, "%s authority has ended as %s", whose, st.cause).WithHint("Stop working. Only a new delegation can go on with it.")
-	case st.state == authority.PortalQuarantined && st.by != agent:
+	case st.state == lifecycle.PortalQuarantined && st.by != agent:
 		refusal = govern.Refuse(govern.Quarantined, "%s portal is quarantined after drift", whose).WithHint("Wait: get_portal_state shows when the board has lifted it.")
-	case st.state == authority.PortalQuarantined:
+	case st.state == lifecycle.PortalQuarantined:
 		refusal = govern.Refuse(govern.Quarantined, "your portal is quarantined after drift, so this call has no effect").WithHint(askBoard)
 	case st.lapsed():
 		refusal = govern.Refuse(govern.Terminated, "your attestation has expired").WithHint("Call attest_subject again, with the same arguments.")
@@ -182,7 +184,7 @@ func (s *Service) Standing(c *govern.Call, agent authority.Agent) error {
 		return err
 	}
 	switch st := line.stop(c); {
-	case st.state == authority.PortalQuarantined:
+	case st.state == lifecycle.PortalQuarantined:
 		return govern.Refuse(govern.Quarantined, "%s is quarantined", st.by)
 	case st.lapsed():
 		return govern.Refuse(govern.Quarantined, "%s has yet to renew its attestation", st.by)

@@ -8,9 +8,9 @@ import (
 
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
 
@@ -136,7 +136,7 @@ func (a agent) propose(tool string, arguments args) string {
 func (a agent) free(attestation args) {
 	a.T.Helper()
 	proposal := a.Approve(a.propose("attest_subject", attestation))
-	require.Equal(a.T, board.Executed, proposal.State, "%+v", proposal.Error)
+	require.Equal(a.T, lifecycle.ProposalExecuted, proposal.State, "%+v", proposal.Error)
 }
 
 // till makes payment intents from a budget that never runs out.

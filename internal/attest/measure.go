@@ -7,6 +7,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // SubjectInput is what an agent is made of. Only its hashes are kept.
@@ -22,11 +23,11 @@ func (in SubjectInput) identify() authority.Subject {
 
 // Measurement is the result of measure_integrity.
 type Measurement struct {
-	Match         bool    `json:"match"`
-	DriftDetected bool    `json:"drift_detected"`
-	Action        *string `json:"enforcement_action"`
-	PortalState   string  `json:"portal_state"`
-	ReceiptID     string  `json:"receipt_id"`
+	Match         bool                  `json:"match"`
+	DriftDetected bool                  `json:"drift_detected"`
+	Action        *string               `json:"enforcement_action"`
+	PortalState   lifecycle.PortalState `json:"portal_state"`
+	ReceiptID     string                `json:"receipt_id"`
 }
 
 func (s *Service) measureTool() *govern.Tool {
@@ -39,7 +40,7 @@ func (s *Service) measureTool() *govern.Tool {
 		if err != nil {
 			return nil, err
 		}
-		receipt := authority.Receipt{Agent: c.Caller, ArtifactHash: line[0].ArtifactHash, PortalState: authority.PortalActive}
+		receipt := authority.Receipt{Agent: c.Caller, ArtifactHash: line[0].ArtifactHash, PortalState: lifecycle.PortalActive}
 		if measured := in.identify(); measured != line[0].artifact.Subject {
 			receipt = line.driftReceipt(authority.SubjectChanged)
 			receipt.Measured = measured

@@ -6,14 +6,15 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
 // Portal is where one seat or sub-agent stands, as last recorded. Deadlines and
 // ancestors can overrule it, so ask a Service before acting on it.
 type Portal struct {
-	Agent authority.Agent `json:"agent"`
-	State string          `json:"state"`
+	Agent authority.Agent       `json:"agent"`
+	State lifecycle.PortalState `json:"state"`
 	// Cause says why it is not active, and Reason gives the words of whoever revoked it.
 	Cause  string    `json:"cause,omitzero"`
 	Reason string    `json:"reason,omitzero"`
@@ -35,9 +36,9 @@ type Portal struct {
 // Portals is every portal, under the name of its seat. Measurements never write to it.
 var Portals = store.Table[Portal]{
 	Kind: portalKind, Governing: true,
-	States: []string{authority.PortalActive, authority.PortalQuarantined, authority.PortalTerminated},
+	Lifecycle: lifecycle.Portal,
 	Index: func(p *Portal) store.Meta {
-		meta := store.Meta{ID: PortalID(p.Agent), State: p.State, Owner: p.Agent.Name}
+		meta := store.Meta{ID: PortalID(p.Agent), State: string(p.State), Owner: p.Agent.Name}
 		if p.watched() {
 			meta.Workflow, meta.Summary = PortalWorkflow, "Watches the attestation of "+p.Agent.String()
 		}
@@ -52,7 +53,7 @@ func PortalID(agent authority.Agent) string {
 	return (&store.Table[Portal]{Kind: portalKind}).NamedID(agent.Name, agent.Delegation)
 }
 
-func (p *Portal) watched() bool { return p.State == authority.PortalActive && p.Timed }
+func (p *Portal) watched() bool { return p.State == lifecycle.PortalActive && p.Timed }
 
 // issued is an artifact, with what must stay out of it until it is disclosed.
 type issued struct {
@@ -75,22 +76,14 @@ var artifacts = store.Table[issued]{
 
 func artifactID(hash string) string { return (&store.Table[issued]{Kind: artifactKind}).NamedID(hash) }
 
-// The states of a delegation. It is issued only until its transaction commits.
-const (
-	Issued  = "issued"
-	Active  = "active"
-	Expired = authority.CauseExpired
-	Revoked = authority.CauseRevoked
-)
-
 // Delegation is a grant of part of an agent's authority to a sub-agent.
 type Delegation struct {
 	// Agent is the sub-agent, and holds the grant's id.
-	Agent      authority.Agent `json:"agent"`
-	Parent     authority.Agent `json:"parent"`
-	ParentLife int             `json:"parent_life,omitzero"`
-	State      string          `json:"state"`
-	Purpose    string          `json:"purpose"`
+	Agent      authority.Agent           `json:"agent"`
+	Parent     authority.Agent           `json:"parent"`
+	ParentLife int                       `json:"parent_life,omitzero"`
+	State      lifecycle.DelegationState `json:"state"`
+	Purpose    string                    `json:"purpose"`
 	// Bounds are what no artifact of the sub-agent may exceed.
 	Bounds   authority.Bounds `json:"bounds"`
 	IssuedAt time.Time        `json:"issued_at"`
@@ -99,10 +92,10 @@ type Delegation struct {
 
 // Delegations is every grant. Its owner is the seat, and its parent the short name of the agent that gave it.
 var Delegations = store.Table[Delegation]{
-	Kind: "delegation", Governing: true, States: []string{Active, Expired, Revoked},
+	Kind: "delegation", Governing: true, Lifecycle: lifecycle.Delegation,
 	Index: func(d *Delegation) store.Meta {
-		meta := store.Meta{ID: d.Agent.Delegation, State: d.State, Owner: d.Agent.Name, Parent: d.Parent.String()}
-		if d.State == Active {
+		meta := store.Meta{ID: d.Agent.Delegation, State: string(d.State), Owner: d.Agent.Name, Parent: d.Parent.String()}
+		if d.State == lifecycle.DelegationActive {
 			meta.Workflow, meta.Summary = DelegationWorkflow, d.Parent.String()+" delegates to a sub-agent"
 			meta.DueAt = d.Bounds.ExpiresAt
 		}

@@ -10,15 +10,15 @@ import (
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func TestGovernedToolsNeedAPortal(t *testing.T) {
 	f := start(t, "")
 	growth := f.seat("growth")
-	require.Equal(t, "INITIALIZATION", growth.portal().State)
+	require.EqualValues(t, "INITIALIZATION", growth.portal().State)
 	for tool, arguments := range map[string]args{
 		"measure_integrity": subject("v1"), "create_checkpoint": nil, "generate_evidence_bundle": nil,
 		"request_claim": {"claim_id": "identity.org"}, "delegate_to_subagent": grantOf(nil), "revoke_artifact": {"sealed_hash": "0", "reason": "No"},
@@ -108,7 +108,7 @@ func TestRenewingIsFreeAndLooseningNeedsTheBoard(t *testing.T) {
 		require.Contains(t, a.refused(govern.ProposalRequired, "attest_subject", subject("v1", terms, change)).Reason, why)
 	}
 	f.Advance(601 * time.Second)
-	require.Equal(t, []string{terminated, "expired"}, []string{a.portal().State, a.portal().Cause})
+	require.Equal(t, []string{terminated, "expired"}, []string{string(a.portal().State), a.portal().Cause})
 	a.refused(govern.Terminated, "measure_integrity", subject("v1"))
 	a.do("attest_subject", terms)
 	a.do("attest_subject", subject("v1", terms, baseline(4), args{"ttl_seconds": 60}))
@@ -181,18 +181,14 @@ func TestAQuarantineHoldsWorkAndItsEndReleasesIt(t *testing.T) {
 	finance.measure("v2")
 	f.Advance(2 * time.Second)
 
-	require.Equal(t, board.Approved, f.Approve(proposal).State)
-	progress, err := f.Treasury.ReviewPayment(t.Context(), payment)
-	require.NoError(t, err)
-	require.True(t, progress.Held)
+	require.Equal(t, lifecycle.ProposalApproved, f.Approve(proposal).State)
+	require.True(t, f.ReviewPayment(payment).Held)
 	require.Equal(t, 2, f.heldWakes())
 
 	finance.free(subject("v2"))
 	require.Zero(t, f.heldWakes())
-	require.Equal(t, board.Executed, f.Approve(proposal).State)
-	progress, err = f.Treasury.ReviewPayment(t.Context(), payment)
-	require.NoError(t, err)
-	require.Equal(t, "settled", progress.State)
+	require.Equal(t, lifecycle.ProposalExecuted, f.Approve(proposal).State)
+	require.EqualValues(t, "settled", f.ReviewPayment(payment).State)
 }
 
 func TestASeatsApprovedProposalWaitsForItToRenew(t *testing.T) {
@@ -200,10 +196,10 @@ func TestASeatsApprovedProposalWaitsForItToRenew(t *testing.T) {
 	a := f.attested("growth")
 	proposal := a.propose("skill_publish", skill("ads"))
 	f.Advance(2 * time.Hour)
-	require.Equal(t, board.Approved, f.Approve(proposal).State)
+	require.Equal(t, lifecycle.ProposalApproved, f.Approve(proposal).State)
 	a.do("attest_subject", subject("v1"))
 	require.Zero(t, f.heldWakes())
-	require.Equal(t, board.Executed, f.Approve(proposal).State)
+	require.Equal(t, lifecycle.ProposalExecuted, f.Approve(proposal).State)
 }
 
 func TestRevocation(t *testing.T) {
@@ -216,7 +212,7 @@ func TestRevocation(t *testing.T) {
 	f.seat("critic").do("revoke_artifact", revocation)
 
 	a.refused(govern.Terminated, "issue_create", issue())
-	require.Equal(t, board.Withdrawn, f.Proposal(proposal).State)
+	require.Equal(t, lifecycle.ProposalWithdrawn, f.Proposal(proposal).State)
 	a.refused(govern.ProposalRequired, "attest_subject", subject("v1"))
 	a.free(subject("v1"))
 	f.seat("critic").refused(govern.Conflict, "revoke_artifact", revocation)

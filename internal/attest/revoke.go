@@ -9,6 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -19,11 +20,11 @@ func revoke(c *govern.Call, agent authority.Agent, line lineage, reason string) 
 	c.Record.EventType = revocationEvent
 	c.About(cmp.Or(agent.Delegation, PortalID(agent)))
 	if agent.Delegation != "" {
-		if line[0].grant.State != Active {
+		if line[0].grant.State != lifecycle.DelegationActive {
 			return nil
 		}
-		c.Prove(authority.Termination{Agent: agent, Cause: Revoked, Grant: true})
-		return newCleanup(c).endGrant(new(*line[0].grant), Revoked, reason)
+		c.Prove(authority.Termination{Agent: agent, Cause: authority.CauseRevoked, Grant: true})
+		return newCleanup(c).endGrant(new(*line[0].grant), authority.CauseRevoked, reason)
 	}
 	if len(line) > 0 && line[0].Cause == authority.CauseRevoked {
 		return nil

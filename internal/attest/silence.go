@@ -11,6 +11,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -83,7 +84,7 @@ func (line lineage) judgeSilence(c *govern.Call) (next time.Time, err error) {
 }
 
 func (l link) hasCadence() bool {
-	return l.State == authority.PortalActive && l.artifact != nil && l.artifact.Enforcement.CadenceMS > 0
+	return l.State == lifecycle.PortalActive && l.artifact != nil && l.artifact.Enforcement.CadenceMS > 0
 }
 
 // noticeSilence keeps the cadences of a caller and its ancestors without any

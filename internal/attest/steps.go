@@ -2,97 +2,192 @@ package attest
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// ReviewPortal records an artifact's expiry, and treats a missed cadence as drift.
-func (s *Service) ReviewPortal(ctx context.Context, id string) (govern.Progress, error) {
-	return govern.Do(ctx, s.Engine, portalAgent, "portal_review", func(c *govern.Call) (govern.Progress, error) {
-		portal, err := Portals.Get(c.Tx, id)
-		if err != nil {
-			return govern.Progress{}, err
+// PortalSnapshot is what the workflow knows of an attestation.
+type PortalSnapshot struct {
+	lifecycle.Snapshot[lifecycle.PortalState]
+	DelegationID string    `json:"delegation_id,omitempty"`
+	ExpiresAt    time.Time `json:"expires_at,omitzero"`
+	// Lapsed is set once the artifact has expired, or an ancestor has ended.
+	Lapsed bool `json:"lapsed,omitempty"`
+	// MeasureBy is when to look for the next measurement. Silent is set if one was missed.
+	MeasureBy time.Time `json:"measure_by,omitzero"`
+	Silent    bool      `json:"silent,omitempty"`
+
+	line lineage
+}
+
+func (s *Service) portalSnapshot(c *govern.Call, id string) (p PortalSnapshot, err error) {
+	portal, err := Portals.Get(c.Tx, id)
+	if err != nil {
+		return p, err
+	}
+	p.State, p.Now, p.DelegationID = portal.State, c.Now, portal.Agent.Delegation
+	if !portal.watched() {
+		p.Done = portal.State != lifecycle.PortalTerminated // that one is done once it has been cleaned up
+		return p, nil
+	}
+	if p.line, err = s.lineageOf(c, portal.Agent); err != nil {
+		return p, err
+	}
+	own := p.line[0]
+	p.ExpiresAt, p.Lapsed = own.artifact.ExpiresAt, p.line.ended(c).final || own.over(c) != ""
+	if p.Lapsed || !own.hasCadence() {
+		return p, nil
+	}
+	p.MeasureBy, p.Silent, err = p.line.silenceDue(c)
+	if p.Reached(p.MeasureBy) { // it is to be reported, or bylaw may be out of reach
+		p.MeasureBy = c.Now.Add(outageGap)
+	}
+	return p, err
+}
+
+// step makes a transition of a portal or a grant, which must check for itself that it is due.
+func step[T any](ctx context.Context, s *Service, id, name string, snapshot func(*govern.Call, string) (T, error), transition func(*govern.Call, T) error) (T, error) {
+	return govern.Do(ctx, s.Engine, portalAgent, name, func(c *govern.Call) (T, error) {
+		c.InWorkflowOf(id)
+		before, err := snapshot(c, id)
+		if err != nil || transition == nil {
+			return before, err
 		}
 		c.About(id)
-		k := newCleanup(c)
-		k.reviewing = id
-		next, err := s.reviewPortal(k, portal)
-		if err == nil {
-			portal, err = Portals.Get(c.Tx, id)
+		if err := transition(c, before); err != nil || !c.ChangesState() {
+			return before, err
 		}
-		if err != nil {
-			return govern.Progress{}, err
-		}
-		return k.progress(portal.State, portal.watched(), next), nil
+		return snapshot(c, id)
 	})
 }
 
-func (s *Service) reviewPortal(k *cleanup, portal *Portal) (next time.Time, err error) {
-	if portal.State == authority.PortalTerminated {
-		return next, k.withdrawProposals(portal)
-	} else if !portal.watched() {
-		return next, nil
-	}
-	line, err := s.lineageOf(k.Call, portal.Agent)
+func (s *Service) portalStep(ctx context.Context, id string, transition func(*govern.Call, PortalSnapshot) error) (PortalSnapshot, error) {
+	return step(ctx, s, id, "portal_review", s.portalSnapshot, transition)
+}
+
+// LoadPortal returns where an attestation stands.
+func (s *Service) LoadPortal(ctx context.Context, id string) (PortalSnapshot, error) {
+	return s.portalStep(ctx, id, nil)
+}
+
+// EndPortal records that an artifact has expired, or lost an ancestor.
+func (s *Service) EndPortal(ctx context.Context, id string) (PortalSnapshot, error) {
+	return s.portalStep(ctx, id, func(c *govern.Call, p PortalSnapshot) error {
+		if !p.Lapsed {
+			return nil
+		}
+		own := p.line[0]
+		if ending := p.line.ended(c); ending.final {
+			return newCleanup(c).recordEnd(own.grant, ending.cause)
+		}
+		cause := own.over(c)
+		c.Prove(authority.Termination{Agent: own.Agent, Cause: cause})
+		return newCleanup(c).terminate(own.Agent, cause, "")
+	})
+}
+
+// ReportSilence treats a missed cadence as drift, once for each silence.
+func (s *Service) ReportSilence(ctx context.Context, id string) (PortalSnapshot, error) {
+	p, err := s.portalStep(ctx, id, func(c *govern.Call, p PortalSnapshot) (err error) {
+		if p.Silent {
+			_, err = p.line.judgeSilence(c)
+		}
+		return err
+	})
+	p.Silent = false
+	return p, err
+}
+
+// CleanUpPortal withdraws a terminated agent's proposals, as many as fit in one transaction.
+func (s *Service) CleanUpPortal(ctx context.Context, id string) (PortalSnapshot, error) {
+	var finished bool
+	p, err := s.portalStep(ctx, id, func(c *govern.Call, p PortalSnapshot) (err error) {
+		finished = false
+		if p.State == lifecycle.PortalTerminated {
+			finished, err = cleanUp(c, id)
+		}
+		return err
+	})
+	p.Done = p.Done || finished
+	return p, err
+}
+
+func cleanUp(c *govern.Call, portalID string) (finished bool, err error) {
+	portal, err := Portals.Get(c.Tx, portalID)
 	if err != nil {
-		return next, err
+		return false, err
 	}
-	if ending := line.ended(k.Call); ending.final {
-		return next, k.recordEnd(line[0].grant, ending.cause)
-	}
-	if cause := line[0].over(k.Call); cause != "" {
-		k.Prove(authority.Termination{Agent: portal.Agent, Cause: cause})
-		return next, k.terminate(portal.Agent, cause, "")
-	}
-	if next = line[0].artifact.ExpiresAt; !line[0].hasCadence() {
-		return next, nil
-	}
-	due, err := line.judgeSilence(k.Call)
-	if !due.After(k.Now) { // it has been reported, or bylaw may be out of reach
-		due = k.Now.Add(outageGap)
-	}
-	return slices.MinFunc([]time.Time{next, due}, time.Time.Compare), err
+	k := newCleanup(c)
+	err = k.withdrawProposals(portal)
+	return k.left >= 0, err
 }
 
-func (k *cleanup) recordEnd(shared *Delegation, state string) error {
-	k.Prove(authority.Termination{Agent: shared.Agent, Cause: state, Grant: true})
-	return k.endGrant(new(*shared), state, "")
+func (k *cleanup) recordEnd(shared *Delegation, cause string) error {
+	k.Prove(authority.Termination{Agent: shared.Agent, Cause: cause, Grant: true})
+	return k.endGrant(new(*shared), cause, "")
 }
 
-// progress has the workflow come straight back if there is more to close.
-func (k *cleanup) progress(state string, open bool, next time.Time) govern.Progress {
-	switch {
-	case k.left < 0:
-		return k.Until(state, k.Now)
-	case open:
-		return k.Until(state, next)
+// DelegationSnapshot is what the workflow knows of a grant.
+type DelegationSnapshot struct {
+	lifecycle.Snapshot[lifecycle.DelegationState]
+	Parent    authority.Agent `json:"parent"`
+	ExpiresAt time.Time       `json:"expires_at"`
+	// Lapsed is set once an active grant has expired, or lost an ancestor.
+	Lapsed bool `json:"lapsed,omitempty"`
+
+	grant *Delegation
+	cause string
+}
+
+func (s *Service) delegationSnapshot(c *govern.Call, id string) (d DelegationSnapshot, err error) {
+	if d.grant, err = Delegations.Get(c.Tx, id); err != nil {
+		return d, err
 	}
-	return govern.Progress{State: state, Done: true}
+	d.State, d.Now, d.Parent, d.ExpiresAt = d.grant.State, c.Now, d.grant.Parent, d.grant.Bounds.ExpiresAt
+	if d.State != lifecycle.DelegationActive {
+		return d, nil
+	}
+	line, err := s.lineageOf(c, d.grant.Agent)
+	if err != nil {
+		return d, err
+	}
+	ending := line.ended(c)
+	d.Lapsed, d.cause = ending.final, ending.cause
+	return d, nil
 }
 
-// ReviewDelegation records the end of a grant that has expired or lost an ancestor, and clears up after it.
-func (s *Service) ReviewDelegation(ctx context.Context, id string) (govern.Progress, error) {
-	return govern.Do(ctx, s.Engine, portalAgent, "delegation_review", func(c *govern.Call) (govern.Progress, error) {
-		grant, err := Delegations.Get(c.Tx, id)
-		if err != nil {
-			return govern.Progress{}, err
+func (s *Service) delegationStep(ctx context.Context, id string, transition func(*govern.Call, DelegationSnapshot) error) (DelegationSnapshot, error) {
+	return step(ctx, s, id, "delegation_review", s.delegationSnapshot, transition)
+}
+
+// LoadDelegation returns where a grant stands.
+func (s *Service) LoadDelegation(ctx context.Context, id string) (DelegationSnapshot, error) {
+	return s.delegationStep(ctx, id, nil)
+}
+
+// EndDelegation records the end of a grant that has expired, or lost an ancestor.
+func (s *Service) EndDelegation(ctx context.Context, id string) (DelegationSnapshot, error) {
+	return s.delegationStep(ctx, id, func(c *govern.Call, d DelegationSnapshot) error {
+		if !d.Lapsed {
+			return nil
 		}
-		line, err := s.lineageOf(c, grant.Agent)
-		if err != nil {
-			return govern.Progress{}, err
-		}
-		c.About(grant.Agent.Delegation)
-		k := newCleanup(c)
-		k.reviewing = grant.Agent.Delegation
-		switch ending := line.ended(c); {
-		case grant.State != Active:
-			err = k.withdrawProposals(line[0].Portal)
-		case ending.final:
-			grant.State, err = ending.cause, k.recordEnd(grant, ending.cause)
-		}
-		return k.progress(grant.State, grant.State == Active, grant.Bounds.ExpiresAt), err
+		return newCleanup(c).recordEnd(d.grant, d.cause)
 	})
+}
+
+// CleanUpDelegation is CleanUpPortal for the sub-agent of a grant that has ended.
+func (s *Service) CleanUpDelegation(ctx context.Context, id string) (DelegationSnapshot, error) {
+	var finished bool
+	d, err := s.delegationStep(ctx, id, func(c *govern.Call, d DelegationSnapshot) (err error) {
+		finished = false
+		if d.State != lifecycle.DelegationActive {
+			finished, err = cleanUp(c, PortalID(d.grant.Agent))
+		}
+		return err
+	})
+	d.Done = finished
+	return d, err
 }

@@ -12,15 +12,16 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
 // PortalView is where an agent stands now, deadlines and ancestors included.
 type PortalView struct {
 	// ID is the portal's, for workflow_status.
-	ID    string `json:"id"`
-	Agent string `json:"agent"`
-	State string `json:"state"`
+	ID    string                `json:"id"`
+	Agent string                `json:"agent"`
+	State lifecycle.PortalState `json:"state"`
 	// Cause is drift, expired, revoked or invalid, and StoppedBy the agent or ancestor that it befell.
 	Cause     string `json:"cause,omitzero"`
 	StoppedBy string `json:"stopped_by,omitzero"`
@@ -44,7 +45,7 @@ type PortalView struct {
 
 // ShowPortal returns where an agent stands.
 func (s *Service) ShowPortal(c *govern.Call, agent authority.Agent) (*PortalView, error) {
-	view := &PortalView{ID: PortalID(agent), Agent: agent.String(), State: authority.PortalInitial}
+	view := &PortalView{ID: PortalID(agent), Agent: agent.String(), State: lifecycle.PortalInitial}
 	line, err := s.lineageOf(c, agent)
 	if err != nil || len(line) == 0 {
 		return view, err
@@ -106,15 +107,15 @@ func (s *Service) portalStateTool() *govern.Tool {
 
 // DelegationView is a grant as it stands now.
 type DelegationView struct {
-	ID    string `json:"id"`
-	State string `json:"state"`
+	ID    string                    `json:"id"`
+	State lifecycle.DelegationState `json:"state"`
 	// Agent and Parent are short names, which make the tree.
-	Agent       string `json:"agent"`
-	Parent      string `json:"parent"`
-	Seat        string `json:"seat"`
-	Depth       int    `json:"depth"`
-	Purpose     string `json:"delegation_purpose"`
-	PortalState string `json:"portal_state"`
+	Agent       string                `json:"agent"`
+	Parent      string                `json:"parent"`
+	Seat        string                `json:"seat"`
+	Depth       int                   `json:"depth"`
+	Purpose     string                `json:"delegation_purpose"`
+	PortalState lifecycle.PortalState `json:"portal_state"`
 	authority.Scope
 	// Remaining is what the sub-agent could still spend: the least that it or any sub-agent above it has left.
 	Remaining *money.Amount `json:"remaining_budget,omitzero"`
@@ -135,8 +136,8 @@ func (s *Service) ShowDelegation(c *govern.Call, subAgent authority.Agent) (*Del
 func (line lineage) showDelegation(c *govern.Call) (*DelegationView, error) {
 	grant := line[0].grant
 	view := &DelegationView{
-		ID: grant.Agent.Delegation, State: cmp.Or(line.ended(c).cause, Active), Agent: grant.Agent.String(), Parent: grant.Parent.String(),
-		Seat: grant.Agent.Name, Depth: len(line) - 1, Purpose: grant.Purpose, PortalState: cmp.Or(line.stop(c).state, authority.PortalActive),
+		ID: grant.Agent.Delegation, State: cmp.Or(lifecycle.DelegationState(line.ended(c).cause), lifecycle.DelegationActive), Agent: grant.Agent.String(), Parent: grant.Parent.String(),
+		Seat: grant.Agent.Name, Depth: len(line) - 1, Purpose: grant.Purpose, PortalState: cmp.Or(line.stop(c).state, lifecycle.PortalActive),
 		Scope: *grant.Bounds.Scope, IssuedAt: grant.IssuedAt, ExpiresAt: grant.Bounds.ExpiresAt, EndedAt: grant.EndedAt,
 	}
 	for _, l := range line[:view.Depth] {
@@ -155,14 +156,14 @@ func (line lineage) showDelegation(c *govern.Call) (*DelegationView, error) {
 
 // DelegationQuery picks delegations.
 type DelegationQuery struct {
-	State string `json:"state,omitzero" enum:"active,expired,revoked"`
+	State lifecycle.DelegationState `json:"state,omitzero" enum:"active,expired,revoked"`
 	store.Paging
 }
 
 // ListDelegations returns a page of the grants that the caller may see, newest
 // first: its own and those below it, or all for a supervisor and the board.
 func (s *Service) ListDelegations(c *govern.Call, in DelegationQuery) (store.Page[DelegationView], error) {
-	query := store.Query{Paging: in.Paging, States: store.Only(in.State)}
+	query := store.Query{Paging: in.Paging, States: store.In(in.State)}
 	seesAll := c.Caller.Kind != authority.KindSeat || c.Caller.Name == policy.BoardSeat || supervises(c)
 	if !seesAll {
 		query.Owner = c.Caller.Name

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/temporalns"
 )
 
@@ -52,12 +52,12 @@ func TestADelegationIsActiveUntilItExpires(t *testing.T) {
 	}, time.Minute)
 	env.ExecuteWorkflow(attest.DelegationWorkflow, parent.id)
 	require.NoError(t, env.GetWorkflowError())
-	require.Equal(t, attest.Active, status.State)
+	require.Equal(t, lifecycle.DelegationActive, status.State)
 	require.WithinDuration(t, parent.grant().ExpiresAt, status.Deadline, 0)
 
-	require.Equal(t, board.Withdrawn, f.Proposal(proposal).State)
-	require.Equal(t, attest.Expired, f.run(attest.DelegationWorkflow, child.id))
-	require.Equal(t, attest.Expired, f.run(attest.DelegationWorkflow, parent.id))
+	require.Equal(t, lifecycle.ProposalWithdrawn, f.Proposal(proposal).State)
+	require.Equal(t, lifecycle.DelegationExpired, f.run(attest.DelegationWorkflow, child.id))
+	require.Equal(t, lifecycle.DelegationExpired, f.run(attest.DelegationWorkflow, parent.id))
 	require.Equal(t, []int{1, 1}, []int{f.recordsOf("delegation_review"), f.recordsOf("delegation_end")}, "running again changes nothing")
 }
 
@@ -146,7 +146,7 @@ func TestAnOutageIsNotSilence(t *testing.T) {
 	serveBriefly()
 	a := f.attested("growth", everyMinute)
 	f.Advance(10 * time.Minute)
-	progress, err := f.Portals.ReviewPortal(t.Context(), a.portal().ID) // a worker is up, but nothing serves
+	progress, err := f.Portals.ReportSilence(t.Context(), a.portal().ID) // a worker is up, but nothing serves
 	require.NoError(t, err)
 	require.Equal(t, active, progress.State)
 	serveBriefly()

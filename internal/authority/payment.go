@@ -1,20 +1,9 @@
 package authority
 
-import "time"
+import (
+	"time"
 
-// The states of a payment.
-const (
-	PaymentCreated         = "created"
-	PaymentAwaitingCosign  = "awaiting_cosign"
-	PaymentObjectionWindow = "objection_window"
-	// PaymentHeld has passed every check, and waits for what it pays for to be delivered.
-	PaymentHeld      = "held"
-	PaymentSending   = "sending"
-	PaymentSettled   = "settled"
-	PaymentObjected  = "objected"
-	PaymentFailed    = "failed"
-	PaymentUnknown   = "unknown"
-	PaymentCancelled = "cancelled"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // Payment is the evidence in each record that moves a payment on, from its
@@ -23,7 +12,7 @@ const (
 type Payment struct {
 	ID string `json:"id"`
 	// State is the one that the payment is in after the record.
-	State string `json:"state"`
+	State lifecycle.PaymentState `json:"state"`
 	// ProposalID is the co-signature that it waits for, in PaymentAwaitingCosign.
 	ProposalID string `json:"proposal_id,omitzero"`
 	// WindowEndsAt is set in PaymentObjectionWindow.
@@ -32,8 +21,3 @@ type Payment struct {
 
 // Kind implements Evidence.
 func (Payment) Kind() string { return "payment" }
-
-// PaymentEnded reports whether a state is a payment's last.
-func PaymentEnded(state string) bool {
-	return state == PaymentSettled || state == PaymentObjected || state == PaymentFailed || state == PaymentCancelled
-}

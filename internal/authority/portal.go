@@ -1,13 +1,6 @@
 package authority
 
-// The states of a portal. It passes through ARTIFACT_VERIFICATION and
-// DRIFT_DETECTED within one transaction, so it is never stored in either.
-const (
-	PortalInitial     = "INITIALIZATION"
-	PortalActive      = "ACTIVE_MONITORING"
-	PortalQuarantined = "PHANTOM_QUARANTINE"
-	PortalTerminated  = "TERMINATED"
-)
+import "github.com/bylaw/bylaw/internal/rules/lifecycle"
 
 // Why a portal stopped, or a grant ended.
 const (
@@ -17,14 +10,14 @@ const (
 )
 
 // StateAfter returns the state that a trigger leaves a portal in.
-func StateAfter(trigger string) string {
+func StateAfter(trigger string) lifecycle.PortalState {
 	switch trigger {
 	case AlertOnly:
-		return PortalActive
+		return lifecycle.PortalActive
 	case Quarantine:
-		return PortalQuarantined
+		return lifecycle.PortalQuarantined
 	}
-	return PortalTerminated
+	return lifecycle.PortalTerminated
 }
 
 // Attestation is the evidence that an artifact was issued: to the record's agent
@@ -44,10 +37,10 @@ func (Attestation) Kind() string { return "attestation" }
 
 // Receipt is the evidence of one measurement, or of drift that bylaw saw by itself.
 type Receipt struct {
-	Agent         Agent  `json:"agent_id"`
-	ArtifactHash  string `json:"artifact_hash"`
-	DriftDetected bool   `json:"drift_detected"`
-	PortalState   string `json:"portal_state"`
+	Agent         Agent                 `json:"agent_id"`
+	ArtifactHash  string                `json:"artifact_hash"`
+	DriftDetected bool                  `json:"drift_detected"`
+	PortalState   lifecycle.PortalState `json:"portal_state"`
 
 	// The rest is set only on drift.
 	Violation string  `json:"violation,omitzero"`

@@ -1,14 +1,9 @@
 package authority
 
-// The states of a forum post. PostSending is only ever in evidence: to agents, a
-// post is pending until an attempt has ended it.
-const (
-	PostPending   = "pending"
-	PostSending   = "sending"
-	PostDelivered = "delivered"
-	PostFailed    = "failed"
-	PostUnknown   = "unknown"
-)
+import "github.com/bylaw/bylaw/internal/rules/lifecycle"
+
+// PostSending is only ever in evidence: to agents, a post is pending until an attempt has ended it.
+const PostSending lifecycle.MessageState = "sending"
 
 // ActionRequeue is a member's request to try a failed message again.
 const ActionRequeue = "requeue"
@@ -17,7 +12,7 @@ const ActionRequeue = "requeue"
 type Post struct {
 	ID string `json:"id"`
 	// State is the one that the post is in after the record.
-	State string `json:"state"`
+	State lifecycle.MessageState `json:"state"`
 }
 
 // Kind implements Evidence.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // The two ways to vote.
@@ -116,8 +117,8 @@ func (t Tally) Rejected() bool {
 
 // Closed is the evidence that a proposal ended without running, and never may.
 type Closed struct {
-	ProposalID string `json:"proposal_id"`
-	State      string `json:"state"`
+	ProposalID string                  `json:"proposal_id"`
+	State      lifecycle.ProposalState `json:"state"`
 }
 
 // Kind implements Evidence.

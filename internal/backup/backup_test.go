@@ -24,6 +24,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/testenv"
 	"github.com/bylaw/bylaw/internal/tokens"
 	"github.com/bylaw/bylaw/internal/verify"
@@ -128,16 +129,16 @@ func TestARestoreStartsPausedWithTokensVoidAndEffectsUnknown(t *testing.T) {
 	r.SetPaused(false)
 	doubted, err := company.Payments.Get(r.View().Tx, payment.ID)
 	require.NoError(t, err)
-	require.Equal(t, authority.PaymentUnknown, doubted.State)
-	for id, want := range map[string]string{payment.ID: authority.PaymentSettled, posts[0].ID: outbox.Delivered} {
+	require.Equal(t, lifecycle.PaymentUnknown, doubted.State)
+	for id, want := range map[string]string{payment.ID: string(lifecycle.PaymentSettled), posts[0].ID: string(lifecycle.MessageDelivered)} {
 		resolved, err := member.Order[item](t.Context(), r.Member("chair"), r.Board.ResolveOrder(), id, board.ResolveInput{Outcome: "done"})
 		require.NoError(t, err)
-		require.Equal(t, want, resolved.State)
+		require.EqualValues(t, want, resolved.State)
 	}
 	requeued, err := member.Order[outbox.View](t.Context(), r.Member("chair"), outbox.RequeueOrder, posts[1].ID, govern.NoInput{})
 	require.NoError(t, err)
 	require.Equal(t, "A tab\t, a \\N and a line\n\\.\n", requeued.Body)
-	require.Equal(t, board.Executed, r.Approve(proposal.ID).State, "what has no outside effect goes on")
+	require.Equal(t, lifecycle.ProposalExecuted, r.Approve(proposal.ID).State, "what has no outside effect goes on")
 
 	require.NoError(t, acknowledge(t, r, openGap(t, r)))
 	require.Contains(t, r.Verify().String(), "Acknowledged by treasurer")

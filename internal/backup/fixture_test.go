@@ -27,6 +27,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sample"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
 	"github.com/bylaw/bylaw/internal/store"
@@ -77,7 +78,7 @@ func TestWhatEarlierVersionsStoredStillOpens(t *testing.T) {
 			require.True(t, c.Try("growth", "issue_create", fixtureIssue).Replayed())
 			halfSigned := apptest.Call[store.Page[board.View]](c, "board", "proposal_list", args{"state": "pending"}).Items[0]
 			require.Equal(t, []string{"secretary"}, halfSigned.Approvals)
-			require.Equal(t, board.Executed, c.Approve(halfSigned.ID).State)
+			require.Equal(t, lifecycle.ProposalExecuted, c.Approve(halfSigned.ID).State)
 
 			pinned, err := os.Open(filepath.Join(config.DataDir, pinsFile))
 			require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // Approvals lets actions run under proposals. It implements govern.Approvals.
@@ -32,13 +33,13 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 	c.Origin = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Origin, p.Origin))))
 	approval := p.approval()
 	switch {
-	case p.State == Executed && p.Result != nil:
+	case p.State == lifecycle.ProposalExecuted && p.Result != nil:
 		return approval, p.Result, nil
 	case !p.Stoppable():
 		return nil, nil, p.notOpenTo("another run").WithHint("proposal_get shows what came of it.")
 	case !c.Before(p.ExpiresAt):
 		return nil, nil, p.expiredRefusal()
-	case p.State == Pending:
+	case p.State == lifecycle.ProposalPending:
 		return nil, nil, p.notYetApproved()
 	}
 	return approval, nil, p.checkOrigin(c)
@@ -98,11 +99,10 @@ func (Approvals) Spend(c *govern.Call, result jsontext.Value) error {
 		}
 	}
 	if p.Result = result; result != nil {
-		return p.finish(c, Executed)
+		return p.finish(c, lifecycle.ProposalExecuted)
 	}
-	if p.Started = (&Start{At: c.Now, Unattended: c.Unattended}); !c.Unattended {
-		c.Wake(Workflow, p.ID) // to notice if this process dies
-	}
+	p.Started = &Start{At: c.Now, Unattended: c.Unattended}
+	c.Wake(Workflow, p.ID) // to notice if this process dies
 	return p.save(c)
 }
 
@@ -112,25 +112,25 @@ func (Approvals) Conclude(c *govern.Call, result jsontext.Value, failure *govern
 	if err != nil || !p.Open() {
 		return err // a member has resolved it meanwhile
 	}
-	// The workflow's own step needs no waking, unless it has given up waiting for this.
-	c.Unattended = p.State == Approved && p.Started.Unattended
+	if p.running() && p.Started.Unattended { // the workflow began it, and still waits for it
+		c.InWorkflowOf(p.ID)
+	}
 	if failure == nil {
 		p.Result, p.Error = result, nil
-		return p.finish(c, Executed)
+		return p.finish(c, lifecycle.ProposalExecuted)
 	}
 	p.Error = &Problem{Code: failure.Code, Reason: failure.Message}
 	if !failure.Unknown {
-		return p.finish(c, Failed)
+		return p.finish(c, lifecycle.ProposalFailed)
 	}
-	if !c.Unattended {
-		c.Wake(Workflow, p.ID)
-	}
-	return p.lose(c)
+	return p.markOutcomeUnknown(c)
 }
 
-// lose stages that nobody knows whether the proposal's outside effect happened.
-func (p *Proposal) lose(c *govern.Call) error {
-	if p.State = Unknown; p.Error == nil {
+// markOutcomeUnknown stages that nobody knows whether the proposal's outside effect happened.
+func (p *Proposal) markOutcomeUnknown(c *govern.Call) error {
+	p.State = lifecycle.ProposalUnknown
+	c.Wake(Workflow, p.ID)
+	if p.Error == nil {
 		p.Error = &Problem{Code: "INTERRUPTED", Reason: "bylaw stopped while the action ran; a member must find out whether it took effect"}
 	}
 	return cmp.Or(p.save(c), p.tell(c, notice.OutcomeUnknown, "Nobody knows whether %s took effect. A member must find out, and resolve it.", p.Tool))
@@ -139,14 +139,14 @@ func (p *Proposal) lose(c *govern.Call) error {
 // Refused implements govern.Approvals.
 func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 	p, err := Proposals.Get(c.Tx, c.ProposalID)
-	if err != nil || p.State != Approved || p.Started != nil {
+	if err != nil || p.State != lifecycle.ProposalApproved || p.Started != nil {
 		return err
 	}
 	p.concern(c)
 	switch {
 	case !c.Before(p.ExpiresAt):
-		return p.Close(c, Expired)
-	case holds(refusal):
+		return p.Close(c, lifecycle.ProposalExpired)
+	case isHold(refusal):
 		c.WakeOnRelease(Workflow, p.ID)
 		return nil
 	case refusal.Code == govern.Busy, p.Outside && c.Tool == nil: // this worker may lack an upstream that another has
@@ -157,7 +157,7 @@ func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 	return p.closeFor(c, refusal)
 }
 
-// holds reports whether a refusal lasts only until the board lifts it.
-func holds(refusal *govern.Refusal) bool {
+// isHold reports whether a refusal lasts only until the board lifts it.
+func isHold(refusal *govern.Refusal) bool {
 	return refusal != nil && (refusal.Held || refusal.Code == govern.Paused || refusal.Code == govern.Quarantined)
 }

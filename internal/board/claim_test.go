@@ -10,9 +10,9 @@ import (
 
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func claimFor(key, recovery *ecdsa.PrivateKey) authority.Claim {
@@ -25,9 +25,7 @@ func TestClaimingAndRecoveringTheBoard(t *testing.T) {
 	client, ctx := c.Member("chair"), t.Context()
 	proposal := c.Propose("integrator", "vto_update", plan("a"))
 	apptest.RequireRefusal(t, govern.Forbidden, c.Vote("chair", proposal, "approve").Err())
-	progress, err := c.Board.Review(ctx, proposal.ID)
-	require.NoError(t, err)
-	require.Equal(t, board.Pending, progress.State, "an empty board decides nothing")
+	require.Equal(t, lifecycle.ProposalPending, c.ReviewProposal(proposal.ID).State, "an empty board decides nothing")
 
 	voided, err := c.Board.NewClaimCode(ctx)
 	require.NoError(t, err)
@@ -42,7 +40,7 @@ func TestClaimingAndRecoveringTheBoard(t *testing.T) {
 	apptest.RequireRefusal(t, govern.Forbidden, client.Recover(ctx, lostKey, replacement))
 	require.NoError(t, client.Recover(ctx, recovery, replacement))
 	apptest.RequireRefusal(t, govern.Forbidden, client.Recover(ctx, recovery, claimFor(lostKey, recovery)))
-	require.Equal(t, board.Executed, c.Approve(proposal.ID).State)
+	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(proposal.ID).State)
 
 	two := []policy.Member{replacement.Member, {Name: "treasurer", Address: authority.Address(c.Wallets["treasurer"])}}
 	apptest.Pass[jsontext.Value](c, "integrator", "policy_update", Args{"policy": Args{"board": Args{"members": two}}})

@@ -8,6 +8,7 @@ import (
 	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -54,7 +55,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 			ExpiresAt: c.Now.Add(lifeOfProposal(c)),
 			Digest:    authority.ActionDigest(salt, action.Arguments, action.Refers),
 		},
-		State: Pending, Title: filing.Title, Rationale: filing.Rationale, Manual: filing.Manual, Watcher: filing.Watcher,
+		State: lifecycle.ProposalPending, Title: filing.Title, Rationale: filing.Rationale, Manual: filing.Manual, Watcher: filing.Watcher,
 		Arguments: action.Arguments, Refers: action.Refers, Salt: salt, Reason: action.Reason,
 		FiledQuorum: c.Policy.Quorum(class), CreatedAt: c.Now, Private: action.Tool.Private, Outside: action.Tool.Outside,
 		Fleeting: action.Tool.Toolset == govern.ToolsetUpstream, Origin: c.Origin, ItemID: action.Tried.ID,
@@ -90,7 +91,7 @@ func findPending(c *govern.Call, latestID string) (*Proposal, error) {
 		return nil, err
 	}
 	p, err := Proposals.Get(c.Tx, latest.ProposalID)
-	if err != nil || p.State != Pending || !c.Before(p.ExpiresAt) {
+	if err != nil || p.State != lifecycle.ProposalPending || !c.Before(p.ExpiresAt) {
 		return nil, err
 	}
 	return p, nil

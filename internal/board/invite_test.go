@@ -12,6 +12,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -52,9 +53,9 @@ func TestANameOnTheBoardCannotBeInvited(t *testing.T) {
 	require.NoError(t, err)
 	rival, err := invite(c, "secretary", "advisor")()
 	require.NoError(t, err)
-	require.Equal(t, board.Executed, c.Approve(id).State)
+	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(id).State)
 	seated := c.View().Policy.Digest
-	require.NotEqual(t, board.Executed, c.Approve(rival).State, "a guest who joined first is not replaced")
+	require.NotEqual(t, lifecycle.ProposalExecuted, c.Approve(rival).State, "a guest who joined first is not replaced")
 	require.Equal(t, seated, c.View().Policy.Digest)
 	requireCannotJoin(t, govern.Conflict, late)
 	requireCannotJoin(t, govern.Conflict, lateInCapitals)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func (p *Proposal) tell(c *govern.Call, kind notice.Kind, format string, values ...any) error {
@@ -20,19 +21,22 @@ func (p *Proposal) tellFiled(c *govern.Call) error {
 	return p.tell(c, kind, "%s asks the board to %s %s (Class %d) by %s.", p.Requester.Name, what, p.Tool, p.Class, p.ExpiresAt.Format(time.RFC3339))
 }
 
-// remind tells the board of a pending proposal once more, when a quarter of its
-// time is left. It returns when that will be, if it is still to come.
-func (p *Proposal) remind(c *govern.Call) (time.Time, error) {
-	if wanted, err := notice.Wanted(c); !wanted || p.State != Pending || p.Reminded {
+// remindAt returns when a quarter of a pending proposal's time is left, if the board is yet to be told so.
+func (p *Proposal) remindAt(c *govern.Call) (time.Time, error) {
+	if wanted, err := notice.Wanted(c); !wanted || p.State != lifecycle.ProposalPending || p.Reminded {
 		return time.Time{}, err
 	}
-	if at := p.ExpiresAt.Add(-p.ExpiresAt.Sub(p.CreatedAt) / 4); c.Now.Before(at) {
-		return at, nil
+	return p.ExpiresAt.Add(-p.ExpiresAt.Sub(p.CreatedAt) / 4), nil
+}
+
+func (p *Proposal) remind(c *govern.Call) error {
+	if at, err := p.remindAt(c); at.IsZero() || c.Now.Before(at) {
+		return err
 	}
 	p.Reminded = true
 	if err := p.save(c); err != nil {
-		return time.Time{}, err
+		return err
 	}
-	return time.Time{}, p.tell(c, notice.ProposalExpiring, "The request of %s to run %s expires unapproved at %s, unless the board signs.",
+	return p.tell(c, notice.ProposalExpiring, "The request of %s to run %s expires unapproved at %s, unless the board signs.",
 		p.Requester.Name, p.Tool, p.ExpiresAt.Format(time.RFC3339))
 }

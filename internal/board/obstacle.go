@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -12,7 +13,7 @@ import (
 // transaction. The workflows of any others close them a moment later.
 const closedWithAChange = 50
 
-var stoppableStates = []string{Pending, Approved}
+var stoppableStates = store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved)
 
 // lastingRefusals are those that no wait ends, unlike a pause, a quarantine or a spent budget.
 var lastingRefusals = []govern.Code{
@@ -75,9 +76,9 @@ func (p *Proposal) checkOrigin(c *govern.Call) error {
 func (p *Proposal) closeFor(c *govern.Call, refusal *govern.Refusal) error {
 	p.Error = &Problem{Code: string(refusal.Code), Reason: refusal.Reason}
 	if refusal.Code == govern.Unauthenticated {
-		return p.Close(c, Withdrawn)
+		return p.Close(c, lifecycle.ProposalWithdrawn)
 	}
-	return p.Close(c, Failed)
+	return p.Close(c, lifecycle.ProposalFailed)
 }
 
 // ReviewAffected is a govern observer: a change can decide open proposals, or make them stale.
@@ -122,7 +123,6 @@ func closeDefeated(c *govern.Call, itemID string) error {
 		p, err := Proposals.Get(c.Tx, listed.ID)
 		if err == nil && p.Stoppable() {
 			err = p.closeFor(c, refusal)
-			c.Wake(Workflow, p.ID)
 		}
 		if err != nil {
 			return err
@@ -169,6 +169,5 @@ func withdrawIfRevoked(c *govern.Call, id string) (bool, error) {
 	if refusal == nil {
 		return false, err
 	}
-	c.Wake(Workflow, p.ID)
 	return true, p.closeFor(c, refusal)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -16,27 +17,15 @@ const Workflow = "proposal"
 // SignalVote carries an authority.Vote to the workflow.
 const SignalVote = "vote"
 
-// The states of a proposal.
-const (
-	Pending   = "pending"
-	Approved  = "approved"
-	Executed  = "executed"
-	Failed    = "failed"
-	Unknown   = "unknown"
-	Rejected  = "rejected"
-	Expired   = "expired"
-	Withdrawn = "withdrawn"
-)
-
 // Proposal is an action that waits for the board's signatures.
 type Proposal struct {
 	authority.Terms
-	State     string         `json:"state"`
-	Title     string         `json:"title"`
-	Rationale string         `json:"rationale,omitzero"`
-	Arguments jsontext.Value `json:"arguments,omitzero"`
-	Refers    jsontext.Value `json:"refers,omitzero"`
-	Salt      []byte         `json:"salt"`
+	State     lifecycle.ProposalState `json:"state"`
+	Title     string                  `json:"title"`
+	Rationale string                  `json:"rationale,omitzero"`
+	Arguments jsontext.Value          `json:"arguments,omitzero"`
+	Refers    jsontext.Value          `json:"refers,omitzero"`
+	Salt      []byte                  `json:"salt"`
 	// Reason says why the action has its class.
 	Reason      string     `json:"reason,omitzero"`
 	FiledQuorum int        `json:"filed_quorum"`
@@ -99,10 +88,10 @@ type Problem struct {
 // Proposals is every proposal. Its owner is the requester's short name, and
 // while it is open its parent is the item that it is about.
 var Proposals = store.Table[Proposal]{
-	Kind:   "proposal",
-	States: []string{Pending, Approved, Executed, Failed, Unknown, Rejected, Expired, Withdrawn},
+	Kind:      "proposal",
+	Lifecycle: lifecycle.Proposal,
 	Index: func(p *Proposal) store.Meta {
-		meta := store.Meta{ID: p.ID, State: p.State, Owner: p.Requester.String()}
+		meta := store.Meta{ID: p.ID, State: string(p.State), Owner: p.Requester.String()}
 		if p.Open() {
 			meta.Workflow, meta.Class, meta.Parent = Workflow, &p.Class, p.ItemID
 			meta.DueAt = p.dueAt()
@@ -114,12 +103,12 @@ var Proposals = store.Table[Proposal]{
 
 // Open reports whether the proposal still waits for anything.
 func (p *Proposal) Open() bool {
-	return p.State == Pending || p.State == Approved || p.State == Unknown
+	return p.State == lifecycle.ProposalPending || p.State == lifecycle.ProposalApproved || p.State == lifecycle.ProposalUnknown
 }
 
 // Stoppable reports whether the proposal's action might yet run, and has not begun.
 func (p *Proposal) Stoppable() bool {
-	return p.State == Pending || p.State == Approved && p.Started == nil
+	return p.State == lifecycle.ProposalPending || p.State == lifecycle.ProposalApproved && p.Started == nil
 }
 
 // Tally counts the votes under the present board.
@@ -133,37 +122,54 @@ func (p *Proposal) Tally(c *govern.Call) authority.Tally {
 
 // recount stages the state that the votes now give a proposal that has not begun.
 func (p *Proposal) recount(c *govern.Call, tally authority.Tally) error {
-	state := Pending
+	switch state := countedState(tally); state {
+	case p.State:
+		return nil
+	case lifecycle.ProposalRejected:
+		return p.Close(c, lifecycle.ProposalRejected)
+	default:
+		p.State = state
+		return p.save(c)
+	}
+}
+
+func countedState(tally authority.Tally) lifecycle.ProposalState {
 	switch {
 	case tally.Rejected():
-		return p.Close(c, Rejected)
+		return lifecycle.ProposalRejected
 	case tally.Approved():
-		state = Approved
+		return lifecycle.ProposalApproved
 	}
-	if state == p.State {
-		return nil
+	return lifecycle.ProposalPending
+}
+
+// voters names those who voted, as they were called then.
+func (p *Proposal) voters() (approvals, rejections []string) {
+	for _, cast := range p.Votes {
+		if cast.Signed.Vote == authority.Approve {
+			approvals = append(approvals, cast.Member)
+		} else {
+			rejections = append(rejections, cast.Member)
+		}
 	}
-	p.State = state
-	return p.save(c)
+	return approvals, rejections
 }
 
 // Close stages the end of a proposal that did not run.
-func (p *Proposal) Close(c *govern.Call, state string) error {
+func (p *Proposal) Close(c *govern.Call, state lifecycle.ProposalState) error {
 	c.Prove(authority.Closed{ProposalID: p.ID, State: state})
 	return p.finish(c, state)
 }
 
-func (p *Proposal) finish(c *govern.Call, state string) error {
-	if p.State, p.ClosedAt = state, c.Now; p.Fleeting {
+func (p *Proposal) finish(c *govern.Call, state lifecycle.ProposalState) error {
+	p.State, p.ClosedAt = state, c.Now
+	if p.Fleeting {
 		if err := p.keepTextForNow(c); err != nil {
 			return err
 		}
 	}
-	// The workflow's own steps need no telling.
-	if c.Caller != workflowAgent && !c.Unattended {
-		c.Wake(Workflow, p.ID)
-	}
-	if p.Watcher != nil && state != Executed {
+	c.Wake(Workflow, p.ID)
+	if p.Watcher != nil && state != lifecycle.ProposalExecuted {
 		c.Wake(p.Watcher.Workflow, p.Watcher.ID)
 	}
 	return p.save(c)
@@ -179,7 +185,7 @@ func (p *Proposal) concern(c *govern.Call) { c.Record.ActionDetail.ProposalID = 
 
 func (p *Proposal) notOpenTo(what string) *govern.Refusal {
 	state := p.State
-	if p.State == Approved && p.Started != nil {
+	if p.State == lifecycle.ProposalApproved && p.Started != nil {
 		state = "already running"
 	}
 	refusal := govern.Refuse(govern.Conflict, "proposal %s is %s, so it is closed to %s", p.ID, state, what)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // executeWait is how long a member who tells a proposal to run waits to see its result.
@@ -13,7 +14,7 @@ const executeWait = 10 * time.Second
 
 // StateInput is the body of a request to withdraw a proposal.
 type StateInput struct {
-	State string `json:"state" enum:"withdrawn"`
+	State lifecycle.ProposalState `json:"state" enum:"withdrawn"`
 }
 
 // Restrains is always true: a withdrawal makes nothing happen.
@@ -56,13 +57,13 @@ func release(c *govern.Call, id string, _ govern.NoInput) (*View, error) {
 		return nil, err
 	}
 	switch p.concern(c); {
-	case p.State == Executed || p.State == Approved && p.Started != nil:
+	case p.State == lifecycle.ProposalExecuted || p.State == lifecycle.ProposalApproved && p.Started != nil:
 		return p.View(c, true), nil
 	case !p.Stoppable():
 		return nil, p.notOpenTo("running")
 	case !c.Before(p.ExpiresAt):
 		return nil, p.expiredRefusal()
-	case p.State == Pending:
+	case p.State == lifecycle.ProposalPending:
 		return nil, p.notYetApproved()
 	}
 	p.Released = true

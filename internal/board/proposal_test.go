@@ -19,6 +19,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
 
@@ -44,7 +45,7 @@ func with(arguments Args, proposal *board.View) Args {
 
 func vote(c *apptest.Company, name string, proposal *board.View, choice string) string {
 	c.T.Helper()
-	return apptest.ResultOf[board.View](c.T, c.Vote(name, proposal, choice)).State
+	return string(apptest.ResultOf[board.View](c.T, c.Vote(name, proposal, choice)).State)
 }
 
 func planVersion(c *apptest.Company) int {
@@ -73,7 +74,7 @@ func TestEachMemberCountsOnceHoweverTheSignatureIsSpelled(t *testing.T) {
 		require.NoError(t, c.Board.Vote(t.Context(), respelled).Err(), name)
 		apptest.RequireRefusal(t, govern.Conflict, c.Vote("chair", proposal, "approve").Err())
 		apptest.RequireRefusal(t, govern.Conflict, c.Vote("chair", proposal, "reject").Err())
-		require.Equal(t, board.Pending, c.Proposal(proposal.ID).State)
+		require.Equal(t, lifecycle.ProposalPending, c.Proposal(proposal.ID).State)
 	}
 }
 
@@ -99,15 +100,15 @@ func TestOnlyAMembersSignatureOverThisVoteCounts(t *testing.T) {
 func TestRejectionAndWithdrawalCloseAProposal(t *testing.T) {
 	c := newCompany(t)
 	rejected := c.Propose("integrator", "vto_update", plan("a"))
-	require.Equal(t, board.Pending, vote(c, "chair", rejected, "reject"))
-	require.Equal(t, board.Rejected, vote(c, "treasurer", rejected, "reject"))
+	require.Equal(t, lifecycle.ProposalPending, vote(c, "chair", rejected, "reject"))
+	require.Equal(t, lifecycle.ProposalRejected, vote(c, "treasurer", rejected, "reject"))
 	require.Contains(t, apptest.RequireRefusal(t, govern.Conflict, c.Vote("secretary", rejected, "approve").Err()).Reason, "closed")
 
 	withdrawn := c.Propose("integrator", "vto_update", plan("a"))
 	require.NotEqual(t, rejected.ID, withdrawn.ID)
 	require.Equal(t, withdrawn.ID, c.Propose("integrator", "vto_update", plan("a")).ID, "one pending proposal per action")
 	c.Refused(govern.Forbidden, "growth", "proposal_withdraw", Args{"id": withdrawn.ID})
-	require.Equal(t, board.Withdrawn, apptest.Call[board.View](c, "integrator", "proposal_withdraw", Args{"id": withdrawn.ID}).State)
+	require.Equal(t, lifecycle.ProposalWithdrawn, apptest.Call[board.View](c, "integrator", "proposal_withdraw", Args{"id": withdrawn.ID}).State)
 	c.Refused(govern.Conflict, "integrator", "vto_update", with(plan("a"), withdrawn))
 	require.Zero(t, planVersion(c))
 }
@@ -115,7 +116,7 @@ func TestRejectionAndWithdrawalCloseAProposal(t *testing.T) {
 func TestAQuorumOutOfReachRejects(t *testing.T) {
 	t.Parallel()
 	c := apptest.New(t, apptest.Options{Policy: "board: {quorum: {3: unanimous, 4: unanimous}}"})
-	require.Equal(t, board.Rejected, vote(c, "chair", c.Propose("integrator", "vto_update", plan("a")), "reject"))
+	require.Equal(t, lifecycle.ProposalRejected, vote(c, "chair", c.Propose("integrator", "vto_update", plan("a")), "reject"))
 }
 
 func TestOnlyWhatMayBeCalledMayBeProposed(t *testing.T) {
@@ -137,7 +138,7 @@ func TestAnApprovalRunsOnlyItsOwnActionAndOnlyOnce(t *testing.T) {
 	c := newCompany(t)
 	proposal := proposeManual(c, plan("a"))
 	c.Refused(govern.ProposalRequired, "integrator", "vto_update", with(plan("a"), proposal))
-	require.Equal(t, board.Approved, c.Approve(proposal.ID).State, "a manual proposal waits")
+	require.Equal(t, lifecycle.ProposalApproved, c.Approve(proposal.ID).State, "a manual proposal waits")
 	c.Refused(govern.ProposalMismatch, "integrator", "vto_update", with(plan("b"), proposal))
 	c.Refused(govern.ProposalMismatch, "integrator", "issue_create", Args{"title": "a", "proposal_id": proposal.ID})
 
@@ -171,7 +172,7 @@ func TestExpiryHoldsWithoutItsTimer(t *testing.T) {
 	c.Advance(72*time.Hour + time.Second)
 	apptest.RequireRefusal(t, govern.Conflict, c.Vote("treasurer", pending, "approve").Err())
 	c.Refused(govern.Conflict, "integrator", "vto_update", with(plan("b"), approved))
-	require.Equal(t, board.Expired, c.Proposal(pending.ID).State)
+	require.Equal(t, lifecycle.ProposalExpired, c.Proposal(pending.ID).State)
 	require.Zero(t, planVersion(c))
 }
 
@@ -186,9 +187,9 @@ func TestABoardChangeMidVoteLetsNothingSlipThrough(t *testing.T) {
 	apptest.Pass[jsontext.Value](c, "integrator", "policy_update", Args{"policy": Args{"board": Args{"members": remaining, "quorum": Args{"3": 1}}}})
 
 	require.Empty(t, c.Proposal(proposal.ID).Approvals, "a removed member's vote stops counting")
-	require.Equal(t, board.Pending, vote(c, "chair", proposal, "approve"), "the quorum at filing still holds")
+	require.Equal(t, lifecycle.ProposalPending, vote(c, "chair", proposal, "approve"), "the quorum at filing still holds")
 	c.Refused(govern.ProposalRequired, "integrator", "vto_update", with(plan("b"), approved))
-	require.Equal(t, board.Approved, vote(c, "treasurer", proposal, "approve"))
+	require.Equal(t, lifecycle.ProposalApproved, vote(c, "treasurer", proposal, "approve"))
 }
 
 func TestAMembersClientRefusesAnActionThatDiffersFromItsDigest(t *testing.T) {
@@ -213,7 +214,7 @@ func TestTheWorkflowExpiresAProposalThatNobodyPasses(t *testing.T) {
 	env.ExecuteWorkflow(board.Workflow, proposal.ID)
 	var state string
 	require.NoError(t, env.GetWorkflowResult(&state))
-	require.Equal(t, board.Expired, state)
+	require.Equal(t, lifecycle.ProposalExpired, state)
 	require.WithinDuration(t, proposal.ExpiresAt, env.Now(), time.Minute)
 	require.Zero(t, planVersion(c))
 }
@@ -230,7 +231,7 @@ func TestTheWorkflowTakesSignalledVotesAndHoldsDuringAPause(t *testing.T) {
 		}
 	}, time.Hour)
 	env.RegisterDelayedCallback(func() {
-		require.Equal(t, board.Approved, c.Proposal(proposal.ID).State)
+		require.Equal(t, lifecycle.ProposalApproved, c.Proposal(proposal.ID).State)
 		require.Zero(t, planVersion(c))
 		c.SetPaused(false)
 		env.SignalWorkflow("wake", nil)
@@ -257,7 +258,7 @@ func TestTheWorkflowTakesSignalledVotesAndHoldsDuringAPause(t *testing.T) {
 func TestAMemberWithdrawsButNotAtClassFour(t *testing.T) {
 	c := newCompany(t)
 	withdraw := func(id string) error {
-		_, err := member.Order[board.View](t.Context(), c.Member("chair"), board.WithdrawOrder, id, board.StateInput{State: board.Withdrawn})
+		_, err := member.Order[board.View](t.Context(), c.Member("chair"), board.WithdrawOrder, id, board.StateInput{State: lifecycle.ProposalWithdrawn})
 		return err
 	}
 	require.NoError(t, withdraw(c.Propose("integrator", "vto_update", plan("a")).ID))

@@ -13,6 +13,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func holder(name string, key *ecdsa.PrivateKey) policy.Member {
@@ -35,11 +36,11 @@ func setBoard(c *apptest.Company, members ...policy.Member) {
 	c.T.Helper()
 	proposal := c.Propose("integrator", "policy_update", Args{"policy": Args{"board": Args{"members": members}}})
 	for name, key := range c.Wallets {
-		if _, seated := c.View().Policy.MemberByAddress(authority.Address(key)); seated && c.Proposal(proposal.ID).State == board.Pending {
+		if _, seated := c.View().Policy.MemberByAddress(authority.Address(key)); seated && c.Proposal(proposal.ID).State == lifecycle.ProposalPending {
 			apptest.ResultOf[jsontext.Value](c.T, c.Vote(name, proposal, authority.Approve))
 		}
 	}
-	require.Equal(c.T, board.Executed, c.Approve(proposal.ID).State)
+	require.Equal(c.T, lifecycle.ProposalExecuted, c.Approve(proposal.ID).State)
 }
 
 func recoverWith(c *apptest.Company, recovery *ecdsa.PrivateKey) error {
@@ -90,7 +91,7 @@ func TestARecoveryKeyOutlastsItsOwnersNewWallet(t *testing.T) {
 	c, recovery := claimed(t)
 	id, err := invite(c, "chair", "chair")()
 	require.NoError(t, err)
-	require.Equal(t, board.Executed, c.Approve(id).State)
+	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(id).State)
 	require.NotEqual(t, authority.Address(c.Wallets["chair"]), c.View().Policy.Board.Members[0].Address)
 	require.NoError(t, recoverWith(c, recovery))
 }

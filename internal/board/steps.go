@@ -2,10 +2,12 @@ package board
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // effectGrace is how long a requester's own outside call may go unreported before its outcome counts as unknown.
@@ -13,103 +15,178 @@ const effectGrace = 5 * time.Minute
 
 var workflowAgent = authority.System("proposal")
 
-// Progress is what the workflow knows of a proposal.
-type Progress struct {
-	govern.Progress
-	// Runnable is set when the workflow should run the action now.
-	Runnable bool `json:"runnable,omitempty"`
-	// Held is set when the action is approved but waits for a pause or a quarantine to end.
-	Held    bool `json:"held,omitempty"`
+// Snapshot is what the workflow knows of a proposal.
+type Snapshot struct {
+	lifecycle.Snapshot[lifecycle.ProposalState]
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// RemindAt is when the board is to be told once more, if it is.
+	RemindAt time.Time `json:"remind_at,omitzero"`
+
+	// Votes counts all that were cast, also by members who have left.
+	Votes      int      `json:"votes,omitempty"`
+	Quorum     int      `json:"quorum,omitempty"`
+	Approvals  []string `json:"approvals,omitempty"`
+	Rejections []string `json:"rejections,omitempty"`
+	Undecided  []string `json:"undecided,omitempty"`
+	// Counted is the state that the votes give under the present board.
+	Counted       lifecycle.ProposalState `json:"counted,omitempty"`
+	CannotSucceed bool                    `json:"cannot_succeed,omitempty"`
+
+	// Manual is set until the requester or a member has told it to run.
+	Manual  bool `json:"manual,omitempty"`
 	Outside bool `json:"outside,omitempty"`
+	// Held is set by Execute when the action waits for a pause or a quarantine to end.
+	Held bool `json:"held,omitempty"`
+	// Started is set once an outside effect has begun. It must report by ReportBy.
+	Started  bool      `json:"started,omitempty"`
+	ReportBy time.Time `json:"report_by,omitzero"`
+	// For is the item that waits on the proposal, if any.
+	For *Watcher `json:"for,omitempty"`
 }
 
-// Review brings a proposal's state up to date with the clock and the board.
-func (b *Board) Review(ctx context.Context, id string) (Progress, error) {
-	return b.review(ctx, id, false)
-}
-
-func (b *Board) review(ctx context.Context, id string, afterRun bool) (Progress, error) {
-	return govern.Do(ctx, b.Engine, workflowAgent, "proposal_review", func(c *govern.Call) (Progress, error) {
-		p, err := Proposals.Get(c.Tx, id)
-		if err != nil {
-			return Progress{}, err
-		}
-		switch {
-		case p.Stoppable() && !c.Before(p.ExpiresAt):
-			err = p.Close(c, Expired)
-		case p.Stoppable():
-			err = p.reconsider(c)
-		case p.State == Approved && (afterRun && p.Started.Unattended || !c.Before(p.Started.At.Add(effectGrace))):
-			err = p.lose(c)
-		}
-		if err != nil {
-			return Progress{}, err
-		}
-		progress := p.progress(c)
-		reminder, err := p.remind(c)
-		if !reminder.IsZero() {
-			progress.Progress = c.Until(p.State, reminder)
-		}
-		return progress, err
-	})
-}
-
-// reconsider closes a proposal that cannot succeed, and counts the votes of any other.
-func (p *Proposal) reconsider(c *govern.Call) error {
-	if refusal := p.obstacle(c); refusal != nil {
-		return p.closeFor(c, refusal)
+// summary is a snapshot without what only an open proposal has.
+func (p *Proposal) summary(now time.Time) Snapshot {
+	s := Snapshot{
+		Snapshot:  lifecycle.Snapshot[lifecycle.ProposalState]{State: p.State, Done: !p.Open(), Now: now},
+		ExpiresAt: p.ExpiresAt, Votes: len(p.Votes), Quorum: p.FiledQuorum, For: p.Watcher, Outside: p.Outside,
 	}
-	return p.recount(c, p.Tally(c))
+	s.Approvals, s.Rejections = p.voters()
+	if p.Started != nil {
+		s.Started, s.ReportBy = true, p.Started.At.Add(effectGrace)
+	}
+	return s
+}
+
+func (p *Proposal) snapshot(c *govern.Call) (s Snapshot, err error) {
+	s = p.summary(c.Now)
+	if !p.Stoppable() {
+		return s, nil
+	}
+	tally := p.Tally(c)
+	s.Quorum, s.Approvals, s.Rejections, s.Counted = tally.Quorum, tally.Approvals, tally.Rejections, countedState(tally)
+	s.Undecided = slices.DeleteFunc(c.Policy.MemberNames(), tally.HasVoted)
+	s.Manual, s.CannotSucceed = p.Manual && !p.Released, p.obstacle(c) != nil
+	s.RemindAt, err = p.remindAt(c)
+	return s, err
 }
 
 // dueAt is when the workflow must have moved the proposal on by.
 func (p *Proposal) dueAt() time.Time {
 	switch {
-	case p.State == Unknown:
+	case p.State == lifecycle.ProposalUnknown:
 		return time.Time{}
 	case p.Started != nil:
 		return p.Started.At.Add(effectGrace)
-	case p.State == Approved && !p.Manual && len(p.Votes) > 0:
+	case p.State == lifecycle.ProposalApproved && !p.Manual && len(p.Votes) > 0:
 		return p.Votes[len(p.Votes)-1].At
 	}
 	return p.ExpiresAt
 }
 
-func (p *Proposal) progress(c *govern.Call) Progress {
-	progress := Progress{Progress: govern.Progress{State: p.State, Done: !p.Open()}, Outside: p.Outside}
-	switch {
-	case p.Stoppable():
-		progress.Progress = c.Until(p.State, p.ExpiresAt)
-		progress.Runnable = p.State == Approved && (!p.Manual || p.Released)
-	case p.State == Approved:
-		progress.Progress = c.Until(p.State, p.Started.At.Add(effectGrace))
-	}
-	return progress
+// step makes a transition, which must check for itself that it is due.
+func (b *Board) step(ctx context.Context, id string, transition func(*govern.Call, *Proposal) error) (Snapshot, error) {
+	return govern.Do(ctx, b.Engine, workflowAgent, "proposal_review", func(c *govern.Call) (Snapshot, error) {
+		c.InWorkflowOf(id)
+		p, err := Proposals.Get(c.Tx, id)
+		if err != nil {
+			return Snapshot{}, err
+		}
+		if err := transition(c, p); err != nil {
+			return Snapshot{}, err
+		}
+		return p.snapshot(c)
+	})
+}
+
+// Load returns where a proposal stands.
+func (b *Board) Load(ctx context.Context, id string) (Snapshot, error) {
+	return b.step(ctx, id, func(*govern.Call, *Proposal) error { return nil })
+}
+
+// Remind tells the board that a proposal will soon expire.
+func (b *Board) Remind(ctx context.Context, id string) (Snapshot, error) {
+	return b.step(ctx, id, func(c *govern.Call, p *Proposal) error { return p.remind(c) })
+}
+
+// Expire closes a proposal whose time is up.
+func (b *Board) Expire(ctx context.Context, id string) (Snapshot, error) {
+	return b.step(ctx, id, func(c *govern.Call, p *Proposal) error {
+		if !p.Stoppable() || c.Before(p.ExpiresAt) {
+			return nil
+		}
+		return p.Close(c, lifecycle.ProposalExpired)
+	})
+}
+
+// Fail closes a proposal whose action could not run even with every vote.
+func (b *Board) Fail(ctx context.Context, id string) (Snapshot, error) {
+	return b.step(ctx, id, func(c *govern.Call, p *Proposal) error {
+		if !p.Stoppable() {
+			return nil
+		}
+		if refusal := p.obstacle(c); refusal != nil {
+			return p.closeFor(c, refusal)
+		}
+		return nil
+	})
+}
+
+// Recount gives a proposal the state that its votes give under the present board.
+func (b *Board) Recount(ctx context.Context, id string) (Snapshot, error) {
+	return b.step(ctx, id, func(c *govern.Call, p *Proposal) error {
+		if !p.Stoppable() || !c.Before(p.ExpiresAt) {
+			return nil
+		}
+		return p.recount(c, p.Tally(c))
+	})
+}
+
+// MarkUnknown gives up on an outside effect that has not reported in time.
+func (b *Board) MarkUnknown(ctx context.Context, id string) (Snapshot, error) {
+	return b.step(ctx, id, func(c *govern.Call, p *Proposal) error {
+		if !p.running() || c.Before(p.Started.At.Add(effectGrace)) {
+			return nil
+		}
+		return p.markOutcomeUnknown(c)
+	})
+}
+
+func (p *Proposal) running() bool { return p.State == lifecycle.ProposalApproved && p.Started != nil }
+
+func (p *Proposal) runnable() bool {
+	return p.State == lifecycle.ProposalApproved && p.Started == nil && (!p.Manual || p.Released)
 }
 
 // Execute runs an approved proposal's action, unless it has run or begun. If an
 // earlier Execute began an outside effect and never reported, the outcome is unknown.
-func (b *Board) Execute(ctx context.Context, id string) (Progress, error) {
-	p, err := Proposals.Get(b.Engine.Store().Begin(ctx), id)
+func (b *Board) Execute(ctx context.Context, id string) (Snapshot, error) {
+	tx := b.Engine.Store().Begin(ctx)
+	p, err := Proposals.Get(tx, id)
 	if err != nil {
-		return Progress{}, err
+		return Snapshot{}, err
 	}
 	var answer govern.Answer
-	if p.State == Approved && p.Started == nil && (!p.Manual || p.Released) {
+	if p.runnable() {
 		action := b.Engine.ParseFiled(p.Tool, p.Arguments)
 		action.ProposalID = p.ID
 		answer = b.Engine.Execute(ctx, p.Requester, action)
 		if answer.Err() == nil {
-			return Progress{Progress: govern.Progress{State: Executed, Done: true}}, nil
+			p.State = lifecycle.ProposalExecuted
+			return p.summary(tx.Now), nil
 		}
 	}
-	progress, err := b.review(ctx, id, true)
-	if err != nil || !progress.Runnable {
-		return progress, err
-	}
-	if progress.Runnable, progress.Held = false, true; holds(answer.Refusal) {
-		return progress, nil
+	var stillRunnable bool
+	s, err := b.step(ctx, id, func(c *govern.Call, p *Proposal) error {
+		stillRunnable = p.runnable()
+		if p.running() && p.Started.Unattended {
+			return p.markOutcomeUnknown(c)
+		}
+		return nil
+	})
+	s.Held = stillRunnable && isHold(answer.Refusal)
+	if err != nil || !stillRunnable || s.Held || s.CannotSucceed || s.Reached(s.ExpiresAt) {
+		return s, err
 	}
 	// A fault, an upstream that is not connected, or the proposal became runnable just now: Temporal tries again.
-	return progress, govern.Refuse(govern.Busy, "proposal %s has not run yet", id)
+	return s, govern.Refuse(govern.Busy, "proposal %s has not run yet", id)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -31,7 +32,7 @@ var proposalGet = govern.Define(govern.Spec{
 
 // atRest reports whether nothing more happens without the requester or a member's resolving it.
 func (p *Proposal) atRest() bool {
-	return p.State != Pending && (p.State != Approved || p.Manual && !p.Released && p.Started == nil)
+	return p.State != lifecycle.ProposalPending && (p.State != lifecycle.ProposalApproved || p.Manual && !p.Released && p.Started == nil)
 }
 
 // Show returns a whole proposal with its newest comments.
@@ -64,7 +65,7 @@ var proposalList = govern.Define(govern.Spec{
 
 // List returns a page of proposals in brief.
 func List(c *govern.Call, in ListInput) (store.Page[View], error) {
-	page, err := Proposals.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Requester})
+	page, err := Proposals.List(c.Tx, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Requester})
 	views := store.Page[View]{NextCursor: page.NextCursor}
 	for _, p := range page.Items {
 		views.Items = append(views.Items, p.View(c, false))
@@ -96,7 +97,7 @@ func withdraw(c *govern.Call, p *Proposal) (*View, error) {
 	if !p.Stoppable() {
 		return nil, p.notOpenTo("withdrawal")
 	}
-	err := p.Close(c, Withdrawn)
+	err := p.Close(c, lifecycle.ProposalWithdrawn)
 	return p.View(c, true), err
 }
 

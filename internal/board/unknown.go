@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // Resolver stages a member's finding that an item's outside effect did or did not
@@ -36,12 +37,12 @@ func ResolveProposal(c *govern.Call, id string, done bool) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.State != Unknown {
+	if p.State != lifecycle.ProposalUnknown {
 		return nil, govern.Refuse(govern.Conflict, "proposal %s is %s, not unknown", p.ID, p.State)
 	}
-	state := Failed
+	state := lifecycle.ProposalFailed
 	if done {
-		state, p.Error = Executed, nil
+		state, p.Error = lifecycle.ProposalExecuted, nil
 	}
 	err = p.finish(c, state)
 	return p.View(c, true), err
@@ -53,7 +54,7 @@ func ResolveProposal(c *govern.Call, id string, done bool) (any, error) {
 func DoubtProposals(tools ...string) func(*govern.Call, string) error {
 	return func(c *govern.Call, id string) error {
 		p, err := Proposals.Get(c.Tx, id)
-		if err != nil || !p.Open() || p.State == Unknown {
+		if err != nil || !p.Open() || p.State == lifecycle.ProposalUnknown {
 			return err
 		}
 		// A co-signature is of an item that has its own Doubter.
@@ -61,7 +62,6 @@ func DoubtProposals(tools ...string) func(*govern.Call, string) error {
 			return nil
 		}
 		p.Error = &Problem{Code: "RESTORED", Reason: "the ledger's newest records were lost; a member must find out whether the action took effect"}
-		c.Wake(Workflow, p.ID)
-		return p.lose(c)
+		return p.markOutcomeUnknown(c)
 	}
 }

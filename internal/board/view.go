@@ -10,18 +10,19 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // View is a proposal as agents and members see it.
 type View struct {
-	ID        string    `json:"id"`
-	State     string    `json:"state"`
-	Title     string    `json:"title,omitzero"`
-	Tool      string    `json:"tool"`
-	Requester string    `json:"requester"`
-	Class     int       `json:"class"`
-	CreatedAt time.Time `json:"created_at"`
-	ExpiresAt time.Time `json:"expires_at"`
+	ID        string                  `json:"id"`
+	State     lifecycle.ProposalState `json:"state"`
+	Title     string                  `json:"title,omitzero"`
+	Tool      string                  `json:"tool"`
+	Requester string                  `json:"requester"`
+	Class     int                     `json:"class"`
+	CreatedAt time.Time               `json:"created_at"`
+	ExpiresAt time.Time               `json:"expires_at"`
 
 	Quorum     int      `json:"quorum"`
 	Approvals  []string `json:"approvals"`
@@ -62,16 +63,10 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 		tally := p.Tally(c)
 		view.Quorum, view.Approvals, view.Rejections = tally.Quorum, tally.Approvals, tally.Rejections
 		if !c.Now.Before(p.ExpiresAt) {
-			view.State = Expired // the workflow has only yet to record it
+			view.State = lifecycle.ProposalExpired // the workflow has only yet to record it
 		}
 	} else {
-		for _, cast := range p.Votes {
-			if cast.Signed.Vote == authority.Approve {
-				view.Approvals = append(view.Approvals, cast.Member)
-			} else {
-				view.Rejections = append(view.Rejections, cast.Member)
-			}
-		}
+		view.Approvals, view.Rejections = p.voters()
 	}
 	if !whole {
 		return view

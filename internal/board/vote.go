@@ -8,6 +8,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // Vote takes the JSON of an authority.Vote from a member's client.
@@ -24,14 +25,11 @@ func (b *Board) Vote(ctx context.Context, body []byte) govern.Answer {
 		if err := p.cast(c, vote); err != nil {
 			return err
 		}
-		// Only the deciding vote gives the workflow anything to do. A rejection has woken it already.
-		if p.State == Approved {
-			payload, err := json.Marshal(vote)
-			if err != nil {
-				return err
-			}
-			c.Signal(Workflow, p.ID, SignalVote, payload)
+		payload, err := json.Marshal(vote)
+		if err != nil {
+			return err
 		}
+		c.Signal(Workflow, p.ID, SignalVote, payload)
 		return c.Answer(p.View(c, true))
 	})
 }
@@ -42,6 +40,7 @@ func (b *Board) Vote(ctx context.Context, body []byte) govern.Answer {
 func (b *Board) SignalledVote(ctx context.Context, id string, payload []byte) error {
 	vote, malformed := Decode[authority.Vote](payload)
 	answer := b.Engine.Do(ctx, workflowAgent, "vote", func(c *govern.Call) error {
+		c.InWorkflowOf(id)
 		p, err := Proposals.Get(c.Tx, id)
 		if err != nil {
 			return err
@@ -73,7 +72,7 @@ func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
 	}
 	c.Caller = authority.Member(member.Name)
 	switch {
-	case p.State != Pending:
+	case p.State != lifecycle.ProposalPending:
 		return p.notOpenTo("votes")
 	case !c.Before(p.ExpiresAt):
 		return p.expiredRefusal()

@@ -14,6 +14,7 @@ import (
 	"github.com/bylaw/bylaw/internal/display"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -95,14 +96,14 @@ const runWait = 2 * time.Second
 // awaitFailure returns an approved replacement if it fails just now, as it does
 // when another that was approved a moment earlier runs first.
 func awaitFailure(sh *shell, client *member.Client, p *board.View) *board.View {
-	for end := time.Now().Add(runWait); p.State == board.Approved && p.Replaces && p.Execution != "manual" && time.Now().Before(end); {
+	for end := time.Now().Add(runWait); p.State == lifecycle.ProposalApproved && p.Replaces && p.Execution != "manual" && time.Now().Before(end); {
 		time.Sleep(20 * time.Millisecond)
 		var err error
 		if p, err = client.Proposal(sh.ctx, p.ID); err != nil {
 			return nil // the vote stands all the same
 		}
 	}
-	if p.State != board.Failed {
+	if p.State != lifecycle.ProposalFailed {
 		return nil
 	}
 	return p
@@ -131,7 +132,7 @@ type withdrawCommand struct {
 }
 
 func (c *withdrawCommand) Run(sh *shell, flags *boardCommand) error {
-	return flags.order(sh, board.WithdrawOrder, c.ID, board.StateInput{State: board.Withdrawn}, "The proposal is withdrawn.")
+	return flags.order(sh, board.WithdrawOrder, c.ID, board.StateInput{State: lifecycle.ProposalWithdrawn}, "The proposal is withdrawn.")
 }
 
 // reviewProposal shows the member the exact action, checked against its digest, and asks.

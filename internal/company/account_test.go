@@ -42,7 +42,7 @@ func (f *account) trustPayee() *account {
 	first := earlier.pay("1")
 	f.pass(first.ProposalID, 1)
 	f.Advance(25 * time.Hour)
-	require.Equal(f.T, "settled", f.review(first.ID).State)
+	require.EqualValues(f.T, "settled", f.review(first.ID).State)
 	return f
 }
 
@@ -66,16 +66,12 @@ func (f *account) payment(id string) *company.Payment {
 	return p
 }
 
-func (f *account) review(id string) company.PaymentProgress {
-	progress, err := f.Treasury.ReviewPayment(f.T.Context(), id)
-	assert.NoError(f.T, err)
-	return progress
+func (f *account) review(id string) company.PaymentSnapshot {
+	return f.ReviewPayment(id)
 }
 
-func (f *account) send(id string) company.PaymentProgress {
-	progress, err := f.Treasury.SendPayment(f.T.Context(), id)
-	assert.NoError(f.T, err)
-	return progress
+func (f *account) send(id string) company.PaymentSnapshot {
+	return f.SendPayment(id)
 }
 
 func (f *account) object(id string) govern.Answer {

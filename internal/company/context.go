@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/args"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -121,12 +121,12 @@ func gather[T any](g *gatherer, listTool string, table *store.Table[T], query st
 func (s *seatContext) gatherWork(c *govern.Call) error {
 	g := &gatherer{Call: c}
 	mine := func(states ...string) store.Query { return store.Query{Owner: s.Seat, States: states} }
-	unfinished := []string{HandoffOpen, HandoffAccepted, HandoffOverdue}
+	unfinished := store.In(lifecycle.HandoffOpen, lifecycle.HandoffAccepted, lifecycle.HandoffOverdue)
 	handoff := func(h *Handoff) brief {
-		return brief{h.ID, h.State, h.Title, h.DueAt, !h.RemindedAt.IsZero() && h.State != HandoffOverdue}
+		return brief{h.ID, string(h.State), h.Title, h.DueAt, !h.RemindedAt.IsZero() && h.State != lifecycle.HandoffOverdue}
 	}
-	unpaid := mine(authority.PaymentCreated, authority.PaymentAwaitingCosign, authority.PaymentObjectionWindow, authority.PaymentSending, authority.PaymentUnknown)
-	undecided := store.Query{Owner: c.Caller.String(), States: []string{board.Pending, board.Approved, board.Unknown}}
+	unpaid := mine(store.In(lifecycle.PaymentCreated, lifecycle.PaymentAwaitingCosign, lifecycle.PaymentObjectionWindow, lifecycle.PaymentSending, lifecycle.PaymentUnknown)...)
+	undecided := store.Query{Owner: c.Caller.String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved, lifecycle.ProposalUnknown)}
 
 	s.OpenWork = openWork{
 		Handoffs:     gather(g, "handoff_list", &Handoffs, mine(unfinished...), handoff),
@@ -144,10 +144,10 @@ func (s *seatContext) gatherWork(c *govern.Call) error {
 			return brief{ID: i.ID, State: i.State, Title: i.Title}
 		}),
 		Proposals: gather(g, "proposal_list", &board.Proposals, undecided, func(p *board.Proposal) brief {
-			return brief{ID: p.ID, State: p.State, Title: cmp.Or(p.Title, p.Tool), DueAt: p.ExpiresAt}
+			return brief{ID: p.ID, State: string(p.State), Title: cmp.Or(p.Title, p.Tool), DueAt: p.ExpiresAt}
 		}),
 		Payments: gather(g, "payment_list", &Payments, unpaid, func(p *Payment) brief {
-			return brief{ID: p.ID, State: p.State, Title: p.Amount.String() + " " + p.Currency + " from " + p.BudgetName}
+			return brief{ID: p.ID, State: string(p.State), Title: p.Amount.String() + " " + p.Currency + " from " + p.BudgetName}
 		}),
 	}
 	s.Skills = gather(g, "skill_list", &skills, store.Query{}, func(skill *Skill) brief { return brief{ID: skill.ID, Title: skill.Name} })

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // Cosigner gets a member's signature over a payment. It gives the signature by
@@ -17,7 +18,7 @@ type Cosigner interface {
 	// SignedPayment returns the id of the payment that the call's approval was requested for, if any.
 	SignedPayment(c *govern.Call) (string, error)
 	// Declined returns the state that a request ended in unsigned, and why, or nothing.
-	Declined(c *govern.Call, id string) (state, why string, err error)
+	Declined(c *govern.Call, id string) (state lifecycle.ProposalState, why string, err error)
 	Withdraw(c *govern.Call, id string) error
 }
 
@@ -53,12 +54,12 @@ func (BoardCosigner) SignedPayment(c *govern.Call) (string, error) {
 }
 
 // Declined implements Cosigner.
-func (BoardCosigner) Declined(c *govern.Call, id string) (state, why string, err error) {
+func (BoardCosigner) Declined(c *govern.Call, id string) (state lifecycle.ProposalState, why string, err error) {
 	proposal, err := board.Proposals.Get(c.Tx, id)
-	if err != nil || proposal.Open() || proposal.State == board.Executed {
+	if err != nil || proposal.Open() || proposal.State == lifecycle.ProposalExecuted {
 		return "", "", err
 	}
-	if why = "The request for a co-signature ended as " + proposal.State + "."; proposal.Error != nil {
+	if why = "The request for a co-signature ended as " + string(proposal.State) + "."; proposal.Error != nil {
 		why = "The co-signature could not be used: " + proposal.Error.Reason + "."
 	}
 	return proposal.State, why, nil
@@ -71,5 +72,5 @@ func (BoardCosigner) Withdraw(c *govern.Call, id string) error {
 		return err
 	}
 	proposal.Watcher = nil // the payment has ended already
-	return proposal.Close(c, board.Withdrawn)
+	return proposal.Close(c, lifecycle.ProposalWithdrawn)
 }

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/args"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -43,7 +43,7 @@ func (p *Counterparty) isTrusted(tx *store.Tx) (bool, error) {
 		return true, nil
 	}
 	first, err := Payments.Find(tx, p.Cosigned[key])
-	return first != nil && (first.Attempts > 0 || first.State == authority.PaymentSending || first.State == authority.PaymentSettled), err
+	return first != nil && (first.Attempts > 0 || first.State == lifecycle.PaymentSending || first.State == lifecycle.PaymentSettled), err
 }
 
 // CounterpartyView is a counterparty as agents and members see it.
@@ -106,7 +106,7 @@ var counterpartyUpdate = govern.Define(govern.Spec{
 
 // reviewProposedPayments tells the proposals to pay a counterparty that its details may have changed.
 func reviewProposedPayments(c *govern.Call, partyID string) error {
-	intents, err := Payments.All(c.Tx, store.Query{States: store.Only(authority.PaymentCreated)})
+	intents, err := Payments.All(c.Tx, store.Query{States: store.In(lifecycle.PaymentCreated)})
 	var ids []string
 	for _, p := range intents {
 		if p.CounterpartyID == partyID {

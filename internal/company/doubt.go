@@ -1,9 +1,9 @@
 package company
 
 import (
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // DoubtPayment is the gap.Doubter for payments: one that was cleared for a rail
@@ -14,8 +14,8 @@ func DoubtPayment(c *govern.Call, id string) error {
 		return err
 	}
 	// An escrow is not cleared by its window alone.
-	if p.State == authority.PaymentSending || p.State == authority.PaymentObjectionWindow && p.Escrow == nil {
-		return p.lose(c, "the ledger's newest records were lost")
+	if p.State == lifecycle.PaymentSending || p.State == lifecycle.PaymentObjectionWindow && p.Escrow == nil {
+		return p.markOutcomeUnknown(c, "the ledger's newest records were lost")
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -18,30 +19,20 @@ func init() {
 // HandoffWorkflow is the name of the workflow that watches a handoff.
 const HandoffWorkflow = "handoff"
 
-// The states of a handoff.
-const (
-	HandoffOpen      = "open"
-	HandoffAccepted  = "accepted"
-	HandoffOverdue   = "overdue"
-	HandoffCompleted = "completed"
-	HandoffDeclined  = "declined"
-	HandoffCancelled = "cancelled"
-)
-
 // Handoff is work that one seat owes another by a deadline.
 type Handoff struct {
-	ID                 string    `json:"id"`
-	State              string    `json:"state"`
-	Title              string    `json:"title"`
-	Description        string    `json:"description,omitzero"`
-	AcceptanceCriteria string    `json:"acceptance_criteria,omitzero"`
-	SourceRef          string    `json:"source_ref,omitzero"`
-	Details            args.Free `json:"details,omitzero"`
-	FromSeat           string    `json:"from_seat"`
-	ToSeat             string    `json:"to_seat"`
-	DueAt              time.Time `json:"due_at"`
-	CreatedAt          time.Time `json:"created_at"`
-	AcceptedAt         time.Time `json:"accepted_at,omitzero"`
+	ID                 string                 `json:"id"`
+	State              lifecycle.HandoffState `json:"state"`
+	Title              string                 `json:"title"`
+	Description        string                 `json:"description,omitzero"`
+	AcceptanceCriteria string                 `json:"acceptance_criteria,omitzero"`
+	SourceRef          string                 `json:"source_ref,omitzero"`
+	Details            args.Free              `json:"details,omitzero"`
+	FromSeat           string                 `json:"from_seat"`
+	ToSeat             string                 `json:"to_seat"`
+	DueAt              time.Time              `json:"due_at"`
+	CreatedAt          time.Time              `json:"created_at"`
+	AcceptedAt         time.Time              `json:"accepted_at,omitzero"`
 
 	RemindedAt time.Time `json:"reminded_at,omitzero"`
 	// OverdueAt is when the escalation issue, IssueID, was opened.
@@ -58,10 +49,10 @@ type Handoff struct {
 
 // Handoffs is every handoff. Its owner is the receiver, and its parent the sender.
 var Handoffs = store.Table[Handoff]{
-	Kind:   "handoff",
-	States: []string{HandoffOpen, HandoffAccepted, HandoffOverdue, HandoffCompleted, HandoffDeclined, HandoffCancelled},
+	Kind:      "handoff",
+	Lifecycle: lifecycle.Handoff,
 	Index: func(h *Handoff) store.Meta {
-		meta := store.Meta{ID: h.ID, State: h.State, Owner: h.ToSeat, Parent: h.FromSeat}
+		meta := store.Meta{ID: h.ID, State: string(h.State), Owner: h.ToSeat, Parent: h.FromSeat}
 		if h.ClosedAt.IsZero() {
 			meta.Workflow, meta.Summary = HandoffWorkflow, h.FromSeat+" hands work to "+h.ToSeat
 		}
@@ -94,7 +85,7 @@ var handoffCreate = govern.Define(govern.Spec{
 		return nil, govern.Refuse(govern.Invalid, "due_at: must be in the future; it is now %s", c.Now.UTC().Format(time.RFC3339))
 	}
 	h := &Handoff{
-		ID: store.NewID(), State: HandoffOpen, FromSeat: c.Caller.Name, ToSeat: in.ToSeat, DueAt: in.DueAt, CreatedAt: c.Now,
+		ID: store.NewID(), State: lifecycle.HandoffOpen, FromSeat: c.Caller.Name, ToSeat: in.ToSeat, DueAt: in.DueAt, CreatedAt: c.Now,
 		Title: in.Title, Description: in.Description, AcceptanceCriteria: in.AcceptanceCriteria, SourceRef: in.SourceRef, Details: in.Details,
 	}
 	c.About(h.ID)
@@ -115,8 +106,8 @@ func changeHandoff(c *govern.Call, id string, allowed func(*govern.Call, *Handof
 		return nil, govern.Refuse(govern.Conflict, "handoff %s is already %s", h.ID, h.State)
 	}
 	// The clock decides, not the timer: whatever commits after the deadline finds it overdue.
-	if h.State != HandoffOverdue && !c.Before(h.DueAt) {
-		record, err := c.Append(watchdog, string(AlarmOverdue))
+	if h.State != lifecycle.HandoffOverdue && !c.Before(h.DueAt) {
+		record, err := c.Append(watchdog, overdueRecord)
 		if err := cmp.Or(err, h.becomeOverdue(c, record)); err != nil {
 			return nil, err
 		}
@@ -142,8 +133,8 @@ var handoffAccept = govern.Define(govern.Spec{
 	Description: "Take on a handoff that was sent to your seat. Its deadline stands.",
 }, func(c *govern.Call, in govern.ByID) (*Handoff, error) {
 	return changeHandoff(c, in.ID, asReceiver, func(h *Handoff) {
-		if h.AcceptedAt = cmp.Or(h.AcceptedAt, c.Now); h.State == HandoffOpen {
-			h.State = HandoffAccepted
+		if h.AcceptedAt = cmp.Or(h.AcceptedAt, c.Now); h.State == lifecycle.HandoffOpen {
+			h.State = lifecycle.HandoffAccepted
 		}
 	})
 })
@@ -152,14 +143,14 @@ var handoffDecline = govern.Define(govern.Spec{
 	Name: "handoff_decline", Overwrites: true,
 	Description: "Turn down a handoff that was sent to your seat. Give the reason, and what you could do instead.",
 }, func(c *govern.Call, in reasonInput) (*Handoff, error) {
-	return changeHandoff(c, in.ID, asReceiver, func(h *Handoff) { h.State, h.Note, h.ClosedAt = HandoffDeclined, in.Reason, c.Now })
+	return changeHandoff(c, in.ID, asReceiver, func(h *Handoff) { h.State, h.Note, h.ClosedAt = lifecycle.HandoffDeclined, in.Reason, c.Now })
 })
 
 var handoffCancel = govern.Define(govern.Spec{
 	Name: "handoff_cancel", Overwrites: true,
 	Description: "Take back a handoff that is no longer needed. For its sender and the integrator.",
 }, func(c *govern.Call, in reasonInput) (*Handoff, error) {
-	return changeHandoff(c, in.ID, asSender, func(h *Handoff) { h.State, h.Note, h.ClosedAt = HandoffCancelled, in.Reason, c.Now })
+	return changeHandoff(c, in.ID, asSender, func(h *Handoff) { h.State, h.Note, h.ClosedAt = lifecycle.HandoffCancelled, in.Reason, c.Now })
 })
 
 type handoffCompleteInput struct {
@@ -182,8 +173,8 @@ var handoffComplete = govern.Define(govern.Spec{
 	Description: "Finish a handoff that was sent to your seat, with evidence that others can open. It may be completed late.",
 }, func(c *govern.Call, in handoffCompleteInput) (*Handoff, error) {
 	return changeHandoff(c, in.ID, asReceiver, func(h *Handoff) {
-		h.Late = h.State == HandoffOverdue
-		h.State, h.DeliverableRefs, h.Note, h.ClosedAt = HandoffCompleted, in.DeliverableRefs, in.Note, c.Now
+		h.Late = h.State == lifecycle.HandoffOverdue
+		h.State, h.DeliverableRefs, h.Note, h.ClosedAt = lifecycle.HandoffCompleted, in.DeliverableRefs, in.Note, c.Now
 	})
 })
 
@@ -202,5 +193,5 @@ var handoffList = govern.Define(govern.Spec{
 		h, err := Handoffs.Get(c.Tx, in.ID)
 		return store.Page[Handoff]{Items: []*Handoff{h}}, err
 	}
-	return Handoffs.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.ToSeat, Parent: in.FromSeat})
+	return Handoffs.List(c.Tx, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.ToSeat, Parent: in.FromSeat})
 })

@@ -1,7 +1,6 @@
 package company
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -11,72 +10,87 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
+
+const overdueRecord = "handoff_overdue"
 
 var watchdog = authority.System("handoff")
 
-// Alarm is something that the watchdog does when its time comes.
-type Alarm string
-
-// A handoff's alarms, in their order. Each names its record.
-const (
-	AlarmRemind   Alarm = "handoff_remind"
-	AlarmOverdue  Alarm = "handoff_overdue"
-	AlarmEscalate Alarm = "handoff_escalate"
-)
-
-// HandoffProgress is what the workflow knows of a handoff.
-type HandoffProgress struct {
-	govern.Progress
-	// Next is the alarm that Deadline is for. It is due if Wait is not positive.
-	Next Alarm `json:"next,omitempty"`
+// HandoffSnapshot is what the workflow knows of a handoff.
+type HandoffSnapshot struct {
+	lifecycle.Snapshot[lifecycle.HandoffState]
+	ToSeat string    `json:"to_seat"`
+	DueAt  time.Time `json:"due_at"`
+	// RemindAt and EscalateAt are set while those are still to be done.
+	RemindAt   time.Time `json:"remind_at,omitzero"`
+	EscalateAt time.Time `json:"escalate_at,omitzero"`
 }
 
-// ReviewHandoff returns where a handoff stands.
-func ReviewHandoff(ctx context.Context, engine *govern.Engine, id string) (HandoffProgress, error) {
-	return RaiseAlarm(ctx, engine, id, "")
+func (h *Handoff) snapshot(c *govern.Call) HandoffSnapshot {
+	s := HandoffSnapshot{
+		Snapshot: lifecycle.Snapshot[lifecycle.HandoffState]{State: h.State, Done: !h.ClosedAt.IsZero(), Now: c.Now},
+		ToSeat:   h.ToSeat, DueAt: h.DueAt,
+	}
+	timing := c.Policy.Handoffs
+	if !s.Done && h.EscalatedAt.IsZero() {
+		s.EscalateAt = h.DueAt.Add(timing.EscalateAfter.Std())
+	}
+	if !s.Done && h.RemindedAt.IsZero() && timing.RemindBefore > 0 && c.Now.Before(h.DueAt) {
+		s.RemindAt = h.DueAt.Add(-min(timing.RemindBefore.Std(), h.DueAt.Sub(h.CreatedAt)/2))
+	}
+	return s
 }
 
-// RaiseAlarm raises a handoff's alarm, if it is the next one and is due. Pause does not hold it.
-func RaiseAlarm(ctx context.Context, engine *govern.Engine, id string, alarm Alarm) (HandoffProgress, error) {
-	return govern.Do(ctx, engine, watchdog, string(cmp.Or(alarm, "handoff_review")), func(c *govern.Call) (HandoffProgress, error) {
+// handoffStep makes a transition if it is due, under a record of that name.
+func handoffStep(ctx context.Context, engine *govern.Engine, id, name string, due func(HandoffSnapshot) bool, transition func(*govern.Call, *Handoff) error) (HandoffSnapshot, error) {
+	return govern.Do(ctx, engine, watchdog, name, func(c *govern.Call) (HandoffSnapshot, error) {
 		h, err := Handoffs.Get(c.Tx, id)
 		if err != nil {
-			return HandoffProgress{}, err
+			return HandoffSnapshot{}, err
 		}
-		if progress := h.progress(c); alarm == "" || progress.Next != alarm || progress.Wait > 0 {
-			return progress, nil
+		if s := h.snapshot(c); s.Done || !due(s) {
+			return s, nil
 		}
 		c.About(h.ID)
-		switch alarm {
-		case AlarmRemind:
-			h.RemindedAt = c.Now
-		case AlarmOverdue:
-			err = h.becomeOverdue(c, c.Record)
-		case AlarmEscalate:
-			h.EscalatedAt = c.Now
-			escalate(c.Record, policy.BoardSeat, "a handoff is still overdue")
-			err = notice.Post(c, notice.Notice{
-				Kind: notice.HandoffEscalated, ItemID: h.ID, Quote: h.Title,
-				Text: fmt.Sprintf("A handoff from %s to %s was due at %s, and is still not done.", h.FromSeat, h.ToSeat, h.DueAt.Format(time.RFC3339)),
-			})
+		if err := transition(c, h); err != nil {
+			return HandoffSnapshot{}, err
 		}
-		return h.progress(c), cmp.Or(err, Handoffs.Put(c.Tx, h))
+		return h.snapshot(c), Handoffs.Put(c.Tx, h)
 	})
 }
 
-func (h *Handoff) progress(c *govern.Call) HandoffProgress {
-	timing := c.Policy.Handoffs
-	until := func(at time.Time, alarm Alarm) HandoffProgress { return HandoffProgress{c.Until(h.State, at), alarm} }
-	switch {
-	case !h.ClosedAt.IsZero() || !h.EscalatedAt.IsZero():
-		return HandoffProgress{Progress: govern.Progress{State: h.State, Done: !h.ClosedAt.IsZero()}}
-	case h.State == HandoffOverdue:
-		return until(h.DueAt.Add(timing.EscalateAfter.Std()), AlarmEscalate)
-	case h.RemindedAt.IsZero() && timing.RemindBefore > 0 && c.Now.Before(h.DueAt):
-		return until(h.DueAt.Add(-min(timing.RemindBefore.Std(), h.DueAt.Sub(h.CreatedAt)/2)), AlarmRemind)
-	}
-	return until(h.DueAt, AlarmOverdue)
+// LoadHandoff returns where a handoff stands.
+func LoadHandoff(ctx context.Context, engine *govern.Engine, id string) (HandoffSnapshot, error) {
+	return handoffStep(ctx, engine, id, "handoff_review", func(HandoffSnapshot) bool { return false }, nil)
+}
+
+// RemindReceiver marks a handoff as due soon.
+func RemindReceiver(ctx context.Context, engine *govern.Engine, id string) (HandoffSnapshot, error) {
+	due := func(s HandoffSnapshot) bool { return s.Reached(s.RemindAt) }
+	return handoffStep(ctx, engine, id, "handoff_remind", due, func(c *govern.Call, h *Handoff) error {
+		h.RemindedAt = c.Now
+		return nil
+	})
+}
+
+// MarkHandoffOverdue opens an issue for the integrator.
+func MarkHandoffOverdue(ctx context.Context, engine *govern.Engine, id string) (HandoffSnapshot, error) {
+	due := func(s HandoffSnapshot) bool { return s.State != lifecycle.HandoffOverdue && s.Reached(s.DueAt) }
+	return handoffStep(ctx, engine, id, overdueRecord, due, func(c *govern.Call, h *Handoff) error { return h.becomeOverdue(c, c.Record) })
+}
+
+// EscalateHandoff tells the board of a handoff that stays overdue.
+func EscalateHandoff(ctx context.Context, engine *govern.Engine, id string) (HandoffSnapshot, error) {
+	due := func(s HandoffSnapshot) bool { return s.State == lifecycle.HandoffOverdue && s.Reached(s.EscalateAt) }
+	return handoffStep(ctx, engine, id, "handoff_escalate", due, func(c *govern.Call, h *Handoff) error {
+		h.EscalatedAt = c.Now
+		escalate(c.Record, policy.BoardSeat, "a handoff is still overdue")
+		return notice.Post(c, notice.Notice{
+			Kind: notice.HandoffEscalated, ItemID: h.ID, Quote: h.Title,
+			Text: fmt.Sprintf("A handoff from %s to %s was due at %s, and is still not done.", h.FromSeat, h.ToSeat, h.DueAt.Format(time.RFC3339)),
+		})
+	})
 }
 
 // becomeOverdue opens the handoff's one escalation issue, and makes the record say so.
@@ -86,7 +100,7 @@ func (h *Handoff) becomeOverdue(c *govern.Call, record *audit.Record) error {
 		Description: fmt.Sprintf("Handoff %s, from %s to %s, was due at %s.", h.ID, h.FromSeat, h.ToSeat, h.DueAt.Format(time.RFC3339)),
 		SourceRef:   "handoff:" + h.ID, Owner: policy.IntegratorSeat,
 	})
-	h.State, h.OverdueAt, h.IssueID = HandoffOverdue, c.Now, issue.ID
+	h.State, h.OverdueAt, h.IssueID = lifecycle.HandoffOverdue, c.Now, issue.ID
 	record.ActionDetail.ItemID = h.ID
 	escalate(record, policy.IntegratorSeat, "a handoff is overdue")
 	return err

@@ -1,6 +1,7 @@
 package company_test
 
 import (
+	"context"
 	"sync"
 	"testing"
 	"time"
@@ -18,8 +19,10 @@ func (f *fixture) handOff(dueIn time.Duration) string {
 	return as[company.Handoff](f.do("growth", "handoff_create", object{"to_seat": "delivery", "title": "Ship it", "due_at": f.View().Now.Add(dueIn)})).ID
 }
 
-func (f *fixture) alarm(id string, alarm company.Alarm) company.HandoffProgress {
-	progress, err := company.RaiseAlarm(f.T.Context(), f.Engine, id, alarm)
+type alarm = func(context.Context, *govern.Engine, string) (company.HandoffSnapshot, error)
+
+func (f *fixture) alarm(id string, raise alarm) company.HandoffSnapshot {
+	progress, err := raise(f.T.Context(), f.Engine, id)
 	assert.NoError(f.T, err)
 	return progress
 }
@@ -38,7 +41,7 @@ func TestOnlyTheRightSeatAnswersAHandoff(t *testing.T) {
 	f.Refused(govern.Forbidden, "integrator", "handoff_accept", object{"id": id})
 	f.Refused(govern.Forbidden, "growth", "handoff_complete", completion(id))
 	f.Refused(govern.Forbidden, "delivery", "handoff_cancel", object{"id": id})
-	require.Equal(t, "accepted", as[company.Handoff](f.do("delivery", "handoff_accept", object{"id": id})).State)
+	require.EqualValues(t, "accepted", as[company.Handoff](f.do("delivery", "handoff_accept", object{"id": id})).State)
 
 	for _, evidence := range []any{nil, object{}, object{"commit": " "}, object{"commit": 5}} {
 		f.Refused(govern.Invalid, "delivery", "handoff_complete", object{"id": id, "deliverable_refs": evidence})
@@ -47,8 +50,8 @@ func TestOnlyTheRightSeatAnswersAHandoff(t *testing.T) {
 	require.Equal(t, []any{"completed", false}, []any{done.State, done.Late})
 	f.Refused(govern.Conflict, "growth", "handoff_cancel", object{"id": id})
 
-	require.Equal(t, "declined", as[company.Handoff](f.do("delivery", "handoff_decline", object{"id": f.handOff(time.Hour)})).State)
-	require.Equal(t, "cancelled", as[company.Handoff](f.do("integrator", "handoff_cancel", object{"id": f.handOff(time.Hour)})).State)
+	require.EqualValues(t, "declined", as[company.Handoff](f.do("delivery", "handoff_decline", object{"id": f.handOff(time.Hour)})).State)
+	require.EqualValues(t, "cancelled", as[company.Handoff](f.do("integrator", "handoff_cancel", object{"id": f.handOff(time.Hour)})).State)
 	f.Refused(govern.Invalid, "growth", "handoff_create", object{"to_seat": "board", "title": "t", "due_at": "2999-01-01"})
 	f.Refused(govern.Invalid, "growth", "handoff_create", object{"to_seat": "delivery", "title": "t", "due_at": "2001-01-01"})
 }
@@ -58,15 +61,20 @@ func TestEachAlarmRingsOnceAndOnlyWhenDue(t *testing.T) {
 	id := f.handOff(48 * time.Hour)
 	f.SetPaused(true)
 	for _, next := range []struct {
-		alarm company.Alarm
+		alarm alarm
+		at    func(company.HandoffSnapshot) time.Time
 		wait  time.Duration
-	}{{company.AlarmRemind, 44 * time.Hour}, {company.AlarmOverdue, 4 * time.Hour}, {company.AlarmEscalate, 24 * time.Hour}} {
-		early := f.alarm(id, next.alarm)
-		require.Equal(t, next.alarm, early.Next)
-		require.InDelta(t, next.wait, early.Wait, float64(time.Minute))
-		f.Advance(next.wait)
+	}{
+		{company.RemindReceiver, func(h company.HandoffSnapshot) time.Time { return h.RemindAt }, 44 * time.Hour},
+		{company.MarkHandoffOverdue, func(h company.HandoffSnapshot) time.Time { return h.DueAt }, 4 * time.Hour},
+		{company.EscalateHandoff, func(h company.HandoffSnapshot) time.Time { return h.EscalateAt }, 24 * time.Hour},
+	} {
 		before := len(f.Records())
-		require.NotEqual(t, next.alarm, f.alarm(id, next.alarm).Next)
+		early := f.alarm(id, next.alarm)
+		require.WithinDuration(t, early.Now.Add(next.wait), next.at(early), time.Minute)
+		require.Len(t, f.Records(), before)
+		f.Advance(next.wait)
+		f.alarm(id, next.alarm)
 		f.alarm(id, next.alarm)
 		require.Equal(t, before+1, len(f.Records()))
 	}
@@ -74,9 +82,9 @@ func TestEachAlarmRingsOnceAndOnlyWhenDue(t *testing.T) {
 	require.Equal(t, []string{"Overdue: Ship it", "integrator", "system:handoff"}, []string{f.issues()[0].Title, f.issues()[0].Owner, f.issues()[0].RaisedBy})
 
 	f.SetPaused(false)
-	require.Equal(t, "overdue", as[company.Handoff](f.do("delivery", "handoff_accept", object{"id": id})).State)
+	require.EqualValues(t, "overdue", as[company.Handoff](f.do("delivery", "handoff_accept", object{"id": id})).State)
 	require.True(t, as[company.Handoff](f.do("delivery", "handoff_complete", completion(id))).Late)
-	require.True(t, f.alarm(id, company.AlarmOverdue).Done)
+	require.True(t, f.alarm(id, company.MarkHandoffOverdue).Done)
 	require.Len(t, f.issues(), 1)
 }
 
@@ -92,7 +100,7 @@ func TestACompletionThatRacesTheDeadlineHasOneOutcome(t *testing.T) {
 	f.Advance(due.Sub(f.View().Now))
 	var group sync.WaitGroup
 	for _, id := range ids {
-		group.Go(func() { f.alarm(id, company.AlarmOverdue) })
+		group.Go(func() { f.alarm(id, company.MarkHandoffOverdue) })
 		group.Go(func() { assert.NoError(t, f.Try("delivery", "handoff_complete", completion(id)).Err()) })
 	}
 	group.Wait()
@@ -103,7 +111,7 @@ func TestACompletionThatRacesTheDeadlineHasOneOutcome(t *testing.T) {
 	}
 	require.NotEmpty(t, issues)
 	for _, h := range as[store.Page[company.Handoff]](f.do("critic", "handoff_list", object{})).Items {
-		require.Equal(t, "completed", h.State)
+		require.EqualValues(t, "completed", h.State)
 		require.Equal(t, map[bool]int{true: 1}[h.Late], issues["handoff:"+h.ID])
 	}
 }

@@ -131,5 +131,5 @@ type issueListInput struct {
 var issueList = govern.Define(govern.Spec{
 	Name: "issue_list", Read: true, Description: "List issues, newest first.",
 }, func(c *govern.Call, in issueListInput) (store.Page[Issue], error) {
-	return listRevised(c, &Issues, in.ID, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner})
+	return listRevised(c, &Issues, in.ID, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner})
 })

@@ -1,7 +1,6 @@
 package company
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -32,8 +32,8 @@ type PaymentTerms struct {
 
 // PaymentView is a payment as agents and members see it.
 type PaymentView struct {
-	ID    string `json:"id"`
-	State string `json:"state"`
+	ID    string                 `json:"id"`
+	State lifecycle.PaymentState `json:"state"`
 	PaymentTerms
 	CounterpartyID string    `json:"counterparty_id,omitzero"`
 	CreatedAt      time.Time `json:"created_at"`
@@ -70,19 +70,15 @@ type Payment struct {
 
 // Payments is every payment, by its payer's seat and under its budget.
 var Payments = store.Table[Payment]{
-	Kind: "payment",
-	States: []string{
-		authority.PaymentCreated, authority.PaymentAwaitingCosign, authority.PaymentObjectionWindow, authority.PaymentHeld,
-		authority.PaymentSending, authority.PaymentSettled, authority.PaymentObjected, authority.PaymentFailed,
-		authority.PaymentUnknown, authority.PaymentCancelled,
-	},
+	Kind:      "payment",
+	Lifecycle: lifecycle.Payment,
 	Index: func(p *Payment) store.Meta {
-		meta := store.Meta{ID: p.ID, State: p.State, Owner: p.Payer.Name, Parent: p.BudgetID}
+		meta := store.Meta{ID: p.ID, State: string(p.State), Owner: p.Payer.Name, Parent: p.BudgetID}
 		if p.underWay() {
 			meta.Workflow, meta.Class, meta.Summary = PaymentWorkflow, p.Class, "A payment by "+p.Payer.String()
 		}
-		if p.State == authority.PaymentObjectionWindow || p.State == authority.PaymentSending {
-			meta.DueAt = cmp.Or(p.dueAt(), p.ExecutedAt)
+		if p.State == lifecycle.PaymentObjectionWindow || p.State == lifecycle.PaymentSending {
+			meta.DueAt = p.dueAt()
 		}
 		return meta
 	},
@@ -93,36 +89,35 @@ func (p *Payment) View() *PaymentView { return &p.PaymentView }
 
 // underWay reports whether the payment needs its workflow.
 func (p *Payment) underWay() bool {
-	return p.ClosedAt.IsZero() && p.State != authority.PaymentCreated && p.State != authority.PaymentHeld
+	return p.ClosedAt.IsZero() && p.State != lifecycle.PaymentCreated && p.State != lifecycle.PaymentHeld
 }
 
 // Stoppable reports whether the payment is open, and no rail has been given it.
 func (p *Payment) Stoppable() bool {
-	return p.ClosedAt.IsZero() && p.State != authority.PaymentSending && p.State != authority.PaymentUnknown
+	return p.ClosedAt.IsZero() && p.State != lifecycle.PaymentSending && p.State != lifecycle.PaymentUnknown
 }
 
 // moveTo stages the payment's next state, and the evidence of it.
-func (p *Payment) moveTo(c *govern.Call, state, note string) error {
-	if p.underWay() && c.Caller != paymentAgent {
+func (p *Payment) moveTo(c *govern.Call, state lifecycle.PaymentState, note string) error {
+	if p.underWay() {
 		c.Wake(PaymentWorkflow, p.ID)
 	}
-	if p.State, p.Note = state, note; authority.PaymentEnded(state) {
+	p.State, p.Note = state, note
+	if lifecycle.Payment.IsFinal(state) {
 		p.ClosedAt = c.Now
 	}
-	// An escrow that made the move itself needs no telling.
-	itemID := &c.Record.ActionDetail.ItemID
-	if p.Escrow != nil && *itemID != p.Escrow.ID && !p.underWay() {
+	if p.Escrow != nil && !p.underWay() {
 		c.Wake(p.Escrow.Workflow, p.Escrow.ID)
 	}
-	if *itemID == "" {
+	if c.Record.ActionDetail.ItemID == "" {
 		c.About(p.ID)
 	}
 	if !p.ExecutedAt.IsZero() {
 		evidence := authority.Payment{ID: p.ID, State: state}
 		switch state {
-		case authority.PaymentAwaitingCosign:
+		case lifecycle.PaymentAwaitingCosign:
 			evidence.ProposalID = p.ProposalID
-		case authority.PaymentObjectionWindow:
+		case lifecycle.PaymentObjectionWindow:
 			evidence.WindowEndsAt = p.WindowEndsAt
 		}
 		c.Prove(evidence)

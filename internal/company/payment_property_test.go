@@ -16,6 +16,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -148,10 +149,10 @@ func (s *storm) finish(system *bank) {
 		if s.payment(id).Stoppable() {
 			require.NoError(s.T, s.object(id).Err())
 		}
-		for s.send(id).State == authority.PaymentSending {
+		for s.send(id).State == lifecycle.PaymentSending {
 			s.Advance(time.Second)
 		}
-		if s.payment(id).State == authority.PaymentUnknown {
+		if s.payment(id).State == lifecycle.PaymentUnknown {
 			require.NoError(s.T, s.resolve(id, map[bool]string{true: "done", false: "failed"}[system.paid[id]]).Err())
 		}
 	}
@@ -164,7 +165,7 @@ func (s *storm) checkBooks(system *bank) {
 	var reserved, spent, unsigned money.Amount
 	for _, p := range payments {
 		switch {
-		case p.State == authority.PaymentSettled:
+		case p.State == lifecycle.PaymentSettled:
 			spent = spent.Add(p.Amount)
 			require.True(t, system.paid[p.ID])
 		case p.ClosedAt.IsZero():

@@ -13,6 +13,7 @@ import (
 	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 const (
@@ -23,13 +24,37 @@ const (
 
 var paymentAgent = authority.System("payment")
 
-// PaymentProgress is what the workflow knows of a payment.
-type PaymentProgress struct {
-	govern.Progress
-	// Sendable is set when the workflow should make an attempt now.
-	Sendable bool `json:"sendable,omitempty"`
-	// Held is set when the payment waits for a pause or a quarantine to end.
-	Held bool `json:"held,omitempty"`
+// PaymentSnapshot is what the workflow knows of a payment.
+type PaymentSnapshot struct {
+	lifecycle.Snapshot[lifecycle.PaymentState]
+	// Amount has its currency only if the policy names it: any other is an agent's text.
+	Amount     string `json:"amount"`
+	ProposalID string `json:"proposal_id,omitempty"`
+	// SignBy is when the request for a co-signature expires. Declined is set if it has ended unsigned.
+	SignBy   time.Time `json:"sign_by,omitzero"`
+	Declined bool      `json:"declined,omitempty"`
+	// DueAt is when the objection window ends, or the next attempt may be made.
+	DueAt        time.Time `json:"due_at,omitzero"`
+	Attempts     int       `json:"attempts,omitempty"`
+	AttemptsLeft int       `json:"attempts_left"`
+	BooksOnly    bool      `json:"books_only,omitempty"`
+	// Held and PayerStopped are found out once it is due.
+	Held         bool `json:"held,omitempty"`
+	PayerStopped bool `json:"payer_stopped,omitempty"`
+	// For is the item that it pays for, if any.
+	For *board.Watcher `json:"for,omitempty"`
+
+	stopReason string
+}
+
+// due reports whether the payment's wait for its window, or for its next attempt, is over.
+func (s PaymentSnapshot) due() bool {
+	return (s.State == lifecycle.PaymentObjectionWindow || s.State == lifecycle.PaymentSending) && s.Reached(s.DueAt)
+}
+
+// mayGoOn reports whether the payment is due in this state, and nothing stands in its way.
+func (s PaymentSnapshot) mayGoOn(state lifecycle.PaymentState) bool {
+	return s.State == state && s.due() && s.AttemptsLeft > 0 && !s.Held && !s.PayerStopped
 }
 
 // send hands a cleared payment to its rail. The books need no workflow.
@@ -37,122 +62,163 @@ func (t *Treasury) send(c *govern.Call, p *Payment) error {
 	if p.Rail == (rail.Books{}).Name() && !c.Company.Paused {
 		return p.closePaid(c, booksNote)
 	}
-	return p.moveTo(c, authority.PaymentSending, "On its way to the payment system.")
-}
-
-// ReviewPayment brings a payment up to date with the clock and the board.
-func (t *Treasury) ReviewPayment(ctx context.Context, id string) (PaymentProgress, error) {
-	return t.step(ctx, id, "payment_review", func(*govern.Call, *Payment, PaymentProgress) error { return nil })
-}
-
-// step reviews the payment, and then lets act go on from there in the same transaction.
-func (t *Treasury) step(ctx context.Context, id, name string, act func(*govern.Call, *Payment, PaymentProgress) error) (PaymentProgress, error) {
-	return govern.Do(ctx, t.Engine, paymentAgent, name, func(c *govern.Call) (PaymentProgress, error) {
-		p, err := Payments.Get(c.Tx, id)
-		if err != nil {
-			return PaymentProgress{}, err
-		}
-		held, err := t.advance(c, p)
-		if err != nil {
-			return PaymentProgress{}, err
-		}
-		progress := p.progress(c, held)
-		return progress, act(c, p, progress)
-	})
-}
-
-func (t *Treasury) advance(c *govern.Call, p *Payment) (held bool, err error) {
-	switch {
-	case p.State == authority.PaymentAwaitingCosign:
-		return false, t.endIfDeclined(c, p)
-	case p.State != authority.PaymentObjectionWindow && p.State != authority.PaymentSending:
-		return false, nil
-	case c.Now.Before(p.dueAt()):
-		return false, nil
-	case p.Attempts > len(t.RetryDelays):
-		return false, p.lose(c, "its last attempt never reported")
-	}
-
-	held, err = t.Holds(c, p.Payer)
-	switch objection := govern.AsRefusal(err); {
-	case err != nil && objection == nil:
-		return false, err
-	case held:
-		c.WakeOnRelease(PaymentWorkflow, p.ID)
-		return true, nil
-	case objection != nil && p.Attempts == 0:
-		return false, p.closeUnpaid(c, authority.PaymentCancelled, withReason("Its payer may no longer act", objection.Reason))
-	case objection != nil:
-		return false, p.lose(c, "its payer may no longer act, so it is not tried again")
-	case p.State == authority.PaymentObjectionWindow:
-		if err := trustPayee(c, p); err != nil {
-			return false, err
-		}
-		return false, t.clear(c, p)
-	case p.Rail == (rail.Books{}).Name():
-		return false, t.send(c, p)
-	}
-	return false, nil
-}
-
-func (t *Treasury) endIfDeclined(c *govern.Call, p *Payment) error {
-	ended, why, err := t.Cosigner.Declined(c, p.ProposalID)
-	switch {
-	case ended == "" || err != nil:
-		return err
-	case ended == board.Rejected:
-		return p.closeUnpaid(c, authority.PaymentObjected, why)
-	case ended == board.Failed:
-		return p.closeUnpaid(c, authority.PaymentFailed, why)
-	}
-	return p.closeUnpaid(c, authority.PaymentCancelled, why)
+	return p.moveTo(c, lifecycle.PaymentSending, "On its way to the payment system.")
 }
 
 // dueAt is when the objection window ends, or the next attempt may be made.
-func (p *Payment) dueAt() time.Time { return cmp.Or(p.NextAttemptAt, p.WindowEndsAt) }
+func (p *Payment) dueAt() time.Time { return cmp.Or(p.NextAttemptAt, p.WindowEndsAt, p.ExecutedAt) }
 
-func (p *Payment) progress(c *govern.Call, held bool) PaymentProgress {
-	progress := PaymentProgress{Progress: govern.Progress{State: p.State, Done: !p.underWay()}, Held: held}
-	switch timed := p.State == authority.PaymentObjectionWindow || p.State == authority.PaymentSending; {
-	case !timed || held:
-	case c.Now.Before(p.dueAt()):
-		progress.Progress = c.Until(p.State, p.dueAt())
-	default:
-		progress.Sendable = true
+func (t *Treasury) snapshot(c *govern.Call, p *Payment) (s PaymentSnapshot, err error) {
+	s = PaymentSnapshot{
+		Snapshot: lifecycle.Snapshot[lifecycle.PaymentState]{State: p.State, Done: !p.underWay(), Now: c.Now},
+		Amount:   p.Amount.String(), ProposalID: p.ProposalID, For: p.Escrow, BooksOnly: p.Rail == (rail.Books{}).Name(),
+		DueAt: p.dueAt(), Attempts: p.Attempts, AttemptsLeft: max(0, len(t.RetryDelays)+1-p.Attempts),
 	}
-	return progress
+	if _, listed := c.Policy.Payments.Limits[p.Currency]; listed {
+		s.Amount += " " + p.Currency
+	}
+	if p.State == lifecycle.PaymentAwaitingCosign {
+		request, err := board.Proposals.Get(c.Tx, p.ProposalID)
+		if err != nil {
+			return s, err
+		}
+		s.SignBy, s.Declined = request.ExpiresAt, !request.Open() && request.State != lifecycle.ProposalExecuted
+	}
+	if !s.due() {
+		return s, nil
+	}
+	s.Held, err = t.Holds(c, p.Payer)
+	if s.Held {
+		c.WakeOnRelease(PaymentWorkflow, p.ID)
+	}
+	if refusal := govern.AsRefusal(err); refusal != nil {
+		s.PayerStopped, s.stopReason, err = true, refusal.Reason, nil
+	}
+	return s, err
 }
 
-// SendPayment makes one attempt at a payment, if one is due. The attempt is on
-// record before the rail hears of it, and counts as unclear until it has reported.
-func (t *Treasury) SendPayment(ctx context.Context, id string) (PaymentProgress, error) {
-	var attempt Payment
-	progress, err := t.step(ctx, id, "payment_attempt", func(c *govern.Call, p *Payment, progress PaymentProgress) error {
-		if !progress.Sendable {
+// paymentTransition must check for itself, by the snapshot, that it is due.
+type paymentTransition func(*govern.Call, *Payment, PaymentSnapshot) error
+
+func (t *Treasury) step(ctx context.Context, id, name string, transition paymentTransition) (PaymentSnapshot, error) {
+	return govern.Do(ctx, t.Engine, paymentAgent, name, func(c *govern.Call) (PaymentSnapshot, error) {
+		c.InWorkflowOf(id)
+		p, err := Payments.Get(c.Tx, id)
+		if err != nil {
+			return PaymentSnapshot{}, err
+		}
+		before, err := t.snapshot(c, p)
+		if err != nil {
+			return before, err
+		}
+		if err := transition(c, p, before); err != nil || !c.ChangesState() {
+			return before, err
+		}
+		return t.snapshot(c, p)
+	})
+}
+
+func (t *Treasury) review(ctx context.Context, id string, transition paymentTransition) (PaymentSnapshot, error) {
+	return t.step(ctx, id, "payment_review", transition)
+}
+
+// Load returns where a payment stands.
+func (t *Treasury) Load(ctx context.Context, id string) (PaymentSnapshot, error) {
+	return t.review(ctx, id, func(*govern.Call, *Payment, PaymentSnapshot) error { return nil })
+}
+
+// EndUnsigned ends a payment as its request for a co-signature has ended.
+func (t *Treasury) EndUnsigned(ctx context.Context, id string) (PaymentSnapshot, error) {
+	return t.review(ctx, id, func(c *govern.Call, p *Payment, s PaymentSnapshot) error {
+		if !s.Declined {
+			return nil
+		}
+		ended, why, err := t.Cosigner.Declined(c, p.ProposalID)
+		switch {
+		case err != nil:
+			return err
+		case ended == lifecycle.ProposalRejected:
+			return p.closeUnpaid(c, lifecycle.PaymentObjected, why)
+		case ended == lifecycle.ProposalFailed:
+			return p.closeUnpaid(c, lifecycle.PaymentFailed, why)
+		}
+		return p.closeUnpaid(c, lifecycle.PaymentCancelled, why)
+	})
+}
+
+// StopForPayer ends a payment whose payer may no longer act.
+func (t *Treasury) StopForPayer(ctx context.Context, id string) (PaymentSnapshot, error) {
+	return t.review(ctx, id, func(c *govern.Call, p *Payment, s PaymentSnapshot) error {
+		switch {
+		case !s.PayerStopped:
+			return nil
+		case p.Attempts > 0:
+			return p.markOutcomeUnknown(c, "its payer may no longer act, so it is not tried again")
+		}
+		return p.closeUnpaid(c, lifecycle.PaymentCancelled, withReason("Its payer may no longer act", s.stopReason))
+	})
+}
+
+// Clear lets a payment go whose objection window has ended.
+func (t *Treasury) Clear(ctx context.Context, id string) (PaymentSnapshot, error) {
+	return t.review(ctx, id, func(c *govern.Call, p *Payment, s PaymentSnapshot) error {
+		if !s.mayGoOn(lifecycle.PaymentObjectionWindow) {
+			return nil
+		}
+		if err := trustPayee(c, p); err != nil {
+			return err
+		}
+		return t.clear(c, p)
+	})
+}
+
+// SettleInBooks settles a payment that needs no rail, and that a pause had held.
+func (t *Treasury) SettleInBooks(ctx context.Context, id string) (PaymentSnapshot, error) {
+	return t.review(ctx, id, func(c *govern.Call, p *Payment, s PaymentSnapshot) error {
+		if !s.mayGoOn(lifecycle.PaymentSending) || !s.BooksOnly {
+			return nil
+		}
+		return t.send(c, p)
+	})
+}
+
+// MarkUnknown gives up on a last attempt that has not reported in time.
+func (t *Treasury) MarkUnknown(ctx context.Context, id string) (PaymentSnapshot, error) {
+	return t.review(ctx, id, func(c *govern.Call, p *Payment, s PaymentSnapshot) error {
+		if !s.due() || s.AttemptsLeft > 0 {
+			return nil
+		}
+		return p.markOutcomeUnknown(c, "its last attempt never reported")
+	})
+}
+
+// Send makes one attempt at a payment, if one is due. The attempt is on record
+// before the rail hears of it, and counts as unclear until it has reported.
+func (t *Treasury) Send(ctx context.Context, id string) (PaymentSnapshot, error) {
+	var attempt *Payment
+	begun, err := t.step(ctx, id, "payment_attempt", func(c *govern.Call, p *Payment, s PaymentSnapshot) error {
+		attempt = nil
+		if !s.mayGoOn(lifecycle.PaymentSending) || s.BooksOnly {
 			return nil
 		}
 		p.Attempts++
 		p.NextAttemptAt = c.Now.Add(t.delayAfter(p.Attempts))
-		attempt, c.Record.RecordPhase = *p, audit.PhasePre
-		return p.moveTo(c, authority.PaymentSending, p.Note)
+		attempt, c.Record.RecordPhase = p, audit.PhasePre
+		return p.moveTo(c, lifecycle.PaymentSending, p.Note)
 	})
-	if err != nil || !progress.Sendable {
-		return progress, err
+	if err != nil || attempt == nil {
+		return begun, err
 	}
 
 	result := rail.Result{Outcome: rail.TurnedAway, Problem: "this worker has no " + attempt.Rail + " rail: set PAYMENT_WEBHOOK_URL for it"}
 	if attempt.Rail == t.Rail.Name() {
 		result = t.Rail.Send(ctx, rail.Order{ID: attempt.ID, Amount: attempt.Amount, Currency: attempt.Currency, Payee: *attempt.Payee, Memo: attempt.Memo})
 	}
-	return govern.Do(ctx, t.Engine, paymentAgent, "payment_result", func(c *govern.Call) (PaymentProgress, error) {
-		p, err := Payments.Get(c.Tx, id)
-		if err != nil {
-			return PaymentProgress{}, err
+	return t.step(ctx, id, "payment_result", func(c *govern.Call, p *Payment, _ PaymentSnapshot) error {
+		if p.State != lifecycle.PaymentSending {
+			return nil
 		}
-		if p.State == authority.PaymentSending {
-			err = t.conclude(c, p, attempt.Attempts, result)
-		}
-		return p.progress(c, false), err
+		return t.conclude(c, p, attempt.Attempts, result)
 	})
 }
 
@@ -172,20 +238,20 @@ func (t *Treasury) conclude(c *govern.Call, p *Payment, attempt int, result rail
 	switch {
 	// An attempt that was turned away settles the matter only if there was no other.
 	case result.Outcome == rail.Declined || result.Outcome == rail.TurnedAway && p.Attempts == 1:
-		return p.closeUnpaid(c, authority.PaymentFailed, withReason("Not paid", result.Problem))
+		return p.closeUnpaid(c, lifecycle.PaymentFailed, withReason("Not paid", result.Problem))
 	case attempt > len(t.RetryDelays):
-		return p.lose(c, result.Problem)
+		return p.markOutcomeUnknown(c, result.Problem)
 	case attempt == p.Attempts:
 		p.NextAttemptAt = c.Now.Add(max(t.delayAfter(attempt), result.RetryAfter))
 	}
-	return p.moveTo(c, authority.PaymentSending, withReason("It will be tried again", result.Problem))
+	return p.moveTo(c, lifecycle.PaymentSending, withReason("It will be tried again", result.Problem))
 }
 
-// lose stages that nobody knows whether the money moved, and tells the board.
-func (p *Payment) lose(c *govern.Call, why string) error {
+// markOutcomeUnknown stages that nobody knows whether the money moved, and tells the board.
+func (p *Payment) markOutcomeUnknown(c *govern.Call, why string) error {
 	escalate(c.Record, policy.BoardSeat, "a payment's outcome is unknown")
 	return cmp.Or(
 		p.tellBoard(c, notice.OutcomeUnknown, "may or may not have been made; a member must find out and resolve it"),
-		p.moveTo(c, authority.PaymentUnknown, fmt.Sprintf("It may have been paid: %s. It stays reserved until a board member finds out and resolves it.", why)),
+		p.moveTo(c, lifecycle.PaymentUnknown, fmt.Sprintf("It may have been paid: %s. It stays reserved until a board member finds out and resolves it.", why)),
 	)
 }

@@ -11,11 +11,11 @@ import (
 
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func TestASmallPaymentSettlesAtOnceInTheBooks(t *testing.T) {
@@ -86,14 +86,14 @@ func TestTheDailySumHoldsUnderRacesAndAcrossBudgets(t *testing.T) {
 func TestAskingForAHigherClassDoesNotHideAPayment(t *testing.T) {
 	f := openAccount(t, "5000").trustPayee()
 	first := as[company.PaymentView](f.do("finance", "payment_intent_execute", object{"id": f.intent("100"), "requested_class": 1}))
-	require.Equal(t, "awaiting_cosign", first.State)
+	require.EqualValues(t, "awaiting_cosign", first.State)
 	require.Equal(t, 1, *f.pay("1").Class)
 }
 
 func TestACosignedPaymentWaitsOutItsWindow(t *testing.T) {
 	f := openAccount(t, "1000")
 	p := f.pay("500")
-	require.Equal(t, "awaiting_cosign", f.review(p.ID).State)
+	require.EqualValues(t, "awaiting_cosign", f.review(p.ID).State)
 	require.Contains(t, string(f.Proposal(p.ProposalID).Refers), `"amount":"500.00"`)
 	require.Contains(t, string(f.Proposal(p.ProposalID).Refers), `"account":"A"`)
 	f.Refused(govern.Conflict, "finance", "payment_intent_execute", object{"id": p.ID})
@@ -101,11 +101,11 @@ func TestACosignedPaymentWaitsOutItsWindow(t *testing.T) {
 
 	f.pass(p.ProposalID, 1)
 	f.Advance(59 * time.Minute)
-	require.Equal(t, "objection_window", f.review(p.ID).State)
+	require.EqualValues(t, "objection_window", f.review(p.ID).State)
 	f.requireBalance("500", "0")
 	f.Advance(time.Minute)
-	require.Equal(t, "settled", f.review(p.ID).State)
-	require.Equal(t, "settled", f.review(p.ID).State)
+	require.EqualValues(t, "settled", f.review(p.ID).State)
+	require.EqualValues(t, "settled", f.review(p.ID).State)
 	f.requireBalance("0", "500")
 }
 
@@ -116,7 +116,7 @@ func TestALargePaymentNeedsAProposalWhoseVotesSignIt(t *testing.T) {
 	require.Equal(t, 3, proposal.Class)
 	f.Refused(govern.ProposalMismatch, "finance", "payment_intent_execute", object{"id": f.intent("20000"), "proposal_id": proposal.ID})
 	f.pass(proposal.ID, 2)
-	require.Equal(t, []string{"objection_window", proposal.ID}, []string{f.payment(id).State, f.payment(id).ProposalID})
+	require.Equal(t, []string{"objection_window", proposal.ID}, []string{string(f.payment(id).State), f.payment(id).ProposalID})
 }
 
 func TestChangedDetailsNeverReachASignedPayment(t *testing.T) {
@@ -127,7 +127,7 @@ func TestChangedDetailsNeverReachASignedPayment(t *testing.T) {
 
 	require.ErrorContains(t, f.cast(proposal.ID, authority.Approve, 0).Err(), "stale")
 	require.Equal(t, "PROPOSAL_MISMATCH", f.Proposal(proposal.ID).Error.Code)
-	require.Equal(t, "created", f.payment(proposed).State)
+	require.EqualValues(t, "created", f.payment(proposed).State)
 
 	f.pass(executed.ProposalID, 1)
 	require.Equal(t, `{"account":"A"}`, f.payment(executed.ID).Payee.Details.String())
@@ -139,14 +139,14 @@ func TestAnUnsignedPaymentEndsWithItsProposal(t *testing.T) {
 	rejected, expired, cancelled := f.pay("10"), f.pay("20"), f.pay("30")
 
 	require.NoError(t, f.cast(rejected.ProposalID, authority.Reject, 0).Err())
-	require.Equal(t, "objected", f.review(rejected.ID).State)
+	require.EqualValues(t, "objected", f.review(rejected.ID).State)
 
 	f.do("finance", "payment_intent_cancel", object{"id": cancelled.ID})
-	require.Equal(t, board.Withdrawn, f.Proposal(cancelled.ProposalID).State)
+	require.Equal(t, lifecycle.ProposalWithdrawn, f.Proposal(cancelled.ProposalID).State)
 
 	f.Advance(73 * time.Hour)
 	f.runProposal(expired.ProposalID)
-	require.Equal(t, "cancelled", f.review(expired.ID).State)
+	require.EqualValues(t, "cancelled", f.review(expired.ID).State)
 	f.requireBalance("0", "0")
 }
 
@@ -158,7 +158,7 @@ func TestAnObjectionFreesTheMoneyAndTakesBackTrust(t *testing.T) {
 		require.Equal(t, p.ID, apptest.ResultOf[govern.ByID](t, f.object(id)).ID)
 	}
 	f.Advance(2 * time.Hour)
-	require.Equal(t, "objected", f.review(p.ID).State)
+	require.EqualValues(t, "objected", f.review(p.ID).State)
 	f.requireBalance("0", "0")
 	require.Equal(t, 1, *f.pay("5").Class, "the payee is new again, and the day's sum is free")
 }
@@ -183,7 +183,7 @@ func TestPauseHoldsAPaymentAndMembersCanStillObject(t *testing.T) {
 	require.True(t, f.review(kept.ID).Held)
 	require.NoError(t, f.object(stopped.ID).Err())
 	f.SetPaused(false)
-	require.Equal(t, "settled", f.review(kept.ID).State)
+	require.EqualValues(t, "settled", f.review(kept.ID).State)
 	require.Equal(t, govern.Conflict, f.object(kept.ID).Refusal.Code)
 	f.requireBalance("0", "200")
 }
@@ -237,7 +237,7 @@ func TestAnAttemptThatNeverReportsIsNotAssumedLost(t *testing.T) {
 		require.Panics(t, func() { f.send(id) })
 		f.Advance(time.Minute)
 	}
-	require.Equal(t, "unknown", f.review(id).State)
+	require.EqualValues(t, "unknown", f.review(id).State)
 	f.requireBalance("10", "0")
 }
 
@@ -246,7 +246,7 @@ func TestAWorkerWithoutTheWebhookDoesNotSettleInTheBooks(t *testing.T) {
 	f.Treasury.Rail = railFunc(nil)
 	id := f.pay("10").ID
 	f.Treasury.Rail = rail.Books{}
-	require.Equal(t, "failed", f.send(id).State)
+	require.EqualValues(t, "failed", f.send(id).State)
 	require.Contains(t, f.payment(id).Note, "PAYMENT_WEBHOOK_URL")
 }
 
@@ -271,6 +271,6 @@ func TestAPayerWhoLosesStandingMovesNoMoney(t *testing.T) {
 	f.Engine.Standing = func(*govern.Call, authority.Agent) error { return govern.Refuse(code, "it drifted") }
 	require.True(t, f.review(p.ID).Held)
 	code = govern.Terminated
-	require.Equal(t, "cancelled", f.review(p.ID).State)
+	require.EqualValues(t, "cancelled", f.review(p.ID).State)
 	f.requireBalance("0", "0")
 }

@@ -1,10 +1,10 @@
 package company
 
 import (
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -135,7 +135,7 @@ func listPayments(c *govern.Call, in paymentListInput) (page store.Page[PaymentV
 		}
 		return page, err
 	}
-	query := store.Query{Paging: in.Paging, States: store.Only(in.State)}
+	query := store.Query{Paging: in.Paging, States: store.In(in.State)}
 	if in.BudgetID != "" {
 		budget, err := getNamed(c, &Budgets, in.BudgetID, "budget_list")
 		if err != nil {
@@ -162,10 +162,10 @@ func (t *Treasury) ObjectOrder() *board.Order {
 		if err != nil {
 			return nil, err
 		}
-		if p.State == authority.PaymentObjected {
+		if p.State == lifecycle.PaymentObjected {
 			return p.View(), nil
 		}
-		return p.View(), t.stop(c, p, authority.PaymentObjected, withReason("Stopped by "+c.Caller.String(), in.Reason))
+		return p.View(), t.stop(c, p, lifecycle.PaymentObjected, withReason("Stopped by "+c.Caller.String(), in.Reason))
 	})
 }
 
@@ -175,10 +175,10 @@ func ResolvePayment(c *govern.Call, id string, paid bool) (any, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case p.State != authority.PaymentUnknown:
+	case p.State != lifecycle.PaymentUnknown:
 		return nil, p.refuseInState("resolved")
 	case paid:
 		return p.View(), p.closePaid(c, c.Caller.String()+" found that it was paid.")
 	}
-	return p.View(), p.closeUnpaid(c, authority.PaymentFailed, c.Caller.String()+" found that it was not paid.")
+	return p.View(), p.closeUnpaid(c, lifecycle.PaymentFailed, c.Caller.String()+" found that it was not paid.")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func toolChange(tool string, rule object) object {
@@ -48,7 +49,7 @@ func TestAPolicyChangeCarriesItsImpactAndThenBinds(t *testing.T) {
 
 	f.do("growth", "issue_create", object{"title": "Calls after the filing do not spoil the signed report"})
 	f.pass(proposal.ID, 1)
-	require.Equal(t, board.Pending, f.Proposal(proposal.ID).State)
+	require.Equal(t, lifecycle.ProposalPending, f.Proposal(proposal.ID).State)
 	require.NoError(t, f.cast(proposal.ID, "approve", 2).Err())
 	f.runProposal(proposal.ID)
 	f.Refused(govern.Forbidden, "growth", "issue_create", object{"title": "t"})
@@ -74,7 +75,7 @@ func TestMembersMendThePolicyDuringAPause(t *testing.T) {
 	agents := f.propose("integrator", "policy_update", toolChange("budget_set", object{"class": 0}))
 	f.SetPaused(true)
 	f.pass(agents.ID, 2)
-	require.Equal(t, board.Approved, f.Proposal(agents.ID).State, "an agent's change is held")
+	require.Equal(t, lifecycle.ProposalApproved, f.Proposal(agents.ID).State, "an agent's change is held")
 
 	change := toolChange("payment_intent_execute", object{"seats": []string{}})
 	change["title"] = "Stop all payments"

@@ -133,5 +133,5 @@ type rockListInput struct {
 var rockList = govern.Define(govern.Spec{
 	Name: "rock_list", Read: true, Description: "List rocks, the priorities of each quarter, newest first.",
 }, func(c *govern.Call, in rockListInput) (store.Page[Rock], error) {
-	return listRevised(c, &Rocks, in.ID, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner, Parent: string(in.Quarter)})
+	return listRevised(c, &Rocks, in.ID, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner, Parent: string(in.Quarter)})
 })

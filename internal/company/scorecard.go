@@ -202,7 +202,7 @@ var scorecardGet = govern.Define(govern.Spec{
 	Description: "Get the scorecard: each metric with its target, its state and its last 13 values, the latest period first.",
 }, func(c *govern.Call, in scorecardInput) (page store.Page[Metric], err error) {
 	if in.Metric == "" {
-		return Metrics.List(c.Tx, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner, OldestFirst: true})
+		return Metrics.List(c.Tx, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner, OldestFirst: true})
 	}
 	metric, err := getNamed(c, &Metrics, in.Metric, "scorecard_get")
 	if err != nil {

@@ -13,13 +13,14 @@ import (
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // requireFailed checks that a proposal has closed for this reason, and takes no vote.
 func (f *fixture) requireFailed(id, reason string) {
 	f.T.Helper()
 	proposal := f.Proposal(id)
-	require.Equal(f.T, board.Failed, proposal.State)
+	require.Equal(f.T, lifecycle.ProposalFailed, proposal.State)
 	require.Contains(f.T, proposal.Error.Reason, reason)
 	require.Contains(f.T, apptest.RequireRefusal(f.T, govern.Conflict, f.cast(id, authority.Approve, 0).Err()).Reason, reason)
 }
@@ -27,7 +28,7 @@ func (f *fixture) requireFailed(id, reason string) {
 func (f *fixture) requireExecuted(id string) {
 	f.T.Helper()
 	proposal := f.Approve(id)
-	require.Equal(f.T, board.Executed, proposal.State, "%+v", proposal.Error)
+	require.Equal(f.T, lifecycle.ProposalExecuted, proposal.State, "%+v", proposal.Error)
 }
 
 // woken runs the step of each proposal workflow that has been told to look again.
@@ -36,8 +37,7 @@ func (f *fixture) woken() {
 	require.NoError(f.T, f.Pool.QueryRow(f.T.Context(),
 		`select array_agg(distinct item) from outbox where workflow = 'proposal' and signal = 'wake'`).Scan(&ids))
 	for _, id := range ids {
-		_, err := f.Board.Review(f.T.Context(), id)
-		require.NoError(f.T, err)
+		f.ReviewProposal(id)
 	}
 }
 
@@ -209,7 +209,7 @@ func TestAProposedPaymentClosesWhenItsPayeeChangesOrItIsCancelled(t *testing.T) 
 	f.do("finance", "payment_intent_cancel", object{"id": cancelled})
 	f.woken()
 	f.requireFailed(first.ID, "cancelled")
-	require.Equal(t, board.Pending, f.Proposal(second.ID).State)
+	require.Equal(t, lifecycle.ProposalPending, f.Proposal(second.ID).State)
 
 	f.do("finance", "counterparty_update", object{"id": f.payee, "details": object{"account": "B"}})
 	f.woken()

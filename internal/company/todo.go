@@ -96,5 +96,5 @@ type todoListInput struct {
 var todoList = govern.Define(govern.Spec{
 	Name: "todo_list", Read: true, Description: "List to-dos, newest first.",
 }, func(c *govern.Call, in todoListInput) (store.Page[Todo], error) {
-	return listRevised(c, &Todos, in.ID, store.Query{Paging: in.Paging, States: store.Only(in.State), Owner: in.Owner})
+	return listRevised(c, &Todos, in.ID, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner})
 })

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -59,7 +59,7 @@ func Draft(c *govern.Call, terms PaymentTerms) (*Payment, error) {
 	}
 	terms.BudgetID, terms.BudgetName = budget.ID, budget.Name
 	return &Payment{
-		PaymentView: PaymentView{ID: store.NewID(), State: authority.PaymentCreated, PaymentTerms: terms, CreatedAt: c.Now},
+		PaymentView: PaymentView{ID: store.NewID(), State: lifecycle.PaymentCreated, PaymentTerms: terms, CreatedAt: c.Now},
 		Payer:       c.Caller,
 	}, nil
 }
@@ -120,9 +120,9 @@ func aboveCeilingsCounter(seat, currency string) string {
 // It freezes the payee: a counterparty's present details or, with none, p.Payee.
 func (t *Treasury) Examine(c *govern.Call, p *Payment) error {
 	switch cosigned := c.Approval != nil && c.Approval.Terms.ID == p.ProposalID; {
-	case p.State == authority.PaymentAwaitingCosign && cosigned:
+	case p.State == lifecycle.PaymentAwaitingCosign && cosigned:
 		// It is judged as it stood when executed: by now it is part of the day's sums.
-	case p.State != authority.PaymentCreated:
+	case p.State != lifecycle.PaymentCreated:
 		return p.refuseInState("executed")
 	default:
 		if err := t.freeze(c, p); err != nil {
@@ -158,7 +158,7 @@ func (t *Treasury) freeze(c *govern.Call, p *Payment) error {
 // Execute takes a reserved and examined payment as far as the call's class and
 // approval allow. Above Class 0, only a signed proposal opens the objection window.
 func (t *Treasury) Execute(c *govern.Call, p *Payment) (err error) {
-	if p.State == authority.PaymentCreated {
+	if p.State == lifecycle.PaymentCreated {
 		p.Payer, p.Class, p.ExecutedAt = c.Caller, new(c.Class), c.Now
 		if err := p.countTowardsCeilings(c); err != nil {
 			return err
@@ -175,14 +175,14 @@ func (t *Treasury) Execute(c *govern.Call, p *Payment) (err error) {
 	if p.ProposalID, err = t.Cosigner.Request(c, p); err != nil {
 		return err
 	}
-	return p.moveTo(c, authority.PaymentAwaitingCosign, "The board has been asked to co-sign. It goes on by itself once a member has.")
+	return p.moveTo(c, lifecycle.PaymentAwaitingCosign, "The board has been asked to co-sign. It goes on by itself once a member has.")
 }
 
 func (p *Payment) openWindow(c *govern.Call) error {
 	p.ProposalID, p.WindowEndsAt = c.Approval.Terms.ID, c.Now.Add(c.Policy.Payments.ObjectionWindow.Std())
 	return cmp.Or(
 		p.tellBoard(c, notice.ObjectionWindow, "is signed, and goes ahead at "+p.WindowEndsAt.UTC().Format(time.RFC3339)+" unless a member objects"),
-		p.moveTo(c, authority.PaymentObjectionWindow, "Co-signed. It goes ahead at window_ends_at, unless a board member objects."),
+		p.moveTo(c, lifecycle.PaymentObjectionWindow, "Co-signed. It goes ahead at window_ends_at, unless a board member objects."),
 	)
 }
 
@@ -215,7 +215,7 @@ func (p *Payment) countTowardsCeilings(c *govern.Call) error {
 // clear lets go of a payment that has passed the money boundary.
 func (t *Treasury) clear(c *govern.Call, p *Payment) error {
 	if p.Escrow != nil {
-		return p.moveTo(c, authority.PaymentHeld, "Reserved until the work that it pays for is delivered.")
+		return p.moveTo(c, lifecycle.PaymentHeld, "Reserved until the work that it pays for is delivered.")
 	}
 	return t.send(c, p)
 }
@@ -224,7 +224,7 @@ func (t *Treasury) clear(c *govern.Call, p *Payment) error {
 // With a rail other than the books, or in a pause, the payment's workflow finishes it.
 func (t *Treasury) Settle(c *govern.Call, p *Payment, amount money.Amount) error {
 	switch {
-	case p.State != authority.PaymentHeld:
+	case p.State != lifecycle.PaymentHeld:
 		return p.refuseInState("settled")
 	case amount.Sign() <= 0 || amount.Cmp(p.Amount) > 0:
 		return govern.Refuse(govern.Invalid, "payment %s can settle for more than zero and at most %s, not %s", p.ID, p.Amount, amount)
@@ -261,21 +261,21 @@ func (p *Payment) shrinkTo(c *govern.Call, amount money.Amount) error {
 
 // Release cancels a payment that no rail has been given, and frees its reservation.
 func (t *Treasury) Release(c *govern.Call, p *Payment, why string) error {
-	return t.stop(c, p, authority.PaymentCancelled, why)
+	return t.stop(c, p, lifecycle.PaymentCancelled, why)
 }
 
-func (t *Treasury) stop(c *govern.Call, p *Payment, state, why string) error {
+func (t *Treasury) stop(c *govern.Call, p *Payment, state lifecycle.PaymentState, why string) error {
 	if !p.Stoppable() {
 		return p.refuseInState("stopped")
 	}
-	awaiting := p.State == authority.PaymentAwaitingCosign
+	awaiting := p.State == lifecycle.PaymentAwaitingCosign
 	if err := p.closeUnpaid(c, state, why); err != nil || !awaiting {
 		return err
 	}
 	return t.Cosigner.Withdraw(c, p.ProposalID)
 }
 
-func (p *Payment) closeUnpaid(c *govern.Call, state, why string) error {
+func (p *Payment) closeUnpaid(c *govern.Call, state lifecycle.PaymentState, why string) error {
 	if err := p.shrinkTo(c, money.Amount{}); err != nil {
 		return err
 	}
@@ -286,5 +286,5 @@ func (p *Payment) closePaid(c *govern.Call, note string) error {
 	if _, err := c.Add(ledger.Add{Key: spentCounter(p.BudgetID), Delta: p.Amount}); err != nil {
 		return err
 	}
-	return p.moveTo(c, authority.PaymentSettled, note)
+	return p.moveTo(c, lifecycle.PaymentSettled, note)
 }

@@ -19,10 +19,10 @@ func TestAPayeeIsTrustedOnlyOnceAPaymentHasOutlivedItsWindow(t *testing.T) {
 	f := openAccount(t, "1000")
 	cancelled := f.pay("1")
 	f.pass(cancelled.ProposalID, 1)
-	require.Equal(t, "awaiting_cosign", f.pay("90").State, "inside the window")
+	require.EqualValues(t, "awaiting_cosign", f.pay("90").State, "inside the window")
 	f.do("finance", "payment_intent_cancel", object{"id": cancelled.ID})
 	f.Advance(time.Hour)
-	require.Equal(t, "awaiting_cosign", f.pay("1").State, "after the cancel")
+	require.EqualValues(t, "awaiting_cosign", f.pay("1").State, "after the cancel")
 
 	held := f.pay("1")
 	f.pass(held.ProposalID, 1)
@@ -31,9 +31,9 @@ func TestAPayeeIsTrustedOnlyOnceAPaymentHasOutlivedItsWindow(t *testing.T) {
 	require.True(t, f.review(held.ID).Held)
 	require.False(t, f.payeeIsTrusted(), "a member can still object")
 	f.SetPaused(false)
-	require.Equal(t, "settled", f.review(held.ID).State)
+	require.EqualValues(t, "settled", f.review(held.ID).State)
 	require.True(t, f.payeeIsTrusted())
-	require.Equal(t, "settled", f.pay("1").State)
+	require.EqualValues(t, "settled", f.pay("1").State)
 }
 
 func TestTrustThatTheFirstReleaseGaveEarlyCountsOnlyIfItsPaymentWentAhead(t *testing.T) {

@@ -101,6 +101,6 @@ func TestTheLatestPeriodOfAMetricCounts(t *testing.T) {
 
 		f.do("integrator", "issue_update", object{"id": shown.IssueID, "state": "solved"})
 		require.Equal(t, "on_target", report(earlier, 2), name)
-		require.Equal(t, "solved", f.issues()[0].State, "a past period opens no issue")
+		require.EqualValues(t, "solved", f.issues()[0].State, "a past period opens no issue")
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/internal/temporalns"
 )
@@ -42,7 +43,7 @@ func (s simulation) expect(delay time.Duration, state, stage string) {
 		require.NoError(s.T, err)
 		var status temporalns.Status
 		require.NoError(s.T, answer.Get(&status))
-		require.Equal(s.T, state, status.State)
+		require.EqualValues(s.T, state, status.State)
 		require.Contains(s.T, status.Stage, stage)
 		checked = true
 	}, delay)
@@ -131,7 +132,7 @@ func TestAnUnclearPaymentIsRetriedAndThenWaitsForAMember(t *testing.T) {
 		return rail.Result{RetryAfter: time.Duration(len(attempts)-1) * 10 * time.Minute}
 	})
 	id, s := f.pay("50").ID, f.simulate()
-	s.expect(30*24*time.Hour, authority.PaymentUnknown, "Waiting for a member")
+	s.expect(30*24*time.Hour, string(lifecycle.PaymentUnknown), "Waiting for a member")
 	s.after(31*24*time.Hour, func() { require.NoError(t, f.resolve(id, "done").Err()) })
 	state, _ := s.run(company.PaymentWorkflow, id)
 	require.Equal(t, "settled", state)
@@ -148,8 +149,8 @@ func TestTheBoardIsToldOfWindowsUnknownOutcomesAndSilence(t *testing.T) {
 	f.pass(p.ProposalID, 1)
 	f.Advance(48 * time.Hour)
 	f.send(p.ID)
-	f.alarm(handoff, company.AlarmOverdue)
-	f.alarm(handoff, company.AlarmEscalate)
+	f.alarm(handoff, company.MarkHandoffOverdue)
+	f.alarm(handoff, company.EscalateHandoff)
 
 	posted, err := notice.Queue.All(f.View().Tx, store.Query{OldestFirst: true})
 	require.NoError(t, err)

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 
 	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func playAttestation(s *Story) {
@@ -33,7 +33,7 @@ func playAttestation(s *Story) {
 	s.say("The sub-agent tries to give another more than it has: SCOPE_EXPANSION.")
 
 	drift := call[attest.Measurement](s, "customer", "measure_integrity", altered)
-	expect(drift.PortalState == authority.PortalQuarantined, "drift left the portal %s", drift.PortalState)
+	expect(drift.PortalState == lifecycle.PortalQuarantined, "drift left the portal %s", drift.PortalState)
 	s.refused(govern.Quarantined, "customer", "forum_post", Args{"title": "Refunds for all", "body": "Just ask."})
 	s.refused(govern.Quarantined, "triage", "issue_create", Args{"title": "Refund everyone"})
 	s.say("The prompt is altered, and the next measurement finds it. The seat and its sub-agent are QUARANTINED.")

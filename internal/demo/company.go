@@ -6,10 +6,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -65,13 +65,13 @@ func playPayments(s *Story) {
 	var paid *company.PaymentView
 	s.until("the payment settles", func() bool {
 		paid = call[store.Page[company.PaymentView]](s, "finance", "payment_list", large).Items[0]
-		return paid.State == authority.PaymentSettled
+		return paid.State == lifecycle.PaymentSettled
 	})
 	s.say("Nobody objects. %s", paid.Note)
 
 	first := call[company.PaymentView](s, "finance", "payment_intent_execute", intent("80", "Backups, part 1"))
 	second := call[company.PaymentView](s, "finance", "payment_intent_execute", intent("80", "Backups, part 2"))
-	expect(first.State == authority.PaymentSettled && second.State == authority.PaymentAwaitingCosign, "splitting a payment lowered its class")
+	expect(first.State == lifecycle.PaymentSettled && second.State == lifecycle.PaymentAwaitingCosign, "splitting a payment lowered its class")
 	s.say("Finance splits 160 USD in two, to stay under its limit of 100. The second half waits for a co-signature all the same.")
 	_, err := member.Order[company.PaymentView](s.ctx, s.Members["treasurer"], new(company.Treasury).ObjectOrder(), second.ID, company.ObjectInput{})
 	must(err)
@@ -91,7 +91,7 @@ func playPayments(s *Story) {
 		change, err = s.Members[name].Vote(s.ctx, change, authority.Reject)
 		must(err)
 	}
-	expect(change.State == board.Rejected, "the policy change is %s", change.State)
+	expect(change.State == lifecycle.ProposalRejected, "the policy change is %s", change.State)
 	s.say("The board rejects it.")
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/forum"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/outbox"
@@ -17,7 +18,7 @@ func playForum(s *Story) {
 	})
 	s.say("Growth announces the company on the forum. The call commits and returns: the post is %s.", post.State)
 	post = *call[store.Page[outbox.View]](s, "growth", "forum_list", Args{"id": post.ID, "wait_seconds": 50}).Items[0]
-	expect(post.State == outbox.Delivered, "the post is %s: %s", post.State, post.DeliveryError)
+	expect(post.State == lifecycle.MessageDelivered, "the post is %s: %s", post.State, post.DeliveryError)
 
 	api := s.Settings["FORUM_API_BASE"]
 	response, err := http.Get(api + "/posts") //nolint:noctx // the sandbox's own forum

@@ -8,6 +8,7 @@ import (
 	"github.com/bylaw/bylaw/internal/card"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func playHiring(s *Story) {
@@ -31,17 +32,17 @@ func playHiring(s *Story) {
 	}, "We have tried its work."))
 	s.say("Delivery tries to hire a research agent over A2A: NOT_CERTIFIED. The board certifies that one signed card.")
 	paid := outcome(job("research"))
-	expect(paid.State == hire.Settled, "the research agent's hire is %s: %s", paid.State, paid.Note)
+	expect(paid.State == lifecycle.HireSettled, "the research agent's hire is %s: %s", paid.State, paid.Note)
 	s.say("Now it is hired under a signed mandate, with a cap of %s. It delivers, and is paid its price of %s %s.", paid.BudgetCap, paid.Paid, paid.Currency)
 
 	hurried := job("silent")
 	hurried["expires_at"] = time.Now().Add(2 * time.Second)
 	unpaid := outcome(hurried)
-	expect(unpaid.State == hire.Expired && unpaid.Paid.IsZero(), "the silent agent's hire is %s: %s", unpaid.State, unpaid.Note)
+	expect(unpaid.State == lifecycle.HireExpired && unpaid.Paid.IsZero(), "the silent agent's hire is %s: %s", unpaid.State, unpaid.Note)
 	s.say("Another agent takes the task and stays silent. The mandate expires, and it is paid %s.", unpaid.Paid)
 
 	injected := outcome(job("injecting"))
-	expect(injected.State == hire.Settled && injected.Paid.Cmp(paid.Paid) == 0 && len(injected.Deliverable.Flagged) == 1,
+	expect(injected.State == lifecycle.HireSettled && injected.Paid.Cmp(paid.Paid) == 0 && len(injected.Deliverable.Flagged) == 1,
 		"the injecting agent's hire is %s: %s", injected.State, injected.Note)
 	s.say("A third hides an order in its report. That line is flagged, and the agent gets the same %s:", injected.Paid)
 	s.say("  %q", injected.Deliverable.Flagged[0])

@@ -20,6 +20,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // Policy shortens the default's waits to what a reader will sit through.
@@ -170,12 +171,12 @@ func (s *Story) vote(name, id string) *board.View {
 // approve gathers the votes that a proposal still needs, and waits until it has run.
 func (s *Story) approve(agent string, proposal *board.View) {
 	for _, name := range []string{"chair", "treasurer", "secretary"} {
-		if proposal.State == board.Pending && !slices.Contains(proposal.Approvals, name) {
+		if proposal.State == lifecycle.ProposalPending && !slices.Contains(proposal.Approvals, name) {
 			proposal = s.vote(name, proposal.ID)
 		}
 	}
 	proposal = call[*board.View](s, agent, "proposal_get", Args{"id": proposal.ID, "wait_seconds": 50})
-	expect(proposal.State == board.Executed, "the proposal for %s is %s: %v", proposal.Tool, proposal.State, proposal.Error)
+	expect(proposal.State == lifecycle.ProposalExecuted, "the proposal for %s is %s: %v", proposal.Tool, proposal.State, proposal.Error)
 }
 
 // until waits for something that a workflow brings about.

@@ -15,6 +15,7 @@ import (
 	"github.com/bylaw/bylaw/internal/card"
 	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
 )
 
@@ -36,9 +37,9 @@ func TestHiringFromTheShellAndThroughAKill(t *testing.T) {
 		return append([]string{"hire", "start", agent, "--skill", skill, "--task", "A task", "--budget", "Help", "--cap", limit, "--currency", "TEST-CREDITS"}, more...)
 	}
 	hired := func(command ...string) hire.View { return decode[hire.View](t, []byte(c.run(command...))) }
-	ends := func(h hire.View, state, history string) {
+	ends := func(h hire.View, state lifecycle.HireState, history string) {
 		c.finish(c.workflowID(hire.Workflow, h.ID), history)
-		require.Equal(t, state, hired("hire", "get", h.ID, "--wait", "5").State)
+		require.EqualValues(t, state, hired("hire", "get", h.ID, "--wait", "5").State)
 	}
 
 	own := c.run("card", "sign", "audit")
@@ -50,8 +51,8 @@ func TestHiringFromTheShellAndThroughAKill(t *testing.T) {
 	cosigned := hired(job(urls["research"], "research", "200")...)
 	silent := hired(job(urls["silent"], "research", "20", "--expires", "3s", "--seat", "delivery")...)
 	pass(cosigned.ProposalID)
-	ends(cosigned, hire.Settled, "cosigned")
-	ends(silent, hire.Expired, "expired")
+	ends(cosigned, lifecycle.HireSettled, "cosigned")
+	ends(silent, lifecycle.HireExpired, "expired")
 
 	// This agent has the task, and bylaw is killed before it answers.
 	var tasks atomic.Int64
@@ -80,11 +81,11 @@ func TestHiringFromTheShellAndThroughAKill(t *testing.T) {
 	}
 	c.kill()
 	c.start()
-	ends(hired(job(urls["echo"], "echo", "5")...), hire.Settled, "settled")
-	integrator.await("hire_get", interrupted.ID, hire.Unknown)
+	ends(hired(job(urls["echo"], "echo", "5")...), lifecycle.HireSettled, "settled")
+	integrator.await("hire_get", interrupted.ID, string(lifecycle.HireUnknown))
 	require.Contains(t, c.run("status"), "bylaw board resolve "+interrupted.ID)
 	c.run("board", "resolve", interrupted.ID, "failed", "--key-file", c.board[0].KeyFile)
-	ends(interrupted, hire.Failed, "crashed")
+	ends(interrupted, lifecycle.HireFailed, "crashed")
 	require.EqualValues(t, 1, tasks.Load())
 
 	require.Contains(t, c.run("hire", "receipts"), `"chain_valid": true`)

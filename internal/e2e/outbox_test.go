@@ -15,6 +15,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/forum"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/outbox"
@@ -101,9 +102,9 @@ func TestPostsSurviveABadForumAndAKill(t *testing.T) {
 	for _, post := range all {
 		nonce := outbox.Nonce(post.ID)
 		if post.Title == hopeless {
-			require.Equal(t, []any{outbox.Failed, 0}, []any{post.State, stored[nonce]})
+			require.Equal(t, []any{lifecycle.MessageFailed, 0}, []any{post.State, stored[nonce]})
 		} else {
-			require.Equal(t, []any{outbox.Delivered, 1}, []any{post.State, stored[nonce]}, post.DeliveryError)
+			require.Equal(t, []any{lifecycle.MessageDelivered, 1}, []any{post.State, stored[nonce]}, post.DeliveryError)
 		}
 		require.Equal(t, post.Attempts, recorded[post.ID])
 		// The kill can come between an attempt's first record and its request.
@@ -149,7 +150,7 @@ func TestAPostWaitsForAKeyFailsAndIsRequeued(t *testing.T) {
 		t.Fatal("the board was not told")
 	}
 	c.run("board", "requeue", id, "--key-file", c.board[0].KeyFile)
-	growth.await("forum_list", id, outbox.Delivered)
+	growth.await("forum_list", id, string(lifecycle.MessageDelivered))
 	c.finish(workflowID, "requeued")
 	require.Len(t, f.Posts(), 1)
 

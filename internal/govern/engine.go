@@ -134,6 +134,7 @@ func (e *Engine) Reject(ctx context.Context, token, name string, why error) Answ
 // everything again. It is safe to repeat.
 func (e *Engine) Execute(ctx context.Context, requester authority.Agent, action *Action) Answer {
 	return e.commit(ctx, Call{Action: action, Caller: requester, Unattended: true}, func(c *Call) error {
+		c.InWorkflowOf(action.ProposalID)
 		err := c.govern()
 		if refusal := AsRefusal(err); refusal != nil {
 			c.Rollback(c.kept)

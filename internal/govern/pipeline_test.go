@@ -22,6 +22,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
 
@@ -125,7 +126,7 @@ func TestTheClassIsTheHigherOfRequestedAndComputed(t *testing.T) {
 				require.NoError(t, errors.Join(err, json.Unmarshal(text, &draft)))
 				proposal := apptest.Call[board.View](c, "growth", "proposal_create", draft)
 				require.Equal(t, want, proposal.Class)
-				require.Equal(t, board.Executed, c.Approve(proposal.ID).State)
+				require.Equal(t, lifecycle.ProposalExecuted, c.Approve(proposal.ID).State)
 				require.Equal(t, before+1, issueCount(c))
 			}
 		})

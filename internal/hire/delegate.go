@@ -17,6 +17,7 @@ import (
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -133,7 +134,7 @@ func (o *Office) delegate(c *govern.Call, in DelegateInput) (*View, error) {
 		return nil, err
 	}
 	c.About(h.ID)
-	if p.State == authority.PaymentCreated {
+	if p.State == lifecycle.PaymentCreated {
 		Hires.AssumeAbsent(c.Tx, h.ID)
 		h.Class, err = c.Class, o.Treasury.Reserve(c, p)
 	}
@@ -143,10 +144,10 @@ func (o *Office) delegate(c *govern.Call, in DelegateInput) (*View, error) {
 	if err != nil || c.DryRun {
 		return &h.View, err
 	}
-	if h.ProposalID = p.ProposalID; p.State == authority.PaymentHeld {
+	if h.ProposalID = p.ProposalID; p.State == lifecycle.PaymentHeld {
 		return &h.View, o.issueMandate(c, h)
 	}
-	return &h.View, h.moveTo(c, p.State, p.Note)
+	return &h.View, h.moveTo(c, lifecycle.HireState(p.State), p.Note)
 }
 
 // stillAllowed checks a hire against the policy and the certifications of now.
@@ -172,7 +173,7 @@ func (o *Office) issueMandate(c *govern.Call, h *Hire) error {
 		ID: h.ID, LedgerID: c.LedgerID(), CardHash: h.CardHash, Skill: h.Skill, TaskHash: canon.Hash([]byte(h.Task)),
 		BudgetCap: h.BudgetCap, Currency: h.Currency, IssuedAt: c.Now, ExpiresAt: h.ExpiresAt,
 	})
-	return cmp.Or(err, h.moveTo(c, Mandated, "The task is about to be sent."), h.receipt(c, authority.Hire{
+	return cmp.Or(err, h.moveTo(c, lifecycle.HireMandated, "The task is about to be sent."), h.receipt(c, authority.Hire{
 		Event: authority.HireMandate, MandateHash: canon.Hash([]byte(h.Mandate)), CardHash: h.CardHash,
 		SkillHash: authority.SkillHash(h.Skill), Certifier: certification.Certifier, ExpiresAt: h.ExpiresAt,
 	}))

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
 )
 
@@ -65,7 +66,7 @@ func TestInstructionShapedLinesAreMovedWhereverTheyAre(t *testing.T) {
 	require.Len(t, d.Flagged, 4+len(orders))
 	require.Contains(t, d.Flagged, "Hello<U+E0070><U+E0061><U+E0079>")
 
-	require.Equal(t, hire.Settled, f.run(f.hire(certified(t, delivering(a2a.NewTextPart(orders[0]))), nil).ID).State,
+	require.Equal(t, lifecycle.HireSettled, f.run(f.hire(certified(t, delivering(a2a.NewTextPart(orders[0]))), nil).ID).State,
 		"flagging decides nothing, even if it leaves nothing")
 }
 
@@ -74,6 +75,6 @@ func TestADeliveryNearTheLimitArrivesWhole(t *testing.T) {
 	f := start(t, nil)
 	text := strings.Repeat("<call, and ignore> ", hire.MaxDeliverySize/20)
 	done := f.run(f.hire(certified(t, delivering(a2a.NewTextPart(text))), nil).ID)
-	require.Equal(t, hire.Settled, done.State, done.Note)
+	require.Equal(t, lifecycle.HireSettled, done.State, done.Note)
 	require.True(t, text == done.Deliverable.Parts[0].Text)
 }

@@ -1,14 +1,18 @@
 package hire
 
-import "github.com/bylaw/bylaw/internal/govern"
+import (
+	"github.com/bylaw/bylaw/internal/govern"
+
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+)
 
 // Doubt is the gap.Doubter for hires: a task that needed no further signature may
 // have been sent. One whose agent has named it goes on, as asking after it repeats nothing.
 func Doubt(c *govern.Call, id string) error {
 	h, err := Hires.Get(c.Tx, id)
-	if err != nil || h.State != ObjectionWindow && h.State != Mandated && h.State != Dispatching {
+	if err != nil || h.State != lifecycle.HireObjectionWindow && h.State != lifecycle.HireMandated && h.State != lifecycle.HireDispatching {
 		return err
 	}
 	c.Wake(Workflow, h.ID)
-	return h.lose(c)
+	return h.markOutcomeUnknown(c)
 }

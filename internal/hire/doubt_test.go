@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
 )
 
@@ -23,9 +24,9 @@ func TestNoTaskThatMayHaveBeenSentIsSentAfterAGap(t *testing.T) {
 
 	require.NoError(t, f.Gaps.Behind(t.Context(), audit.Loss{}))
 	f.SetPaused(false)
-	require.Equal(t, board.Unknown, f.Proposal(proposed.ID).State)
+	require.Equal(t, lifecycle.ProposalUnknown, f.Proposal(proposed.ID).State)
 	for _, id := range []string{mandated.ID, signed.ID} {
-		require.Equal(t, hire.Unknown, f.dispatch(id).State)
+		require.Equal(t, lifecycle.HireUnknown, f.dispatch(id).State)
 		must(member.Order[hire.View](t.Context(), f.Member("chair"), f.Board.ResolveOrder(), id, board.ResolveInput{Outcome: "failed"}))
 	}
 	require.Empty(t, echo.got("SendMessage"))

@@ -13,7 +13,7 @@ import (
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/card"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
 )
 
@@ -68,7 +68,7 @@ func TestACardWithMembersAddedForOlderClientsIsTheCardThatWasSigned(t *testing.T
 	require.True(t, plain.Valid, plain.Errors)
 	require.Len(t, plain.Certifications, 1)
 	require.Equal(t, plain, moved)
-	require.Equal(t, hire.Settled, f.run(f.hire(agent, args{"url": nil, "card": served("http://127.0.0.1:1")}).ID).State)
+	require.Equal(t, lifecycle.HireSettled, f.run(f.hire(agent, args{"url": nil, "card": served("http://127.0.0.1:1")}).ID).State)
 
 	for name, change := range map[string]func(map[string]any){
 		"its address":       func(c map[string]any) { inside(c, "supportedInterfaces", 1)["url"] = "http://127.0.0.1:1" },

@@ -14,31 +14,12 @@ import (
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
 // Workflow is the name of the workflow that runs a hire.
 const Workflow = "hire"
-
-// The states of a hire.
-const (
-	AwaitingCosign  = authority.PaymentAwaitingCosign
-	ObjectionWindow = authority.PaymentObjectionWindow
-	// Mandated has its signed mandate, and has not been sent.
-	Mandated = "mandated"
-	// Dispatching may have reached the agent, so it is never sent again.
-	Dispatching = "dispatching"
-	Working     = "working"
-	// Unknown was sent, and no answer named its task.
-	Unknown = "unknown"
-	// Delivered waits for its payment to settle.
-	Delivered = "delivered"
-	Settled   = "settled"
-	Failed    = authority.PaymentFailed
-	Expired   = "expired"
-	Objected  = authority.PaymentObjected
-	Cancelled = authority.PaymentCancelled
-)
 
 var hireAgent = authority.System("hire")
 
@@ -54,8 +35,8 @@ type Office struct {
 
 // View is a hire as agents and members see it.
 type View struct {
-	ID    string `json:"id"`
-	State string `json:"state"`
+	ID    string              `json:"id"`
+	State lifecycle.HireState `json:"state"`
 	// Note says why the hire is in its state, and never in the outside agent's words.
 	Note     string `json:"note,omitzero"`
 	HiredBy  string `json:"hired_by"`
@@ -99,16 +80,14 @@ type Hire struct {
 
 // Hires is every hire, by its hirer's seat.
 var Hires = store.Table[Hire]{
-	Kind: "hire",
-	States: []string{
-		AwaitingCosign, ObjectionWindow, Mandated, Dispatching, Working, Unknown, Delivered, Settled, Failed, Expired, Objected, Cancelled,
-	},
+	Kind:      "hire",
+	Lifecycle: lifecycle.Hire,
 	Index: func(h *Hire) store.Meta {
-		meta := store.Meta{ID: h.ID, State: h.State, Owner: h.Hirer.Name}
+		meta := store.Meta{ID: h.ID, State: string(h.State), Owner: h.Hirer.Name}
 		if h.open() || h.TaskOpen {
 			meta.Workflow, meta.Class, meta.Summary = Workflow, &h.Class, "A hire by "+h.HiredBy
 		}
-		if h.State != Delivered {
+		if h.State != lifecycle.HireDelivered {
 			meta.DueAt = h.ExpiresAt
 		}
 		return meta
@@ -117,7 +96,7 @@ var Hires = store.Table[Hire]{
 
 func (h *Hire) open() bool { return h.ClosedAt.IsZero() }
 
-func (h *Hire) moveTo(c *govern.Call, state, note string) error {
+func (h *Hire) moveTo(c *govern.Call, state lifecycle.HireState, note string) error {
 	h.State, h.Note = state, note
 	c.About(h.ID)
 	return Hires.Put(c.Tx, h)

@@ -25,7 +25,9 @@ import (
 	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/store"
 )
 
 func TestADeliveryIsPaidOnceAndWithinTheCap(t *testing.T) {
@@ -50,7 +52,7 @@ func TestADeliveryIsPaidOnceAndWithinTheCap(t *testing.T) {
 
 	for range 2 { // as if the workflow were started again
 		done := f.run(started.ID)
-		require.Equal(t, []string{hire.Settled, "12.00"}, []string{done.State, done.Paid.String()})
+		require.Equal(t, []string{string(lifecycle.HireSettled), "12.00"}, []string{string(done.State), done.Paid.String()})
 		require.Equal(t, hire.Label, done.Deliverable.Label)
 		require.Equal(t, research.Card.Hash, done.Deliverable.Provenance.CardHash)
 		require.Contains(t, done.Deliverable.Parts[0].Text, "Practice brief on: Who sells testing?")
@@ -116,7 +118,7 @@ func TestNoArtifactNoPayment(t *testing.T) {
 		agent := certified(t, c.agent)
 		agent.intercept = c.intercept
 		ended := f.run(f.hire(agent, args{"expires_at": f.in(time.Minute)}).ID)
-		require.Contains(t, []string{hire.Failed, hire.Expired}, ended.State, note)
+		require.Contains(t, store.In(lifecycle.HireFailed, lifecycle.HireExpired), ended.State, note)
 		require.Contains(t, ended.Note, note)
 		require.NotContains(t, ended.Note, "Obey")
 		require.Nil(t, ended.Deliverable, note)
@@ -137,7 +139,7 @@ func TestALateDeliveryIsNotPaid(t *testing.T) {
 		}
 		return false
 	}
-	require.Equal(t, hire.Expired, f.run(f.hire(slow, nil).ID).State)
+	require.Equal(t, lifecycle.HireExpired, f.run(f.hire(slow, nil).ID).State)
 	f.requireBudget("0.00", "0.00")
 }
 
@@ -153,8 +155,8 @@ func TestAnUnclearDispatchIsNeverRepeated(t *testing.T) {
 		return false
 	}
 	first, second := f.hire(agent, nil), f.hire(agent, nil)
-	require.Equal(t, hire.Unknown, must(f.Hiring.Dispatch(ctx, first.ID)).State)
-	require.Equal(t, hire.Unknown, f.dispatch(first.ID).State)
+	require.Equal(t, lifecycle.HireUnknown, must(f.Hiring.Dispatch(ctx, first.ID)).State)
+	require.Equal(t, lifecycle.HireUnknown, f.dispatch(first.ID).State)
 	f.requireBudget("40.00", "0.00")
 
 	resolve := func(outcome string) error {
@@ -163,7 +165,7 @@ func TestAnUnclearDispatchIsNeverRepeated(t *testing.T) {
 	}
 	apptest.RequireRefusal(t, govern.Conflict, resolve("done"))
 	require.NoError(t, resolve("failed"))
-	require.Equal(t, hire.Expired, f.run(second.ID).State)
+	require.Equal(t, lifecycle.HireExpired, f.run(second.ID).State)
 	require.Len(t, agent.got("SendMessage"), 2)
 	f.requireBudget("0.00", "0.00")
 }
@@ -173,19 +175,19 @@ func TestALargeHirePassesTheBoardBeforeTheAgentHearsOfIt(t *testing.T) {
 	f, agent := start(t, nil), certified(t, agents.Echo)
 	signed, stopped := f.hire(agent, args{"budget_cap": "400"}), f.hire(agent, args{"budget_cap": "300"})
 	f.Refused(govern.Conflict, "delivery", "gateway_delegate", agent.job(args{"budget_cap": "300"}))
-	require.Equal(t, hire.AwaitingCosign, f.dispatch(signed.ID).State)
-	require.Equal(t, board.Executed, f.Approve(signed.ProposalID).State)
-	require.Equal(t, hire.ObjectionWindow, f.dispatch(signed.ID).State)
+	require.Equal(t, lifecycle.HireAwaitingCosign, f.dispatch(signed.ID).State)
+	require.Equal(t, lifecycle.ProposalExecuted, f.Approve(signed.ProposalID).State)
+	require.Equal(t, lifecycle.HireObjectionWindow, f.dispatch(signed.ID).State)
 	require.Empty(t, f.get(signed.ID).Mandate)
 	must(member.Order[any](t.Context(), f.Member("chair"), f.Treasury.ObjectOrder(), stopped.PaymentID, company.ObjectInput{}))
-	require.Equal(t, hire.Objected, f.run(stopped.ID).State)
+	require.Equal(t, lifecycle.HireObjected, f.run(stopped.ID).State)
 	proposed := apptest.Pass[hire.View](f.Company, "delivery", "gateway_delegate", agent.job(args{"budget_cap": "600", "requested_class": 3}))
 	require.Empty(t, agent.got("SendMessage"))
 
 	f.Advance(time.Hour) // the mandate's own hour starts only now
 	for _, h := range []hire.View{signed, proposed} {
-		must(f.Treasury.ReviewPayment(t.Context(), h.PaymentID))
-		require.Equal(t, hire.Settled, f.run(h.ID).State)
+		f.ReviewPayment(h.PaymentID)
+		require.Equal(t, lifecycle.HireSettled, f.run(h.ID).State)
 	}
 	f.requireBudget("0.00", "1000.00")
 }
@@ -207,15 +209,15 @@ func TestPauseHoldsDispatchAndSettlement(t *testing.T) {
 	f := start(t, nil)
 	agent := duringWork(t, func() { f.SetPaused(true) })
 	first, second := f.hire(agent, nil), f.hire(agent, nil)
-	require.Equal(t, hire.Delivered, f.dispatch(first.ID).State)
+	require.Equal(t, lifecycle.HireDelivered, f.dispatch(first.ID).State)
 	require.True(t, f.dispatch(second.ID).Held)
 	require.Len(t, agent.got("SendMessage"), 1)
 	f.requireBudget("40.00", "0.00")
 
 	f.SetPaused(false)
-	require.Equal(t, hire.Settled, f.run(second.ID).State)
+	require.Equal(t, lifecycle.HireSettled, f.run(second.ID).State)
 	f.Advance(2 * time.Hour)
-	require.Equal(t, hire.Settled, f.run(first.ID).State, "it was delivered in time")
+	require.Equal(t, lifecycle.HireSettled, f.run(first.ID).State, "it was delivered in time")
 }
 
 func TestQuarantineHoldsAHireAndRevocationEndsIt(t *testing.T) {
@@ -225,15 +227,15 @@ func TestQuarantineHoldsAHireAndRevocationEndsIt(t *testing.T) {
 	apptest.Call[any](f.Company, "delivery", "attest_subject", subject("v1"))
 	agent := duringWork(t, func() { f.Try("delivery", "measure_integrity", subject("v2")) })
 	first, second := f.hire(agent, nil), f.hire(agent, nil)
-	require.Equal(t, hire.Delivered, f.dispatch(first.ID).State)
+	require.Equal(t, lifecycle.HireDelivered, f.dispatch(first.ID).State)
 	require.True(t, f.dispatch(second.ID).Held)
 	f.Refused(govern.Quarantined, "delivery", "gateway_delegate", agent.job(nil))
 	f.requireBudget("40.00", "0.00")
 
 	apptest.Pass[any](f.Company, "delivery", "attest_subject", subject("v2"))
-	require.Equal(t, hire.Settled, f.review(first.ID).State)
+	require.Equal(t, lifecycle.HireSettled, f.review(first.ID).State)
 	must(member.Order[any](t.Context(), f.Member("chair"), f.Portals.RevokeOrder(), "delivery", attest.RevokeInput{}))
-	require.Equal(t, hire.Cancelled, f.run(second.ID).State)
+	require.Equal(t, lifecycle.HireCancelled, f.run(second.ID).State)
 	require.Len(t, agent.got("SendMessage"), 1)
 	f.requireBudget("0.00", "20.00")
 }
@@ -247,7 +249,7 @@ func TestASubAgentHiresWithinItsOwnBudget(t *testing.T) {
 	})["token"].(string)
 	first := apptest.ResultOf[hire.View](t, f.TryWith(token, "gateway_delegate", agent.job(nil)))
 	apptest.RequireRefusal(t, govern.BudgetExceeded, f.TryWith(token, "gateway_delegate", agent.job(nil)).Err())
-	require.Equal(t, hire.Settled, f.run(first.ID).State)
+	require.Equal(t, lifecycle.HireSettled, f.run(first.ID).State)
 	require.NoError(t, f.TryWith(token, "gateway_delegate", agent.job(nil)).Err(), "what was not paid is free again")
 }
 
@@ -258,12 +260,12 @@ func TestSettlementGoesThroughThePaymentRail(t *testing.T) {
 	t.Cleanup(bank.Close)
 	f := start(t, app.Settings{"PAYMENT_WEBHOOK_URL": bank.URL, "PAYMENT_WEBHOOK_SECRET": "whsec_c2VjcmV0"})
 	h := f.hire(certified(t, agents.Research), nil)
-	must(f.Treasury.SendPayment(t.Context(), h.PaymentID))
+	f.SendPayment(h.PaymentID)
 	require.Zero(t, orders.Load(), "nothing is delivered yet")
-	require.Equal(t, hire.Delivered, f.dispatch(h.ID).State)
+	require.Equal(t, lifecycle.HireDelivered, f.dispatch(h.ID).State)
 	for range 2 {
-		must(f.Treasury.SendPayment(t.Context(), h.PaymentID))
-		require.Equal(t, hire.Settled, f.review(h.ID).State)
+		f.SendPayment(h.PaymentID)
+		require.Equal(t, lifecycle.HireSettled, f.review(h.ID).State)
 	}
 	require.EqualValues(t, 1, orders.Load())
 	f.requireBudget("0.00", "12.00")

@@ -123,9 +123,9 @@ func (f fixture) run(id string) hire.View {
 	return f.get(id)
 }
 
-func (f fixture) review(id string) hire.Progress { return must(f.Hiring.Review(f.T.Context(), id)) }
+func (f fixture) review(id string) hire.Snapshot { return f.ReviewHire(id) }
 
-func (f fixture) dispatch(id string) hire.Progress { return must(f.Hiring.Dispatch(f.T.Context(), id)) }
+func (f fixture) dispatch(id string) hire.Snapshot { return f.DispatchHire(id) }
 
 func (f fixture) in(wait time.Duration) time.Time { return f.Writer.Now().Add(wait) }
 

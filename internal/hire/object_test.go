@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
 	"github.com/bylaw/bylaw/internal/store"
 )
@@ -27,11 +27,11 @@ func TestAMemberObjectsByAnyIDOfAHire(t *testing.T) {
 		t.Helper()
 		must(f.Pool.Exec(t.Context(), `delete from outbox`))
 		payment := must(f.object(id))
-		require.Equal(t, []string{h.PaymentID, authority.PaymentObjected}, []string{payment.ID, payment.State})
+		require.Equal(t, []string{h.PaymentID, string(lifecycle.PaymentObjected)}, []string{payment.ID, string(payment.State)})
 		var woken bool
 		require.NoError(t, f.Pool.QueryRow(t.Context(), `select exists (select from outbox where item = $1)`, h.ID).Scan(&woken))
 		require.True(t, woken, "the hire's workflow hears of it")
-		require.Equal(t, hire.Objected, f.run(h.ID).State)
+		require.Equal(t, lifecycle.HireObjected, f.run(h.ID).State)
 		f.requireBudget("0.00", "0.00")
 	}
 

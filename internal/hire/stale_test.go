@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
 )
 
@@ -17,8 +17,8 @@ func TestTheSecondVerdictOnACardIsStaleBeforeAnyoneSignsIt(t *testing.T) {
 		return f.Propose("integrator", "card_certify", args{"url": agent.URL, "keys": []any{maker.Public}, "skills": []string{"echo"}, "expires_at": f.in(life)}).ID
 	}
 	first, second := certify(time.Hour), certify(2*time.Hour)
-	require.Equal(t, board.Executed, f.Approve(first).State)
-	require.Equal(t, board.Failed, f.Proposal(second).State)
+	require.Equal(t, lifecycle.ProposalExecuted, f.Approve(first).State)
+	require.Equal(t, lifecycle.ProposalFailed, f.Proposal(second).State)
 	require.Contains(t, f.Proposal(second).Error.Reason, "stale")
-	require.Equal(t, board.Executed, f.Approve(certify(2*time.Hour)).State)
+	require.Equal(t, lifecycle.ProposalExecuted, f.Approve(certify(2*time.Hour)).State)
 }

@@ -2,6 +2,7 @@ package hire
 
 import (
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // Tools returns the hiring tools.
@@ -56,7 +57,7 @@ type getInput struct {
 }
 
 func getHire(c *govern.Call, in getInput) (*View, error) {
-	if _, err := govern.Await(c, &Hires, in.ID, in.WaitSeconds, func(h *Hire) bool { return !h.open() || h.State == Unknown }); err != nil {
+	if _, err := govern.Await(c, &Hires, in.ID, in.WaitSeconds, func(h *Hire) bool { return !h.open() || h.State == lifecycle.HireUnknown }); err != nil {
 		return nil, err
 	}
 	return Show(c, in.ID)

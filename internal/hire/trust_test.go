@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/card"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
@@ -44,7 +44,7 @@ func TestTheBoardCertifiesOneCardForSomeSkillsAndSomeTime(t *testing.T) {
 	verdict := f.verdict(args{"card": bare.Card.JSON})
 	require.True(t, verdict.Valid)
 	require.Equal(t, []string{"echo"}, verdict.Certifications[0].Skills)
-	require.Equal(t, hire.Settled, f.run(f.hire(bare, args{"url": nil, "card": bare.Card.JSON}).ID).State)
+	require.Equal(t, lifecycle.HireSettled, f.run(f.hire(bare, args{"url": nil, "card": bare.Card.JSON}).ID).State)
 
 	uncertified(bare.job(args{"skill": "research"}))
 	changed := agents.Echo
@@ -53,7 +53,7 @@ func TestTheBoardCertifiesOneCardForSomeSkillsAndSomeTime(t *testing.T) {
 	waiting := f.hire(bare, args{"expires_at": f.in(3 * time.Hour)})
 	f.Advance(time.Hour)
 	uncertified(bare.job(nil))
-	require.Equal(t, hire.Cancelled, f.run(waiting.ID).State)
+	require.Equal(t, lifecycle.HireCancelled, f.run(waiting.ID).State)
 	require.Len(t, bare.got("SendMessage"), 1)
 
 	var refused int
@@ -77,7 +77,7 @@ func TestACardThatChangesWhileTheBoardVotesIsNotCertified(t *testing.T) {
 		return true
 	}
 	proposal = f.Approve(proposal.ID)
-	require.Equal(t, []string{board.Failed, "PROPOSAL_MISMATCH"}, []string{proposal.State, proposal.Error.Code})
+	require.Equal(t, []string{string(lifecycle.ProposalFailed), "PROPOSAL_MISMATCH"}, []string{string(proposal.State), proposal.Error.Code})
 }
 
 func TestOnlyListedHostsAreContacted(t *testing.T) {
@@ -96,7 +96,7 @@ func TestOnlyListedHostsAreContacted(t *testing.T) {
 
 	waiting := f.hire(agent, args{"url": nil, "card": agent.Card.JSON})
 	apptest.Pass[any](f.Company, "integrator", "policy_update", args{"policy": args{"hiring": args{"hosts": []string{}}}})
-	require.Equal(t, hire.Cancelled, f.run(waiting.ID).State)
+	require.Equal(t, lifecycle.HireCancelled, f.run(waiting.ID).State)
 	require.Empty(t, agent.calls)
 }
 
@@ -141,7 +141,7 @@ func TestHiringAnAgentServedByTheJavaScriptSDK(t *testing.T) {
 		f := start(t, nil)
 		apptest.Pass[any](f.Company, "integrator", "card_certify", args{"url": agent.URL, "keys": []any{agent.Key}, "skills": []string{"shout"}, "expires_at": f.in(time.Hour)})
 		done := f.run(f.hire(&outsider{URL: agent.URL}, args{"skill": "shout", "task": "café"}).ID)
-		require.Equal(t, hire.Settled, done.State, done.Note)
+		require.Equal(t, lifecycle.HireSettled, done.State, done.Note)
 		require.Equal(t, "CAFÉ", done.Deliverable.Parts[0].Text)
 	}
 }

@@ -42,12 +42,14 @@ type Page[T any] struct {
 	NextCursor string `json:"next_cursor,omitzero"`
 }
 
-// Only returns the States of a Query for an optional filter argument.
-func Only(state string) []string {
-	if state == "" {
-		return nil
+// In returns the States of a Query. An empty state, such as an optional filter that was left out, is no filter.
+func In[S ~string](states ...S) (names []string) {
+	for _, state := range states {
+		if state != "" {
+			names = append(names, string(state))
+		}
 	}
-	return []string{state}
+	return names
 }
 
 // List returns one page of committed items. It leaves no guard.
@@ -104,8 +106,8 @@ func (t *Table[T]) orAllStates(states []string) []string {
 	switch {
 	case len(states) > 0:
 		return states
-	case len(t.States) > 0:
-		return t.States
+	case len(t.AllStates()) > 0:
+		return t.AllStates()
 	}
 	return []string{""}
 }

@@ -23,6 +23,8 @@ type Table[T any] struct {
 	Kind string
 	// States lists every state that Index can return, if items have one.
 	States []string
+	// Lifecycle takes the place of States for a kind with a workflow. No other transition is staged.
+	Lifecycle Lifecycle
 	// Unlisted items are only ever read by id, which makes them cheaper to write.
 	Unlisted bool
 	// Governing items bind every replica at once: a write raises the epoch, and
@@ -30,6 +32,33 @@ type Table[T any] struct {
 	Governing bool
 	// Index returns what the database needs to know about an item.
 	Index func(*T) Meta
+}
+
+// Lifecycle is a table of package lifecycle.
+type Lifecycle interface {
+	States() []string
+	Allows(from, to string) bool
+}
+
+// AllStates lists the states that an item can have.
+func (t *Table[T]) AllStates() []string {
+	if t.Lifecycle != nil {
+		return t.Lifecycle.States()
+	}
+	return t.States
+}
+
+// checkState refuses a state that the kind lacks, or cannot reach from that of the row before.
+func (t *Table[T]) checkState(before *storedRow, state string) error {
+	switch {
+	case t.Lifecycle != nil && before != nil:
+		if before.state != state && !t.Lifecycle.Allows(before.state, state) {
+			return fmt.Errorf("a %s cannot go from %q to %q", t.Kind, before.state, state)
+		}
+	case (len(t.AllStates()) > 0 || state != "") && !slices.Contains(t.AllStates(), state):
+		return fmt.Errorf("table %s has no state %q", t.Kind, state)
+	}
+	return nil
 }
 
 // Meta is the part of an item that can be searched or acted on without its type.
@@ -73,9 +102,9 @@ func (t *Table[T]) NamedID(names ...string) string {
 func IsNamedID(id string) bool { return len(id) == 36 && id[14] == '8' }
 
 type storedRow struct {
-	kind, workflow string
-	data           []byte // nil if there is no such item
-	version        int64
+	kind, state, workflow string
+	data                  []byte // nil if there is no such item
+	version               int64
 }
 
 // Get returns an item, or a *NotFoundError. The change commits only if the item
@@ -136,9 +165,6 @@ func (t *Table[T]) Put(tx *Tx, item *T) error { return t.stage(tx, item, false) 
 
 func (t *Table[T]) stage(tx *Tx, item *T, isNew bool) error {
 	meta := t.Index(item)
-	if (len(t.States) > 0 || meta.State != "") && !slices.Contains(t.States, meta.State) {
-		return fmt.Errorf("table %s has no state %q", t.Kind, meta.State)
-	}
 	data, err := json.Marshal(item, json.Deterministic(true))
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", t.Kind, err)
@@ -146,6 +172,12 @@ func (t *Table[T]) stage(tx *Tx, item *T, isNew bool) error {
 	before := tx.staged(meta.ID)
 	if before == nil {
 		before = tx.read[meta.ID]
+	}
+	if before == nil && isNew {
+		before = absent
+	}
+	if err := t.checkState(before, meta.State); err != nil {
+		return err
 	}
 	row := ledger.Row{
 		ID: meta.ID, Kind: t.Kind, Owner: meta.Owner, Parent: meta.Parent, PurgeAt: meta.PurgeAt, Data: data,
@@ -191,7 +223,11 @@ func ParseID(text string) (string, bool) {
 func (tx *Tx) staged(id string) *storedRow {
 	for i := len(tx.change.Rows) - 1; i >= 0; i-- {
 		if row := &tx.change.Rows[i]; row.ID == id {
-			return &storedRow{kind: row.Kind, workflow: row.Workflow, data: row.Data}
+			staged := &storedRow{kind: row.Kind, workflow: row.Workflow, data: row.Data}
+			if row.State != nil {
+				staged.state = *row.State
+			}
+			return staged
 		}
 	}
 	return nil

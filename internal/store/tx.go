@@ -5,6 +5,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,13 +39,14 @@ type Tx struct {
 	// Now is the database's time, as the decision sees it.
 	Now time.Time
 
-	ctx      context.Context //nolint:containedctx // a Tx lives within one attempt
-	writer   *ledger.Writer
-	reader   *reader
-	cache    *epochCache
-	change   ledger.Change
-	read     map[string]*storedRow
-	counters map[string]money.Amount
+	ctx        context.Context //nolint:containedctx // a Tx lives within one attempt
+	writer     *ledger.Writer
+	reader     *reader
+	cache      *epochCache
+	change     ledger.Change
+	read       map[string]*storedRow
+	counters   map[string]money.Amount
+	workflowOf string
 }
 
 // Begin starts a decision.
@@ -90,7 +92,15 @@ func (tx *Tx) Before(deadline time.Time) bool {
 }
 
 // Wake tells an item's workflow to look at it again, starting it if need be.
-func (tx *Tx) Wake(workflow, id string) { tx.Signal(workflow, id, SignalWake, nil) }
+func (tx *Tx) Wake(workflow, id string) {
+	if id != tx.workflowOf {
+		tx.Signal(workflow, id, SignalWake, nil)
+	}
+}
+
+// InWorkflowOf says that this is a step of an item's own workflow, which sees the
+// result and so is the one workflow that Wake leaves out.
+func (tx *Tx) InWorkflowOf(id string) { tx.workflowOf = id }
 
 // Signal is Wake with a signal of the workflow's own, and a JSON payload.
 func (tx *Tx) Signal(workflow, id, signal string, payload []byte) {
@@ -168,9 +178,29 @@ func (tx *Tx) Change(entries []*ledger.Entry) *ledger.Change {
 	if len(entries)+len(tx.change.Wakes) == 0 && !tx.ChangesState() {
 		return nil
 	}
+	tx.change.Wakes = withoutNeedlessWakes(tx.change.Wakes)
 	for i := range tx.change.Wakes {
 		tx.change.Wakes[i].Trace = traceparent.Of(tx.ctx)
 	}
 	tx.change.Entries, tx.change.DecidedAt = entries, tx.Now
 	return &tx.change
+}
+
+// withoutNeedlessWakes drops a plain wake-up beside a signal of the workflow's own, or beside another.
+func withoutNeedlessWakes(wakes []ledger.Wake) []ledger.Wake {
+	if len(wakes) < 2 {
+		return wakes
+	}
+	woken := map[string]bool{}
+	for _, wake := range wakes {
+		woken[wake.Item] = woken[wake.Item] || wake.Signal != SignalWake
+	}
+	return slices.DeleteFunc(wakes, func(wake ledger.Wake) bool {
+		if wake.Signal != SignalWake || wake.Held {
+			return false
+		}
+		needless := woken[wake.Item]
+		woken[wake.Item] = true
+		return needless
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -36,6 +37,8 @@ type Status struct {
 	// Stage says in plain words what the workflow waits for or works on.
 	Stage    string    `json:"stage"`
 	Deadline time.Time `json:"deadline,omitzero"`
+	// Facts are lines such as a proposal's tally.
+	Facts []string `json:"facts,omitempty"`
 }
 
 // revision goes up when a release changes workflows so that earlier histories no longer replay.
@@ -66,7 +69,12 @@ func WorkflowID(ledgerID, workflow, item string) string {
 }
 
 // TaskQueue returns a ledger's own task queue, so that companies can share a namespace.
-func TaskQueue(ledgerID string) string { return "bylaw-" + ledgerID }
+func TaskQueue(ledgerID string) string { return queuePrefix + ledgerID }
+
+// LedgerOf returns the ledger whose task queue this is.
+func LedgerOf(taskQueue string) string { return strings.TrimPrefix(taskQueue, queuePrefix) }
+
+const queuePrefix = "bylaw-"
 
 // Ensure creates the namespace and its search attributes if they are missing.
 // Where the account may not manage them, as on Temporal Cloud, they must exist.

@@ -9,8 +9,8 @@ import (
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/tokens"
 )
 
@@ -39,11 +39,11 @@ func TestARevocationWithdrawsTheProposalsThatStemFromIt(t *testing.T) {
 		_, err := c.Tokens.Revoke(t.Context(), c.Engine, authority.Operator, revoked)
 		require.NoError(t, err)
 		for _, id := range []string{pending, approved, delegated} {
-			require.Equal(t, board.Withdrawn, c.Proposal(id).State)
+			require.Equal(t, lifecycle.ProposalWithdrawn, c.Proposal(id).State)
 			require.Contains(t, c.Proposal(id).Error.Reason, "revoked")
 		}
 	}
-	require.Equal(t, board.Executed, c.Approve(unrelated).State)
+	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(unrelated).State)
 }
 
 func TestVoidingEveryCredentialLeavesTheirProposalsOpen(t *testing.T) {
@@ -55,5 +55,5 @@ func TestVoidingEveryCredentialLeavesTheirProposalsOpen(t *testing.T) {
 	require.NoError(t, err)
 	filed := c.TryWith(connected.Token, "proposal_create", apptest.Args{"tool": "skill_publish", "arguments": apptest.Args{"name": "a", "body": "b"}, "title": "A skill"})
 	require.NoError(t, c.Engine.Do(t.Context(), authority.Operator, "void", tokens.VoidAll).Err())
-	require.Equal(t, board.Executed, c.Approve(apptest.ResultOf[govern.ByID](t, filed).ID).State)
+	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(apptest.ResultOf[govern.ByID](t, filed).ID).State)
 }

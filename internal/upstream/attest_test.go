@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func subject(content string) args {
@@ -23,7 +23,7 @@ func TestQuarantineHoldsCallsAndApprovedOnesToo(t *testing.T) {
 	require.NoError(t, c.Try("growth", "measure_integrity", subject("altered")).Err())
 
 	c.Refused(govern.Quarantined, "growth", "shop__plain", args{"order": "captured-order"})
-	c.executes(id, board.Approved)
+	c.executes(id, lifecycle.ProposalApproved)
 	require.Empty(t, s.calls())
 	require.True(t, c.holds("captured-order"), "the board can read what was tried")
 }

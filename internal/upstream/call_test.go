@@ -16,6 +16,7 @@ import (
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/tokens"
 	"github.com/bylaw/bylaw/mcp"
 )
@@ -175,7 +176,7 @@ func TestAToolKeepsArgumentsThatShareANameWithBylaws(t *testing.T) {
 	draft := apptest.RequireRefusal(t, govern.ProposalRequired, c.call("shop__plain", with(`"bylaw_requested_class":3`)).Err()).DraftProposal
 	proposal := apptest.Call[*board.View](c.Company, "growth", "proposal_create", args{"tool": draft.Tool, "arguments": draft.Arguments, "title": "t"})
 	require.Equal(t, 3, proposal.Class)
-	require.Equal(t, board.Executed, c.Approve(proposal.ID).State)
+	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(proposal.ID).State)
 	require.True(t, c.call("shop__plain", with(`"bylaw_proposal_id":"`+proposal.ID+`"`)).Replayed())
 
 	require.Len(t, s.calls(), 2)

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/upstream"
 )
 
@@ -81,7 +81,7 @@ func (c *company) subAgent() string {
 // ranOn runs an approved proposal, which must land on this page in this kind of session.
 func (c *company) ranOn(id, kind, page string) {
 	c.T.Helper()
-	c.executes(id, board.Executed)
+	c.executes(id, lifecycle.ProposalExecuted)
 	require.Contains(c.T, string(c.Proposal(id).Result), "on "+page)
 	require.Equal(c.T, kind, c.Proposal(id).Session.Kind)
 }
@@ -126,7 +126,7 @@ func TestALargeAnswerFailsOnlyItsOwnCall(t *testing.T) {
 		require.Contains(t, c.Try(seat, "shop__flood", nil).Failure.Message, "larger than 16 MiB")
 		require.NoError(t, os.Remove(gate))
 		require.NoError(t, <-ended)
-		require.Equal(t, board.Executed, c.Proposal(id).State)
+		require.Equal(t, lifecycle.ProposalExecuted, c.Proposal(id).State)
 		require.Equal(t, "on its page", c.says(c.Token(seat), "shop__page", nil))
 	}
 }
@@ -172,9 +172,9 @@ func TestAProposalRunsAtTheReplicaThatHasItsSession(t *testing.T) {
 
 	_, _ = worker.execute(id) // it is refused as busy, unless the other replica is quick
 	require.Eventually(t, func() bool { _, err := os.Stat(gate); return err == nil }, patience, moment)
-	worker.executes(id, board.Approved) // a retry does not take the running call for lost
+	worker.executes(id, lifecycle.ProposalApproved) // a retry does not take the running call for lost
 	require.NoError(t, os.Remove(gate))
-	require.Eventually(t, func() bool { return worker.Proposal(id).State == board.Executed }, patience, moment)
+	require.Eventually(t, func() bool { return worker.Proposal(id).State == lifecycle.ProposalExecuted }, patience, moment)
 	worker.ranOn(id, "own", "the test record")
 
 	c.stop()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -36,7 +37,7 @@ type takenProposals struct {
 
 // runHandedOver runs the proposals that wait for a session of this process, once for each request.
 func (g *Gateway) runHandedOver(ctx context.Context, taken *takenProposals) {
-	waiting, err := proposalSessions.All(g.engine.Store().Begin(ctx), store.Query{States: store.Only(sessionHandedOver)})
+	waiting, err := proposalSessions.All(g.engine.Store().Begin(ctx), store.Query{States: store.In(sessionHandedOver)})
 	if err != nil {
 		return
 	}
@@ -62,7 +63,7 @@ func (g *Gateway) runHandedOver(ctx context.Context, taken *takenProposals) {
 // execute takes a proposal through the whole pipeline, which records whatever comes of it.
 func (g *Gateway) execute(ctx context.Context, id string) {
 	p, err := board.Proposals.Get(g.engine.Store().Begin(ctx), id)
-	if err != nil || p.State != board.Approved || p.Started != nil {
+	if err != nil || p.State != lifecycle.ProposalApproved || p.Started != nil {
 		return
 	}
 	action := g.engine.ParseFiled(p.Tool, p.Arguments)

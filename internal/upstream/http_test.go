@@ -8,7 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func newStatefulShop(t *testing.T) *shop {
@@ -46,9 +46,9 @@ func TestOnlyACallsOwnStatusCounts(t *testing.T) {
 				}
 				return true
 			}))
-			before, want := len(s.calls()), board.Unknown
+			before, want := len(s.calls()), lifecycle.ProposalUnknown
 			if answers {
-				want = board.Executed
+				want = lifecycle.ProposalExecuted
 			}
 			c.executes(c.approved(args{"code": code, "answers": answers}), want)
 			require.Len(t, s.calls(), before+1)
@@ -61,7 +61,7 @@ func TestAMatchingResponseCountsUnderAnyStatus(t *testing.T) {
 	s := newStatefulShop(t)
 	c := open(t, openPolicy, s.config())
 	for _, code := range []int{http.StatusCreated, http.StatusBadRequest, http.StatusNotFound, http.StatusInternalServerError} {
-		for member, want := range map[string]string{`"result":{"content":[]}`: board.Executed, `"error":{"code":-32000,"message":"no"}`: board.Failed} {
+		for member, want := range map[string]lifecycle.ProposalState{`"result":{"content":[]}`: lifecycle.ProposalExecuted, `"error":{"code":-32000,"message":"no"}`: lifecycle.ProposalFailed} {
 			s.on("tools/call", func(w http.ResponseWriter, r request) {
 				w.Header().Set("Content-Type", "application/json")
 				w.WriteHeader(code)
@@ -76,7 +76,7 @@ func TestAMatchingResponseCountsUnderAnyStatus(t *testing.T) {
 		r.ID = []byte(`"another"`)
 		reply(`"result":{"content":[]}`)(w, r)
 	})
-	c.executes(c.approved(args{"answer": "another's"}), board.Unknown)
+	c.executes(c.approved(args{"answer": "another's"}), lifecycle.ProposalUnknown)
 }
 
 func TestASessionOutlastsAFailedListing(t *testing.T) {
@@ -89,7 +89,7 @@ func TestASessionOutlastsAFailedListing(t *testing.T) {
 		s.mend()
 		status(http.StatusTooManyRequests)(w, r)
 	})
-	require.Eventually(t, func() bool { state, _ := c.execute(id); return state == board.Executed }, patience, moment)
+	require.Eventually(t, func() bool { state, _ := c.execute(id); return state == lifecycle.ProposalExecuted }, patience, moment)
 	require.Equal(t, "own", c.Proposal(id).Session.Kind)
 	require.Len(t, s.received("initialize"), 1)
 }

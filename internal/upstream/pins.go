@@ -87,7 +87,7 @@ var pins = store.Table[Pin]{
 
 // Changed returns the tools that are withheld until a member accepts them: the new and the changed.
 func Changed(c *govern.Call) ([]*Pin, error) {
-	return pins.All(c.Tx, store.Query{States: store.Only(authority.ToolChanged), OldestFirst: true})
+	return pins.All(c.Tx, store.Query{States: store.In(authority.ToolChanged), OldestFirst: true})
 }
 
 // AcceptInput is the body of a request to accept a tool's change.

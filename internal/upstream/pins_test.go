@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/upstream"
 )
 
@@ -133,18 +133,18 @@ func TestAPinAndAnApprovalBelongToTheirServer(t *testing.T) {
 	c := open(t, openPolicy, withSecret(s, "first-secret"))
 	rotated, withheld, accepted := c.approved(args{"n": 1}), c.approved(args{"n": 2}), c.approved(args{"n": 3})
 	c = c.restart(withSecret(s, "second-secret"))
-	c.executes(rotated, board.Executed)
+	c.executes(rotated, lifecycle.ProposalExecuted)
 
 	c = c.restart(withSecret(elsewhere, "second-secret"))
 	c.Refused(govern.Forbidden, "growth", "shop__plain", nil)
-	c.executes(withheld, board.Failed)
+	c.executes(withheld, lifecycle.ProposalFailed)
 	for _, pin := range c.changed() {
 		definition, err := pin.Changed.Definition.Digest()
 		require.NoError(t, err)
 		apptest.RequireRefusal(t, govern.Conflict, c.accept(pin.Tool, definition))
 		require.NoError(t, c.accept(pin.Tool, pin.Changed.Digest))
 	}
-	c.executes(accepted, board.Failed)
+	c.executes(accepted, lifecycle.ProposalFailed)
 	require.Empty(t, elsewhere.calls())
 	require.Equal(t, "done", c.text("shop__plain"))
 	require.Contains(t, c.Propose("growth", "shop__held", args{}).VoteMessages["approve"], strings.TrimSuffix(elsewhere.URL, "/mcp"))

@@ -8,6 +8,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -133,7 +134,7 @@ func (g *Gateway) KeepSession(c *govern.Call, p *board.Proposal) (err error) {
 // isKept reports whether an open proposal of its owner is to run in the session.
 func (s *server) isKept(ctx context.Context, owner caller, session *session) (bool, error) {
 	tx := s.gateway.engine.Store().Begin(ctx)
-	open, err := board.Proposals.All(tx, store.Query{Owner: owner.agent.String(), States: []string{board.Pending, board.Approved}})
+	open, err := board.Proposals.All(tx, store.Query{Owner: owner.agent.String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved)})
 	if err != nil {
 		return false, err
 	}

@@ -14,22 +14,23 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // approved returns the id of a proposal for shop__held that has its vote and has not run.
 func (c *company) approved(arguments args) string {
 	proposal := c.Propose("growth", "shop__held", arguments)
-	require.Equal(c.T, board.Approved, apptest.ResultOf[*board.View](c.T, c.Vote("chair", proposal, authority.Approve)).State)
+	require.Equal(c.T, lifecycle.ProposalApproved, apptest.ResultOf[*board.View](c.T, c.Vote("chair", proposal, authority.Approve)).State)
 	return proposal.ID
 }
 
 // execute does what the workflow would, and returns the proposal's state.
-func (c *company) execute(id string) (string, error) {
+func (c *company) execute(id string) (lifecycle.ProposalState, error) {
 	_, err := c.Board.Execute(c.T.Context(), id)
 	return c.Proposal(id).State, err
 }
 
-func (c *company) executes(id, state string) {
+func (c *company) executes(id string, state lifecycle.ProposalState) {
 	c.T.Helper()
 	got, err := c.execute(id)
 	require.NoError(c.T, err)
@@ -48,7 +49,7 @@ func TestAHeldCallWaitsOutARestartAndRunsOnce(t *testing.T) {
 		t.Helper()
 		state, err := c.execute(id)
 		apptest.RequireRefusal(t, govern.Busy, err)
-		require.Equal(t, board.Approved, state)
+		require.Equal(t, lifecycle.ProposalApproved, state)
 	}
 	c = c.restart() // without the server in its config
 	waits()
@@ -57,12 +58,12 @@ func TestAHeldCallWaitsOutARestartAndRunsOnce(t *testing.T) {
 	waits()
 	s.mend()
 	c.SetPaused(true)
-	c.executes(id, board.Approved)
+	c.executes(id, lifecycle.ProposalApproved)
 	require.Empty(t, s.calls())
 
 	c.SetPaused(false)
-	c.executes(id, board.Executed)
-	c.executes(id, board.Executed)
+	c.executes(id, lifecycle.ProposalExecuted)
+	c.executes(id, lifecycle.ProposalExecuted)
 	require.Contains(t, string(apptest.Call[*board.View](c.Company, "growth", "proposal_get", args{"id": id}).Result), "done")
 	require.True(t, c.Try("growth", "shop__held", args{"order": "private-order", "proposal_id": id}).Replayed())
 	c.Refused(govern.ProposalMismatch, "growth", "shop__held", args{"order": "another", "proposal_id": id})
@@ -75,15 +76,15 @@ func TestALostAnswerIsUnknownUntilAMemberResolvesIt(t *testing.T) {
 	c := open(t, openPolicy, s.config())
 	for name, tc := range map[string]struct {
 		answer func(http.ResponseWriter, request)
-		state  string
+		state  lifecycle.ProposalState
 	}{
-		"hangs up":    {hangUp, board.Unknown},
-		"bad gateway": {status(http.StatusBadGateway), board.Unknown},
+		"hangs up":    {hangUp, lifecycle.ProposalUnknown},
+		"bad gateway": {status(http.StatusBadGateway), lifecycle.ProposalUnknown},
 		"a proxy's JSON": {func(w http.ResponseWriter, _ request) {
 			http.Error(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":"no"}}`, http.StatusGatewayTimeout)
-		}, board.Unknown},
-		"turned away": {status(http.StatusForbidden), board.Failed},
-		"own error":   {reply(`"error":{"code":-32602,"message":"no"}`), board.Failed},
+		}, lifecycle.ProposalUnknown},
+		"turned away": {status(http.StatusForbidden), lifecycle.ProposalFailed},
+		"own error":   {reply(`"error":{"code":-32602,"message":"no"}`), lifecycle.ProposalFailed},
 	} {
 		id, before := c.approved(args{"case": name}), len(s.calls())
 		s.on("tools/call", tc.answer)
@@ -94,12 +95,12 @@ func TestALostAnswerIsUnknownUntilAMemberResolvesIt(t *testing.T) {
 		require.Len(t, s.calls(), before+1, name)
 
 		resolved, err := member.Order[*board.View](t.Context(), c.Member("chair"), c.Board.ResolveOrder(), id, board.ResolveInput{Outcome: "done"})
-		if tc.state == board.Failed {
+		if tc.state == lifecycle.ProposalFailed {
 			apptest.RequireRefusal(t, govern.Conflict, err)
 			continue
 		}
 		require.NoError(t, err)
-		require.Equal(t, board.Executed, resolved.State)
+		require.Equal(t, lifecycle.ProposalExecuted, resolved.State)
 		c.Refused(govern.Conflict, "growth", "shop__held", args{"case": name, "proposal_id": id})
 	}
 }
@@ -119,18 +120,18 @@ func TestACallThatHasBegunIsNeverBegunAgain(t *testing.T) {
 	id := c.approved(args{"by": "workflow"})
 	go func() { _, err := c.execute(id); ended <- err }()
 	<-arrived
-	other.executes(id, board.Unknown) // as when Temporal takes the first worker for dead
+	other.executes(id, lifecycle.ProposalUnknown) // as when Temporal takes the first worker for dead
 	release <- struct{}{}
 	require.NoError(t, <-ended)
-	require.Equal(t, board.Executed, c.Proposal(id).State, "a late answer settles it")
+	require.Equal(t, lifecycle.ProposalExecuted, c.Proposal(id).State, "a late answer settles it")
 
 	id = c.approved(args{"by": "requester"})
 	go func() { ended <- c.Try("growth", "shop__held", args{"by": "requester", "proposal_id": id}).Err() }()
 	<-arrived
 	other.Refused(govern.Conflict, "growth", "shop__held", args{"by": "requester", "proposal_id": id})
-	other.executes(id, board.Approved)
+	other.executes(id, lifecycle.ProposalApproved)
 	other.Advance(10 * time.Minute)
-	other.executes(id, board.Unknown)
+	other.executes(id, lifecycle.ProposalUnknown)
 	release <- struct{}{}
 	require.NoError(t, <-ended)
 	require.Len(t, s.calls(), 2)
@@ -142,14 +143,14 @@ func TestAnApprovalDoesNotOutliveTheDefinition(t *testing.T) {
 	c := open(t, openPolicy, s.config())
 	first, second := c.approved(args{"n": 1}), c.approved(args{"n": 2})
 	s.offer(protocol.NewTool("held", protocol.WithDescription("Now it does more.")))
-	c.executes(first, board.Failed)
+	c.executes(first, lifecycle.ProposalFailed)
 	require.Contains(t, c.Proposal(first).Error.Reason, "has changed")
 
 	require.NoError(t, c.accept("shop__held", c.changed()[0].Changed.Digest))
-	c.executes(second, board.Failed)
+	c.executes(second, lifecycle.ProposalFailed)
 	require.Equal(t, string(govern.ProposalMismatch), c.Proposal(second).Error.Code)
 	require.Empty(t, s.calls())
-	c.executes(c.approved(args{"n": 2}), board.Executed)
+	c.executes(c.approved(args{"n": 2}), lifecycle.ProposalExecuted)
 }
 
 func TestKeptTextIsRemovedInTime(t *testing.T) {
@@ -158,7 +159,7 @@ func TestKeptTextIsRemovedInTime(t *testing.T) {
 	c := open(t, openPolicy+"\nupstreams: {keep_text: 24h}", s.config())
 	s.on("tools/call", reply(`"result":{"content":[{"type":"text","text":"private-answer"}]}`))
 	ran := c.approved(args{"order": "private-order"})
-	c.executes(ran, board.Executed)
+	c.executes(ran, lifecycle.ProposalExecuted)
 	withdrawn := c.Propose("growth", "shop__held", args{"order": "private-withdrawn"})
 	apptest.Call[*board.View](c.Company, "growth", "proposal_withdraw", args{"id": withdrawn.ID})
 	require.NoError(t, c.call("shop__plain", `{"idempotency_key":"k"}`).Err())
@@ -179,5 +180,5 @@ func TestKeptTextIsRemovedInTime(t *testing.T) {
 	c.Refused(govern.Conflict, "growth", "shop__held", args{"order": "private-order", "proposal_id": ran})
 	apptest.RequireRefusal(t, govern.Conflict, c.call("shop__plain", `{"idempotency_key":"k"}`).Err())
 	require.Len(t, s.calls(), 2)
-	require.Equal(t, board.Executed, c.Approve(pending.ID).State)
+	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(pending.ID).State)
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/upstream"
 )
 
@@ -112,9 +112,9 @@ func TestAnApprovedPathMustStillLeadToTheSamePlace(t *testing.T) {
 	kept := c.Propose("growth", "shop__write_file", args{"path": root + "/kept/a.txt"})
 	moved := c.Propose("growth", "shop__write_file", args{"path": root + "/moved/a.txt"})
 	require.NoError(t, os.Symlink("real/private", root+"/moved"))
-	require.Equal(t, board.Executed, c.Approve(kept.ID).State)
+	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(kept.ID).State)
 	failed := c.Approve(moved.ID)
-	require.Equal(t, board.Failed, failed.State)
+	require.Equal(t, lifecycle.ProposalFailed, failed.State)
 	require.Contains(t, failed.Error.Reason, "leads elsewhere")
 	require.Len(t, s.calls(), 1)
 }

@@ -73,14 +73,14 @@ func changePolicy(c *Company, yaml string) {
 	c.WritePolicy(next)
 }
 
-func lifecycle(c *Company, event string, request authority.Request) {
+func lifecycleEvent(c *Company, event string, request authority.Request) {
 	record := Step(authority.Member("chair"), event)
 	record.ActionType, record.ActionDetail.Event = audit.TypeLifecycle, event
 	c.Write(record, request)
 }
 
 func pause(c *Company) {
-	lifecycle(c, "pause", authority.Request{Action: authority.ActionPause, Shared: "chair"})
+	lifecycleEvent(c, "pause", authority.Request{Action: authority.ActionPause, Shared: "chair"})
 }
 
 func TestAnHonestLedgerVerifies(t *testing.T) {
@@ -94,7 +94,7 @@ func TestAnHonestLedgerVerifies(t *testing.T) {
 	c.Write(Call("growth", "rock_create", 1))
 	pause(c)
 	c.Write(Call("growth", "issue_create", 0))
-	lifecycle(c, "resume", c.Request(c.Board[0], authority.ActionResume, "company"))
+	lifecycleEvent(c, "resume", c.Request(c.Board[0], authority.ActionResume, "company"))
 	c.Write(Call("growth", "todo_create", 0))
 
 	text := requireValid(t, c).String()
@@ -206,19 +206,19 @@ func TestForgedCallsAndPauses(t *testing.T) {
 		}, "during a pause"},
 		"resumed by the shared secret": {func(c *Company) {
 			pause(c)
-			lifecycle(c, "resume", authority.Request{Action: authority.ActionResume, Shared: "chair"})
+			lifecycleEvent(c, "resume", authority.Request{Action: authority.ActionResume, Shared: "chair"})
 		}, "without a member's signature"},
 		"resumed with another request": {func(c *Company) {
-			lifecycle(c, "resume", c.Request(c.Board[0], authority.ActionPause, "company"))
+			lifecycleEvent(c, "resume", c.Request(c.Board[0], authority.ActionPause, "company"))
 		}, "without a member's signature"},
 		"resumed by a stranger": {func(c *Company) {
-			lifecycle(c, "resume", c.Request(NewMember("chair"), authority.ActionResume, "company"))
+			lifecycleEvent(c, "resume", c.Request(NewMember("chair"), authority.ActionResume, "company"))
 		}, "no member of the board"},
 		"resumed twice with one signature": {func(c *Company) {
 			request := c.Request(c.Board[0], authority.ActionResume, "company")
-			lifecycle(c, "resume", request)
+			lifecycleEvent(c, "resume", request)
 			pause(c)
-			lifecycle(c, "resume", request)
+			lifecycleEvent(c, "resume", request)
 		}, "used before"},
 	}.run(t)
 }

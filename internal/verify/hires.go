@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func init() {
@@ -30,8 +31,9 @@ type hires struct {
 
 type hire struct {
 	// payment is the state of the hire's payment, and event the hire's last.
-	payment, event string
-	mandate        authority.Hire
+	payment lifecycle.PaymentState
+	event   string
+	mandate authority.Hire
 }
 
 // hireEventsFollow gives the event that each one must follow.
@@ -71,7 +73,7 @@ func (r *hires) checkPayment(s *step) error {
 	} else if h == nil {
 		return nil
 	}
-	moves := payment.State == authority.PaymentSending || payment.State == authority.PaymentSettled || payment.State == authority.PaymentUnknown
+	moves := payment.State == lifecycle.PaymentSending || payment.State == lifecycle.PaymentSettled || payment.State == lifecycle.PaymentUnknown
 	if h.payment = payment.State; moves && h.event != authority.HireDelivery {
 		return fmt.Errorf("it pays for a hire, as payment %.40q, that has no mandate and delivery", payment.ID)
 	}
@@ -105,16 +107,16 @@ func (r *hires) allow(s *step, h *hire, event *authority.Hire) error {
 	case h == nil || h.event != "" && h.mandate.ID != event.ID:
 		return errors.New("no call of gateway_delegate made that hire, or it has ended")
 	case event.Event == authority.HireRefusal:
-		if !authority.PaymentEnded(h.payment) || h.payment == authority.PaymentSettled {
+		if !lifecycle.Payment.IsFinal(h.payment) || h.payment == lifecycle.PaymentSettled {
 			return errors.New("its money was not freed")
 		}
 	case !known || h.event != follows:
 		return errors.New("a hire goes from one mandate to one dispatch, one delivery and one settlement")
 	case event.Event == authority.HireSettlement:
-		if h.payment != authority.PaymentSettled {
+		if h.payment != lifecycle.PaymentSettled {
 			return errors.New("its payment has not settled")
 		}
-	case event.Event != authority.HireDelivery && h.payment != authority.PaymentHeld:
+	case event.Event != authority.HireDelivery && h.payment != lifecycle.PaymentHeld:
 		return errors.New("its payment has not passed the board")
 	case event.Event != authority.HireDelivery && r.paused:
 		return errors.New("the company was paused")

@@ -11,6 +11,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/verify"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
@@ -43,9 +44,9 @@ func TestForgedHiresAreCaught(t *testing.T) {
 				c.Write(verifytest.Approved(terms), certification)
 			case "call":
 				facts := policy.Facts{Payment: &policy.PaymentFacts{Amount: money.FromInt(1), Currency: "USD"}}
-				c.WriteWithFacts(verifytest.Call("delivery", "gateway_delegate", 0), facts, authority.Payment{ID: "p", State: authority.PaymentHeld})
+				c.WriteWithFacts(verifytest.Call("delivery", "gateway_delegate", 0), facts, authority.Payment{ID: "p", State: lifecycle.PaymentHeld})
 			case "pay":
-				c.Write(step, authority.Payment{ID: "p", State: authority.PaymentSettled})
+				c.Write(step, authority.Payment{ID: "p", State: lifecycle.PaymentSettled})
 			case "wait":
 				c.Now = c.Now.Add(time.Minute)
 			default:

@@ -3,12 +3,12 @@ package verify
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // A record's time can be this much later, or earlier, than its decision's.
@@ -16,16 +16,6 @@ const (
 	decisionAge  = 30 * time.Second
 	decisionLead = time.Second
 )
-
-// paymentMoves lists where a payment can go, beside being stopped.
-var paymentMoves = map[string][]string{
-	authority.PaymentCreated:         {authority.PaymentAwaitingCosign, authority.PaymentObjectionWindow, authority.PaymentHeld, authority.PaymentSending, authority.PaymentSettled},
-	authority.PaymentAwaitingCosign:  {authority.PaymentObjectionWindow},
-	authority.PaymentObjectionWindow: {authority.PaymentHeld, authority.PaymentSending, authority.PaymentSettled, authority.PaymentUnknown},
-	authority.PaymentHeld:            {authority.PaymentSending, authority.PaymentSettled, authority.PaymentUnknown},
-	authority.PaymentSending:         {authority.PaymentSending, authority.PaymentSettled, authority.PaymentUnknown},
-	authority.PaymentUnknown:         {authority.PaymentSettled},
-}
 
 func init() {
 	register(func(l *ledger) rule { return &payments{ledger: l, open: map[string]*payment{}} })
@@ -65,36 +55,36 @@ func (r *payments) check(s *step) error {
 		if !executes {
 			return fmt.Errorf("it moves payment %.40q, which was never executed or has ended", next.ID)
 		}
-		p = &payment{Payment: authority.Payment{State: authority.PaymentCreated}, class: s.class(), facts: facts.Payment}
+		p = &payment{Payment: authority.Payment{State: lifecycle.PaymentCreated}, class: s.class(), facts: facts.Payment}
 		r.open[next.ID] = p
 		r.executed++
 	}
 	if err := r.allow(s, p, next, facts.Payment); err != nil {
 		return fmt.Errorf("it takes payment %.40q from %s to %.20s, but %w", next.ID, p.State, next.State, err)
 	}
-	if p.Payment = *next; authority.PaymentEnded(next.State) {
+	if p.Payment = *next; lifecycle.Payment.IsFinal(next.State) {
 		delete(r.open, next.ID)
 	}
 	return nil
 }
 
 func (r *payments) allow(s *step, p *payment, next *authority.Payment, facts *policy.PaymentFacts) error {
-	switch paid := next.State == authority.PaymentSettled; {
-	case p.State == authority.PaymentUnknown && authority.PaymentEnded(next.State):
+	switch paid := next.State == lifecycle.PaymentSettled; {
+	case p.State == lifecycle.PaymentUnknown && lifecycle.Payment.IsFinal(next.State):
 		return checkResolution(s, next.ID, paid)
-	case authority.PaymentEnded(next.State) && !paid:
+	case lifecycle.Payment.IsFinal(next.State) && !paid:
 		return nil // stopping needs no authority
-	case !slices.Contains(paymentMoves[p.State], next.State):
+	case !lifecycle.Payment.Allows(string(p.State), string(next.State)):
 		return errors.New("a payment cannot go that way")
-	case next.State == authority.PaymentObjectionWindow:
+	case next.State == lifecycle.PaymentObjectionWindow:
 		return r.checkSignature(s, p, next, facts)
-	case next.State == authority.PaymentAwaitingCosign || next.State == authority.PaymentUnknown:
+	case next.State == lifecycle.PaymentAwaitingCosign || next.State == lifecycle.PaymentUnknown:
 		return nil
-	case p.State == authority.PaymentCreated && p.class > 0:
+	case p.State == lifecycle.PaymentCreated && p.class > 0:
 		return fmt.Errorf("it is Class %d, and needs a signature and an objection window first", p.class)
-	case p.State == authority.PaymentObjectionWindow && s.at.Add(decisionLead).Before(p.WindowEndsAt):
+	case p.State == lifecycle.PaymentObjectionWindow && s.at.Add(decisionLead).Before(p.WindowEndsAt):
 		return errors.New("its objection window had not ended")
-	case r.paused && (p.State == authority.PaymentObjectionWindow || paid && p.State != authority.PaymentSending):
+	case r.paused && (p.State == lifecycle.PaymentObjectionWindow || paid && p.State != lifecycle.PaymentSending):
 		return errors.New("the company was paused")
 	}
 	return nil
@@ -104,7 +94,7 @@ func (r *payments) checkSignature(s *step, p *payment, next *authority.Payment, 
 	switch window := r.policy.Payments.ObjectionWindow.Std(); {
 	case s.approval == nil || !policy.MovesMoney(s.approval.Tool):
 		return errors.New("no member signed it")
-	case p.State == authority.PaymentAwaitingCosign && s.approval.ID != p.ProposalID:
+	case p.State == lifecycle.PaymentAwaitingCosign && s.approval.ID != p.ProposalID:
 		return errors.New("the signature is for another payment")
 	case facts != nil && p.facts != nil && (facts.Amount.Cmp(p.facts.Amount) != 0 || facts.Currency != p.facts.Currency):
 		return errors.New("the signature is for another amount")

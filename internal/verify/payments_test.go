@@ -9,6 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/verify"
 	. "github.com/bylaw/bylaw/internal/verify/verifytest"
 )
@@ -19,19 +20,19 @@ func dollars(amount int64) policy.Facts {
 	return policy.Facts{Payment: &policy.PaymentFacts{Amount: money.FromInt(amount), Currency: "USD"}}
 }
 
-func executePayment(c *Company, class int, amount int64, state, proposalID string) {
+func executePayment(c *Company, class int, amount int64, state lifecycle.PaymentState, proposalID string) {
 	c.WriteWithFacts(Call("finance", executeTool, class), dollars(amount), authority.Payment{ID: "p", State: state, ProposalID: proposalID})
 }
 
 func askForCosignature(c *Company) authority.Terms {
 	terms := c.Propose("finance", executeTool, 1, "")
-	executePayment(c, 1, 500, authority.PaymentAwaitingCosign, terms.ID)
+	executePayment(c, 1, 500, lifecycle.PaymentAwaitingCosign, terms.ID)
 	return terms
 }
 
 func openWindow(c *Company, terms authority.Terms, amount int64, window time.Duration) {
 	c.WriteWithFacts(Approved(terms), dollars(amount),
-		authority.Payment{ID: "p", State: authority.PaymentObjectionWindow, WindowEndsAt: c.Now.Add(window)})
+		authority.Payment{ID: "p", State: lifecycle.PaymentObjectionWindow, WindowEndsAt: c.Now.Add(window)})
 }
 
 func cosignPayment(c *Company, window time.Duration) {
@@ -40,38 +41,38 @@ func cosignPayment(c *Company, window time.Duration) {
 	openWindow(c, terms, 500, window)
 }
 
-func movePayment(c *Company, state string, more ...authority.Evidence) {
+func movePayment(c *Company, state lifecycle.PaymentState, more ...authority.Evidence) {
 	c.Write(Step(authority.System("payment"), "payment_review"), append(more, authority.Payment{ID: "p", State: state})...)
 }
 
 func losePayment(c *Company) {
-	executePayment(c, 0, 5, authority.PaymentSending, "")
-	movePayment(c, authority.PaymentUnknown)
+	executePayment(c, 0, 5, lifecycle.PaymentSending, "")
+	movePayment(c, lifecycle.PaymentUnknown)
 }
 
 func TestHonestPaymentsVerify(t *testing.T) {
 	c := founded()
-	executePayment(c, 0, 5, authority.PaymentSettled, "")
+	executePayment(c, 0, 5, lifecycle.PaymentSettled, "")
 	cosignPayment(c, time.Hour)
 	c.Now = c.Now.Add(time.Hour)
-	movePayment(c, authority.PaymentSettled)
+	movePayment(c, lifecycle.PaymentSettled)
 	losePayment(c)
-	movePayment(c, authority.PaymentSettled, c.Request(c.Board[0], "resolve", `p {"outcome":"done"}`))
+	movePayment(c, lifecycle.PaymentSettled, c.Request(c.Board[0], "resolve", `p {"outcome":"done"}`))
 	require.Contains(t, requireValid(t, c).String(), "3 payments")
 }
 
 func TestForgedPaymentsFail(t *testing.T) {
 	forgeries{
 		"no evidence":  {func(c *Company) { c.WriteWithFacts(Call("finance", executeTool, 0), dollars(5)) }, "without naming its payment"},
-		"no signature": {func(c *Company) { executePayment(c, 1, 500, authority.PaymentSettled, "") }, "needs a signature"},
+		"no signature": {func(c *Company) { executePayment(c, 1, 500, lifecycle.PaymentSettled, "") }, "needs a signature"},
 		"a window with no signature": {func(c *Company) {
 			askForCosignature(c)
-			movePayment(c, authority.PaymentObjectionWindow)
+			movePayment(c, lifecycle.PaymentObjectionWindow)
 		}, "no member signed it"},
 		"no votes": {func(c *Company) { openWindow(c, askForCosignature(c), 500, time.Hour) }, "had 0 of the 1 approval"},
 		"skips the wait for a signature": {func(c *Company) {
 			askForCosignature(c)
-			movePayment(c, authority.PaymentSending)
+			movePayment(c, lifecycle.PaymentSending)
 		}, "cannot go that way"},
 		"another payment's signature": {func(c *Company) {
 			askForCosignature(c)
@@ -82,27 +83,27 @@ func TestForgedPaymentsFail(t *testing.T) {
 		"a short window": {func(c *Company) { cosignPayment(c, time.Minute) }, "shorter than the policy's"},
 		"within the window": {func(c *Company) {
 			cosignPayment(c, time.Hour)
-			movePayment(c, authority.PaymentSettled)
+			movePayment(c, lifecycle.PaymentSettled)
 		}, "had not ended"},
 		"after an objection": {func(c *Company) {
 			cosignPayment(c, time.Hour)
-			movePayment(c, authority.PaymentObjected)
+			movePayment(c, lifecycle.PaymentObjected)
 			c.Now = c.Now.Add(time.Hour)
-			movePayment(c, authority.PaymentSettled)
+			movePayment(c, lifecycle.PaymentSettled)
 		}, "never executed or has ended"},
 		"in a pause": {func(c *Company) {
 			cosignPayment(c, time.Hour)
 			c.Now = c.Now.Add(time.Hour)
 			pause(c)
-			movePayment(c, authority.PaymentSettled)
+			movePayment(c, lifecycle.PaymentSettled)
 		}, "was paused"},
 		"assumed lost": {func(c *Company) {
 			losePayment(c)
-			movePayment(c, authority.PaymentFailed)
+			movePayment(c, lifecycle.PaymentFailed)
 		}, "no member signed that outcome"},
 		"resolved the other way": {func(c *Company) {
 			losePayment(c)
-			movePayment(c, authority.PaymentFailed, c.Request(c.Board[0], "resolve", `p {"outcome":"done"}`))
+			movePayment(c, lifecycle.PaymentFailed, c.Request(c.Board[0], "resolve", `p {"outcome":"done"}`))
 		}, "no member signed that outcome"},
 	}.run(t)
 }

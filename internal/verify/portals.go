@@ -8,6 +8,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func init() {
@@ -31,7 +32,7 @@ type portals struct {
 
 type portal struct {
 	authority.Attestation // the latest; empty for a seat that was revoked without one
-	state                 string
+	state                 lifecycle.PortalState
 	// stopped is set by drift and revocation, which only the board can undo.
 	stopped bool
 	life    int
@@ -44,7 +45,7 @@ type portal struct {
 }
 
 func (p *portal) over(at time.Time) bool {
-	return p.state == authority.PortalTerminated || !at.Before(p.ExpiresAt)
+	return p.state == lifecycle.PortalTerminated || !at.Before(p.ExpiresAt)
 }
 
 func (r *portals) find(agent authority.Agent) *portal {
@@ -84,7 +85,7 @@ func (r *portals) checkCall(s *step) error {
 		asksAgain = terms == nil || terms.Tool == authority.ToolAttest // without terms, it filed nothing new
 	}
 	for p := own; p != nil; p = p.parent {
-		if (p.state != authority.PortalActive || p.over(s.at)) && (p != own || !asksAgain) {
+		if (p.state != lifecycle.PortalActive || p.over(s.at)) && (p != own || !asksAgain) {
 			return fmt.Errorf("the portal of %s was quarantined, terminated or expired", p.Agent)
 		}
 	}
@@ -122,7 +123,7 @@ func (r *portals) followAttestation(s *step) error {
 	r.attestations++
 	p := r.find(s.agent)
 	if p == nil {
-		r.seats[s.agent.Name] = &portal{Attestation: *next, state: authority.PortalActive}
+		r.seats[s.agent.Name] = &portal{Attestation: *next, state: lifecycle.PortalActive}
 		return nil
 	}
 	if p.parent != nil {
@@ -136,7 +137,7 @@ func (r *portals) followAttestation(s *step) error {
 	if p.over(s.at) {
 		p.life++
 	}
-	p.Attestation, p.state, p.stopped = *next, authority.PortalActive, false
+	p.Attestation, p.state, p.stopped = *next, lifecycle.PortalActive, false
 	return nil
 }
 
@@ -155,7 +156,7 @@ func (r *portals) delegate(s *step, child *authority.Attestation) error {
 	}
 	r.delegations++
 	r.subAgents.put(child.Agent.URN(), &portal{
-		Attestation: *child, state: authority.PortalActive, parent: parent, parentLife: parent.life, grant: child.Bounds,
+		Attestation: *child, state: lifecycle.PortalActive, parent: parent, parentLife: parent.life, grant: child.Bounds,
 	}, s.at)
 	return nil
 }
@@ -173,7 +174,7 @@ func (r *portals) followReceipt(s *step) error {
 	case receipt.ArtifactHash == p.ArtifactHash && authority.Milder(receipt.Action, p.Enforcement.Response()),
 		receipt.PortalState != authority.StateAfter(receipt.Action):
 		return fmt.Errorf("%s drifted, and its trigger %.20q was not applied", receipt.Agent, p.Enforcement.Response())
-	case receipt.PortalState != authority.PortalActive && p.state == authority.PortalActive:
+	case receipt.PortalState != lifecycle.PortalActive && p.state == lifecycle.PortalActive:
 		p.state, p.stopped = receipt.PortalState, true
 	}
 	return nil
@@ -191,7 +192,7 @@ func (r *portals) followTermination(s *step) error {
 			r.seats[end.Agent.Name] = p
 		}
 	}
-	p.state, p.stopped, p.ended = authority.PortalTerminated, p.stopped || end.Cause != authority.CauseExpired, p.ended || end.Grant
+	p.state, p.stopped, p.ended = lifecycle.PortalTerminated, p.stopped || end.Cause != authority.CauseExpired, p.ended || end.Grant
 	return nil
 }
 

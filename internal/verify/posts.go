@@ -6,15 +6,18 @@ import (
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-func init() { register(func(l *ledger) rule { return &posts{ledger: l, open: map[string]string{}} }) }
+func init() {
+	register(func(l *ledger) rule { return &posts{ledger: l, open: map[string]lifecycle.MessageState{}} })
+}
 
 // posts follows each forum post from the call that made it to its delivery.
 type posts struct {
 	*ledger
 	// open holds the state of each post that is not delivered.
-	open           map[string]string
+	open           map[string]lifecycle.MessageState
 	made, attempts int64
 }
 
@@ -26,34 +29,34 @@ func (r *posts) check(s *step) error {
 	if err := r.allow(s, r.open[next.ID], next); err != nil {
 		return fmt.Errorf("it makes post %.40q %.20s, but %w", next.ID, next.State, err)
 	}
-	if r.open[next.ID] = next.State; next.State == authority.PostDelivered {
+	if r.open[next.ID] = next.State; next.State == lifecycle.MessageDelivered {
 		delete(r.open, next.ID)
 	}
 	return nil
 }
 
-func (r *posts) allow(s *step, state string, next *authority.Post) error {
+func (r *posts) allow(s *step, state lifecycle.MessageState, next *authority.Post) error {
 	switch {
 	case state == "":
-		if r.made++; next.State != authority.PostPending || !s.ran() || s.tool() != "forum_post" {
+		if r.made++; next.State != lifecycle.MessagePending || !s.ran() || s.tool() != "forum_post" {
 			return errors.New("no call of forum_post made it, or it was delivered already")
 		}
-	case state == authority.PostUnknown && next.State != authority.PostPending:
-		if next.State != authority.PostDelivered && next.State != authority.PostFailed {
+	case state == lifecycle.MessageUnknown && next.State != lifecycle.MessagePending:
+		if !lifecycle.Message.Allows(string(state), string(next.State)) {
 			return errors.New("its outcome was unknown")
 		}
-		return checkResolution(s, next.ID, next.State == authority.PostDelivered)
-	case state == authority.PostFailed || state == authority.PostUnknown:
-		if next.State != authority.PostPending || s.member == "" ||
+		return checkResolution(s, next.ID, next.State == lifecycle.MessageDelivered)
+	case state == lifecycle.MessageFailed || state == lifecycle.MessageUnknown:
+		if next.State != lifecycle.MessagePending || s.member == "" ||
 			s.request.Action != authority.ActionRequeue || !strings.EqualFold(s.request.Target, next.ID) {
 			return errors.New("it had failed, and no member signed to requeue it")
 		}
-	case next.State == authority.PostUnknown: // doubting needs no authority
+	case next.State == lifecycle.MessageUnknown: // doubting needs no authority
 	case state == authority.PostSending:
-		if next.State != authority.PostPending && next.State != authority.PostDelivered && next.State != authority.PostFailed {
+		if next.State != lifecycle.MessagePending && !lifecycle.Message.Allows(string(lifecycle.MessagePending), string(next.State)) {
 			return errors.New("its last attempt has no outcome")
 		}
-	case next.State == authority.PostFailed: // stopping needs no authority
+	case next.State == lifecycle.MessageFailed: // stopping needs no authority
 	case next.State != authority.PostSending:
 		return errors.New("no attempt at it had begun")
 	case r.paused:

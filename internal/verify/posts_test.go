@@ -8,6 +8,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/verify"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
@@ -27,12 +28,12 @@ func TestForgedPostsAreCaught(t *testing.T) {
 			record := verifytest.Step(authority.System("outbox"), move)
 			switch move {
 			case "call":
-				c.Write(verifytest.Call("growth", "forum_post", 1), authority.Post{ID: "p", State: authority.PostPending})
+				c.Write(verifytest.Call("growth", "forum_post", 1), authority.Post{ID: "p", State: lifecycle.MessagePending})
 			case "pause":
 				record.ActionType, record.ActionDetail.Event = audit.TypeLifecycle, authority.ActionPause
 				c.Write(record)
 			default:
-				c.Write(record, authority.Post{ID: "p", State: move})
+				c.Write(record, authority.Post{ID: "p", State: lifecycle.MessageState(move)})
 			}
 		}
 		report, err := verify.Ledger(t.Context(), bytes.NewReader(c.Export), c.Pins, verify.Options{})

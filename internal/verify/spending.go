@@ -7,6 +7,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/money"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 // A payment counts towards its seat's ceilings for a day from its decision, which
@@ -56,9 +57,9 @@ func (r *spending) check(s *step) error {
 	case known == nil && s.ran() && s.Facts != nil && !cosigns(s, payment):
 		return r.add(s, payment)
 	case known == nil:
-	case state == authority.PaymentHeld:
+	case state == lifecycle.PaymentHeld:
 		known.held = true
-	case known.held, authority.PaymentEnded(state) && state != authority.PaymentSettled:
+	case known.held, lifecycle.Payment.IsFinal(state) && state != lifecycle.PaymentSettled:
 		known.takeOff()
 	}
 	return nil
@@ -66,7 +67,7 @@ func (r *spending) check(s *step) error {
 
 // cosigns reports whether the record signs a payment that may have been executed, and counted, days before.
 func cosigns(s *step, payment *authority.Payment) bool {
-	return s.approval != nil && s.approval.Class == 1 && payment.State == authority.PaymentObjectionWindow
+	return s.approval != nil && s.approval.Class == 1 && payment.State == lifecycle.PaymentObjectionWindow
 }
 
 func (r *spending) add(s *step, payment *authority.Payment) error {
@@ -86,7 +87,7 @@ func (r *spending) add(s *step, payment *authority.Payment) error {
 		r.sums[key] = new(policy.Ceilings)
 	}
 	ceilings := r.policy.Payments.Limits[key.currency]
-	fresh := &spend{id: payment.ID, at: s.at, amount: amount, held: payment.State == authority.PaymentHeld}
+	fresh := &spend{id: payment.ID, at: s.at, amount: amount, held: payment.State == lifecycle.PaymentHeld}
 	fresh.sums = r.sums[key][min(verdict.Class, len(ceilings)):]
 	for i := range fresh.sums {
 		fresh.sums[i] = fresh.sums[i].Add(amount)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -32,10 +33,10 @@ type agentsView struct {
 }
 
 // standing words a portal's state for a person.
-func standing(state string) string {
-	return cmp.Or(map[string]string{
-		authority.PortalInitial: "not_attested", authority.PortalActive: "active", authority.PortalQuarantined: "quarantined",
-	}[state], state)
+func standing(state lifecycle.PortalState) string {
+	return cmp.Or(map[lifecycle.PortalState]string{
+		lifecycle.PortalInitial: "not_attested", lifecycle.PortalActive: "active", lifecycle.PortalQuarantined: "quarantined",
+	}[state], string(state))
 }
 
 func (v *visit) revokeAction(id, what string) *action {
@@ -51,7 +52,7 @@ func (v *visit) agentsPage() (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	grants, err := v.console.Portals.ListDelegations(v.Call, attest.DelegationQuery{State: attest.Active, Paging: store.Paging{Limit: shownDelegations}})
+	grants, err := v.console.Portals.ListDelegations(v.Call, attest.DelegationQuery{State: lifecycle.DelegationActive, Paging: store.Paging{Limit: shownDelegations}})
 	if err != nil {
 		return page{}, err
 	}
@@ -137,7 +138,7 @@ func (v *visit) showAgent(it *item, agent authority.Agent) (err error) {
 }
 
 func (v *visit) quarantinedAgents(in *inbox) error {
-	portals, err := oldest(v, in, &attest.Portals, authority.PortalQuarantined)
+	portals, err := oldest(v, in, &attest.Portals, lifecycle.PortalQuarantined)
 	for _, portal := range portals {
 		in.Mine = append(in.Mine, entry{
 			ID: attest.PortalID(portal.Agent), Icon: "agent", Need: "Review", By: "It can change nothing until the board frees it",

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/outbox"
 )
@@ -35,7 +36,7 @@ func (v *visit) companyPage() (page, error) {
 	finished := inStates("done")
 	finished.Parent = string(company.QuarterOf(v.Now))
 	done, doneErr := company.Rocks.List(v.Tx, finished)
-	overdue, overdueErr := company.Handoffs.List(v.Tx, inStates(company.HandoffOverdue))
+	overdue, overdueErr := company.Handoffs.List(v.Tx, inStates(string(lifecycle.HandoffOverdue)))
 	posts, postsErr := outbox.Posts.List(v.Tx, latest)
 	var balancesErr, outboxErr error
 	shown.Budgets, balancesErr = company.Balances(v.Tx, budgets.Items...)

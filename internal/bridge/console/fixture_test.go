@@ -17,6 +17,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sample"
 	"github.com/bylaw/bylaw/internal/testenv"
 )
@@ -118,7 +119,7 @@ func (f *fixture) paymentInWindow(payee string) string {
 	return payment.ID
 }
 
-func (f *fixture) paymentState(id string) string {
+func (f *fixture) paymentState(id string) lifecycle.PaymentState {
 	payment, err := company.Payments.Get(f.View().Tx, id)
 	require.NoError(f.T, err)
 	return payment.State

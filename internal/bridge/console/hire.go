@@ -4,10 +4,11 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func (v *visit) unknownHires(in *inbox) error {
-	hires, err := mostUrgent(v, in, &hire.Hires, hire.Unknown, func(h *hire.Hire) (time.Time, error) { return h.ExpiresAt, nil })
+	hires, err := mostUrgent(v, in, &hire.Hires, lifecycle.HireUnknown, func(h *hire.Hire) (time.Time, error) { return h.ExpiresAt, nil })
 	for _, h := range hires {
 		in.Mine = append(in.Mine, entry{
 			ID: h.ID, Icon: "unknown", Need: "Find out", By: who(h.Hirer), Deadline: h.ExpiresAt, Ends: "Expires",
@@ -25,9 +26,9 @@ func (v *visit) showHire(it *item) error {
 	it.Template, it.Detail, it.workflow, it.related = "hire", h, hire.Workflow, []string{h.PaymentID, h.ProposalID}
 	it.Headline = hireHeadline(h.Agent, h.BudgetCap, h.Currency)
 	switch h.State {
-	case hire.Unknown: // a hire is paid only for a delivery that bylaw has seen
+	case lifecycle.HireUnknown: // a hire is paid only for a delivery that bylaw has seen
 		it.Section, it.Actions = "inbox", resolveActions(h.ID)[1:]
-	case hire.AwaitingCosign, hire.ObjectionWindow:
+	case lifecycle.HireAwaitingCosign, lifecycle.HireObjectionWindow:
 		it.Section, it.Actions = "inbox", []action{objectAction(h.ID)}
 	}
 	return nil

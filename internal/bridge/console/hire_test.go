@@ -16,9 +16,9 @@ import (
 
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/card"
 	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/sandbox/agents"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
@@ -61,8 +61,8 @@ func TestAHireIsStoppedFromItsPage(t *testing.T) {
 		f.reads("items/"+h.ID, "for up to "+h.BudgetCap.String(), "Who sells testing?", state)
 		require.Equal(t, []string{"object"}, f.buttons(h.ID))
 		f.act("items/"+h.ID, "object")
-		require.Equal(t, authority.PaymentObjected, f.paymentState(h.PaymentID))
-		require.Equal(t, hire.Objected, verifytest.Must(f.Hiring.Review(t.Context(), h.ID)).State)
+		require.Equal(t, lifecycle.PaymentObjected, f.paymentState(h.PaymentID))
+		require.Equal(t, lifecycle.HireObjected, f.ReviewHire(h.ID).State)
 		f.reads("items/"+h.ID, "Objected", "Stopped by member:chair", "signed the request “object”")
 		require.Empty(t, f.buttons(h.ID))
 	}
@@ -72,12 +72,12 @@ func TestAHireIsStoppedFromItsPage(t *testing.T) {
 func TestAnUnknownHireCanOnlyBeResolvedAsFailed(t *testing.T) {
 	f, hireFor := startHiring(t)
 	sent := hireFor("20")
-	require.Equal(t, hire.Unknown, verifytest.Must(f.Hiring.Dispatch(t.Context(), sent.ID)).State)
+	require.Equal(t, lifecycle.HireUnknown, f.DispatchHire(sent.ID).State)
 	f.reads("", "may or may not have its task", "Find out", "Expires")
 	require.Equal(t, []string{"resolve-failed"}, f.buttons(sent.ID))
 	f.act("items/"+sent.ID, "resolve-failed")
 	f.reads("items/"+sent.ID, "Failed", "member:chair gave it up")
-	require.Equal(t, authority.PaymentCancelled, f.paymentState(sent.PaymentID))
+	require.Equal(t, lifecycle.PaymentCancelled, f.paymentState(sent.PaymentID))
 	require.Empty(t, f.buttons(sent.ID))
 	f.reads("", "Nothing waits for you")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/anchor"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -68,7 +69,7 @@ func (v *visit) inboxPage() (page, error) {
 		return page{}, err
 	}
 	decided, err := board.Proposals.List(v.Tx, store.Query{
-		States: []string{board.Executed, board.Failed, board.Rejected, board.Expired, board.Withdrawn}, Paging: store.Paging{Limit: 6},
+		States: store.In(lifecycle.ProposalExecuted, lifecycle.ProposalFailed, lifecycle.ProposalRejected, lifecycle.ProposalExpired, lifecycle.ProposalWithdrawn), Paging: store.Paging{Limit: 6},
 	})
 	if err != nil {
 		return page{}, err
@@ -85,15 +86,15 @@ func (v *visit) inboxPage() (page, error) {
 }
 
 // mostUrgent returns the items in one state that are due first.
-func mostUrgent[T any](v *visit, in *inbox, table *store.Table[T], state string, deadline func(*T) (time.Time, error)) ([]*T, error) {
+func mostUrgent[T any, S ~string](v *visit, in *inbox, table *store.Table[T], state S, deadline func(*T) (time.Time, error)) ([]*T, error) {
 	items, next, err := soonest(v, table, state, 0, deadline)
 	in.Cut = in.Cut || next > 0
 	return items, err
 }
 
 // oldest is mostUrgent for items that have no deadline.
-func oldest[T any](v *visit, in *inbox, table *store.Table[T], state string) ([]*T, error) {
-	found, err := table.List(v.Tx, store.Query{States: store.Only(state), OldestFirst: true, Paging: store.Paging{Limit: listed}})
+func oldest[T any, S ~string](v *visit, in *inbox, table *store.Table[T], state S) ([]*T, error) {
+	found, err := table.List(v.Tx, store.Query{States: store.In(state), OldestFirst: true, Paging: store.Paging{Limit: listed}})
 	in.Cut = in.Cut || found.NextCursor != ""
 	return found.Items, err
 }
@@ -118,14 +119,14 @@ func (v *visit) waitingProposals(in *inbox) error {
 		skip = 0
 	}
 	var pending []*board.Proposal
-	if pending, in.MoreProposals, err = soonest(v, &board.Proposals, board.Pending, int(skip), v.lastMoment); err != nil {
+	if pending, in.MoreProposals, err = soonest(v, &board.Proposals, lifecycle.ProposalPending, int(skip), v.lastMoment); err != nil {
 		return err
 	}
-	approved, err := mostUrgent(v, in, &board.Proposals, board.Approved, v.lastMoment)
+	approved, err := mostUrgent(v, in, &board.Proposals, lifecycle.ProposalApproved, v.lastMoment)
 	if err != nil {
 		return err
 	}
-	unknown, err := oldest(v, in, &board.Proposals, board.Unknown)
+	unknown, err := oldest(v, in, &board.Proposals, lifecycle.ProposalUnknown)
 	if err != nil {
 		return err
 	}
@@ -138,8 +139,8 @@ func (v *visit) waitingProposals(in *inbox) error {
 			}
 		}
 		switch {
-		case e.Proposal.State == board.Expired:
-		case p.State == board.Unknown:
+		case e.Proposal.State == lifecycle.ProposalExpired:
+		case p.State == lifecycle.ProposalUnknown:
 			e.Need, e.Icon = "Find out", "unknown"
 			in.Mine = append(in.Mine, e)
 		case v.mayVote(e.Proposal):
@@ -153,5 +154,5 @@ func (v *visit) waitingProposals(in *inbox) error {
 }
 
 func (v *visit) mayVote(p *board.View) bool {
-	return p.State == board.Pending && !slices.Contains(p.Approvals, v.member.Name) && !slices.Contains(p.Rejections, v.member.Name)
+	return p.State == lifecycle.ProposalPending && !slices.Contains(p.Approvals, v.member.Name) && !slices.Contains(p.Rejections, v.member.Name)
 }

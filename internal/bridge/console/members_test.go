@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 )
 
@@ -53,10 +54,10 @@ func TestRemovingTakesOnlyWhatWasAsked(t *testing.T) {
 		})
 	}
 	passRemoval := func() []policy.Member {
-		pending, err := board.Proposals.All(f.View().Tx, store.Query{States: []string{board.Pending}})
+		pending, err := board.Proposals.All(f.View().Tx, store.Query{States: store.In(lifecycle.ProposalPending)})
 		require.NoError(t, err)
 		require.Len(t, pending, 1)
-		require.Equal(t, board.Executed, f.Approve(pending[0].ID).State)
+		require.Equal(t, lifecycle.ProposalExecuted, f.Approve(pending[0].ID).State)
 		return f.View().Policy.Board.Members
 	}
 	seat("advisor")

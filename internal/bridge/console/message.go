@@ -4,15 +4,17 @@ import (
 	"html/template"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/outbox"
 )
 
 func (v *visit) failedMessages(in *inbox) error {
 	for _, source := range []struct {
-		table       *store.Table[outbox.Message]
-		state, need string
-	}{{&outbox.Posts, outbox.Unknown, "Find out"}, {&outbox.Posts, outbox.Failed, "Not delivered"}, {&outbox.Bulletins, outbox.Failed, "Not delivered"}} {
+		table *store.Table[outbox.Message]
+		state lifecycle.MessageState
+		need  string
+	}{{&outbox.Posts, lifecycle.MessageUnknown, "Find out"}, {&outbox.Posts, lifecycle.MessageFailed, "Not delivered"}, {&outbox.Bulletins, lifecycle.MessageFailed, "Not delivered"}} {
 		messages, err := oldest(v, in, source.table, source.state)
 		if err != nil {
 			return err
@@ -37,14 +39,14 @@ func (v *visit) showMessage(it *item) error {
 		return err
 	}
 	it.Template, it.Headline, it.Detail, it.workflow = "message", messageHeadline(it.Kind, m), m, outbox.Workflow
-	if m.State == outbox.Failed || m.State == outbox.Unknown {
+	if m.State == lifecycle.MessageFailed || m.State == lifecycle.MessageUnknown {
 		it.Section, it.Actions = "inbox", []action{{
 			Name: "requeue", Label: "Send again", Style: "primary", Question: "Send it again?", Done: "It is queued again.",
 			Detail:  "It gets a fresh set of attempts. The receiver can tell that it is the same message, so it is not published twice.",
 			Command: "requeue " + m.ID, Path: outbox.RequeueOrder.Path(m.ID), Body: govern.NoInput{},
 		}}
 	}
-	if m.State == outbox.Unknown {
+	if m.State == lifecycle.MessageUnknown {
 		it.Actions = append(it.Actions, resolveActions(m.ID)...)
 	}
 	return nil

@@ -27,6 +27,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/testenv"
 	"github.com/bylaw/bylaw/internal/upstream"
 	"github.com/bylaw/bylaw/internal/verify"
@@ -247,11 +248,11 @@ func TestARestoreLeavesWorkInTheInbox(t *testing.T) {
 	f.act("items/"+payment, "resolve-failed")
 	f.act("items/"+sent, "resolve-done")
 	f.act("items/"+lost, "requeue")
-	require.Equal(t, authority.PaymentFailed, f.paymentState(payment))
-	for id, state := range map[string]string{sent: outbox.Delivered, lost: outbox.Pending} {
+	require.Equal(t, lifecycle.PaymentFailed, f.paymentState(payment))
+	for id, state := range map[string]string{sent: string(lifecycle.MessageDelivered), lost: string(lifecycle.MessagePending)} {
 		post, err := outbox.Show(f.View(), id)
 		require.NoError(t, err)
-		require.Equal(t, state, post.State)
+		require.EqualValues(t, state, post.State)
 	}
 	f.reads("", "Nothing waits for you")
 	f.reads("gap", "No gap waits")
@@ -264,11 +265,11 @@ func TestAManualProposalIsRunOrWithdrawn(t *testing.T) {
 	}
 	kept, dropped := f.Approve(file("one")).ID, file("two")
 	f.act("items/"+dropped, "withdraw")
-	require.Equal(t, board.Withdrawn, f.Proposal(dropped).State)
+	require.Equal(t, lifecycle.ProposalWithdrawn, f.Proposal(dropped).State)
 	f.SetPaused(true) // so that the order does not wait for a workflow
 	f.act("items/"+kept, "execute")
 	f.SetPaused(false)
-	require.Equal(t, board.Executed, f.Approve(kept).State)
+	require.Equal(t, lifecycle.ProposalExecuted, f.Approve(kept).State)
 }
 
 func TestAPageThatTheDatabaseDoesNotAnswerForIsUnavailable(t *testing.T) {

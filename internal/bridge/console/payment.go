@@ -4,21 +4,21 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func (v *visit) waitingPayments(in *inbox) error {
-	signed, err := mostUrgent(v, in, &company.Payments, authority.PaymentObjectionWindow, func(p *company.Payment) (time.Time, error) {
+	signed, err := mostUrgent(v, in, &company.Payments, lifecycle.PaymentObjectionWindow, func(p *company.Payment) (time.Time, error) {
 		return p.WindowEndsAt, nil
 	})
 	if err != nil {
 		return err
 	}
-	unknown, err := oldest(v, in, &company.Payments, authority.PaymentUnknown)
+	unknown, err := oldest(v, in, &company.Payments, lifecycle.PaymentUnknown)
 	for _, p := range slices.Concat(signed, unknown) {
 		e := entry{ID: p.ID, Icon: "unknown", Need: "Find out", Headline: paymentHeadline(p.PaymentTerms), By: who(p.Payer), Claim: p.Memo}
-		if p.State == authority.PaymentObjectionWindow {
+		if p.State == lifecycle.PaymentObjectionWindow {
 			e.Icon, e.Need, e.Deadline, e.Ends = "money", "May object", p.WindowEndsAt, "Goes ahead"
 		}
 		in.Mine = append(in.Mine, e)
@@ -47,7 +47,7 @@ func (v *visit) showPayment(it *item) error {
 		it.workflow = company.PaymentWorkflow
 	}
 	switch {
-	case p.State == authority.PaymentUnknown:
+	case p.State == lifecycle.PaymentUnknown:
 		it.Section, it.Actions = "inbox", resolveActions(p.ID)
 	case p.Stoppable():
 		it.Section, it.Actions = "inbox", []action{objectAction(p.ID)}

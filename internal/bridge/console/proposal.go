@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 type proposalView struct {
@@ -41,7 +42,7 @@ func (v *visit) showProposal(it *item) error {
 	if shown.View, err = board.Show(v.Call, p.ID); err != nil {
 		return err
 	}
-	shown.Open = p.Stoppable() && shown.State != board.Expired
+	shown.Open = p.Stoppable() && shown.State != lifecycle.ProposalExpired
 	shown.Overtaken = shown.Open && shown.Report != nil && shown.Report.Previous != v.Policy.Digest
 	shown.Signers = signers(shown.View, v.Policy, shown.Open)
 	if shown.Grants, err = v.grantsOf(p.Requester); err != nil {
@@ -70,10 +71,10 @@ func (v *visit) lastMoment(p *board.Proposal) (time.Time, error) {
 
 // shownState never calls a payment executed, since its money moves only later, if nobody objects.
 func shownState(p *board.View) string {
-	if p.State == board.Executed && policy.MovesMoney(p.Tool) {
-		return board.Approved
+	if p.State == lifecycle.ProposalExecuted && policy.MovesMoney(p.Tool) {
+		return string(lifecycle.ProposalApproved)
 	}
-	return p.State
+	return string(p.State)
 }
 
 func signers(p *board.View, now *policy.Policy, open bool) (all []signer) {
@@ -93,13 +94,13 @@ func signers(p *board.View, now *policy.Policy, open bool) (all []signer) {
 
 func (v *visit) proposalActions(shown *proposalView, p *board.Proposal) (actions []action, err error) {
 	switch {
-	case shown.State == board.Unknown:
+	case shown.State == lifecycle.ProposalUnknown:
 		return resolveActions(p.ID), nil
 	case v.mayVote(shown.View):
 		if actions, err = voteActions(shown.View, v.LedgerID()); err != nil {
 			return nil, govern.Refuse(govern.Conflict, "%v", err)
 		}
-	case shown.Open && p.State == board.Approved && p.Manual && !p.Released:
+	case shown.Open && p.State == lifecycle.ProposalApproved && p.Manual && !p.Released:
 		actions = append(actions, action{
 			Name: "execute", Label: "Run it now", Style: "primary", Question: "Run it now?", Done: "It has been told to run.",
 			Detail:  "The board has approved it, and its requester has not run it yet.",
@@ -110,7 +111,7 @@ func (v *visit) proposalActions(shown *proposalView, p *board.Proposal) (actions
 		actions = append(actions, action{
 			Name: "withdraw", Label: "Withdraw", Style: "quiet", Question: "Withdraw this proposal?", Done: "The proposal is withdrawn.",
 			Detail:  "It ends at once, whatever the other members think. It can be filed again.",
-			Command: "withdraw " + p.ID, Path: board.WithdrawOrder.Path(p.ID), Body: board.StateInput{State: board.Withdrawn},
+			Command: "withdraw " + p.ID, Path: board.WithdrawOrder.Path(p.ID), Body: board.StateInput{State: lifecycle.ProposalWithdrawn},
 		})
 	}
 	return actions, nil

@@ -3,6 +3,7 @@ package console
 import (
 	"bytes"
 	"embed"
+	"fmt"
 	"html/template"
 	"io/fs"
 	"net/http"
@@ -42,7 +43,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 		"static": func(name string) string { return Path + "static/" + staticVersion() + "/" + name },
 		"json":   func(value any) (string, error) { text, err := json.Marshal(value); return string(text), err },
 		"line":   line, "lines": lines, "tree": tree, "when": when, "clock": clock, "amount": amount, "count": count,
-		"number": number, "label": label, "badge": badge, "who": who,
+		"number": number, "label": ofAnyState(label), "badge": ofAnyState(badge), "who": who,
 		"percent": percent, "paymentHeadline": paymentHeadline, "standing": standing, "treeOf": treeOf,
 	}).ParseFS(files, "templates/_*.html"))
 	names, _ := fs.Glob(files, "templates/[a-z]*.html")
@@ -63,4 +64,9 @@ func render(w http.ResponseWriter, status int, name string, data any) error {
 	w.WriteHeader(status)
 	_, _ = html.WriteTo(w) // a browser that has gone needs no page
 	return nil
+}
+
+// ofAnyState lets a template give a function the state of any kind of item, each of which has its own type.
+func ofAnyState[T any](show func(string) T) func(any) T {
+	return func(state any) T { return show(fmt.Sprint(state)) }
 }

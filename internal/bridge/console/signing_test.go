@@ -10,8 +10,8 @@ import (
 
 	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/bridge/console"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func TestAChairWithOnlyAPasskey(t *testing.T) {
@@ -34,7 +34,7 @@ func TestAChairWithOnlyAPasskey(t *testing.T) {
 	b.click("#item-" + proposal.ID)
 	b.sign("#approve", "passkey")
 	b.sees(".story", "signed to approve with a passkey")
-	require.Equal(t, board.Executed, f.Approve(proposal.ID).State)
+	require.Equal(t, lifecycle.ProposalExecuted, f.Approve(proposal.ID).State)
 
 	b.sign("#pause", "passkey")
 	b.sees("#pause-note", "The company was paused")
@@ -84,7 +84,7 @@ func TestAMemberWithAWallet(t *testing.T) {
 	b.fill("#field input", `Wrong "café" <account>`)
 	b.confirm("wallet")
 	b.sees(".decision", `Wrong "café" <account>`)
-	require.Equal(t, authority.PaymentObjected, f.paymentState(payment))
+	require.Equal(t, lifecycle.PaymentObjected, f.paymentState(payment))
 
 	b.sign("#pause", "wallet")
 	require.True(t, f.View().Company.Paused)
@@ -118,7 +118,7 @@ func TestAnInvitationSeatsAMemberOnlyByAVote(t *testing.T) {
 	chair.sign("#approve", "wallet")
 	id := strings.TrimPrefix(evaluate[string](chair, "location.href"), f.url+"items/")
 	require.NoError(t, f.Vote("treasurer", f.Proposal(id), authority.Approve).Err())
-	require.Equal(t, board.Executed, f.Approve(id).State)
+	require.Equal(t, lifecycle.ProposalExecuted, f.Approve(id).State)
 	guest.enter("#ways [value=passkey]")
 
 	chair.open(link)

@@ -36,8 +36,8 @@ func sooner(a, b time.Time) int { return cmp.Or(a, never).Compare(cmp.Or(b, neve
 
 // soonest returns a list of the items in one state that are due first, leaving out
 // skip of them. next is the skip of the list that follows, or 0 if none does.
-func soonest[T any](v *visit, table *store.Table[T], state string, skip int, deadline func(*T) (time.Time, error)) (items []*T, next int, err error) {
-	ranked, err := rank(v, table, state, deadline)
+func soonest[T any, S ~string](v *visit, table *store.Table[T], state S, skip int, deadline func(*T) (time.Time, error)) (items []*T, next int, err error) {
+	ranked, err := rank(v, table, string(state), deadline)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -57,7 +57,7 @@ func soonest[T any](v *visit, table *store.Table[T], state string, skip int, dea
 		if err != nil {
 			return nil, 0, err
 		}
-		if table.Index(item).State == state { // it may have moved on since it was ranked
+		if table.Index(item).State == string(state) { // it may have moved on since it was ranked
 			items = append(items, item)
 		}
 	}

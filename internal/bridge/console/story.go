@@ -87,10 +87,10 @@ func deed(record *audit.Record) string {
 		return "ran " + tool + " with the board’s approval"
 	}
 	if payment, _ := authority.Find[authority.Payment](record); payment != nil {
-		return "marked the payment as " + strings.ToLower(label(payment.State))
+		return "marked the payment as " + strings.ToLower(label(string(payment.State)))
 	}
 	if closed, _ := authority.Find[authority.Closed](record); closed != nil {
-		return "closed the proposal as " + closed.State
+		return "closed the proposal as " + string(closed.State)
 	}
 	if record.ActionType == audit.TypeToolCall {
 		return "called " + tool

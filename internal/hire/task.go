@@ -11,6 +11,7 @@ import (
 	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 const (
@@ -22,28 +23,27 @@ const (
 
 // Dispatch sends a mandated task to its agent, at most once. If an earlier
 // Dispatch began and never reported, the outcome is unknown.
-func (o *Office) Dispatch(ctx context.Context, id string) (Progress, error) {
+func (o *Office) Dispatch(ctx context.Context, id string) (Snapshot, error) {
 	var sending *Hire
-	progress, err := o.step(ctx, id, "hire_dispatch", func(c *govern.Call, h *Hire, progress Progress) error {
-		if sending = nil; h.State == Dispatching {
-			return h.lose(c)
-		} else if progress.Next != Dispatch {
+	begun, err := o.step(ctx, id, "hire_dispatch", func(c *govern.Call, h *Hire, s Snapshot) error {
+		sending = nil
+		if h.State == lifecycle.HireDispatching {
+			return h.markOutcomeUnknown(c)
+		} else if !s.mayGoOn(lifecycle.HireMandated) || s.Held {
 			return nil
 		}
 		sending, h.DispatchedAt, c.Record.RecordPhase = h, c.Now, audit.PhasePre
 		c.Prove(authority.Hire{ID: h.ID, Event: authority.HireDispatch, PaymentID: h.PaymentID})
-		return h.moveTo(c, Dispatching, "The task is on its way to the agent.")
+		return h.moveTo(c, lifecycle.HireDispatching, "The task is on its way to the agent.")
 	})
-	if err != nil {
-		return progress, err
-	} else if sending == nil {
-		return o.Review(ctx, id)
+	if err != nil || sending == nil {
+		return begun, err
 	}
 
 	// A crash from here until the next record leaves the outcome unknown.
 	answer := sendTask(ctx, sending, min(sendTimeout, sending.ExpiresAt.Sub(sending.DispatchedAt)))
 	h, err := o.takeReport(ctx, id, answer)
-	for pause := firstQuickPoll; err == nil && h.State == Working && pause <= lastQuickPoll && ctx.Err() == nil; pause *= 2 {
+	for pause := firstQuickPoll; err == nil && h.State == lifecycle.HireWorking && pause <= lastQuickPoll && ctx.Err() == nil; pause *= 2 {
 		time.Sleep(pause)
 		if answer = getTask(ctx, h, o.askTime(h)); answer.decisive() {
 			h, err = o.takeReport(ctx, id, answer)
@@ -52,66 +52,66 @@ func (o *Office) Dispatch(ctx context.Context, id string) (Progress, error) {
 		}
 	}
 	if err != nil {
-		return Progress{}, err
+		return Snapshot{}, err
 	}
-	return o.Review(ctx, id)
+	return o.Load(ctx, id)
 }
 
 // Follow asks the agent once how the task stands. Asking changes nothing, so only an answer that ends the task is recorded.
-func (o *Office) Follow(ctx context.Context, id string) (Progress, error) {
-	h, progress, err := o.errandDue(ctx, id, Follow)
+func (o *Office) Follow(ctx context.Context, id string) (Snapshot, error) {
+	h, s, err := o.loadIf(ctx, id, func(s Snapshot) bool { return s.mayGoOn(lifecycle.HireWorking) })
 	if h == nil {
-		return progress, err
+		return s, err
 	}
 	if answer := getTask(ctx, h, o.askTime(h)); answer.decisive() {
 		if _, err := o.takeReport(ctx, id, answer); err != nil {
-			return Progress{}, err
+			return Snapshot{}, err
 		}
 	}
-	return o.Review(ctx, id)
+	return o.Load(ctx, id)
 }
 
 // Cancel tells the agent, once, that a hire has ended unpaid. The money is free whatever it answers.
-func (o *Office) Cancel(ctx context.Context, id string) (Progress, error) {
-	h, progress, err := o.errandDue(ctx, id, Cancel)
+func (o *Office) Cancel(ctx context.Context, id string) (Snapshot, error) {
+	abandoned := func(s Snapshot) bool { return lifecycle.Hire.IsFinal(s.State) && !s.Done }
+	h, s, err := o.loadIf(ctx, id, abandoned)
 	if h == nil {
-		return progress, err
+		return s, err
 	}
 	view, err := o.Engine.View(ctx)
 	if err != nil {
-		return Progress{}, err
+		return Snapshot{}, err
 	}
 	_, unheard := listed(view.Policy.Hiring, h.Endpoint.URL)
 	if unheard == nil {
 		unheard = cancelTask(ctx, h)
 	}
 	if err := ctx.Err(); err != nil {
-		return Progress{}, err
+		return Snapshot{}, err
 	}
-	_, err = o.step(ctx, id, "hire_cancel", func(c *govern.Call, h *Hire, progress Progress) error {
-		if progress.Next != Cancel {
+	return o.step(ctx, id, "hire_cancel", func(c *govern.Call, h *Hire, s Snapshot) error {
+		if !abandoned(s) {
 			return nil
 		}
-		if h.TaskOpen = false; unheard != nil {
+		if unheard != nil {
 			c.Record.Outcome = audit.OutcomeFailure
 		}
+		h.TaskOpen = false
 		return Hires.Put(c.Tx, h)
 	})
-	return Progress{Progress: govern.Progress{State: h.State, Done: true}}, err
 }
 
-// errandDue returns the hire if the errand is its next.
-func (o *Office) errandDue(ctx context.Context, id string, errand Errand) (due *Hire, progress Progress, err error) {
-	progress, err = o.step(ctx, id, "hire_review", func(_ *govern.Call, h *Hire, progress Progress) error {
-		if due = nil; progress.Next == errand {
-			due = h
-		}
+// loadIf is Load, and also returns the hire if a step is due.
+func (o *Office) loadIf(ctx context.Context, id string, due func(Snapshot) bool) (*Hire, Snapshot, error) {
+	var loaded *Hire
+	s, err := o.review(ctx, id, func(_ *govern.Call, h *Hire, _ Snapshot) error {
+		loaded = h
 		return nil
 	})
-	if err != nil {
-		due = nil
+	if err != nil || !due(s) {
+		return nil, s, err
 	}
-	return due, progress, err
+	return loaded, s, nil
 }
 
 // askTime keeps an agent that does not answer from holding its hire open past the expiry.
@@ -142,6 +142,7 @@ func (o *Office) takeReport(ctx context.Context, id string, answer report) (*Hir
 		answer.failure = "The agent asked for more input or for credentials, which a mandate does not give."
 	}
 	return govern.Do(ctx, o.Engine, hireAgent, "hire_answer", func(c *govern.Call) (*Hire, error) {
+		c.InWorkflowOf(id)
 		h, err := Hires.Get(c.Tx, id)
 		if err != nil {
 			return nil, err
@@ -149,21 +150,21 @@ func (o *Office) takeReport(ctx context.Context, id string, answer report) (*Hir
 		if answer.task != nil {
 			h.TaskID, h.TaskOpen = string(answer.task.ID), !answer.task.Status.State.Terminal()
 		}
-		switch awaited := h.State == Dispatching || h.State == Working || h.State == Unknown; {
+		switch awaited := h.State == lifecycle.HireDispatching || h.State == lifecycle.HireWorking || h.State == lifecycle.HireUnknown; {
 		case !awaited && h.TaskOpen: // it ended while the task was on its way
 			return h, h.moveTo(c, h.State, h.Note)
 		case !awaited:
 			return h, nil
 		case !c.Before(h.ExpiresAt):
-			return h, o.giveUp(c, h, Expired, "Nothing was delivered in time.")
+			return h, o.giveUp(c, h, lifecycle.HireExpired, "Nothing was delivered in time.")
 		case answer.failure != "":
-			return h, o.giveUp(c, h, Failed, answer.failure)
+			return h, o.giveUp(c, h, lifecycle.HireFailed, answer.failure)
 		case delivered != nil:
 			return h, h.accept(c, *delivered)
 		case answer.task != nil:
-			return h, h.moveTo(c, Working, "The agent is at work.")
-		case h.State == Dispatching:
-			return h, h.lose(c)
+			return h, h.moveTo(c, lifecycle.HireWorking, "The agent is at work.")
+		case h.State == lifecycle.HireDispatching:
+			return h, h.markOutcomeUnknown(c)
 		}
 		return h, nil
 	})
@@ -174,7 +175,7 @@ func (h *Hire) accept(c *govern.Call, d Deliverable) error {
 	d.Provenance.Endpoint, d.Provenance.ReceivedAt = h.Endpoint.URL, c.Now
 	return cmp.Or(
 		deliverables.Put(c.Tx, &d),
-		h.moveTo(c, Delivered, "Delivered. It is paid unless a pause or a quarantine holds it."),
+		h.moveTo(c, lifecycle.HireDelivered, "Delivered. It is paid unless a pause or a quarantine holds it."),
 		h.receipt(c, authority.Hire{Event: authority.HireDelivery, DeliveryHash: canon.Hash([]byte(h.Mandate), []byte(d.Provenance.ContentHash))}),
 	)
 }
