@@ -25,33 +25,8 @@ linters:
       require-specific: true
     depguard:
       rules:
-        verifier:
-          files: ["**/cmd/bylaw-verify/**", "**/internal/audit/**", "!$test"]
-          deny:
-            - {pkg: github.com/jackc/pgx, desc: auditors verify without a database}
-            - {pkg: go.temporal.io, desc: auditors verify without Temporal}
-        mcp:
-          files: ["${base-path}/mcp/**", "!$test"]
-          deny:
-            - {pkg: github.com/jackc/pgx, desc: transports reach state only through the pipeline}
-        workflows:
-          files: ["${base-path}/workflows/**", "!$test"]
-          deny:
-            - {pkg: github.com/jackc/pgx, desc: workflows must replay; effects belong in activities}
-            - {pkg: net/http, desc: workflows must replay; effects belong in activities}
-            - {pkg: github.com/ethereum/go-ethereum, desc: workflows must replay; effects belong in activities}
-        activities:
-          files: ["${base-path}/activities/**", "!$test"]
-          deny:
-            - {pkg: github.com/bylaw/bylaw/mcp, desc: activities call the pipeline directly}
-            - {pkg: github.com/mark3labs/mcp-go/server, desc: activities call the pipeline directly}
-        below-transports:
-          files: ["${base-path}/outbox/**", "${base-path}/anchoring/**", "**/internal/company/**", "**/internal/board/**", "**/internal/attest/**", "**/internal/hire/**", "**/internal/upstream/**", "!$test"]
-          deny:
-            - {pkg: github.com/bylaw/bylaw/mcp, desc: transports depend on this package}
-            - {pkg: github.com/bylaw/bylaw/workflows, desc: workflows depend on this package}
-        pure:
-          files: ["**/internal/policy/**", "**/internal/authority/**", "!$test"]
+        rules:
+          files: ["${base-path}/internal/rules/**", "!$test"]
           deny:
             - {pkg: os, desc: rules do no I/O}
             - {pkg: net$, desc: rules do no I/O}
@@ -59,16 +34,65 @@ linters:
             - {pkg: database/sql, desc: rules do no I/O}
             - {pkg: github.com/jackc/pgx, desc: rules do no I/O}
             - {pkg: go.temporal.io, desc: rules do no I/O}
-            - {pkg: github.com/bylaw/bylaw/internal/ledger, desc: rules do no I/O}
+            - {pkg: github.com/bylaw/bylaw/internal/ledger$, desc: the verifier shares the rules}
+            - {pkg: github.com/bylaw/bylaw/internal/ledger/store, desc: the verifier shares the rules}
+            - {pkg: github.com/bylaw/bylaw/internal/govern, desc: the verifier shares the rules}
+            - {pkg: github.com/bylaw/bylaw/internal/board, desc: the verifier shares the rules}
+            - {pkg: github.com/bylaw/bylaw/internal/company, desc: the verifier shares the rules}
+            - {pkg: github.com/bylaw/bylaw/internal/server, desc: the verifier shares the rules}
+        verifier:
+          files: ["${base-path}/cmd/bylaw-verify/**", "${base-path}/internal/verify/**", "${base-path}/internal/ledger/records/**", "${base-path}/anchoring/witness/**", "!$test"]
+          deny:
+            - {pkg: github.com/jackc/pgx, desc: auditors verify without a database}
+            - {pkg: github.com/bylaw/bylaw/internal/ledger$, desc: auditors verify without a database}
+            - {pkg: github.com/bylaw/bylaw/internal/ledger/store, desc: auditors verify without a database}
+            - {pkg: github.com/bylaw/bylaw/internal/govern, desc: auditors verify without a database}
+            - {pkg: go.temporal.io, desc: auditors verify without Temporal}
+        ledger:
+          files: ["${base-path}/internal/ledger/**", "!$test"]
+          deny:
+            - {pkg: github.com/bylaw/bylaw/internal/govern, desc: the pipeline is built on the ledger}
         core:
-          files: ["**/internal/ledger/**", "**/internal/govern/**", "!$test"]
+          files: ["${base-path}/internal/ledger/**", "${base-path}/internal/govern/*.go", "${base-path}/internal/govern/args/**", "!$test"]
           deny:
             - {pkg: github.com/bylaw/bylaw/internal/company, desc: the core knows no domain package}
             - {pkg: github.com/bylaw/bylaw/internal/board, desc: the core knows no domain package}
-            - {pkg: github.com/bylaw/bylaw/internal/attest, desc: the core knows no domain package}
-            - {pkg: github.com/bylaw/bylaw/internal/hire, desc: the core knows no domain package}
-            - {pkg: github.com/bylaw/bylaw/internal/upstream, desc: the core knows no domain package}
-        slow-to-link:
-          files: ["$all", "!**/internal/embedded/*.go"]
+            - {pkg: github.com/bylaw/bylaw/mcp, desc: the core knows no domain package}
+            - {pkg: github.com/bylaw/bylaw/outbox, desc: the core knows no domain package}
+            - {pkg: github.com/bylaw/bylaw/anchoring, desc: the core knows no domain package}
+            - {pkg: github.com/bylaw/bylaw/workflows, desc: the core knows no domain package}
+        board:
+          files: ["${base-path}/internal/board/*.go", "!$test"]
           deny:
-            - {pkg: go.temporal.io/server, desc: only internal/embedded links the Temporal server}
+            - {pkg: github.com/bylaw/bylaw/internal/company, desc: the company is built on the board}
+        domain:
+          files: ["${base-path}/outbox/**", "${base-path}/anchoring/**", "${base-path}/internal/company/**", "${base-path}/internal/board/**", "${base-path}/mcp/gateway/**", "!$test"]
+          deny:
+            - {pkg: github.com/bylaw/bylaw/mcp$, desc: transports depend on this package}
+            - {pkg: github.com/bylaw/bylaw/workflows$, desc: workflows depend on this package}
+            - {pkg: github.com/bylaw/bylaw/activities, desc: workflows depend on this package}
+            - {pkg: github.com/bylaw/bylaw/internal/server/app, desc: wiring depends on this package}
+            - {pkg: github.com/bylaw/bylaw/internal/cli, desc: wiring depends on this package}
+        mcp:
+          files: ["${base-path}/mcp/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/jackc/pgx, desc: transports reach state only through the pipeline}
+        workflows:
+          files: ["${base-path}/workflows/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/jackc/pgx, desc: workflows must replay; effects belong in activities}
+            - {pkg: net/http, desc: workflows must replay; effects belong in activities}
+            - {pkg: github.com/ethereum/go-ethereum, desc: workflows must replay; effects belong in activities}
+        activities:
+          files: ["${base-path}/activities/**", "!$test"]
+          deny:
+            - {pkg: github.com/bylaw/bylaw/mcp$, desc: activities call the pipeline directly}
+            - {pkg: github.com/mark3labs/mcp-go/server, desc: activities call the pipeline directly}
+        testing:
+          files: ["$all", "!$test", "!${base-path}/internal/testing/**", "!${base-path}/cmd/bylaw-bench/**", "!${base-path}/anchoring/witness/witnesstest/**"]
+          deny:
+            - {pkg: github.com/bylaw/bylaw/internal/testing, desc: the product links no test support}
+        slow-to-link:
+          files: ["$all", "!${base-path}/internal/server/embedded/*.go"]
+          deny:
+            - {pkg: go.temporal.io/server, desc: only internal/server/embedded links the Temporal server}

@@ -10,12 +10,12 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/attest"
+	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/outbox"
 )
 
@@ -24,11 +24,11 @@ import (
 type Activities struct {
 	Engine   *govern.Engine
 	Board    *board.Board
-	Treasury *company.Treasury
-	Hiring   *hire.Office
+	Treasury *payments.Treasury
+	Hiring   *hiring.Office
 	Outbox   *outbox.Outbox
 	Portals  *attest.Service
-	Anchors  *anchor.Service
+	Anchors  *anchoring.Service
 }
 
 // HeartbeatTimeout is how soon Temporal notices that an outside activity's worker has died.

@@ -3,11 +3,11 @@ package activities
 import (
 	"context"
 
-	"github.com/bylaw/bylaw/internal/anchor"
+	"github.com/bylaw/bylaw/anchoring"
 )
 
 // PrepareAnchor checks the ledger against its witnesses, and picks the checkpoint.
-func (a *Activities) PrepareAnchor(ctx context.Context) (anchor.Plan, error) {
+func (a *Activities) PrepareAnchor(ctx context.Context) (anchoring.Plan, error) {
 	defer heartbeat(ctx)()
 	return a.Anchors.Prepare(ctx)
 }

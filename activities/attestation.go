@@ -3,7 +3,7 @@ package activities
 import (
 	"context"
 
-	"github.com/bylaw/bylaw/internal/attest"
+	"github.com/bylaw/bylaw/internal/company/attest"
 )
 
 // LoadAttestation returns where an agent's attestation stands.

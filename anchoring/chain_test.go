@@ -1,4 +1,4 @@
-package anchor_test
+package anchoring_test
 
 import (
 	"math/big"
@@ -10,33 +10,33 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/anchoring/anchoringtest"
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/anchoring/witness/witnesstest"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/verify"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
-type request = anchoringtest.Request
+type request = witnesstest.Request
 
 // step asks the chain once, and reports whether it holds the checkpoint.
-func (f *fixture) step(plan anchor.Plan) bool {
+func (f *fixture) step(plan anchoring.Plan) bool {
 	f.t.Helper()
-	held, err := f.Publish(f.t.Context(), anchoring.NameEVM, plan.Size)
+	held, err := f.Publish(f.t.Context(), witness.NameEVM, plan.Size)
 	require.NoError(f.t, err)
 	return held
 }
 
-func (f *fixture) plan() anchor.Plan {
+func (f *fixture) plan() anchoring.Plan {
 	plan, err := f.Prepare(f.t.Context())
 	require.NoError(f.t, err)
 	return plan
 }
 
 func TestVerifyRetriesABusyNodeAndPassesOverWhatItCannotShow(t *testing.T) {
-	anvil := anchoringtest.StartAnvil(t)
+	anvil := witnesstest.StartAnvil(t)
 	f := newFixture(t, onAnvil(anvil), nil)
 	f.mustRun()
 	anvil.Mine(3)
@@ -69,7 +69,7 @@ func TestVerifyRetriesABusyNodeAndPassesOverWhatItCannotShow(t *testing.T) {
 }
 
 func TestATransactionThatTheNodeAlreadyHasIsPending(t *testing.T) {
-	anvil := anchoringtest.StartAnvil(t, "--no-mining")
+	anvil := witnesstest.StartAnvil(t, "--no-mining")
 	var refusal atomic.Value
 	settings := onAnvil(anvil)
 	settings["ANCHOR_RPC_URL"] = anvil.Proxy(func(r *request) {
@@ -87,14 +87,14 @@ func TestATransactionThatTheNodeAlreadyHasIsPending(t *testing.T) {
 		require.False(t, f.step(plan), words)
 	}
 	refusal.Store("unknown transaction type")
-	_, err := f.Publish(t.Context(), anchoring.NameEVM, plan.Size)
+	_, err := f.Publish(t.Context(), witness.NameEVM, plan.Size)
 	require.ErrorContains(t, err, "unknown transaction type")
 	anvil.Mine(1)
 	require.True(t, f.step(plan))
 }
 
 func TestAnAnchorIsFinalWhenItsChainSaysSo(t *testing.T) {
-	anvil := anchoringtest.StartAnvil(t, "--no-mining")
+	anvil := witnesstest.StartAnvil(t, "--no-mining")
 	var lacksTag atomic.Bool
 	settings := onAnvil(anvil)
 	delete(settings, "ANCHOR_CONFIRMATIONS")
@@ -117,14 +117,14 @@ func TestAnAnchorIsFinalWhenItsChainSaysSo(t *testing.T) {
 }
 
 func TestTheFeeCeilingMayBeUnderOneGwei(t *testing.T) {
-	read := func(gwei string) ([]anchoring.Witness, error) {
+	read := func(gwei string) ([]witness.Witness, error) {
 		settings := map[string]string{"ANCHOR_RPC_URL": "http://127.0.0.1:1", "ANCHOR_MAX_FEE_GWEI": gwei, "ANCHOR_PRIVATE_KEY": hexutil.Encode(append(make([]byte, 31), 1))}
-		return anchor.ReadWitnesses(func(name string) string { return settings[name] })
+		return anchoring.ReadWitnesses(func(name string) string { return settings[name] })
 	}
 	for gwei, wei := range map[string]int64{"0.05": 5e7, ".5": 5e8, "0.000000001": 1, "3": 3e9, "": 200e9} {
 		witnesses, err := read(gwei)
 		require.NoError(t, err)
-		require.Equal(t, big.NewInt(wei), witnesses[0].(*anchoring.EVM).MaxFee)
+		require.Equal(t, big.NewInt(wei), witnesses[0].(*witness.EVM).MaxFee)
 	}
 	for _, gwei := range []string{"0", "-1", "0.0000000001", "1/2", "0,5"} {
 		_, err := read(gwei)
@@ -133,17 +133,17 @@ func TestTheFeeCeilingMayBeUnderOneGwei(t *testing.T) {
 }
 
 func TestARaisedNonceIsAnAlarmAndNoMore(t *testing.T) {
-	for name, raise := range map[string]func(anvil *anchoringtest.Anvil, lies *atomic.Bool, oldNote string){
-		"a node that lies": func(_ *anchoringtest.Anvil, lies *atomic.Bool, _ string) { lies.Store(true) },
-		"a deposit": func(anvil *anchoringtest.Anvil, _ *atomic.Bool, _ string) {
+	for name, raise := range map[string]func(anvil *witnesstest.Anvil, lies *atomic.Bool, oldNote string){
+		"a node that lies": func(_ *witnesstest.Anvil, lies *atomic.Bool, _ string) { lies.Store(true) },
+		"a deposit": func(anvil *witnesstest.Anvil, _ *atomic.Bool, _ string) {
 			anvil.Call(nil, "anvil_setNonce", anvil.Address, "0x2")
 			anvil.Mine(1)
 		},
-		"an old checkpoint sent again": func(anvil *anchoringtest.Anvil, _ *atomic.Bool, oldNote string) { anvil.Send(oldNote) },
-		"a forged checkpoint":          func(anvil *anchoringtest.Anvil, _ *atomic.Bool, oldNote string) { anvil.Send("x" + oldNote) },
+		"an old checkpoint sent again": func(anvil *witnesstest.Anvil, _ *atomic.Bool, oldNote string) { anvil.Send(oldNote) },
+		"a forged checkpoint":          func(anvil *witnesstest.Anvil, _ *atomic.Bool, oldNote string) { anvil.Send("x" + oldNote) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			anvil, lies := anchoringtest.StartAnvil(t), new(atomic.Bool)
+			anvil, lies := witnesstest.StartAnvil(t), new(atomic.Bool)
 			settings := onAnvil(anvil)
 			settings["ANCHOR_RPC_URL"] = anvil.Proxy(func(r *request) {
 				if lies.Load() && r.Method == "eth_getTransactionCount" {

@@ -1,4 +1,4 @@
-package anchor
+package anchoring
 
 import (
 	"bytes"
@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 const (
@@ -24,18 +24,18 @@ const (
 
 // ReadWitnesses returns the witnesses that the ANCHOR_ settings name. It connects
 // to nothing, and no error quotes a key or a URL.
-func ReadWitnesses(getenv func(string) string) (witnesses []anchoring.Witness, err error) {
-	for _, read := range []func(func(string) string) (anchoring.Witness, error){readEVM, readTimestamper, readFolder} {
-		if witness, err := read(getenv); err != nil {
+func ReadWitnesses(getenv func(string) string) (witnesses []witness.Witness, err error) {
+	for _, read := range []func(func(string) string) (witness.Witness, error){readEVM, readTimestamper, readFolder} {
+		if target, err := read(getenv); err != nil {
 			return nil, err
-		} else if witness != nil {
-			witnesses = append(witnesses, witness)
+		} else if target != nil {
+			witnesses = append(witnesses, target)
 		}
 	}
 	return witnesses, nil
 }
 
-func readEVM(getenv func(string) string) (anchoring.Witness, error) {
+func readEVM(getenv func(string) string) (witness.Witness, error) {
 	url, hexKey := getenv("ANCHOR_RPC_URL"), strings.TrimSpace(getenv("ANCHOR_PRIVATE_KEY"))
 	if url == "" && hexKey == "" {
 		return nil, nil
@@ -46,7 +46,7 @@ func readEVM(getenv func(string) string) (anchoring.Witness, error) {
 	if err != nil {
 		return nil, errors.New("ANCHOR_PRIVATE_KEY must be an account's private key: 64 hex digits")
 	}
-	node, err := anchoring.NewNode(url)
+	node, err := witness.NewNode(url)
 	if err != nil {
 		return nil, fmt.Errorf("ANCHOR_RPC_URL: %w", err)
 	}
@@ -61,11 +61,11 @@ func readEVM(getenv func(string) string) (anchoring.Witness, error) {
 		}
 		return value
 	}
-	witness := &anchoring.EVM{
+	target := &witness.EVM{
 		Node: node, Key: key, ReplaceAfter: replaceAfter, MaxFee: maxFee,
 		ChainID: number("ANCHOR_CHAIN_ID"), Confirmations: number("ANCHOR_CONFIRMATIONS"),
 	}
-	return witness, err
+	return target, err
 }
 
 var gweiPattern = regexp.MustCompile(`^(\d{0,16})(?:\.(\d{1,9}))?$`)
@@ -79,7 +79,7 @@ func gweiToWei(gwei string) (*big.Int, error) {
 	return nil, errors.New("ANCHOR_MAX_FEE_GWEI must be a number above 0 with at most nine decimals, such as 200 or 0.05")
 }
 
-func readTimestamper(getenv func(string) string) (anchoring.Witness, error) {
+func readTimestamper(getenv func(string) string) (witness.Witness, error) {
 	if getenv("ANCHOR_TSA_URL") == "" {
 		return nil, nil
 	}
@@ -99,16 +99,16 @@ func readTimestamper(getenv func(string) string) (anchoring.Witness, error) {
 			return nil, fmt.Errorf("ANCHOR_TSA_ROOTS: %s holds no certificate in PEM", path)
 		}
 	}
-	witness, err := anchoring.NewTimestamper(getenv("ANCHOR_TSA_URL"), roots...)
+	target, err := witness.NewTimestamper(getenv("ANCHOR_TSA_URL"), roots...)
 	if err != nil {
 		return nil, fmt.Errorf("ANCHOR_TSA_URL: %w", err)
 	}
-	return witness, nil
+	return target, nil
 }
 
-func readFolder(getenv func(string) string) (anchoring.Witness, error) {
+func readFolder(getenv func(string) string) (witness.Witness, error) {
 	if getenv("ANCHOR_DIR") == "" {
 		return nil, nil
 	}
-	return anchoring.Folder(getenv("ANCHOR_DIR")), nil
+	return witness.Folder(getenv("ANCHOR_DIR")), nil
 }

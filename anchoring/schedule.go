@@ -1,4 +1,4 @@
-package anchor
+package anchoring
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 // Workflow is the name of the workflow that anchors.
@@ -57,11 +57,11 @@ func (o Outcome) State() string {
 
 // EnsureSchedule creates the ledger's schedule, or brings its interval up to date.
 func EnsureSchedule(ctx context.Context, temporalClient client.Client, ledgerID string, every time.Duration) error {
-	id := temporalns.WorkflowID(ledgerID, Workflow, ledgerID)
+	id := namespace.WorkflowID(ledgerID, Workflow, ledgerID)
 	every = max(every.Round(time.Second), time.Second) // all that a schedule can keep
 	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: every}}}
 	action := &client.ScheduleWorkflowAction{
-		ID: id, Workflow: Workflow, TaskQueue: temporalns.TaskQueue(ledgerID), StaticSummary: summary,
+		ID: id, Workflow: Workflow, TaskQueue: namespace.TaskQueue(ledgerID), StaticSummary: summary,
 		// A slow witness must not keep the others from their next turn.
 		Args: []any{min(every, maxPatience)}, WorkflowExecutionTimeout: runTimeout,
 	}
@@ -91,7 +91,7 @@ func EnsureSchedule(ctx context.Context, temporalClient client.Client, ledgerID 
 // under way may have picked its checkpoint already; runs can safely overlap.
 func Run(ctx context.Context, temporalClient client.Client, ledgerID string) (outcome Outcome, err error) {
 	run, err := temporalClient.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: temporalns.WorkflowID(ledgerID, Workflow, uuid.NewString()), TaskQueue: temporalns.TaskQueue(ledgerID),
+		ID: namespace.WorkflowID(ledgerID, Workflow, uuid.NewString()), TaskQueue: namespace.TaskQueue(ledgerID),
 		StaticSummary: summary, WorkflowExecutionTimeout: runTimeout,
 	}, Workflow, maxPatience)
 	if err == nil {

@@ -1,6 +1,6 @@
-// Package anchor is the steps of the anchor workflow: it picks the checkpoint to
+// Package anchoring is the steps of the anchor workflow: it picks the checkpoint to
 // publish, drives the witnesses, and records what they did.
-package anchor
+package anchoring
 
 import (
 	"bytes"
@@ -13,15 +13,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/gap"
+	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/tree"
+	"github.com/bylaw/bylaw/internal/ledger/merkle"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/recovery"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // checkTimeout is how long a silent witness may delay the others. It is checked
@@ -33,15 +33,15 @@ var self = authority.System("anchor")
 // Service anchors one ledger. Each step can run twice with one effect.
 type Service struct {
 	// Behind, if set, is told what witnesses hold that the ledger lacks.
-	Behind func(context.Context, audit.Loss) error
+	Behind func(context.Context, records.Loss) error
 
 	engine    *govern.Engine
-	tree      *tree.Tree
-	witnesses []anchoring.Witness
+	tree      *merkle.Tree
+	witnesses []witness.Witness
 }
 
 // New returns a service that publishes to the witnesses.
-func New(engine *govern.Engine, tree *tree.Tree, witnesses []anchoring.Witness) *Service {
+func New(engine *govern.Engine, tree *merkle.Tree, witnesses []witness.Witness) *Service {
 	return &Service{engine: engine, tree: tree, witnesses: witnesses}
 }
 
@@ -80,32 +80,32 @@ func (s *Service) Prepare(ctx context.Context) (Plan, error) {
 // Introduce records which witnesses are in use, and what to pin for them, if
 // that has changed. A node that cannot be reached is left for later.
 func (s *Service) Introduce(ctx context.Context) error {
-	var account anchoring.Account
+	var account witness.Account
 	var roots []string
-	for _, witness := range s.witnesses {
-		switch witness := witness.(type) {
-		case *anchoring.EVM:
+	for _, target := range s.witnesses {
+		switch target := target.(type) {
+		case *witness.EVM:
 			brief, cancel := context.WithTimeout(ctx, checkTimeout)
-			account, _ = witness.Account(brief, journal{s})
+			account, _ = target.Account(brief, journal{s})
 			cancel()
-		case *anchoring.Timestamper:
-			roots = witness.Roots()
+		case *witness.Timestamper:
+			roots = target.Roots()
 		}
 	}
 	return s.update(ctx, "anchor_witnesses", func(_ *govern.Call, now *state) error {
 		for i := range now.Witnesses {
 			now.Witnesses[i].Active = false
 		}
-		for _, witness := range s.witnesses {
-			now.witness(witness.Name()).Active = true
+		for _, target := range s.witnesses {
+			now.witness(target.Name()).Active = true
 		}
 		if account.ChainID != 0 {
-			if known := now.witness(anchoring.NameEVM); known.Account != account {
+			if known := now.witness(witness.NameEVM); known.Account != account {
 				known.Account, known.Size = account, 0 // a new account has yet to anchor anything
 			}
 		}
 		for _, root := range roots {
-			now.witness(anchoring.NameTimestamp).pin(root)
+			now.witness(witness.NameTimestamp).pin(root)
 		}
 		return nil
 	})
@@ -124,19 +124,19 @@ func (s *Service) setAlarm(ctx context.Context, cause error) error {
 			now.Alarm = ""
 			return nil
 		}
-		kind := anchoring.ErrDiverged
+		kind := witness.ErrDiverged
 		if !errors.Is(cause, kind) {
-			kind = anchoring.ErrUnexplained
+			kind = witness.ErrUnexplained
 		}
 		// Its wording changes as the ledger grows; one record is enough.
 		if strings.Contains(now.Alarm, kind.Error()) {
 			return nil
 		}
 		now.Alarm = cause.Error()
-		c.Record.ActionType, c.Record.Outcome = audit.TypeEscalation, audit.OutcomeEscalated
+		c.Record.ActionType, c.Record.Outcome = records.TypeEscalation, records.OutcomeEscalated
 		c.Record.ActionDetail.EscalationTarget = authority.Seat(policy.BoardSeat).URN()
 		c.Record.ActionDetail.EscalationReason = kind.Error()
-		if gaps, err := gap.Read(c.Tx); err != nil || gaps.Open != nil { // the board is told of a gap
+		if gaps, err := recovery.Read(c.Tx); err != nil || gaps.Open != nil { // the board is told of a gap
 			return err
 		}
 		return notice.Post(c, notice.Notice{Kind: notice.AnchorFailed, Text: "Anchoring has stopped: " + kind.Error() + "."})
@@ -149,12 +149,12 @@ func (s *Service) mark(ctx context.Context) (size int64, err error) {
 	err = s.engine.Writer().Pool().QueryRow(ctx, `
 		select coalesce(max(seq) + 1, 0) from (select seq from ledger where kind = $1 order by seq desc limit 1) mark
 		where not exists (select from ledger where seq > mark.seq and agent <> $2)`,
-		anchoring.Mark{}.Kind(), self.URN()).Scan(&size)
+		witness.Mark{}.Kind(), self.URN()).Scan(&size)
 	if err != nil || size > 0 {
 		return size, err
 	}
 	answer := s.engine.Do(ctx, self, "anchor_mark", func(c *govern.Call) error {
-		c.Prove(anchoring.Mark{})
+		c.Prove(witness.Mark{})
 		return nil
 	})
 	return answer.AuditID + 1, answer.Err()
@@ -163,7 +163,7 @@ func (s *Service) mark(ctx context.Context) (size int64, err error) {
 // Publish takes the checkpoint of that size one step towards a witness, and
 // reports whether the witness now holds it.
 func (s *Service) Publish(ctx context.Context, name string, size int64) (held bool, err error) {
-	at := slices.IndexFunc(s.witnesses, func(w anchoring.Witness) bool { return w.Name() == name })
+	at := slices.IndexFunc(s.witnesses, func(w witness.Witness) bool { return w.Name() == name })
 	if at < 0 {
 		return false, fmt.Errorf("this worker is not set up for the %s witness", name)
 	}
@@ -179,7 +179,7 @@ func (s *Service) Publish(ctx context.Context, name string, size int64) (held bo
 	// Anyone who reaches Temporal can ask for a size, and a verifier accepts only marked ones.
 	var marked bool
 	err = s.engine.Writer().Pool().QueryRow(ctx, `select exists (select from ledger where seq = $1 and kind = $2)`,
-		size-1, anchoring.Mark{}.Kind()).Scan(&marked)
+		size-1, witness.Mark{}.Kind()).Scan(&marked)
 	if err != nil || !marked {
 		return false, cmp.Or(err, fmt.Errorf("no checkpoint to anchor ends at record %d", size-1))
 	}
@@ -188,19 +188,19 @@ func (s *Service) Publish(ctx context.Context, name string, size int64) (held bo
 		return false, err
 	}
 	receipt, err := s.witnesses[at].Publish(ctx, journal{s}, snapshot.Checkpoint)
-	if anchoring.IsAlarm(err) {
+	if witness.IsAlarm(err) {
 		err = errors.Join(err, s.recordLoss(ctx, err), s.setAlarm(ctx, err))
 	}
 	if err != nil || receipt == nil {
 		return false, err
 	}
 	// A crash here loses only the receipt, which the witness gives again.
-	return audit.ClaimedSize(receipt.Checkpoint) >= size, s.confirm(ctx, *receipt)
+	return records.ClaimedSize(receipt.Checkpoint) >= size, s.confirm(ctx, *receipt)
 }
 
-func (s *Service) confirm(ctx context.Context, receipt anchoring.Receipt) error {
+func (s *Service) confirm(ctx context.Context, receipt witness.Receipt) error {
 	return s.update(ctx, "anchor_confirm", func(c *govern.Call, now *state) error {
-		w, size := now.witness(receipt.Witness), audit.ClaimedSize(receipt.Checkpoint)
+		w, size := now.witness(receipt.Witness), records.ClaimedSize(receipt.Checkpoint)
 		if w.Size >= size {
 			return nil
 		}
@@ -208,11 +208,11 @@ func (s *Service) confirm(ctx context.Context, receipt anchoring.Receipt) error 
 		c.Record.EventType = "ANCHOR_BATCH"
 		c.Prove(receipt)
 		if len(receipt.Token) > 0 {
-			stamp, err := anchoring.OpenStamp(receipt.Token, receipt.Checkpoint)
+			stamp, err := witness.OpenStamp(receipt.Token, receipt.Checkpoint)
 			if err != nil {
 				return err
 			}
-			if trusted, _ := anchoring.CertPool(w.Roots); stamp.ChainsTo(trusted) != nil {
+			if trusted, _ := witness.CertPool(w.Roots); stamp.ChainsTo(trusted) != nil {
 				w.pin(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: stamp.Root().Raw})))
 			}
 		}
@@ -239,7 +239,7 @@ func (s *Service) Fail(ctx context.Context, name, reason string) error {
 		wasFailing := now.witness(name).Failure != ""
 		now.witness(name).Failure = reason
 		detail := &c.Record.ActionDetail
-		c.Record.ActionType, c.Record.Outcome = audit.TypeError, audit.OutcomeFailure
+		c.Record.ActionType, c.Record.Outcome = records.TypeError, records.OutcomeFailure
 		detail.ErrorCode, detail.ErrorCategory, detail.Recoverable = "WITNESS_FAILED", "external", new(true)
 		detail.ErrorMessage = "the " + name + " witness did not confirm the checkpoint"
 		if wasFailing { // the board has been told

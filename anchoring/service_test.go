@@ -1,4 +1,4 @@
-package anchor_test
+package anchoring_test
 
 import (
 	"bytes"
@@ -16,32 +16,32 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/anchoring/anchoringtest"
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/audit/audittest"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/anchoring/witness/witnesstest"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/testenv"
-	"github.com/bylaw/bylaw/internal/tree"
+	"github.com/bylaw/bylaw/internal/ledger/merkle"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/records/recordstest"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 type fixture struct {
-	*anchor.Service
+	*anchoring.Service
 	t      *testing.T
 	pool   *pgxpool.Pool
 	engine *govern.Engine
-	keys   *audittest.Trail
+	keys   *recordstest.Trail
 }
 
-func newFixture(t *testing.T, settings map[string]string, wrap func(anchoring.Witness) anchoring.Witness) *fixture {
-	f := &fixture{t: t, keys: audittest.NewTrail()}
+func newFixture(t *testing.T, settings map[string]string, wrap func(witness.Witness) witness.Witness) *fixture {
+	f := &fixture{t: t, keys: recordstest.NewTrail()}
 	var err error
 	f.pool, err = ledger.Connect(t.Context(), testenv.Database(t))
 	require.NoError(t, err)
@@ -53,16 +53,16 @@ func newFixture(t *testing.T, settings map[string]string, wrap func(anchoring.Wi
 	f.engine = govern.NewEngine(writer, slog.Default())
 	_, err = f.engine.Found(t.Context(), policy.Default())
 	require.NoError(t, err)
-	witnesses, err := anchor.ReadWitnesses(func(name string) string { return settings[name] })
+	witnesses, err := anchoring.ReadWitnesses(func(name string) string { return settings[name] })
 	require.NoError(t, err)
 	if wrap != nil {
 		witnesses[0] = wrap(witnesses[0])
 	}
-	f.Service = anchor.New(f.engine, tree.New(f.pool, f.keys.CheckpointKey), witnesses)
+	f.Service = anchoring.New(f.engine, merkle.New(f.pool, f.keys.CheckpointKey), witnesses)
 	return f
 }
 
-func onAnvil(anvil *anchoringtest.Anvil) map[string]string {
+func onAnvil(anvil *witnesstest.Anvil) map[string]string {
 	return map[string]string{"ANCHOR_RPC_URL": anvil.URL, "ANCHOR_PRIVATE_KEY": hexutil.Encode(crypto.FromECDSA(anvil.Key)), "ANCHOR_CONFIRMATIONS": "1"}
 }
 
@@ -71,7 +71,7 @@ func (f *fixture) work() {
 }
 
 // run does what the workflow does.
-func (f *fixture) run() (anchor.Plan, error) {
+func (f *fixture) run() (anchoring.Plan, error) {
 	plan, err := f.Prepare(f.t.Context())
 	for _, witness := range plan.Witnesses {
 		for held := false; !held && err == nil; {
@@ -81,32 +81,32 @@ func (f *fixture) run() (anchor.Plan, error) {
 	return plan, err
 }
 
-func (f *fixture) mustRun() anchor.Plan {
+func (f *fixture) mustRun() anchoring.Plan {
 	plan, err := f.run()
 	require.NoError(f.t, err)
 	return plan
 }
 
-func (f *fixture) status() *anchor.Status {
-	status, err := anchor.ReadStatus(f.t.Context(), f.pool)
+func (f *fixture) status() *anchoring.Status {
+	status, err := anchoring.ReadStatus(f.t.Context(), f.pool)
 	require.NoError(f.t, err)
 	return status
 }
 
 // verify lets the shipped verifier judge the ledger.
 func (f *fixture) verify(rpc string) *verify.Report {
-	pins := &audit.Pins{LedgerID: f.engine.Writer().ID(), FoundingRecords: 1, Keys: []audit.PinnedKey{
-		{Purpose: audit.PurposeLedger, Key: f.keys.Signer.Public()}, {Purpose: audit.PurposeCheckpoint, Key: f.keys.CheckpointKey.Public()},
+	pins := &records.Pins{LedgerID: f.engine.Writer().ID(), FoundingRecords: 1, Keys: []records.PinnedKey{
+		{Purpose: records.PurposeLedger, Key: f.keys.Signer.Public()}, {Purpose: records.PurposeCheckpoint, Key: f.keys.CheckpointKey.Public()},
 	}}
-	require.NoError(f.t, anchor.Pin(f.t.Context(), f.pool, pins))
+	require.NoError(f.t, anchoring.Pin(f.t.Context(), f.pool, pins))
 	var export []byte
 	require.NoError(f.t, ledger.Scan(f.t.Context(), f.pool, 0, 1<<40, func(stored ledger.Stored) error {
-		if export = audit.AppendLine(export, stored.Record); stored.Seq == 0 {
+		if export = records.AppendLine(export, stored.Record); stored.Seq == 0 {
 			pins.FoundingHash = canon.Hash(stored.Record)
 		}
 		return nil
 	}))
-	node, err := anchoring.NewNode(rpc)
+	node, err := witness.NewNode(rpc)
 	require.NoError(f.t, err)
 	report, err := verify.Ledger(f.t.Context(), bytes.NewReader(export), pins, verify.Options{Node: node, Live: true})
 	require.NoError(f.t, err)
@@ -114,9 +114,9 @@ func (f *fixture) verify(rpc string) *verify.Report {
 }
 
 func TestAnchorsOnlyWhatIsNew(t *testing.T) {
-	anvil := anchoringtest.StartAnvil(t)
+	anvil := witnesstest.StartAnvil(t)
 	settings := onAnvil(anvil)
-	settings["ANCHOR_TSA_URL"], settings["ANCHOR_DIR"] = anchoringtest.StartAuthority(t).URL, t.TempDir()
+	settings["ANCHOR_TSA_URL"], settings["ANCHOR_DIR"] = witnesstest.StartAuthority(t).URL, t.TempDir()
 	f := newFixture(t, settings, nil)
 	require.False(t, f.status().Independent)
 
@@ -153,13 +153,13 @@ func TestWithoutWitnessesNothingIsRecorded(t *testing.T) {
 
 // forgetful loses every other answer of a witness, as a crash after the step would.
 type forgetful struct {
-	anchoring.Witness
+	witness.Witness
 	calls *int
 }
 
 var errCrash = errors.New("crash")
 
-func (w forgetful) Publish(ctx context.Context, l anchoring.Ledger, checkpoint audit.Checkpoint) (*anchoring.Receipt, error) {
+func (w forgetful) Publish(ctx context.Context, l witness.Ledger, checkpoint records.Checkpoint) (*witness.Receipt, error) {
 	receipt, err := w.Witness.Publish(ctx, l, checkpoint)
 	if *w.calls++; *w.calls <= 3 {
 		return nil, errCrash
@@ -168,8 +168,8 @@ func (w forgetful) Publish(ctx context.Context, l anchoring.Ledger, checkpoint a
 }
 
 func TestCrashesCauseNoSecondTransaction(t *testing.T) {
-	anvil := anchoringtest.StartAnvil(t)
-	f := newFixture(t, onAnvil(anvil), func(w anchoring.Witness) anchoring.Witness { return forgetful{w, new(0)} })
+	anvil := witnesstest.StartAnvil(t)
+	f := newFixture(t, onAnvil(anvil), func(w witness.Witness) witness.Witness { return forgetful{w, new(0)} })
 	for range 3 {
 		_, err := f.run()
 		require.ErrorIs(t, err, errCrash)
@@ -180,7 +180,7 @@ func TestCrashesCauseNoSecondTransaction(t *testing.T) {
 }
 
 func TestOverlappingRunsShareTransactions(t *testing.T) {
-	anvil := anchoringtest.StartAnvil(t)
+	anvil := witnesstest.StartAnvil(t)
 	f := newFixture(t, onAnvil(anvil), nil)
 	plan, err := f.Prepare(t.Context())
 	require.NoError(t, err)
@@ -204,7 +204,7 @@ func TestOverlappingRunsShareTransactions(t *testing.T) {
 }
 
 func TestALostAnchorRaisesTheAlarmOnce(t *testing.T) {
-	anvil := anchoringtest.StartAnvil(t)
+	anvil := witnesstest.StartAnvil(t)
 	settings := onAnvil(anvil)
 	newFixture(t, settings, nil).mustRun()
 
@@ -224,7 +224,7 @@ func TestALostAnchorRaisesTheAlarmOnce(t *testing.T) {
 }
 
 func TestARewrittenLedgerIsNotAnchored(t *testing.T) {
-	f := newFixture(t, map[string]string{"ANCHOR_TSA_URL": anchoringtest.StartAuthority(t).URL}, nil)
+	f := newFixture(t, map[string]string{"ANCHOR_TSA_URL": witnesstest.StartAuthority(t).URL}, nil)
 	f.work()
 	f.mustRun()
 	_, err := f.pool.Exec(t.Context(), `alter table ledger disable trigger append_only; update ledger set record = replace(record, 'work', 'play') where tool = 'work'`)
@@ -242,7 +242,7 @@ func TestBadSettingsAreNamedButNotQuoted(t *testing.T) {
 		"ANCHOR_TSA_URL":       {"ANCHOR_TSA_URL": "tsa.example/secret"},
 		"ANCHOR_TSA_ROOTS":     {"ANCHOR_TSA_URL": "https://tsa.example", "ANCHOR_TSA_ROOTS": os.DevNull},
 	} {
-		_, err := anchor.ReadWitnesses(func(name string) string { return settings[name] })
+		_, err := anchoring.ReadWitnesses(func(name string) string { return settings[name] })
 		require.ErrorContains(t, err, name)
 		require.NotContains(t, err.Error(), "secret")
 	}

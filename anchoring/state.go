@@ -1,4 +1,4 @@
-package anchor
+package anchoring
 
 import (
 	"context"
@@ -8,12 +8,12 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/gap"
+	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/tree"
+	"github.com/bylaw/bylaw/internal/ledger/merkle"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/server/recovery"
 )
 
 // state is where anchoring stands. There is one, and it changes with a record.
@@ -30,14 +30,14 @@ type Witness struct {
 	Name   string `json:"name"`
 	Active bool   `json:"active"`
 	// Account and Roots are what an auditor pins for it.
-	Account anchoring.Account `json:"account,omitzero"`
-	Roots   []string          `json:"roots,omitempty"`
+	Account witness.Account `json:"account,omitzero"`
+	Roots   []string        `json:"roots,omitempty"`
 	// The last checkpoint that it confirmed.
-	Size        int64            `json:"size"`
-	Checkpoint  string           `json:"checkpoint,omitzero"`
-	Mined       *anchoring.Mined `json:"mined,omitzero"`
-	Independent bool             `json:"independent"`
-	At          time.Time        `json:"at,omitzero"`
+	Size        int64          `json:"size"`
+	Checkpoint  string         `json:"checkpoint,omitzero"`
+	Mined       *witness.Mined `json:"mined,omitzero"`
+	Independent bool           `json:"independent"`
+	At          time.Time      `json:"at,omitzero"`
 	// Failure says why the last run did not reach it.
 	Failure string `json:"failure,omitzero"`
 }
@@ -71,13 +71,13 @@ type nonce struct {
 }
 
 type attempt struct {
-	Transaction anchoring.Transaction `json:"transaction"`
-	At          time.Time             `json:"at"`
+	Transaction witness.Transaction `json:"transaction"`
+	At          time.Time           `json:"at"`
 }
 
 var nonces = store.Table[nonce]{Kind: "anchor_nonce", Unlisted: true, Index: func(n *nonce) store.Meta { return store.Meta{ID: n.ID} }}
 
-func loadNonce(tx *store.Tx, account anchoring.Account, number uint64) (*nonce, error) {
+func loadNonce(tx *store.Tx, account witness.Account, number uint64) (*nonce, error) {
 	id := nonces.NamedID(strconv.FormatUint(account.ChainID, 10), account.Address, strconv.FormatUint(number, 10))
 	found, err := nonces.Find(tx, id)
 	if found == nil {
@@ -94,10 +94,10 @@ func (j journal) Extends(ctx context.Context, note string) error {
 	if err != nil {
 		return err
 	}
-	if gaps, err := gap.Read(j.engine.Store().Begin(ctx)); err != nil {
+	if gaps, err := recovery.Read(j.engine.Store().Begin(ctx)); err != nil {
 		return err
 	} else if gaps.Acknowledged.HasRoot(older.Root) {
-		return anchoring.ErrAcknowledged
+		return witness.ErrAcknowledged
 	}
 	now, err := j.tree.Checkpoint(ctx)
 	if err == nil {
@@ -111,23 +111,23 @@ func (j journal) LastChain(ctx context.Context, address string) (uint64, error) 
 	return now.Chains[address], err
 }
 
-func (j journal) Transactions(ctx context.Context, account anchoring.Account, number uint64) (sent []anchoring.Sent, err error) {
+func (j journal) Transactions(ctx context.Context, account witness.Account, number uint64) (sent []witness.Sent, err error) {
 	tx := j.engine.Store().Begin(ctx)
-	gaps, err := gap.Read(tx)
+	gaps, err := recovery.Read(tx)
 	if err != nil {
 		return nil, err
 	}
 	found, err := loadNonce(tx, account, number)
 	if err == nil && !found.Confirmed && number < gaps.Acknowledged.Nonces(account.ChainID, account.Address) {
-		return nil, anchoring.ErrAcknowledged
+		return nil, witness.ErrAcknowledged
 	}
 	for _, a := range found.Attempts {
-		sent = append(sent, anchoring.Sent{Transaction: a.Transaction, At: a.At, Confirmed: found.Confirmed})
+		sent = append(sent, witness.Sent{Transaction: a.Transaction, At: a.At, Confirmed: found.Confirmed})
 	}
 	return sent, err
 }
 
-func (j journal) Record(ctx context.Context, transaction anchoring.Transaction, number int) error {
+func (j journal) Record(ctx context.Context, transaction witness.Transaction, number int) error {
 	return j.update(ctx, "anchor_send", func(c *govern.Call, now *state) error {
 		found, err := loadNonce(c.Tx, transaction.Account, transaction.Nonce)
 		if err != nil {
@@ -139,9 +139,9 @@ func (j journal) Record(ctx context.Context, transaction anchoring.Transaction, 
 			now.Chains = map[string]uint64{}
 		}
 		now.Chains[transaction.Address] = transaction.ChainID
-		now.witness(anchoring.NameEVM).Account = transaction.Account
+		now.witness(witness.NameEVM).Account = transaction.Account
 		found.Attempts = append(found.Attempts, attempt{transaction, c.Now})
-		c.Record.RecordPhase = audit.PhasePre
+		c.Record.RecordPhase = records.PhasePre
 		c.Prove(transaction)
 		return nonces.Put(c.Tx, found)
 	})
@@ -149,8 +149,8 @@ func (j journal) Record(ctx context.Context, transaction anchoring.Transaction, 
 
 // diverged gives the tree's finding the name that witnesses know.
 func diverged(err error) error {
-	if errors.Is(err, tree.ErrRewritten) {
-		return fmt.Errorf("%w: %w", anchoring.ErrDiverged, err)
+	if errors.Is(err, merkle.ErrRewritten) {
+		return fmt.Errorf("%w: %w", witness.ErrDiverged, err)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package anchor
+package anchoring
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // Status is how much of the ledger is anchored.
@@ -85,7 +85,7 @@ func (s *Status) Tell(say func(attention bool, line string)) {
 }
 
 func (w Witness) outside() bool {
-	return w.Name == anchoring.NameTimestamp || w.Name == anchoring.NameEVM && w.Account.ChainID != anchoring.PracticeChainID
+	return w.Name == witness.NameTimestamp || w.Name == witness.NameEVM && w.Account.ChainID != witness.PracticeChainID
 }
 
 // String says in one line what the witness holds.
@@ -94,7 +94,7 @@ func (w Witness) String() string {
 	switch w.Account.ChainID {
 	case 0:
 		text.WriteString(w.Name)
-	case anchoring.PracticeChainID:
+	case witness.PracticeChainID:
 		text.WriteString("practice chain")
 	default:
 		fmt.Fprintf(&text, "chain %d, account %s", w.Account.ChainID, w.Account.Address)
@@ -111,9 +111,9 @@ func (w Witness) String() string {
 }
 
 // Pin adds the witnesses to what an auditor pins.
-func Pin(ctx context.Context, pool *pgxpool.Pool, pins *audit.Pins) error {
+func Pin(ctx context.Context, pool *pgxpool.Pool, pins *records.Pins) error {
 	now, err := readState(ctx, pool)
-	account := now.witness(anchoring.NameEVM).Account
-	pins.ChainID, pins.AnchorAddress, pins.TimestampRoots = account.ChainID, account.Address, now.witness(anchoring.NameTimestamp).Roots
+	account := now.witness(witness.NameEVM).Account
+	pins.ChainID, pins.AnchorAddress, pins.TimestampRoots = account.ChainID, account.Address, now.witness(witness.NameTimestamp).Roots
 	return err
 }

@@ -1,4 +1,4 @@
-package anchor
+package anchoring
 
 import (
 	"cmp"
@@ -6,8 +6,8 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/gap"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/server/recovery"
 )
 
 // Survey proves that the ledger extends every anchor, raises or clears the
@@ -17,7 +17,7 @@ func (s *Service) Survey(ctx context.Context) (alarm string, err error) {
 	if found == nil {
 		found = s.checkWitnesses(ctx)
 	}
-	if anchoring.IsAlarm(found) {
+	if witness.IsAlarm(found) {
 		alarm = found.Error()
 	} else if found != nil {
 		return "", found
@@ -32,14 +32,14 @@ func (s *Service) Survey(ctx context.Context) (alarm string, err error) {
 // AskWitnesses is the quick part of a Survey, which finds a ledger that is behind.
 func (s *Service) AskWitnesses(ctx context.Context) error {
 	err := s.checkWitnesses(ctx)
-	if anchoring.IsAlarm(err) {
+	if witness.IsAlarm(err) {
 		return s.setAlarm(ctx, err)
 	}
 	return err
 }
 
 func (s *Service) awaitsBoard(ctx context.Context) (string, error) {
-	gaps, err := gap.Read(s.engine.Store().Begin(ctx))
+	gaps, err := recovery.Read(s.engine.Store().Begin(ctx))
 	if gaps.Open != nil {
 		return "the ledger has a gap that no member has acknowledged", nil
 	}
@@ -70,12 +70,12 @@ func (s *Service) checkWitnesses(ctx context.Context) (diverged error) {
 	defer cancel()
 	found := make([]error, len(s.witnesses))
 	var checks sync.WaitGroup
-	for i, witness := range s.witnesses {
-		checks.Go(func() { found[i] = witness.Check(brief, journal{s}) })
+	for i, target := range s.witnesses {
+		checks.Go(func() { found[i] = target.Check(brief, journal{s}) })
 	}
 	checks.Wait()
 	// What shows a loss comes first, so that what another witness only counts joins its gap.
-	for _, cause := range []error{anchoring.ErrDiverged, anchoring.ErrUnexplained} {
+	for _, cause := range []error{witness.ErrDiverged, witness.ErrUnexplained} {
 		for _, err := range found {
 			if !errors.Is(err, cause) {
 				continue
@@ -92,11 +92,11 @@ func (s *Service) checkWitnesses(ctx context.Context) (diverged error) {
 // recordLoss opens a gap, which pauses the company, only for a checkpoint that the company
 // signed. A bare count can add to a gap that is open already.
 func (s *Service) recordLoss(ctx context.Context, found error) error {
-	behind, ok := errors.AsType[*anchoring.BehindError](found)
+	behind, ok := errors.AsType[*witness.BehindError](found)
 	if !ok || s.Behind == nil {
 		return nil
 	}
-	if !errors.Is(found, anchoring.ErrDiverged) {
+	if !errors.Is(found, witness.ErrDiverged) {
 		if open, err := s.awaitsBoard(ctx); open == "" {
 			return err
 		}

@@ -1,4 +1,4 @@
-package anchor_test
+package anchoring_test
 
 import (
 	"testing"
@@ -6,20 +6,20 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/anchoring/anchoringtest"
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/apptest"
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/anchoring/witness/witnesstest"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 func TestAStuckChainIsLeftToTheNextRun(t *testing.T) {
-	anvil := anchoringtest.StartAnvil(t, "--no-mining")
+	anvil := witnesstest.StartAnvil(t, "--no-mining")
 	settings := onAnvil(anvil)
 	settings["ANCHOR_DIR"] = t.TempDir()
 	c := apptest.New(t, apptest.Options{Settings: settings})
 	c.SetPaused(true) // anchoring goes on
-	run := func() (outcome anchor.Outcome) {
+	run := func() (outcome anchoring.Outcome) {
 		env := c.SimulatedTime()
-		env.ExecuteWorkflow(anchor.Workflow, 2*time.Second)
+		env.ExecuteWorkflow(anchoring.Workflow, 2*time.Second)
 		require.NoError(t, env.GetWorkflowResult(&outcome))
 		return outcome
 	}
@@ -31,9 +31,9 @@ func TestAStuckChainIsLeftToTheNextRun(t *testing.T) {
 
 	anvil.Mine(1)
 	outcome = run()
-	require.Equal(t, anchor.Anchored, outcome.State())
+	require.Equal(t, anchoring.Anchored, outcome.State())
 	require.Equal(t, []string{"evm"}, outcome.Plan.Witnesses)
-	require.Equal(t, anchor.Skipped, run().State())
+	require.Equal(t, anchoring.Skipped, run().State())
 	require.Equal(t, 1, anvil.Nonce("pending"))
 	require.True(t, c.Verify().Independent)
 }

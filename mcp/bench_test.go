@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
 // BenchmarkIssueCreate is for profiling the path of a call; cmd/bylaw-bench gives the figures.

@@ -17,9 +17,9 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/bylaw/bylaw/internal/cadence"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/web"
+	"github.com/bylaw/bylaw/internal/server/web"
+	"github.com/bylaw/bylaw/mcp/prompts"
 )
 
 const serverName = "bylaw"
@@ -76,7 +76,7 @@ func NewServer(engine *govern.Engine, version string, publicURL *url.URL, log *s
 		server.WithToolCapabilities(false), server.WithPromptCapabilities(false), server.WithInstructions(instructions),
 		server.WithHooks(hooks), server.WithRecovery())
 	core.AddTool(protocol.NewTool(dispatcher), s.dispatch)
-	for _, prompt := range cadence.All() {
+	for _, prompt := range prompts.All() {
 		core.AddPrompt(protocol.Prompt{Name: prompt.Name, Title: prompt.Title, Description: prompt.Description},
 			func(context.Context, protocol.GetPromptRequest) (*protocol.GetPromptResult, error) {
 				message := protocol.NewPromptMessage(protocol.RoleUser, protocol.NewTextContent(prompt.Text))

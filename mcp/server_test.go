@@ -15,10 +15,10 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/testenv"
-	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 	"github.com/bylaw/bylaw/mcp"
 )
 

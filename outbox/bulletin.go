@@ -11,11 +11,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/display"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/rules/printable"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 const (
@@ -129,7 +129,7 @@ var (
 
 // defuse leaves a text readable, with nothing in it that a chat would make a mention, a link or a new line.
 func defuse(text string) string {
-	text = chatMarkup.Replace(display.Line(text))
+	text = chatMarkup.Replace(printable.Line(text))
 	for hostDot.MatchString(text) {
 		text = hostDot.ReplaceAllString(text, "$1(.)$2")
 	}

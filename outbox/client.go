@@ -10,7 +10,7 @@ import (
 
 	"github.com/hashicorp/go-retryablehttp"
 
-	"github.com/bylaw/bylaw/internal/outgoing"
+	"github.com/bylaw/bylaw/internal/server/outgoing"
 )
 
 // maxReplySize leaves room for a forum that echoes the longest post.

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // minAttempts is how often a message is tried, unless there are retry delays for more.
@@ -113,7 +113,7 @@ func (o *Outbox) Deliver(ctx context.Context, id string) (Snapshot, error) {
 		if m.Request == nil {
 			m.Request, unprepared = o.adapter(ch).Prepare(m)
 		}
-		attempt, m.Sending, c.Record.RecordPhase = m, c.Record.RecordID, audit.PhasePre
+		attempt, m.Sending, c.Record.RecordPhase = m, c.Record.RecordID, records.PhasePre
 		return ch.save(c, m)
 	})
 	if o.adapter(ch) == nil && begun.Reached(begun.NextAttemptAt) && !begun.AuthorStopped {
@@ -168,7 +168,7 @@ func (o *Outbox) apply(c *govern.Call, ch *channel, m *Message, result *Result) 
 		delay := o.RetryDelays[min(m.Attempts, len(o.RetryDelays))-1]
 		m.DeliveryError, m.NextAttemptAt = result.Problem, c.Now.Add(max(delay, result.RetryAfter))
 	}
-	if c.Record.Outcome = audit.OutcomeFailure; m.Attempts >= allowed {
+	if c.Record.Outcome = records.OutcomeFailure; m.Attempts >= allowed {
 		m.close(c, lifecycle.MessageFailed)
 		if err := reportFailure(c, ch, m); err != nil {
 			return err
@@ -197,7 +197,7 @@ func reportFailure(c *govern.Call, ch *channel, m *Message) error {
 }
 
 func openIssue(c *govern.Call, ch *channel, m *Message, title string) error {
-	issue, err := company.OpenIssue(c, company.NewIssue{
+	issue, err := work.OpenIssue(c, work.NewIssue{
 		Title: notice.Shorten(title), SourceRef: ch.table.Kind + ":" + m.ID, Owner: policy.IntegratorSeat,
 		Description: fmt.Sprintf("Delivery failed %d times. A board member can send it again with `bylaw board requeue %s`. The last error: %s",
 			m.Attempts, m.ID, m.DeliveryError),

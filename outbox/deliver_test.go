@@ -13,14 +13,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/forum"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/forum"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/outbox"
 )
 
@@ -107,7 +107,7 @@ func TestFiveFailuresOpenAnIssueAndAMemberCanRequeue(t *testing.T) {
 	require.Equal(t, slices.Repeat([]string{failure}, 5), f.attempts(post.ID))
 	require.Equal(t, []any{5, "the forum answered 500: out of disk"}, []any{post.Attempts, post.DeliveryError})
 	require.WithinDuration(t, post.CreatedAt.Add(5*time.Second+71*time.Minute), post.ClosedAt, time.Minute)
-	issues := apptest.Call[store.Page[company.Issue]](f.Company, "critic", "issue_list", nil).Items
+	issues := apptest.Call[store.Page[work.Issue]](f.Company, "critic", "issue_list", nil).Items
 	require.Len(t, issues, 1)
 	require.Equal(t, []string{post.IssueID, "post:" + post.ID}, []string{issues[0].ID, issues[0].SourceRef})
 

@@ -8,13 +8,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 const (
@@ -191,7 +191,7 @@ func reportSilence(c *govern.Call, m *Message) error {
 	if err != nil {
 		return err
 	}
-	if last, err := company.Issues.Find(c.Tx, d.IssueID); err != nil || last != nil && last.State == company.IssueOpen {
+	if last, err := work.Issues.Find(c.Tx, d.IssueID); err != nil || last != nil && last.State == work.IssueOpen {
 		m.IssueID = d.IssueID
 		return err
 	}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // DoubtPost is the gap.Doubter for posts.

@@ -11,12 +11,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 	"github.com/bylaw/bylaw/outbox"
 )
 
@@ -131,4 +131,4 @@ func (f fixture) attempts(id string) (outcomes []string) {
 	return outcomes
 }
 
-const success, failure = audit.OutcomeSuccess, audit.OutcomeFailure
+const success, failure = records.OutcomeSuccess, records.OutcomeFailure

@@ -19,22 +19,23 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 	"github.com/bylaw/bylaw/outbox"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // gather does the work of the notices workflow once, and returns the pending bulletins.
@@ -178,7 +179,7 @@ func TestFailuresAreToldWithoutALoopOrASecret(t *testing.T) {
 
 	f.propose("Another")
 	require.Equal(t, lifecycle.MessageFailed, f.runDelivery(f.gather()[0].ID))
-	issues := apptest.Call[store.Page[company.Issue]](f.Company, "critic", "issue_list", nil).Items
+	issues := apptest.Call[store.Page[work.Issue]](f.Company, "critic", "issue_list", nil).Items
 	require.Len(t, issues, 2, "one for the post, and one for the webhook")
 	require.True(t, strings.HasSuffix(issues[0].Description, "the webhook answered 404"), issues[0].Description)
 }
@@ -203,7 +204,7 @@ func TestTheBoardHearsOfACosignatureAndItsWindow(t *testing.T) {
 	payee := apptest.Call[args](f.Company, "finance", "counterparty_create", args{"name": "<!channel>"})
 	intent := apptest.Call[args](f.Company, "finance", "payment_intent_create",
 		args{"counterparty_id": payee["id"], "budget_id": "Operations", "amount": "500", "currency": "USD"})
-	f.Approve(apptest.Call[company.PaymentView](f.Company, "finance", "payment_intent_execute", args{"id": intent["id"]}).ProposalID)
+	f.Approve(apptest.Call[payments.PaymentView](f.Company, "finance", "payment_intent_execute", args{"id": intent["id"]}).ProposalID)
 
 	bulletin := f.heard(webhook)[0]
 	require.NotContains(t, bulletin.Text, "<!")
@@ -232,8 +233,8 @@ func TestTheBoardHearsOnceEachTimeThatAWitnessBeginsToFail(t *testing.T) {
 		t.Helper()
 		apptest.Call[any](f.Company, "critic", "issue_create", args{"title": "Something to anchor"})
 		env := f.SimulatedTime()
-		env.ExecuteWorkflow(anchor.Workflow, time.Minute)
-		var outcome anchor.Outcome
+		env.ExecuteWorkflow(anchoring.Workflow, time.Minute)
+		var outcome anchoring.Outcome
 		require.NoError(t, env.GetWorkflowResult(&outcome))
 		require.EqualValues(t, want, outcome.State())
 		return f.told(webhook, notice.AnchorFailed)
@@ -241,14 +242,14 @@ func TestTheBoardHearsOnceEachTimeThatAWitnessBeginsToFail(t *testing.T) {
 	for range 2 {
 		require.NoError(t, os.RemoveAll(folder))
 		require.NoError(t, os.WriteFile(folder, nil, 0o600)) // a file in the folder's place
-		told := run(anchor.Failed)
+		told := run(anchoring.Failed)
 		require.Len(t, told, 1)
 		require.Equal(t, "Anchoring failed: the folder witness did not confirm the checkpoint.", told[0].Text)
 		require.Contains(t, told[0].Quote, "not a directory")
-		require.Empty(t, run(anchor.Failed))
+		require.Empty(t, run(anchoring.Failed))
 
 		require.NoError(t, os.Remove(folder))
-		require.Empty(t, run(anchor.Anchored))
+		require.Empty(t, run(anchoring.Anchored))
 	}
 }
 
@@ -271,7 +272,7 @@ func TestTheBoardHearsOnceOfEachUnknownOutcome(t *testing.T) {
 		require.Equal(t, f.ConsoleURL()+"items/"+id, told[0].URL)
 	}
 
-	hired := apptest.Call[hire.View](f.Company, "delivery", "gateway_delegate", args{
+	hired := apptest.Call[hiring.View](f.Company, "delivery", "gateway_delegate", args{
 		"card": verifytest.Must(agents.Echo.Card(agent.URL, maker, maker)).JSON, "skill": agents.Echo.Skill, "task": "Echo this.",
 		"budget_id": "Operations", "budget_cap": "20", "currency": "USD",
 	})
@@ -283,7 +284,7 @@ func TestTheBoardHearsOnceOfEachUnknownOutcome(t *testing.T) {
 	payee := apptest.Call[govern.ByID](f.Company, "finance", "counterparty_create", args{"name": "Hosting"})
 	payment := apptest.Call[govern.ByID](f.Company, "finance", "payment_intent_create",
 		args{"counterparty_id": payee.ID, "budget_id": "Operations", "amount": "500", "currency": "USD"})
-	f.Approve(apptest.Call[company.PaymentView](f.Company, "finance", "payment_intent_execute", args{"id": payment.ID}).ProposalID)
+	f.Approve(apptest.Call[payments.PaymentView](f.Company, "finance", "payment_intent_execute", args{"id": payment.ID}).ProposalID)
 	for range len(f.Treasury.RetryDelays) + 2 { // once more than there are attempts
 		f.Advance(2 * time.Hour)
 		f.SendPayment(payment.ID)
@@ -291,7 +292,7 @@ func TestTheBoardHearsOnceOfEachUnknownOutcome(t *testing.T) {
 	toldOnce(payment.ID, "A payment of 500.00 USD by finance may or may not have been made", "Hosting")
 
 	post := f.post("Hello")
-	require.NoError(t, f.Gaps.Behind(t.Context(), audit.Loss{}))
+	require.NoError(t, f.Gaps.Behind(t.Context(), records.Loss{}))
 	toldOnce(post.ID, "A forum post by growth may or may not have been published", "Hello")
 }
 

@@ -1,3 +1,4 @@
+// Package outbox delivers the messages that transactions commit: forum posts, and notices for the board.
 package outbox
 
 import (
@@ -5,10 +6,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // Outbox delivers forum posts and notices. Set its fields before the first call.

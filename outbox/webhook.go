@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/outgoing"
+	"github.com/bylaw/bylaw/internal/server/outgoing"
 )
 
 type webhook struct {

@@ -8,7 +8,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/bylaw/bylaw/internal/anchor"
+	"github.com/bylaw/bylaw/anchoring"
 )
 
 const (
@@ -20,18 +20,18 @@ const (
 
 // Anchor publishes a checkpoint of the ledger to every witness that lacks one,
 // and waits up to patience for each to confirm it.
-func Anchor(ctx workflow.Context, patience time.Duration) (anchor.Outcome, error) {
+func Anchor(ctx workflow.Context, patience time.Duration) (anchoring.Outcome, error) {
 	display, err := newDisplay(ctx)
 	if err != nil {
-		return anchor.Outcome{}, err
+		return anchoring.Outcome{}, err
 	}
 	const prepare = "Prove that the ledger extends its anchors, and pick a checkpoint"
 	display.setStage(prepare)
-	var plan anchor.Plan
+	var plan anchoring.Plan
 	if err := workflow.ExecuteActivity(outside(ctx, prepare, 0), steps.PrepareAnchor).Get(ctx, &plan); err != nil {
-		return anchor.Outcome{}, err
+		return anchoring.Outcome{}, err
 	}
-	outcome := anchor.Outcome{Plan: plan, Failures: make([]string, len(plan.Witnesses))}
+	outcome := anchoring.Outcome{Plan: plan, Failures: make([]string, len(plan.Witnesses))}
 
 	display.setStage(fmt.Sprintf("Waiting for the witnesses to confirm %d records", plan.Size))
 	deadline, publishing := workflow.Now(ctx).Add(patience), workflow.NewWaitGroup(ctx)

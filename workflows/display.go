@@ -8,7 +8,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 // details is what an operator reads of an item in the Temporal UI. It holds no agent's text.
@@ -30,7 +30,7 @@ func (d *details) say(format string, values ...any) {
 // display tells Temporal where a workflow stands: in its details, its status query and its search attribute.
 type display struct {
 	ctx     workflow.Context
-	status  temporalns.Status
+	status  namespace.Status
 	details details
 	// indexedState is the state that the search attribute holds.
 	indexedState string
@@ -38,8 +38,8 @@ type display struct {
 
 func newDisplay(ctx workflow.Context) (*display, error) {
 	d := &display{ctx: ctx}
-	d.indexedState, _ = workflow.GetTypedSearchAttributes(ctx).GetKeyword(temporalns.State)
-	return d, workflow.SetQueryHandler(ctx, temporalns.QueryStatus, func() (temporalns.Status, error) { return d.status, nil })
+	d.indexedState, _ = workflow.GetTypedSearchAttributes(ctx).GetKeyword(namespace.State)
+	return d, workflow.SetQueryHandler(ctx, namespace.QueryStatus, func() (namespace.Status, error) { return d.status, nil })
 }
 
 func (d *display) show(state, stage string, about details) error {
@@ -49,7 +49,7 @@ func (d *display) show(state, stage string, about details) error {
 		return nil
 	}
 	d.indexedState = state
-	return workflow.UpsertTypedSearchAttributes(d.ctx, temporalns.State.ValueSet(state))
+	return workflow.UpsertTypedSearchAttributes(d.ctx, namespace.State.ValueSet(state))
 }
 
 // setStage adds nothing to the history.
@@ -66,7 +66,7 @@ func (d *display) setStage(stage string) {
 	info := workflow.GetInfo(d.ctx)
 	for _, other := range d.details.related {
 		if other.id != "" {
-			id := temporalns.WorkflowID(temporalns.LedgerOf(info.TaskQueueName), other.workflow, other.id)
+			id := namespace.WorkflowID(namespace.LedgerOf(info.TaskQueueName), other.workflow, other.id)
 			fmt.Fprintf(&text, "\n- %s: [%s](/namespaces/%s/workflows/%[2]s)", other.label, id, url.PathEscape(info.Namespace))
 		}
 	}

@@ -3,7 +3,7 @@ package workflows
 import (
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -33,7 +33,7 @@ func Handoff(ctx workflow.Context, id string) (lifecycle.HandoffState, error) {
 	return w.result()
 }
 
-func describeHandoff(h company.HandoffSnapshot) details {
+func describeHandoff(h work.HandoffSnapshot) details {
 	d := details{deadline: h.DueAt}
 	d.say("The work is with %s, and is %s", h.ToSeat, h.State)
 	if !h.RemindAt.IsZero() {

@@ -6,8 +6,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -61,7 +61,7 @@ func Hire(ctx workflow.Context, id string) (lifecycle.HireState, error) {
 	return w.result()
 }
 
-func nextPoll(h hire.Snapshot) time.Time {
+func nextPoll(h hiring.Snapshot) time.Time {
 	at := h.Now.Add(min(max(h.Now.Sub(h.DispatchedAt)/4, minPoll), maxPoll))
 	if last := h.ExpiresAt.Add(-lastCall); !h.Reached(last) {
 		return earliest(at, last)
@@ -69,8 +69,8 @@ func nextPoll(h hire.Snapshot) time.Time {
 	return earliest(at, h.ExpiresAt)
 }
 
-func describeHire(h hire.Snapshot) details {
+func describeHire(h hiring.Snapshot) details {
 	return details{deadline: h.ExpiresAt, related: []related{
-		{"Its signatures", board.Workflow, h.ProposalID}, {"Its payment", company.PaymentWorkflow, h.PaymentID},
+		{"Its signatures", board.Workflow, h.ProposalID}, {"Its payment", payments.PaymentWorkflow, h.PaymentID},
 	}}
 }

@@ -4,7 +4,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -45,7 +45,7 @@ func Payment(ctx workflow.Context, id string) (lifecycle.PaymentState, error) {
 	return w.result()
 }
 
-func describePayment(p company.PaymentSnapshot) (d details) {
+func describePayment(p payments.PaymentSnapshot) (d details) {
 	d.say("Amount: %s", p.Amount)
 	switch p.State {
 	case lifecycle.PaymentAwaitingCosign:

@@ -10,13 +10,14 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/bylaw/bylaw/activities"
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/attest"
+	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/outbox"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // steps only names activities, and has the compiler check their types. A worker has its own.
@@ -31,14 +32,14 @@ type Registry interface {
 func Register(registry Registry) {
 	for name, run := range map[string]any{
 		board.Workflow:            Proposal,
-		company.PaymentWorkflow:   Payment,
-		company.HandoffWorkflow:   Handoff,
-		hire.Workflow:             Hire,
+		payments.PaymentWorkflow:  Payment,
+		work.HandoffWorkflow:      Handoff,
+		hiring.Workflow:           Hire,
 		outbox.Workflow:           Delivery,
 		notice.Workflow:           Notices,
 		attest.PortalWorkflow:     Attestation,
 		attest.DelegationWorkflow: Delegation,
-		anchor.Workflow:           Anchor,
+		anchoring.Workflow:        Anchor,
 	} {
 		registry.RegisterWorkflowWithOptions(run, workflow.RegisterOptions{Name: name})
 	}

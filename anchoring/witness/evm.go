@@ -1,4 +1,4 @@
-package anchoring
+package witness
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // EVM anchors on any chain with EIP-1559: a zero-value transaction from a
@@ -94,7 +94,7 @@ func (e *EVM) locate(ctx context.Context, ledger Ledger) (at position, err error
 }
 
 // Publish implements Witness.
-func (e *EVM) Publish(ctx context.Context, ledger Ledger, checkpoint audit.Checkpoint) (*Receipt, error) {
+func (e *EVM) Publish(ctx context.Context, ledger Ledger, checkpoint records.Checkpoint) (*Receipt, error) {
 	receipt, err := e.publish(ctx, ledger, checkpoint)
 	if errors.Is(err, ErrIndexing) || errors.Is(err, ErrNotShown) {
 		return nil, nil
@@ -102,7 +102,7 @@ func (e *EVM) Publish(ctx context.Context, ledger Ledger, checkpoint audit.Check
 	return receipt, err
 }
 
-func (e *EVM) publish(ctx context.Context, ledger Ledger, checkpoint audit.Checkpoint) (*Receipt, error) {
+func (e *EVM) publish(ctx context.Context, ledger Ledger, checkpoint records.Checkpoint) (*Receipt, error) {
 	at, err := e.locate(ctx, ledger)
 	if err != nil {
 		return nil, err
@@ -119,7 +119,7 @@ func (e *EVM) publish(ctx context.Context, ledger Ledger, checkpoint audit.Check
 		if err != nil {
 			return nil, err
 		}
-		if audit.ClaimedSize(carried) >= checkpoint.Size || !at.last.Confirmed {
+		if records.ClaimedSize(carried) >= checkpoint.Size || !at.last.Confirmed {
 			return e.confirm(ctx, ledger, at)
 		}
 	}

@@ -1,4 +1,4 @@
-package anchoring_test
+package witness_test
 
 import (
 	"bytes"
@@ -16,26 +16,26 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/anchoring/anchoringtest"
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/anchoring/witness/witnesstest"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
-func evm(t *testing.T, anvil *anchoringtest.Anvil) *anchoring.EVM {
-	node, err := anchoring.NewNode(anvil.URL)
+func evm(t *testing.T, anvil *witnesstest.Anvil) *witness.EVM {
+	node, err := witness.NewNode(anvil.URL)
 	require.NoError(t, err)
-	return &anchoring.EVM{Node: node, Key: anvil.Key, Confirmations: 1, MaxFee: big.NewInt(200e9), ReplaceAfter: time.Hour}
+	return &witness.EVM{Node: node, Key: anvil.Key, Confirmations: 1, MaxFee: big.NewInt(200e9), ReplaceAfter: time.Hour}
 }
 
-func requirePending(t *testing.T, witness anchoring.Witness, ledger *memoryLedger, checkpoint audit.Checkpoint) {
+func requirePending(t *testing.T, target witness.Witness, ledger *memoryLedger, checkpoint records.Checkpoint) {
 	t.Helper()
-	receipt, err := witness.Publish(t.Context(), ledger, checkpoint)
+	receipt, err := target.Publish(t.Context(), ledger, checkpoint)
 	require.NoError(t, err)
 	require.Nil(t, receipt)
 }
 
 func TestNothingIsSentUnlessRecorded(t *testing.T) {
-	anvil, ledger := anchoringtest.StartAnvil(t), newLedger()
+	anvil, ledger := witnesstest.StartAnvil(t), newLedger()
 	ledger.fail = errors.New("the database is down")
 	_, err := evm(t, anvil).Publish(t.Context(), ledger, ledger.grow())
 	require.ErrorIs(t, err, ledger.fail)
@@ -43,7 +43,7 @@ func TestNothingIsSentUnlessRecorded(t *testing.T) {
 }
 
 func TestEmptyAccountLeavesNoNonceGap(t *testing.T) {
-	anvil, ledger := anchoringtest.StartAnvil(t), newLedger()
+	anvil, ledger := witnesstest.StartAnvil(t), newLedger()
 	witness := evm(t, anvil)
 	witness.ReplaceAfter = 0
 	anvil.Call(nil, "anvil_setBalance", anvil.Address, "0x0")
@@ -62,7 +62,7 @@ func TestEmptyAccountLeavesNoNonceGap(t *testing.T) {
 }
 
 func TestStuckTransactionIsReplacedUpToTheCeiling(t *testing.T) {
-	anvil, ledger := anchoringtest.StartAnvil(t, "--no-mining"), newLedger()
+	anvil, ledger := witnesstest.StartAnvil(t, "--no-mining"), newLedger()
 	witness, checkpoint := evm(t, anvil), ledger.grow()
 	witness.ReplaceAfter, witness.MaxFee = 0, big.NewInt(5e9)
 	var err error
@@ -92,7 +92,7 @@ func TestStuckTransactionIsReplacedUpToTheCeiling(t *testing.T) {
 }
 
 func TestReorganisationMakesItPendingAgain(t *testing.T) {
-	anvil, ledger := anchoringtest.StartAnvil(t, "--no-mining"), newLedger()
+	anvil, ledger := witnesstest.StartAnvil(t, "--no-mining"), newLedger()
 	witness, checkpoint := evm(t, anvil), ledger.grow()
 	witness.Confirmations = 3
 	var snapshot string
@@ -112,7 +112,7 @@ func TestReorganisationMakesItPendingAgain(t *testing.T) {
 }
 
 func TestFreshNodeIsPolledUntilItHasIndexed(t *testing.T) {
-	anvil, ledger := anchoringtest.StartAnvil(t), newLedger()
+	anvil, ledger := witnesstest.StartAnvil(t), newLedger()
 	target, err := url.Parse(anvil.URL)
 	require.NoError(t, err)
 	var refusals atomic.Int32
@@ -126,27 +126,27 @@ func TestFreshNodeIsPolledUntilItHasIndexed(t *testing.T) {
 		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
 	}))
 	defer fresh.Close()
-	witness := evm(t, anvil)
-	witness.Node, err = anchoring.NewNode(fresh.URL)
+	onChain := evm(t, anvil)
+	onChain.Node, err = witness.NewNode(fresh.URL)
 	require.NoError(t, err)
-	settle(t, witness, ledger, ledger.grow())
+	settle(t, onChain, ledger, ledger.grow())
 	require.Greater(t, refusals.Load(), int32(3))
 	require.Len(t, ledger.sent, 1)
 }
 
 func TestAnotherChainIsRefused(t *testing.T) {
-	anvil, ledger := anchoringtest.StartAnvil(t), newLedger()
+	anvil, ledger := witnesstest.StartAnvil(t), newLedger()
 	witness := evm(t, anvil)
 	settle(t, witness, ledger, ledger.grow())
 
-	witness.Node = evm(t, anchoringtest.StartAnvil(t, "--chain-id", "5")).Node
+	witness.Node = evm(t, witnesstest.StartAnvil(t, "--chain-id", "5")).Node
 	_, err := witness.Publish(t.Context(), ledger, ledger.grow())
 	require.ErrorContains(t, err, "on chain 5, but the ledger is anchored on chain 31337")
 	require.Len(t, ledger.sent, 1)
 }
 
 func TestTransactionMustBeWhatItSays(t *testing.T) {
-	anvil, ledger := anchoringtest.StartAnvil(t), newLedger()
+	anvil, ledger := witnesstest.StartAnvil(t), newLedger()
 	checkpoint := ledger.grow()
 	settle(t, evm(t, anvil), ledger, checkpoint)
 	transaction := ledger.sent[0].Transaction

@@ -1,4 +1,4 @@
-package anchoring
+package witness
 
 import (
 	"cmp"
@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/durable"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
 )
 
 const checkpointSuffix = ".checkpoint"
@@ -56,7 +56,7 @@ func (f Folder) Check(ctx context.Context, ledger Ledger) error {
 			err = fmt.Errorf("%s: %w", filepath.Base(path), err)
 		}
 		if errors.Is(err, ErrDiverged) {
-			behind.Loss.Roots, behind.error = append(behind.Loss.Roots, audit.ClaimedRoot(note)), cmp.Or(behind.error, err)
+			behind.Loss.Roots, behind.error = append(behind.Loss.Roots, records.ClaimedRoot(note)), cmp.Or(behind.error, err)
 		} else if !errors.Is(err, ErrAcknowledged) {
 			break
 		}
@@ -69,7 +69,7 @@ func (f Folder) Check(ctx context.Context, ledger Ledger) error {
 }
 
 // Publish implements Witness.
-func (f Folder) Publish(ctx context.Context, ledger Ledger, checkpoint audit.Checkpoint) (*Receipt, error) {
+func (f Folder) Publish(ctx context.Context, ledger Ledger, checkpoint records.Checkpoint) (*Receipt, error) {
 	if err := f.Check(ctx, ledger); err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (f Folder) Publish(ctx context.Context, ledger Ledger, checkpoint audit.Che
 		// A checkpoint of lost records has the same size, and is kept.
 		name = fmt.Sprintf("%012d-%x%s", checkpoint.Size, checkpoint.Root[:4], checkpointSuffix)
 	}
-	if err := durable.Publish(filepath.Join(string(f), name), []byte(checkpoint.Note)); err != nil {
+	if err := atomicfile.Publish(filepath.Join(string(f), name), []byte(checkpoint.Note)); err != nil {
 		return nil, err
 	}
 	return &Receipt{Witness: NameFolder, Checkpoint: checkpoint.Note, File: name}, nil
@@ -91,6 +91,6 @@ func ReadNote(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(audit.Text(file), audit.MaxCheckpointSize+1))
+	text, err := io.ReadAll(io.LimitReader(records.Text(file), records.MaxCheckpointSize+1))
 	return string(text), err
 }

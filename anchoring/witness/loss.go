@@ -1,4 +1,4 @@
-package anchoring
+package witness
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // Bounds on the search for a lost anchor.
@@ -25,7 +25,7 @@ const (
 // explainNonce says what it means that the account's last nonce is not in the ledger. The
 // count is only the node's word, and other things raise it, so by itself it shows no loss.
 func (e *EVM) explainNonce(ctx context.Context, ledger Ledger, at position) error {
-	loss := audit.Loss{ChainID: at.account.ChainID, Address: at.account.Address, Nonces: at.mined}
+	loss := records.Loss{ChainID: at.account.ChainID, Address: at.account.Address, Nonces: at.mined}
 	used := fmt.Sprintf("account %s has used nonce %d on chain %d, and the ledger has no record of it", at.account.Address, at.mined-1, at.account.ChainID)
 	// The caller's deadline is for a node that does not answer, and this one has.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), searchTimeout)

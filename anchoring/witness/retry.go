@@ -1,4 +1,4 @@
-package anchoring
+package witness
 
 import (
 	"bytes"

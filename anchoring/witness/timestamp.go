@@ -1,4 +1,4 @@
-package anchoring
+package witness
 
 import (
 	"bytes"
@@ -18,7 +18,7 @@ import (
 	"github.com/digitorus/pkcs7"
 	"github.com/digitorus/timestamp"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // maxTokenSize keeps a token, in base64, within one record.
@@ -65,7 +65,7 @@ func (*Timestamper) Name() string { return NameTimestamp }
 func (*Timestamper) Check(context.Context, Ledger) error { return nil }
 
 // Publish implements Witness.
-func (t *Timestamper) Publish(ctx context.Context, _ Ledger, checkpoint audit.Checkpoint) (*Receipt, error) {
+func (t *Timestamper) Publish(ctx context.Context, _ Ledger, checkpoint records.Checkpoint) (*Receipt, error) {
 	token, err := t.request(ctx, checkpoint.Note)
 	if err == nil {
 		var stamp *Stamp

@@ -1,7 +1,7 @@
-// Package anchoring publishes a ledger's checkpoints where the company cannot
+// Package witness publishes a ledger's checkpoints where the company cannot
 // take them back, and checks them there. It keeps no state: what it must
 // remember goes into the ledger.
-package anchoring
+package witness
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // The witnesses' names.
@@ -43,7 +43,7 @@ var ErrAcknowledged = errors.New("that anchor is of records which the board has 
 
 // BehindError is ErrDiverged or ErrUnexplained, with what the witness holds.
 type BehindError struct {
-	Loss audit.Loss
+	Loss records.Loss
 	error
 }
 
@@ -59,7 +59,7 @@ type Witness interface {
 	// Publish takes the checkpoint one step closer to being held. It returns no
 	// receipt while that is pending, and is then called again. A receipt may be for
 	// another checkpoint that was under way: record it, and go on if it is older.
-	Publish(ctx context.Context, ledger Ledger, checkpoint audit.Checkpoint) (*Receipt, error)
+	Publish(ctx context.Context, ledger Ledger, checkpoint records.Checkpoint) (*Receipt, error)
 }
 
 // Ledger is what a witness needs of the ledger that it serves.

@@ -3,8 +3,8 @@
 package board
 
 import (
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/args"
 )
 
 // Board runs what members ask for.

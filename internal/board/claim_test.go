@@ -8,11 +8,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 func claimFor(key, recovery *ecdsa.PrivateKey) authority.Claim {

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/args"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
 )
 
 // Filing is what a proposal says beside its action.

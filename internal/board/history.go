@@ -7,11 +7,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // seating is the board under one policy. What ends with a seat or a key is judged
@@ -57,7 +57,7 @@ type signedRequest struct {
 }
 
 // findRecord returns the first record of a success that meets a condition on the ledger, or nil.
-func findRecord(c *govern.Call, condition string, values ...any) (*audit.Record, error) {
+func findRecord(c *govern.Call, condition string, values ...any) (*records.Record, error) {
 	var sealed []byte
 	err := c.DB().QueryRow(c.Context(), `select record from ledger where outcome = 'success' and `+condition+` limit 1`, values...).Scan(&sealed)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -65,7 +65,7 @@ func findRecord(c *govern.Call, condition string, values ...any) (*audit.Record,
 	} else if err != nil {
 		return nil, err
 	}
-	var record audit.Record
+	var record records.Record
 	if err := json.Unmarshal(sealed, &record); err != nil {
 		return nil, err
 	}

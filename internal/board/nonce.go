@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 var anyNoncePrefix = regexp.MustCompile(`^gap-[0-9a-f]{8}\.`)

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 func (p *Proposal) tell(c *govern.Call, kind notice.Kind, format string, values ...any) error {

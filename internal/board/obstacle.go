@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
 )
 
 // closedWithAChange bounds the proposals that a change looks at in its own

@@ -1,9 +1,9 @@
 package board
 
 import (
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // PauseInput is the body of a request to pause or resume.
@@ -31,7 +31,7 @@ var PauseOrder = DefineOrder(authority.ActionPause, "/pause", func(c *govern.Cal
 
 // SetPaused stages a pause or its end, as the call's own record.
 func SetPaused(c *govern.Call, paused bool) error {
-	c.Record.ActionType, c.Record.ActionDetail.Event = audit.TypeLifecycle, PauseInput{Paused: paused}.Action()
+	c.Record.ActionType, c.Record.ActionDetail.Event = records.TypeLifecycle, PauseInput{Paused: paused}.Action()
 	c.MustRecord()
 	company := c.Company
 	if company.Paused == paused {

@@ -1,4 +1,4 @@
-package company
+package board
 
 import (
 	"context"
@@ -6,13 +6,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/args"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
-
-func init() { register(policyGet, policyUpdate) }
 
 type policyResult struct {
 	Digest string         `json:"digest"`
@@ -49,7 +47,7 @@ var policyUpdate = govern.DefineExamined(govern.Spec{
 		c.Prove(authority.PolicyMerge{Signed: update.signed, Members: update.signedMembers})
 	}
 	if next.Handoffs != c.Policy.Handoffs {
-		c.WakeAll(HandoffWorkflow) // their timers follow the policy
+		c.WakeEvery() // the timers of handoffs follow the policy
 	}
 	change := authority.PolicyChange{Digest: next.Digest, Previous: c.Policy.Digest}
 	return &policyUpdateResult{change, policy.Diff(c.Policy, next)}, c.SetPolicy(next)

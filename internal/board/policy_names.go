@@ -1,8 +1,8 @@
-package company
+package board
 
 import (
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // checkNames refuses a change, before it is filed, whose rules name what no known tool has.

@@ -13,14 +13,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 type Args = apptest.Args
@@ -43,13 +43,13 @@ func with(arguments Args, proposal *board.View) Args {
 	return Args{"vto": arguments["vto"], "proposal_id": proposal.ID}
 }
 
-func vote(c *apptest.Company, name string, proposal *board.View, choice string) string {
+func vote(c *apptest.Company, name string, proposal *board.View, choice string) lifecycle.ProposalState {
 	c.T.Helper()
-	return string(apptest.ResultOf[board.View](c.T, c.Vote(name, proposal, choice)).State)
+	return apptest.ResultOf[board.View](c.T, c.Vote(name, proposal, choice)).State
 }
 
 func planVersion(c *apptest.Company) int {
-	return apptest.Call[company.VTO](c, "board", "vto_get", nil).Version
+	return apptest.Call[work.VTO](c, "board", "vto_get", nil).Version
 }
 
 func TestEachMemberCountsOnceHoweverTheSignatureIsSpelled(t *testing.T) {

@@ -5,12 +5,12 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
 )
 
 // Tools are the proposal tools.
-var Tools = []*govern.Tool{proposalCreate, proposalGet, proposalList, proposalWithdraw, proposalComment}
+var Tools = []*govern.Tool{policyGet, policyUpdate, proposalCreate, proposalGet, proposalList, proposalWithdraw, proposalComment}
 
 // shownComments is how many of the newest comments come with a proposal.
 const shownComments = 50

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 type checkpointCommand struct{}
@@ -32,11 +32,11 @@ func (*anchorCommand) Run(sh *shell) error {
 	if sh.knownStopped() {
 		return errors.New("anchoring is a workflow, and bylaw is not running: start it with `bylaw up`")
 	}
-	outcome, err := anchor.Run(sh.ctx, a.Temporal, a.Writer.ID())
+	outcome, err := anchoring.Run(sh.ctx, a.Temporal, a.Writer.ID())
 	if err != nil {
 		return fmt.Errorf("run the anchor workflow: %w", err)
 	}
-	status, err := anchor.ReadStatus(sh.ctx, a.Pool)
+	status, err := anchoring.ReadStatus(sh.ctx, a.Pool)
 	if err != nil {
 		return err
 	}
@@ -47,14 +47,14 @@ func (*anchorCommand) Run(sh *shell) error {
 		failure = errors.New("nothing was anchored")
 	case outcome.Plan.Size == 0:
 		failure = errors.New("there is no witness to anchor with: set ANCHOR_RPC_URL and ANCHOR_PRIVATE_KEY, ANCHOR_TSA_URL or ANCHOR_DIR for the service")
-	case outcome.State() == anchor.Failed:
+	case outcome.State() == anchoring.Failed:
 		failure = errors.New("not every witness holds the checkpoint")
-	case outcome.State() == anchor.Skipped:
+	case outcome.State() == anchoring.Skipped:
 		text = "Nothing is new since the last anchor.\n"
 	}
-	status.Tell(func(_ bool, line string) { text += display.Line(line) + "\n" })
+	status.Tell(func(_ bool, line string) { text += printable.Line(line) + "\n" })
 	return errors.Join(failure, sh.result(struct {
 		State string `json:"state"`
-		*anchor.Status
+		*anchoring.Status
 	}{outcome.State(), status}, "%s", text))
 }

@@ -6,10 +6,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/verify/command"
 )
 
@@ -28,7 +28,7 @@ func (sh *shell) openDatabase() (*pgxpool.Pool, error) {
 	return pool, ledger.CheckSchema(sh.ctx, pool)
 }
 
-func (sh *shell) ownPins(pool *pgxpool.Pool) (*audit.Pins, error) {
+func (sh *shell) ownPins(pool *pgxpool.Pool) (*records.Pins, error) {
 	dir, err := sh.dataDir()
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (c *verifyCommand) live(sh *shell) (command.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	var pins *audit.Pins
+	var pins *records.Pins
 	if c.Keys != "" {
 		pins, err = c.Pins()
 	} else {
@@ -113,14 +113,14 @@ func (c *verifyCommand) live(sh *shell) (command.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.RPC == "" && pins.ChainID == anchoring.PracticeChainID {
+	if c.RPC == "" && pins.ChainID == witness.PracticeChainID {
 		c.RPC = sh.endpoints().PracticeChainURL
 	}
 	if c.RPC == "" && pins.ChainID != 0 {
 		c.RPC = sh.settings.Get("ANCHOR_RPC_URL")
 	}
 	if dir := sh.settings.Get("ANCHOR_DIR"); dir != "" {
-		if files, _ := anchoring.Folder(dir).Files(); len(files) > 0 {
+		if files, _ := witness.Folder(dir).Files(); len(files) > 0 {
 			c.Checkpoint = append(c.Checkpoint, dir)
 		}
 	}

@@ -11,10 +11,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/bylaw/bylaw/internal/backup"
-	"github.com/bylaw/bylaw/internal/durable"
-	"github.com/bylaw/bylaw/internal/gap"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
+	"github.com/bylaw/bylaw/internal/server/recovery"
+	"github.com/bylaw/bylaw/internal/server/recovery/backup"
 )
 
 type backupCommand struct {
@@ -43,7 +43,7 @@ func (c *backupCommand) Run(sh *shell) error {
 		return err
 	}
 	var made backup.Manifest
-	err = durable.StreamNew(c.File, func(file io.Writer) (err error) {
+	err = atomicfile.StreamNew(c.File, func(file io.Writer) (err error) {
 		made, err = backup.Write(sh.ctx, pool, dir, file)
 		return err
 	})
@@ -80,7 +80,7 @@ func (c *restoreCommand) Run(sh *shell) error {
 	if err := errors.Join(a.Recover(sh.ctx), sh.grantServiceRole(a.Pool)); err != nil {
 		return err
 	}
-	state, err := gap.Read(a.Engine.Store().Begin(sh.ctx))
+	state, err := recovery.Read(a.Engine.Store().Begin(sh.ctx))
 	if err != nil {
 		return err
 	}
@@ -116,5 +116,5 @@ func (*restoreCommand) declare(sh *shell) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return pool.Config().ConnString(), pgx.BeginFunc(sh.ctx, pool, func(tx pgx.Tx) error { return gap.MarkRestored(sh.ctx, tx, time.Time{}) })
+	return pool.Config().ConnString(), pgx.BeginFunc(sh.ctx, pool, func(tx pgx.Tx) error { return recovery.MarkRestored(sh.ctx, tx, time.Time{}) })
 }

@@ -9,14 +9,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/bridge/console"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/durable"
-	"github.com/bylaw/bylaw/internal/member"
-	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/board/console"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
 )
 
 // memberFlags are the flags of any command that a member signs.
@@ -143,7 +143,7 @@ func (*loginCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	if err := durable.Replace(sessionFile(client.URL), []byte(grant.Token)); err != nil {
+	if err := atomicfile.Replace(sessionFile(client.URL), []byte(grant.Token)); err != nil {
 		return err
 	}
 	login, err := client.SignLogin(sh.ctx)

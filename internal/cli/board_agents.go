@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/display"
-	"github.com/bylaw/bylaw/internal/member"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 type revokeCommand struct {
@@ -36,7 +36,7 @@ func (c *capturedCommand) Run(sh *shell, flags *boardCommand) error {
 	}
 	var text strings.Builder
 	for _, call := range page.Items {
-		fmt.Fprintf(&text, "%s  %s  %s\n    %s\n", call.At.Format(time.RFC3339), display.Line(call.Caller), display.Line(call.Tool), display.Line(call.Arguments))
+		fmt.Fprintf(&text, "%s  %s  %s\n    %s\n", call.At.Format(time.RFC3339), printable.Line(call.Caller), printable.Line(call.Tool), printable.Line(call.Arguments))
 	}
 	if len(page.Items) == 0 {
 		text.WriteString("No call of that agent has been captured.\n")

@@ -3,8 +3,8 @@ package cli
 import (
 	"errors"
 
-	"github.com/bylaw/bylaw/internal/gap"
-	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/server/recovery"
 )
 
 type acknowledgeCommand struct{}
@@ -14,7 +14,7 @@ func (*acknowledgeCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	state, err := member.Get[gap.State](sh.ctx, client, gap.Route)
+	state, err := member.Get[recovery.State](sh.ctx, client, recovery.Route)
 	if err != nil {
 		return err
 	} else if state.Open == nil {
@@ -28,7 +28,7 @@ func (*acknowledgeCommand) Run(sh *shell, flags *boardCommand) error {
 	if err := flags.confirm(sh, "Acknowledge the gap?"); err != nil {
 		return err
 	}
-	result, err := member.Order[gap.Acknowledged](sh.ctx, client, gap.AcknowledgeOrder(), state.Open.ID, statement)
+	result, err := member.Order[recovery.Acknowledged](sh.ctx, client, recovery.AcknowledgeOrder(), state.Open.ID, statement)
 	if err != nil {
 		return err
 	} else if result.Alarm != "" {

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/member"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 type inviteCommand struct {
@@ -51,7 +51,7 @@ func (*listInvitationsCommand) Run(sh *shell, flags *boardCommand) error {
 	table := tabwriter.NewWriter(sh.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tFOR\tFROM\tEXPIRES")
 	for _, i := range open.Items {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", display.Line(i.ID), display.Line(i.Name), display.Line(i.Inviter), i.ExpiresAt.Format(time.RFC3339))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", printable.Line(i.ID), printable.Line(i.Name), printable.Line(i.Inviter), i.ExpiresAt.Format(time.RFC3339))
 	}
 	return table.Flush()
 }

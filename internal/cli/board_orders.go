@@ -2,7 +2,7 @@ package cli
 
 import (
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/outbox"
 )
@@ -36,7 +36,7 @@ type objectCommand struct {
 }
 
 func (c *objectCommand) Run(sh *shell, flags *boardCommand) error {
-	return flags.order(sh, new(company.Treasury).ObjectOrder(), c.ID, company.ObjectInput{Reason: c.Reason},
+	return flags.order(sh, new(payments.Treasury).ObjectOrder(), c.ID, payments.ObjectInput{Reason: c.Reason},
 		"The payment is stopped, and its reservation is free.")
 }
 

@@ -11,11 +11,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 type listCommand struct {
@@ -43,10 +43,10 @@ func (c *listCommand) Run(sh *shell, flags *boardCommand) error {
 	fmt.Fprintln(table, "ID\tSTATE\tCLASS\tSIGNED\tEXPIRES\tREQUESTER\tTOOL\tTITLE (THE REQUESTER'S WORDS)")
 	for _, p := range page.Items {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%d of %d\t%s\t%s\t%s\t%s\n", p.ID, p.State, p.Class, len(p.Approvals), p.Quorum,
-			p.ExpiresAt.Format(time.RFC3339), display.Line(p.Requester), display.Line(p.Tool), display.Line(p.Title))
+			p.ExpiresAt.Format(time.RFC3339), printable.Line(p.Requester), printable.Line(p.Tool), printable.Line(p.Title))
 	}
 	if page.NextCursor != "" {
-		defer sh.notef("There are more: --cursor %s\n", display.Line(page.NextCursor))
+		defer sh.notef("There are more: --cursor %s\n", printable.Line(page.NextCursor))
 	}
 	return table.Flush()
 }
@@ -87,7 +87,7 @@ func (c *voteCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil || proposal.Error == nil {
 		return err
 	}
-	return fmt.Errorf("%s: %s", proposal.Error.Code, display.Line(proposal.Error.Reason))
+	return fmt.Errorf("%s: %s", proposal.Error.Code, printable.Line(proposal.Error.Reason))
 }
 
 // runWait is how long a deciding vote waits to see a replacement run. A pause can hold it for longer.
@@ -154,11 +154,11 @@ func reviewProposal(sh *shell, flags *memberFlags, id, question string) (*member
 func describeProposal(p *board.View) string {
 	var text strings.Builder
 	line := func(label, format string, values ...any) {
-		fmt.Fprintf(&text, "%-10s %s\n", label, display.Line(fmt.Sprintf(format, values...)))
+		fmt.Fprintf(&text, "%-10s %s\n", label, printable.Line(fmt.Sprintf(format, values...)))
 	}
 	block := func(label string, value jsontext.Value) {
 		if value = value.Clone(); len(value) > 0 && value.Indent(jsontext.WithIndent("  ")) == nil {
-			text.WriteString(label + "\n" + display.Block("  ", string(value)))
+			text.WriteString(label + "\n" + printable.Block("  ", string(value)))
 		}
 	}
 	line("Proposal", "%s (%s)", p.ID, p.State)
@@ -183,9 +183,9 @@ func describeProposal(p *board.View) string {
 	}
 	block("Exact arguments", p.Arguments)
 	block("What they refer to", p.Refers)
-	text.WriteString("The requester says (its own words, which nobody has checked)\n" + display.Block("  | ", p.Title+"\n"+p.Rationale))
+	text.WriteString("The requester says (its own words, which nobody has checked)\n" + printable.Block("  | ", p.Title+"\n"+p.Rationale))
 	for _, comment := range p.Comments {
-		text.WriteString(display.Line(comment.Author) + " comments\n" + display.Block("  | ", comment.Body))
+		text.WriteString(printable.Line(comment.Author) + " comments\n" + printable.Block("  | ", comment.Body))
 	}
 	block("Result", p.Result)
 	if p.Error != nil {

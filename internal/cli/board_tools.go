@@ -9,9 +9,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/display"
-	"github.com/bylaw/bylaw/internal/member"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/rules/printable"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 type acceptToolCommand struct {
@@ -27,7 +27,7 @@ func (c *acceptToolCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	changed, err := member.Get[[]*upstream.Pin](sh.ctx, client, upstream.ChangedRoute)
+	changed, err := member.Get[[]*gateway.Pin](sh.ctx, client, gateway.ChangedRoute)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (c *acceptToolCommand) Run(sh *shell, flags *boardCommand) error {
 	}
 
 	prefix, isPattern := strings.CutSuffix(c.Tool, "*")
-	changed = slices.DeleteFunc(changed, func(pin *upstream.Pin) bool {
+	changed = slices.DeleteFunc(changed, func(pin *gateway.Pin) bool {
 		return pin.Tool != c.Tool && (!isPattern || !strings.HasPrefix(pin.Tool, prefix))
 	})
 	if len(changed) == 0 {
@@ -59,7 +59,7 @@ func (c *acceptToolCommand) Run(sh *shell, flags *boardCommand) error {
 		if err != nil {
 			return err
 		}
-		if changed[i], err = member.Order[*upstream.Pin](sh.ctx, client, upstream.AcceptOrder, pin.Tool, upstream.AcceptInput{Digest: version.Sum()}); err != nil {
+		if changed[i], err = member.Order[*gateway.Pin](sh.ctx, client, gateway.AcceptOrder, pin.Tool, gateway.AcceptInput{Digest: version.Sum()}); err != nil {
 			return err
 		}
 	}
@@ -70,16 +70,16 @@ func (c *acceptToolCommand) Run(sh *shell, flags *boardCommand) error {
 }
 
 // describeChange shows both definitions whole, marking each line that the other lacks.
-func describeChange(pin *upstream.Pin) string {
-	lines := func(version *upstream.Version) []string {
+func describeChange(pin *gateway.Pin) string {
+	lines := func(version *gateway.Version) []string {
 		text, _ := json.Marshal(version.Definition, jsontext.WithIndent("  "), jsontext.ReorderRawObjects(true)) // it came as JSON
 		return strings.Split(string(text), "\n")
 	}
 	var shown strings.Builder
-	show := func(label, mark string, version, other *upstream.Version) {
+	show := func(label, mark string, version, other *gateway.Version) {
 		fmt.Fprintf(&shown, "%s, first seen %s (the server's own words)\n", label, version.SeenAt.Format(time.RFC3339))
 		if version.Server != nil {
-			shown.WriteString("Server " + display.Line(version.Server.String()) + "\n")
+			shown.WriteString("Server " + printable.Line(version.Server.String()) + "\n")
 		}
 		shared := map[string]int{}
 		for _, line := range lines(other) {
@@ -90,10 +90,10 @@ func describeChange(pin *upstream.Pin) string {
 			if shared[line]--; shared[line] < 0 {
 				prefix = mark
 			}
-			shown.WriteString(display.Block(prefix+" | ", line))
+			shown.WriteString(printable.Block(prefix+" | ", line))
 		}
 	}
-	shown.WriteString("Tool " + display.Line(pin.Tool) + " " + pin.News() + "\n")
+	shown.WriteString("Tool " + printable.Line(pin.Tool) + " " + pin.News() + "\n")
 	if !pin.IsNew() {
 		show("Pinned", "-", &pin.Pinned, pin.Changed)
 	}

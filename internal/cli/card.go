@@ -10,9 +10,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 type cardCommand struct {
@@ -25,7 +25,7 @@ type cardCommand struct {
 }
 
 func (f seatFlag) showOwnCard(sh *shell, tool, face string) error {
-	own, err := callAs[hire.OwnCard](sh, f, tool, toolArgs{"face": face})
+	own, err := callAs[hiring.OwnCard](sh, f, tool, toolArgs{"face": face})
 	if err != nil {
 		return err
 	}
@@ -112,13 +112,13 @@ func (c *cardVerifyCommand) Run(sh *shell, flags *cardCommand) error {
 	return exitError{code: exitFailure}
 }
 
-func (c *cardVerifyCommand) verdict(sh *shell, flag seatFlag) (*hire.Verdict, error) {
+func (c *cardVerifyCommand) verdict(sh *shell, flag seatFlag) (*hiring.Verdict, error) {
 	if c.Keys == "" {
 		arguments, err := c.with(toolArgs{})
 		if err != nil {
 			return nil, err
 		}
-		return callAs[*hire.Verdict](sh, flag, "card_verify", arguments)
+		return callAs[*hiring.Verdict](sh, flag, "card_verify", arguments)
 	}
 	if c.isURL() {
 		return nil, usageError("--keys checks a file; save the card first")
@@ -128,7 +128,7 @@ func (c *cardVerifyCommand) verdict(sh *shell, flag seatFlag) (*hire.Verdict, er
 		return nil, err
 	}
 	text, err := readJSONFile(c.Card)
-	return hire.Judge(text, func(foreign *card.Card) (policy.PublicKey, error) { return foreign.Verify(keys) }), err
+	return hiring.Judge(text, func(foreign *card.Card) (policy.PublicKey, error) { return foreign.Verify(keys) }), err
 }
 
 type cardCertifyCommand struct {

@@ -14,8 +14,8 @@ import (
 	"github.com/alecthomas/kong"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/rules/printable"
+	"github.com/bylaw/bylaw/internal/server/app"
 )
 
 // Exit codes.
@@ -88,7 +88,7 @@ func Main(args []string) int {
 		exit = exitError{exitFailure, err}
 	}
 	if exit.cause != nil {
-		fmt.Fprint(os.Stderr, "bylaw: "+display.Block("", err.Error()))
+		fmt.Fprint(os.Stderr, "bylaw: "+printable.Block("", err.Error()))
 	}
 	return exit.code
 }

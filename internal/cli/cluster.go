@@ -5,8 +5,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/server/app"
 )
 
 var errNoDatabaseURL = errors.New("set DATABASE_URL, or use `bylaw up`, which brings its own Postgres")

@@ -6,10 +6,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/demo"
-	"github.com/bylaw/bylaw/internal/member"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/cli/demo"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/app"
 )
 
 type demoCommand struct {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/app"
+	"github.com/bylaw/bylaw/internal/server/app"
 )
 
 const dotenvFile = ".env"

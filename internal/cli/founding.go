@@ -5,10 +5,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 // foundingPolicy reads the policy that the database gets if it has no company; with
@@ -39,13 +39,13 @@ func (sh *shell) checkPolicy(present *policy.Policy, path string, text []byte, k
 		if err != nil {
 			return nil, err
 		}
-		servers := upstream.Survey(sh.ctx, sh.upstreams, timeout)
+		servers := gateway.Survey(sh.ctx, sh.upstreams, timeout)
 		for _, server := range servers {
 			if server.Problem != "" {
 				sh.notef("bylaw: the rules for %s are not checked, as it could not be listed: %s\n", server.Server, server.Problem)
 			}
 		}
-		upstream.DescribeSurveyed(servers, known)
+		gateway.DescribeSurveyed(servers, known)
 	}
 	next, err := present.CheckYAML(text, known)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/durable"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
 )
 
 const (
@@ -84,5 +84,5 @@ func (r *rememberedPorts) remember(part, bound string) error {
 	if err != nil {
 		return err
 	}
-	return durable.Replace(r.path, text)
+	return atomicfile.Replace(r.path, text)
 }

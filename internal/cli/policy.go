@@ -11,10 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/display"
-	"github.com/bylaw/bylaw/internal/member"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 type policyCommand struct {
@@ -73,7 +72,7 @@ func (c *policyShowCommand) Run(sh *shell) error {
 	if err != nil {
 		return err
 	}
-	return sh.result(jsontext.Value(inForce.JSON), "# Digest: %s\n%s", inForce.Digest, display.Block("", strings.TrimSpace(string(text))))
+	return sh.result(jsontext.Value(inForce.JSON), "# Digest: %s\n%s", inForce.Digest, printable.Block("", strings.TrimSpace(string(text))))
 }
 
 type policyCheckCommand struct {
@@ -92,16 +91,16 @@ func (c *policyCheckCommand) Run(sh *shell) error {
 	if errors.Is(err, errNoCompany) {
 		var founding *policy.Policy
 		if founding, err = sh.foundingPolicy(c.File, ""); err == nil {
-			report, against = company.ReportWithoutCalls(policy.Default(), founding), "the default policy"
+			report, against = board.ReportWithoutCalls(policy.Default(), founding), "the default policy"
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return sh.result(report, "The file is valid. Against %s:\n%s", against, display.Block("", report.String()))
+	return sh.result(report, "The file is valid. Against %s:\n%s", against, printable.Block("", report.String()))
 }
 
-func (c *policyCheckCommand) againstCompany(sh *shell) (*company.PolicyReport, error) {
+func (c *policyCheckCommand) againstCompany(sh *shell) (*board.PolicyReport, error) {
 	if c.Founding {
 		return nil, errNoCompany
 	}
@@ -125,7 +124,7 @@ func (c *policyCheckCommand) againstCompany(sh *shell) (*company.PolicyReport, e
 	if err != nil {
 		return nil, err
 	}
-	return company.ReportOn(sh.ctx, a.Pool, view.Policy, candidate)
+	return board.ReportOn(sh.ctx, a.Pool, view.Policy, candidate)
 }
 
 func readPatch(path string) (text []byte, patch jsontext.Value, err error) {
@@ -166,10 +165,10 @@ func (c *policyProposeCommand) Run(sh *shell) error {
 	if err != nil {
 		return err
 	}
-	var report company.PolicyReport
+	var report board.PolicyReport
 	if err := json.Unmarshal(proposal.Refers, &report); err != nil {
 		return fmt.Errorf("read the proposal's report: %w", err)
 	}
 	return sh.result(proposal, "%s\nFiled as a Class %d proposal. Filing is not a vote; it needs %d, with:\n  bylaw board vote %s approve\n",
-		display.Block("", report.String()), proposal.Class, proposal.Quorum, display.Line(proposal.ID))
+		printable.Block("", report.String()), proposal.Class, proposal.Quorum, printable.Line(proposal.ID))
 }

@@ -3,9 +3,9 @@ package cli
 import (
 	"path/filepath"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/keys"
 )
 
 type rotateCommand struct {
@@ -44,7 +44,7 @@ func (c *rotateCommand) Run(sh *shell) error {
 	}
 	rotation, err := a.Engine.RotateKey(sh.ctx, number)
 	if err == nil {
-		result.KID, err = audit.Thumbprint(rotation.To.Key)
+		result.KID, err = records.Thumbprint(rotation.To.Key)
 	}
 	if err != nil {
 		return err

@@ -11,12 +11,12 @@ import (
 
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/bridge/console"
-	"github.com/bylaw/bylaw/internal/durable"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/web"
+	"github.com/bylaw/bylaw/internal/board/console"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
+	"github.com/bylaw/bylaw/internal/server/web"
 )
 
 // sandboxParts each stand in for something that is not configured. They run
@@ -50,7 +50,7 @@ func (s *stack) practiceKey(name string) (*ecdsa.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := durable.WriteNew(s.practiceKeyFile(name), []byte(authority.FormatKey(key)+"\n")); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := atomicfile.WriteNew(s.practiceKeyFile(name), []byte(authority.FormatKey(key)+"\n")); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	return s.readKey(s.practiceKeyFile(name))

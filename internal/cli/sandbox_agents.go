@@ -9,11 +9,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/durable"
-	"github.com/bylaw/bylaw/internal/keys"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
+	"github.com/bylaw/bylaw/internal/server/keys"
 )
 
 // startPracticeAgents has a new company's policy list their hosts, and trust their
@@ -67,7 +67,7 @@ func (s *stack) practiceSigner(name string) (*card.Signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return signer, durable.Replace(filepath.Join(dir, name+".jwks.json"), public)
+	return signer, atomicfile.Replace(filepath.Join(dir, name+".jwks.json"), public)
 }
 
 func (s *stack) listPracticeAgents() {

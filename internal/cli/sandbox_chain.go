@@ -6,9 +6,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/sandbox/chain"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/chain"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // startPracticeChain gives a sandbox a chain to anchor on, unless it has one.
@@ -28,6 +28,6 @@ func startPracticeChain(s *stack) error {
 	s.urls.PracticeChainURL = practice.URL
 	s.settings["ANCHOR_RPC_URL"], s.settings["ANCHOR_PRIVATE_KEY"] = practice.URL, authority.FormatKey(key)
 	// It mines only when it has a transaction, so no second block would come.
-	s.settings["ANCHOR_CHAIN_ID"], s.settings["ANCHOR_CONFIRMATIONS"] = strconv.Itoa(anchoring.PracticeChainID), "1"
+	s.settings["ANCHOR_CHAIN_ID"], s.settings["ANCHOR_CONFIRMATIONS"] = strconv.Itoa(witness.PracticeChainID), "1"
 	return nil
 }

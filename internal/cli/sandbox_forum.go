@@ -5,8 +5,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/sandbox/forum"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/forum"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // startPracticeForum leaves a forum that is configured alone: a practice key must never post to a real one.

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/cli/demo/sample"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/sample"
-	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 type seedCommand struct{}

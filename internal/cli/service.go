@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/bridge"
+	"github.com/bylaw/bylaw/internal/board/bridge"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/web"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/web"
 )
 
 // serviceURL returns where the company's MCP is served.

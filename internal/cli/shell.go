@@ -18,8 +18,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 // shell is what a command has to work with.
@@ -31,7 +31,7 @@ type shell struct {
 	log           *slog.Logger // writes to errOut, as out is for results
 	dataFlag      string
 	json          bool
-	upstreams     []upstream.Config
+	upstreams     []gateway.Config
 	upstreamsFile string
 	closers       []func()
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.temporal.io/sdk/client"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/durable"
-	"github.com/bylaw/bylaw/internal/embedded"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
+	"github.com/bylaw/bylaw/internal/server/embedded"
 )
 
 const (
@@ -206,5 +206,5 @@ func (s *stack) publish() error {
 	}
 	path := filepath.Join(s.dir, endpointsFile)
 	s.onClose(func() { _ = os.Remove(path) })
-	return durable.Replace(path, append(text, '\n'))
+	return atomicfile.Replace(path, append(text, '\n'))
 }

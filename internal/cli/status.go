@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 
-	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 type statusCommand struct{}
@@ -27,7 +27,7 @@ func (*statusCommand) Run(sh *shell) error {
 		if note.Attention {
 			mark = "!"
 		}
-		text += fmt.Sprintf("%s %-10s %s\n", mark, note.Topic, display.Line(note.Text))
+		text += fmt.Sprintf("%s %-10s %s\n", mark, note.Topic, printable.Line(note.Text))
 	}
 	if err := sh.result(status, "%s", text); err != nil || status.Healthy {
 		return err

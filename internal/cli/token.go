@@ -5,11 +5,11 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/display"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/printable"
+	"github.com/bylaw/bylaw/internal/server/app"
 )
 
 type tokenCommand struct {
@@ -59,7 +59,7 @@ func (*tokenListCommand) Run(sh *shell) error {
 	table := tabwriter.NewWriter(sh.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tSEAT\tSTATE\tCREATED\tID")
 	for _, c := range credentials {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", display.Line(c.Name), c.Seat, c.State, c.CreatedAt.Format(time.DateOnly), c.ID)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", printable.Line(c.Name), c.Seat, c.State, c.CreatedAt.Format(time.DateOnly), c.ID)
 	}
 	return table.Flush()
 }

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/bridge/console"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/board/console"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/app"
 )
 
 type upCommand struct {

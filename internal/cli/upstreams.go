@@ -3,8 +3,8 @@ package cli
 import (
 	"fmt"
 
-	"github.com/bylaw/bylaw/internal/display"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/rules/printable"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 // upstreamsFlag is the flag of each command that serves or runs tools.
@@ -16,7 +16,7 @@ type upstreamsFlag struct {
 func (sh *shell) loadUpstreams(path string) (err error) {
 	if path != "" {
 		sh.upstreamsFile = path
-		sh.upstreams, err = upstream.LoadConfig(path, sh.settings.LookupEnv)
+		sh.upstreams, err = gateway.LoadConfig(path, sh.settings.LookupEnv)
 	}
 	return err
 }
@@ -47,11 +47,11 @@ func (c *upstreamsCommand) Run(sh *shell) error {
 	if len(sh.upstreams) == 0 {
 		return fmt.Errorf("%s names no server to govern", c.File)
 	}
-	servers := upstream.Survey(sh.ctx, sh.upstreams, timeout)
-	err = sh.result(servers, "%s", upstream.Draft(servers))
+	servers := gateway.Survey(sh.ctx, sh.upstreams, timeout)
+	err = sh.result(servers, "%s", gateway.Draft(servers))
 	for _, server := range servers {
 		if server.Problem != "" {
-			sh.notef("bylaw: %s could not be listed: %s\n%s", server.Server, server.Problem, display.Block("  | ", server.Printed))
+			sh.notef("bylaw: %s could not be listed: %s\n%s", server.Server, server.Problem, printable.Block("  | ", server.Printed))
 			err = exitError{code: exitFailure}
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/durable"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
 )
 
 const (
@@ -83,7 +83,7 @@ func (c *keygenCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	if err := durable.WriteNew(path, locked); errors.Is(err, fs.ErrExist) {
+	if err := atomicfile.WriteNew(path, locked); errors.Is(err, fs.ErrExist) {
 		return taken
 	} else if err != nil {
 		return err

@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/rail"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // account is a company with one budget and one payee.
@@ -33,7 +33,7 @@ func openAccount(t *testing.T, amount string, policy ...string) *account {
 func (f *account) newBudget(name, amount string) string {
 	proposal := f.propose("finance", "budget_set", object{"name": name, "amount": amount, "currency": "USD"})
 	f.pass(proposal.ID, 1)
-	return as[company.Budget](govern.Answer{Result: f.Proposal(proposal.ID).Result}).ID
+	return as[payments.Budget](govern.Answer{Result: f.Proposal(proposal.ID).Result}).ID
 }
 
 // trustPayee has a co-signed payment settle, from another budget and more than a day ago.
@@ -52,25 +52,25 @@ func (f *account) intentArguments(amount string) object {
 
 func (f *account) intent(amount string) string {
 	f.T.Helper()
-	return as[company.PaymentView](f.do("finance", "payment_intent_create", f.intentArguments(amount))).ID
+	return as[payments.PaymentView](f.do("finance", "payment_intent_create", f.intentArguments(amount))).ID
 }
 
-func (f *account) pay(amount string) company.PaymentView {
+func (f *account) pay(amount string) payments.PaymentView {
 	f.T.Helper()
-	return as[company.PaymentView](f.do("finance", "payment_intent_execute", object{"id": f.intent(amount)}))
+	return as[payments.PaymentView](f.do("finance", "payment_intent_execute", object{"id": f.intent(amount)}))
 }
 
-func (f *account) payment(id string) *company.Payment {
-	p, err := company.Payments.Get(f.View().Tx, id)
+func (f *account) payment(id string) *payments.Payment {
+	p, err := payments.Payments.Get(f.View().Tx, id)
 	assert.NoError(f.T, err)
 	return p
 }
 
-func (f *account) review(id string) company.PaymentSnapshot {
+func (f *account) review(id string) payments.PaymentSnapshot {
 	return f.ReviewPayment(id)
 }
 
-func (f *account) send(id string) company.PaymentSnapshot {
+func (f *account) send(id string) payments.PaymentSnapshot {
 	return f.SendPayment(id)
 }
 
@@ -84,8 +84,8 @@ func (f *account) resolve(id, outcome string) govern.Answer {
 
 func (f *account) requireBalance(reserved, spent string) {
 	f.T.Helper()
-	balances := as[store.Page[company.Balance]](f.do("board", "budget_list", object{})).Items
-	balance := balances[slices.IndexFunc(balances, func(b *company.Balance) bool { return b.ID == f.budget })]
+	balances := as[store.Page[payments.Balance]](f.do("board", "budget_list", object{})).Items
+	balance := balances[slices.IndexFunc(balances, func(b *payments.Balance) bool { return b.ID == f.budget })]
 	require.Equal(f.T, "reserved "+money.MustParse(reserved).String()+", spent "+money.MustParse(spent).String(),
 		"reserved "+balance.Reserved.String()+", spent "+balance.Spent.String())
 	require.Zero(f.T, balance.Available.Add(balance.Reserved).Add(balance.Spent).Cmp(balance.Amount))

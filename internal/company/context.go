@@ -6,12 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // briefsPerKind keeps the context small, however much is open.
@@ -63,7 +65,7 @@ var getContext = govern.Define(govern.Spec{
 	Name: "get_context", Read: true,
 	Description: "Call this first. It gives your seat, the charter, the V/TO, your payment limits, your open work, and whether the company is paused.",
 }, func(c *govern.Call, none govern.NoInput) (*seatContext, error) {
-	vto, err := currentVTO(c, none)
+	vto, err := work.CurrentVTO(c, none)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +83,7 @@ func limitsOf(c *govern.Call) (map[string]limit, error) {
 	currencies := slices.Collect(maps.Keys(c.Policy.Payments.Limits))
 	var keys []string
 	for _, currency := range currencies {
-		keys = append(keys, windowCounters(c.Caller.Name, currency)...)
+		keys = append(keys, payments.WindowCounters(c.Caller.Name, currency)...)
 	}
 	sums, err := c.Counters(keys...)
 	if err != nil {
@@ -122,35 +124,35 @@ func (s *seatContext) gatherWork(c *govern.Call) error {
 	g := &gatherer{Call: c}
 	mine := func(states ...string) store.Query { return store.Query{Owner: s.Seat, States: states} }
 	unfinished := store.In(lifecycle.HandoffOpen, lifecycle.HandoffAccepted, lifecycle.HandoffOverdue)
-	handoff := func(h *Handoff) brief {
+	handoff := func(h *work.Handoff) brief {
 		return brief{h.ID, string(h.State), h.Title, h.DueAt, !h.RemindedAt.IsZero() && h.State != lifecycle.HandoffOverdue}
 	}
 	unpaid := mine(store.In(lifecycle.PaymentCreated, lifecycle.PaymentAwaitingCosign, lifecycle.PaymentObjectionWindow, lifecycle.PaymentSending, lifecycle.PaymentUnknown)...)
 	undecided := store.Query{Owner: c.Caller.String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved, lifecycle.ProposalUnknown)}
 
 	s.OpenWork = openWork{
-		Handoffs:     gather(g, "handoff_list", &Handoffs, mine(unfinished...), handoff),
-		HandoffsSent: gather(g, "handoff_list", &Handoffs, store.Query{Parent: s.Seat, States: unfinished}, handoff),
-		Todos: gather(g, "todo_list", &Todos, mine("open"), func(t *Todo) brief {
+		Handoffs:     gather(g, "handoff_list", &work.Handoffs, mine(unfinished...), handoff),
+		HandoffsSent: gather(g, "handoff_list", &work.Handoffs, store.Query{Parent: s.Seat, States: unfinished}, handoff),
+		Todos: gather(g, "todo_list", &work.Todos, mine("open"), func(t *work.Todo) brief {
 			return brief{ID: t.ID, State: t.State, Title: t.Title, DueAt: t.DueAt}
 		}),
-		Rocks: gather(g, "rock_list", &Rocks, mine("on_track", "off_track"), func(r *Rock) brief {
+		Rocks: gather(g, "rock_list", &work.Rocks, mine("on_track", "off_track"), func(r *work.Rock) brief {
 			return brief{ID: r.ID, State: r.State, Title: r.Title}
 		}),
-		Metrics: gather(g, "scorecard_get", &Metrics, mine(), func(m *Metric) brief {
+		Metrics: gather(g, "scorecard_get", &work.Metrics, mine(), func(m *work.Metric) brief {
 			return brief{ID: m.ID, State: m.State, Title: m.Name}
 		}),
-		Issues: gather(g, "issue_list", &Issues, mine(IssueOpen), func(i *Issue) brief {
+		Issues: gather(g, "issue_list", &work.Issues, mine(work.IssueOpen), func(i *work.Issue) brief {
 			return brief{ID: i.ID, State: i.State, Title: i.Title}
 		}),
 		Proposals: gather(g, "proposal_list", &board.Proposals, undecided, func(p *board.Proposal) brief {
 			return brief{ID: p.ID, State: string(p.State), Title: cmp.Or(p.Title, p.Tool), DueAt: p.ExpiresAt}
 		}),
-		Payments: gather(g, "payment_list", &Payments, unpaid, func(p *Payment) brief {
+		Payments: gather(g, "payment_list", &payments.Payments, unpaid, func(p *payments.Payment) brief {
 			return brief{ID: p.ID, State: string(p.State), Title: p.Amount.String() + " " + p.Currency + " from " + p.BudgetName}
 		}),
 	}
-	s.Skills = gather(g, "skill_list", &skills, store.Query{}, func(skill *Skill) brief { return brief{ID: skill.ID, Title: skill.Name} })
+	s.Skills = gather(g, "skill_list", &work.Skills, store.Query{}, func(skill *work.Skill) brief { return brief{ID: skill.ID, Title: skill.Name} })
 	s.More = g.more
 	return g.err
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // bank is a payment system that pays each id once, and often loses its answer.
@@ -63,7 +63,7 @@ func (s *storm) act(random *rand.Rand) {
 		amount := fmt.Sprintf("%d.%02d", random.IntN([]int{30, 30, 300, 2000}[random.IntN(4)]), 1+random.IntN(99))
 		if answer := s.Try("finance", "payment_intent_create", s.intentArguments(amount)); answer.Refusal == nil {
 			s.mu.Lock()
-			s.ids = append(s.ids, as[company.PaymentView](answer).ID)
+			s.ids = append(s.ids, as[payments.PaymentView](answer).ID)
 			s.mu.Unlock()
 		}
 		return
@@ -160,10 +160,10 @@ func (s *storm) finish(system *bank) {
 
 func (s *storm) checkBooks(system *bank) {
 	t := s.T
-	payments, err := company.Payments.All(s.View().Tx, store.Query{Parent: s.budget})
+	made, err := payments.Payments.All(s.View().Tx, store.Query{Parent: s.budget})
 	require.NoError(t, err)
 	var reserved, spent, unsigned money.Amount
-	for _, p := range payments {
+	for _, p := range made {
 		switch {
 		case p.State == lifecycle.PaymentSettled:
 			spent = spent.Add(p.Amount)
@@ -180,7 +180,7 @@ func (s *storm) checkBooks(system *bank) {
 			proposal, err := board.Proposals.Get(s.View().Tx, p.ProposalID)
 			require.NoError(t, err)
 			require.True(t, proposal.Tally(s.View()).Approved())
-			signed := as[company.PaymentTerms](govern.Answer{Result: proposal.Refers})
+			signed := as[payments.PaymentTerms](govern.Answer{Result: proposal.Refers})
 			require.Equal(t, fmt.Sprint(signed.Amount, *signed.Payee), fmt.Sprint(order.Amount, order.Payee))
 		case system.paid[p.ID]:
 			unsigned = unsigned.Add(order.Amount)

@@ -9,13 +9,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 func TestASmallPaymentSettlesAtOnceInTheBooks(t *testing.T) {
@@ -85,7 +85,7 @@ func TestTheDailySumHoldsUnderRacesAndAcrossBudgets(t *testing.T) {
 
 func TestAskingForAHigherClassDoesNotHideAPayment(t *testing.T) {
 	f := openAccount(t, "5000").trustPayee()
-	first := as[company.PaymentView](f.do("finance", "payment_intent_execute", object{"id": f.intent("100"), "requested_class": 1}))
+	first := as[payments.PaymentView](f.do("finance", "payment_intent_execute", object{"id": f.intent("100"), "requested_class": 1}))
 	require.EqualValues(t, "awaiting_cosign", first.State)
 	require.Equal(t, 1, *f.pay("1").Class)
 }
@@ -168,7 +168,7 @@ func TestAProposedPaymentIsStoppedByItsProposalsID(t *testing.T) {
 	intent := object{"id": f.intent("2000")}
 	proposal := f.propose("finance", "payment_intent_execute", intent)
 	f.pass(proposal.ID, 1)
-	stopped := apptest.ResultOf[company.PaymentView](t, f.object(proposal.ID))
+	stopped := apptest.ResultOf[payments.PaymentView](t, f.object(proposal.ID))
 	require.Equal(t, []any{intent["id"], "objected"}, []any{stopped.ID, stopped.State})
 	f.requireBalance("0", "0")
 }
@@ -220,7 +220,7 @@ func TestWhatTheRailAnswersDecidesTheOutcome(t *testing.T) {
 	f.requireBalance("20", "20")
 
 	unknown := as[struct {
-		Items []company.PaymentView `json:"items"`
+		Items []payments.PaymentView `json:"items"`
 	}](f.do("board", "payment_list", object{"state": "unknown"})).Items
 	f.Refused(govern.Conflict, "finance", "payment_intent_cancel", object{"id": unknown[0].ID})
 	require.NoError(t, f.resolve(unknown[0].ID, "done").Err())
@@ -252,8 +252,8 @@ func TestAWorkerWithoutTheWebhookDoesNotSettleInTheBooks(t *testing.T) {
 
 func TestAllowancesAreDrawnAndFreedWithTheBudget(t *testing.T) {
 	f := openAccount(t, "1000")
-	f.Treasury.Allowances = func(*govern.Call, string) ([]company.Allowance, error) {
-		return []company.Allowance{{Name: "the grant", Counter: "grant", Limit: money.FromInt(50)}}, nil
+	f.Treasury.Allowances = func(*govern.Call, string) ([]payments.Allowance, error) {
+		return []payments.Allowance{{Name: "the grant", Counter: "grant", Limit: money.FromInt(50)}}, nil
 	}
 	id := f.intent("50")
 	require.Contains(t, f.Refused(govern.BudgetExceeded, "finance", "payment_intent_create", f.intentArguments("1")).Reason, "the grant has 0.00 USD left")

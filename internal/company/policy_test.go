@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
@@ -20,7 +20,7 @@ func toolChange(tool string, rule object) object {
 func TestAPolicyChangeCarriesItsImpactAndThenBinds(t *testing.T) {
 	f := openAccount(t, "5000").trustPayee()
 	large := f.do("finance", "payment_intent_execute", object{"id": f.intent("400"), "idempotency_key": "once"})
-	f.do("finance", "payment_intent_execute", object{"id": as[company.PaymentView](large).ID, "idempotency_key": "once"})
+	f.do("finance", "payment_intent_execute", object{"id": as[payments.PaymentView](large).ID, "idempotency_key": "once"})
 	f.do("finance", "payment_intent_execute", object{"id": f.intent("101"), "requested_class": 1})
 	f.do("finance", "payment_intent_execute", object{"id": f.intent("5"), "requested_class": 1})
 	for range 4 {
@@ -34,7 +34,7 @@ func TestAPolicyChangeCarriesItsImpactAndThenBinds(t *testing.T) {
 		"tools":    object{"issue_create": object{"seats": []string{"critic"}}, "handoff_create": object{"seats": []string{"all"}}},
 	}})
 	require.Equal(t, 4, proposal.Class)
-	report := as[company.PolicyReport](govern.Answer{Result: proposal.Refers})
+	report := as[board.PolicyReport](govern.Answer{Result: proposal.Refers})
 	require.Len(t, report.Diff, 3)
 	var flips []string
 	for _, flip := range report.Impact.Flips {

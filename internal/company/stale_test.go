@@ -7,13 +7,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 // requireFailed checks that a proposal has closed for this reason, and takes no vote.
@@ -170,7 +170,7 @@ func TestAReplacementApprovedAlongsideAnotherDoesNotUndoIt(t *testing.T) {
 	f.requireExecuted(first.ID)
 	f.runProposal(second.ID)
 	f.requireFailed(second.ID, "stale")
-	require.JSONEq(t, `{"focus":"new","target":"old"}`, as[company.VTO](f.do("growth", "vto_get", object{})).VTO.String())
+	require.JSONEq(t, `{"focus":"new","target":"old"}`, as[work.VTO](f.do("growth", "vto_get", object{})).VTO.String())
 }
 
 func TestOnlyAChangeThatWouldBeUndoneMakesAProposalStale(t *testing.T) {

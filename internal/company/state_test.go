@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 func TestAnOffTargetMetricOpensOneIssue(t *testing.T) {
@@ -36,11 +36,11 @@ func TestAnOffTargetMetricOpensOneIssue(t *testing.T) {
 	require.Len(t, f.issues(), 2)
 
 	f.do("integrator", "metric_define", object{"name": "Reply time", "owner": "customer", "target": 3, "direction": "at_most"})
-	metric := as[store.Page[company.Metric]](f.do("board", "scorecard_get", object{})).Items[0]
+	metric := as[store.Page[work.Metric]](f.do("board", "scorecard_get", object{})).Items[0]
 	require.Equal(t, []any{"on_target", 13, 3.0}, []any{metric.State, len(metric.History), metric.History[0].Value})
 
-	first := as[store.Page[company.Metric]](f.do("board", "scorecard_get", object{"metric": metric.ID, "limit": 17}))
-	last := as[store.Page[company.Metric]](f.do("board", "scorecard_get", object{"metric": metric.ID, "cursor": first.NextCursor}))
+	first := as[store.Page[work.Metric]](f.do("board", "scorecard_get", object{"metric": metric.ID, "limit": 17}))
+	last := as[store.Page[work.Metric]](f.do("board", "scorecard_get", object{"metric": metric.ID, "cursor": first.NextCursor}))
 	require.Len(t, last.Items[0].History, 1)
 	require.Equal(t, 2.0, last.Items[0].History[0].Value)
 }
@@ -49,8 +49,8 @@ func TestWorkBelongsToItsOwnerAndTheIntegrator(t *testing.T) {
 	f := found(t)
 	f.Refused(govern.Forbidden, "growth", "todo_create", object{"title": "t", "owner": "delivery"})
 	f.Refused(govern.Invalid, "integrator", "todo_create", object{"title": "t", "owner": "nobody"})
-	todo := as[company.Todo](f.do("growth", "todo_create", object{"title": "Write it"}))
-	rock := as[company.Rock](f.do("integrator", "rock_create", object{"title": "Grow", "owner": "growth", "quarter": "q3 2030"}))
+	todo := as[work.Todo](f.do("growth", "todo_create", object{"title": "Write it"}))
+	rock := as[work.Rock](f.do("integrator", "rock_create", object{"title": "Grow", "owner": "growth", "quarter": "q3 2030"}))
 	require.Equal(t, 7*24*time.Hour, todo.DueAt.Sub(todo.CreatedAt))
 
 	for kind, id := range map[string]string{"todo": todo.ID, "rock": rock.ID} {
@@ -72,10 +72,10 @@ func TestSkillsKeepEveryVersion(t *testing.T) {
 	for _, body := range []string{"First.", "Second."} {
 		f.pass(f.propose("critic", "skill_publish", object{"name": "Review", "body": body}).ID, 1)
 	}
-	require.Equal(t, "Second.", as[company.Skill](f.do("growth", "skill_get", object{"name": "review"})).Body)
-	listed := as[store.Page[company.Skill]](f.do("growth", "skill_list", object{})).Items
+	require.Equal(t, "Second.", as[work.Skill](f.do("growth", "skill_get", object{"name": "review"})).Body)
+	listed := as[store.Page[work.Skill]](f.do("growth", "skill_list", object{})).Items
 	require.Equal(t, []any{1, 2, ""}, []any{len(listed), listed[0].Version, listed[0].Body})
-	require.Equal(t, "First.", as[company.Skill](f.do("growth", "skill_get", object{"id": listed[0].ID, "version": 1})).Body)
+	require.Equal(t, "First.", as[work.Skill](f.do("growth", "skill_get", object{"id": listed[0].ID, "version": 1})).Body)
 	f.Refused(govern.NotFound, "growth", "skill_get", object{"name": "Review", "version": 3})
 }
 

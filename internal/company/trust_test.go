@@ -6,13 +6,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 func (f *account) payeeIsTrusted() bool {
-	return as[store.Page[company.CounterpartyView]](f.do("finance", "counterparty_list", object{})).Items[0].Cosigned
+	return as[store.Page[payments.CounterpartyView]](f.do("finance", "counterparty_list", object{})).Items[0].Cosigned
 }
 
 func TestAPayeeIsTrustedOnlyOnceAPaymentHasOutlivedItsWindow(t *testing.T) {
@@ -39,7 +39,7 @@ func TestAPayeeIsTrustedOnlyOnceAPaymentHasOutlivedItsWindow(t *testing.T) {
 func TestTrustThatTheFirstReleaseGaveEarlyCountsOnlyIfItsPaymentWentAhead(t *testing.T) {
 	f := openAccount(t, "1000")
 	waiting, cancelled, settled := f.pay("1"), f.pay("2"), f.pay("3")
-	for _, p := range []company.PaymentView{waiting, cancelled, settled} {
+	for _, p := range []payments.PaymentView{waiting, cancelled, settled} {
 		f.pass(p.ProposalID, 1)
 	}
 	f.do("finance", "payment_intent_cancel", object{"id": cancelled.ID})

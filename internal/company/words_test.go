@@ -6,13 +6,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 func (f *fixture) raise(seat, owner string) string {
-	return as[company.Issue](f.do(seat, "issue_create", object{"title": "The numbers are wrong", "description": "By half.", "owner": owner})).ID
+	return as[work.Issue](f.do(seat, "issue_create", object{"title": "The numbers are wrong", "description": "By half.", "owner": owner})).ID
 }
 
 func TestOnlyItsAuthorRewordsAnIssue(t *testing.T) {
@@ -95,7 +95,7 @@ func TestTheLatestPeriodOfAMetricCounts(t *testing.T) {
 		}
 		require.Equal(t, "off_target", report(latest, 1))
 		require.Equal(t, "off_target", report(earlier, 50), name)
-		shown := as[store.Page[company.Metric]](f.do("board", "scorecard_get", object{"metric": name})).Items[0]
+		shown := as[store.Page[work.Metric]](f.do("board", "scorecard_get", object{"metric": name})).Items[0]
 		require.Equal(t, 1.0, shown.History[0].Value, name)
 		require.Equal(t, "on_target", report(latest, 20), "a correction counts")
 

@@ -7,14 +7,15 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/testsuite"
 
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
-	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/outbox/notice"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 // simulation runs one workflow, with its real activities, in simulated time.
@@ -39,9 +40,9 @@ func (s simulation) expect(delay time.Duration, state, stage string) {
 	checked := false
 	s.T.Cleanup(func() { require.True(s.T, checked, "the workflow ended before %v", delay) })
 	s.env.RegisterDelayedCallback(func() {
-		answer, err := s.env.QueryWorkflow(temporalns.QueryStatus)
+		answer, err := s.env.QueryWorkflow(namespace.QueryStatus)
 		require.NoError(s.T, err)
-		var status temporalns.Status
+		var status namespace.Status
 		require.NoError(s.T, answer.Get(&status))
 		require.EqualValues(s.T, state, status.State)
 		require.Contains(s.T, status.Stage, stage)
@@ -56,8 +57,8 @@ func (s simulation) run(workflow, id string) (state string, took time.Duration) 
 	return state, s.env.Now().Sub(start).Round(time.Minute)
 }
 
-func (f *fixture) handoff(id string) *company.Handoff {
-	return as[store.Page[company.Handoff]](f.do("critic", "handoff_list", object{"id": id})).Items[0]
+func (f *fixture) handoff(id string) *work.Handoff {
+	return as[store.Page[work.Handoff]](f.do("critic", "handoff_list", object{"id": id})).Items[0]
 }
 
 func TestTheWatchdogRemindsOpensAnIssueAndTellsTheBoard(t *testing.T) {
@@ -69,7 +70,7 @@ func TestTheWatchdogRemindsOpensAnIssueAndTellsTheBoard(t *testing.T) {
 	s.expect(49*time.Hour, "overdue", "the time to tell the board")
 	s.expect(300*24*time.Hour, "overdue", "the board has been told")
 	s.after(365*24*time.Hour, func() { f.do("delivery", "handoff_complete", completion(id)) })
-	state, _ := s.run(company.HandoffWorkflow, id)
+	state, _ := s.run(work.HandoffWorkflow, id)
 	require.Equal(t, "completed", state)
 
 	h := f.handoff(id)
@@ -83,7 +84,7 @@ func TestAHandoffDoneInTimeRaisesNothing(t *testing.T) {
 	f := found(t)
 	id, s := f.handOff(2*time.Hour), f.simulate()
 	s.after(119*time.Minute, func() { f.do("delivery", "handoff_complete", completion(id)) })
-	state, took := s.run(company.HandoffWorkflow, id)
+	state, took := s.run(work.HandoffWorkflow, id)
 	require.Equal(t, []any{"completed", 119 * time.Minute}, []any{state, took})
 	require.Empty(t, f.issues())
 }
@@ -95,7 +96,7 @@ func TestDeadlinesMissedInAnOutageFireOnRestart(t *testing.T) {
 	s := f.simulate()
 	s.expect(time.Second, "overdue", "the board has been told")
 	s.after(time.Minute, func() { f.do("growth", "handoff_cancel", object{"id": id}) })
-	s.run(company.HandoffWorkflow, id)
+	s.run(work.HandoffWorkflow, id)
 	require.Zero(t, f.handoff(id).RemindedAt, "it is too late to remind")
 	require.Len(t, f.issues(), 1)
 }
@@ -110,7 +111,7 @@ func TestThePaymentWorkflowWaitsForTheSignatureTheWindowAndThePause(t *testing.T
 	s.after(10*time.Hour+45*time.Minute, func() { f.SetPaused(true) })
 	s.expect(15*time.Hour, "objection_window", "Held")
 	s.after(20*time.Hour, func() { f.SetPaused(false) })
-	state, took := s.run(company.PaymentWorkflow, p.ID)
+	state, took := s.run(payments.PaymentWorkflow, p.ID)
 	require.Equal(t, []any{"settled", 20 * time.Hour}, []any{state, took})
 	f.requireBalance("0", "500")
 }
@@ -120,7 +121,7 @@ func TestAnObjectionEndsThePaymentWorkflow(t *testing.T) {
 	p, s := f.pay("500"), f.simulate()
 	f.pass(p.ProposalID, 1)
 	s.after(59*time.Minute, func() { require.NoError(t, f.object(p.ID).Err()) })
-	state, _ := s.run(company.PaymentWorkflow, p.ID)
+	state, _ := s.run(payments.PaymentWorkflow, p.ID)
 	require.Equal(t, "objected", state)
 }
 
@@ -134,7 +135,7 @@ func TestAnUnclearPaymentIsRetriedAndThenWaitsForAMember(t *testing.T) {
 	id, s := f.pay("50").ID, f.simulate()
 	s.expect(30*24*time.Hour, string(lifecycle.PaymentUnknown), "Waiting for a member")
 	s.after(31*24*time.Hour, func() { require.NoError(t, f.resolve(id, "done").Err()) })
-	state, _ := s.run(company.PaymentWorkflow, id)
+	state, _ := s.run(payments.PaymentWorkflow, id)
 	require.Equal(t, "settled", state)
 	require.Len(t, attempts, 3)
 	require.Equal(t, time.Minute, attempts[1].Sub(attempts[0]).Round(time.Minute))
@@ -149,8 +150,8 @@ func TestTheBoardIsToldOfWindowsUnknownOutcomesAndSilence(t *testing.T) {
 	f.pass(p.ProposalID, 1)
 	f.Advance(48 * time.Hour)
 	f.send(p.ID)
-	f.alarm(handoff, company.MarkHandoffOverdue)
-	f.alarm(handoff, company.EscalateHandoff)
+	f.alarm(handoff, work.MarkHandoffOverdue)
+	f.alarm(handoff, work.EscalateHandoff)
 
 	posted, err := notice.Queue.All(f.View().Tx, store.Query{OldestFirst: true})
 	require.NoError(t, err)

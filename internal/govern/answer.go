@@ -4,7 +4,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // Answer is what came of an action.
@@ -34,7 +34,7 @@ func (a Answer) Err() error {
 }
 
 // Replayed reports whether the answer is an earlier call's.
-func (a Answer) Replayed() bool { return a.Decision == audit.DecisionReplayed }
+func (a Answer) Replayed() bool { return a.Decision == records.DecisionReplayed }
 
 // Outcome is OK, FAILED for an outside effect that gave no result, or the refusal's code.
 func (a Answer) Outcome() string {
@@ -71,7 +71,7 @@ func (a Answer) Envelope() []byte {
 		if a.Failure.Unknown {
 			envelope.Error.Hint = "The call may have taken effect. Check before you make it again."
 		}
-	case a.Refusal == nil && a.Decision != "" && a.Decision != audit.DecisionRead:
+	case a.Refusal == nil && a.Decision != "" && a.Decision != records.DecisionRead:
 		envelope.Policy = &Ruling{Class: a.Class, Decision: a.Decision, Reason: a.Reason}
 	}
 	// Results were encoded strictly already; only a reason can quote bad bytes.

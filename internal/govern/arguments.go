@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/args"
+	"github.com/bylaw/bylaw/internal/govern/args"
 )
 
 // Common holds the arguments that steer the pipeline. They are no part of the action.

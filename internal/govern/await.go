@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 // Await returns an item once done holds for it, or as it is when the wait is over.

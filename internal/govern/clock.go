@@ -3,9 +3,9 @@ package govern
 import (
 	"context"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // recordClockStep lets the ledger follow a clock that has gone back. Nothing shows
@@ -34,7 +34,7 @@ func (e *Engine) recordClockStep(ctx context.Context) error {
 
 func (c *Call) stepClockBack(step authority.ClockStep) error {
 	c.Prove(step)
-	c.Record.ActionType, c.Record.ActionDetail.Event = audit.TypeLifecycle, authority.ActionPause
+	c.Record.ActionType, c.Record.ActionDetail.Event = records.TypeLifecycle, authority.ActionPause
 	c.AllowEarlierTime()
 	c.WakeEvery() // their timers were set by the other time
 	company := c.Company

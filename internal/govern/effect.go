@@ -5,7 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // Effect does something outside the database, and returns its result as JSON or
@@ -39,10 +39,10 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 	report := Call{Action: call.Action, Caller: call.Caller, Approval: call.Approval}
 	reported := e.attempt(ctx, report, func(c *Call) error {
 		c.answer.Result = answer.Result
-		c.Record.ActionType, c.Record.ActionDetail.ParentCallID = audit.TypeToolResponse, call.Record.RecordID
+		c.Record.ActionType, c.Record.ActionDetail.ParentCallID = records.TypeToolResponse, call.Record.RecordID
 		if failure := answer.Failure; failure != nil {
 			detail := &c.Record.ActionDetail
-			c.Record.ActionType, c.Record.Outcome = audit.TypeError, audit.OutcomeFailure
+			c.Record.ActionType, c.Record.Outcome = records.TypeError, records.OutcomeFailure
 			detail.ErrorCode, detail.ErrorCategory, detail.Recoverable = failure.Code, failure.Category, new(!failure.Unknown)
 			detail.ErrorMessage = "the call gave no result"
 		}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // callTimeout bounds the reads of a call, which go on after its caller hangs up.
@@ -76,7 +76,7 @@ type Engine struct {
 	Sources      []Source
 	Watchers     []Watcher
 	// Keys returns the ledger's key with a number, from 1. Without it, the writer's key is the only one.
-	Keys func(number int) (*audit.Signer, error)
+	Keys func(number int) (*records.Signer, error)
 
 	writer     *ledger.Writer
 	store      *store.Store

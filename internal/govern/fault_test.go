@@ -6,11 +6,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 // cutAt returns a replica whose next query with the marker in it loses its connection, once cut is called.
@@ -31,7 +31,7 @@ func TestACallWhoseReadIsCutIsToldToRetry(t *testing.T) {
 		cut()
 		answer := c.Try("growth", tool, arguments)
 		require.Contains(t, apptest.RequireRefusal(t, govern.Busy, answer.Err()).Hint, "same idempotency_key", tool)
-		require.Equal(t, audit.OutcomeFailure, c.Records()[answer.AuditID].Outcome, tool)
+		require.Equal(t, records.OutcomeFailure, c.Records()[answer.AuditID].Outcome, tool)
 		require.NoError(t, c.Try("growth", tool, arguments).Err(), tool)
 	}
 }

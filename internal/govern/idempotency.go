@@ -6,9 +6,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // racingCopyWait is how long a copy of a call waits for the original's outside effect.
@@ -62,7 +62,7 @@ func (c *Call) replayKey() (bool, error) {
 	if used == nil || err != nil {
 		return false, err
 	}
-	answer := Answer{Result: used.Result, Decision: audit.DecisionReplayed, Class: used.Class}
+	answer := Answer{Result: used.Result, Decision: records.DecisionReplayed, Class: used.Class}
 	if used.Result == nil {
 		if answer.Result, answer.Failure, err = c.awaitOutsideAnswer(); err != nil {
 			return false, err

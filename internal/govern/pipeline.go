@@ -8,9 +8,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // ProposalClass is the lowest class that needs an approved proposal.
@@ -118,7 +118,7 @@ func (c *Call) replay() (bool, error) {
 		return false, nil
 	}
 	c.Class = approval.Terms.Class
-	c.answer = Answer{Result: result, Decision: audit.DecisionReplayed, Class: c.Class, Reason: "the proposal has already run"}
+	c.answer = Answer{Result: result, Decision: records.DecisionReplayed, Class: c.Class, Reason: "the proposal has already run"}
 	return true, nil
 }
 
@@ -140,7 +140,7 @@ func (c *Call) runHooks(hooks []Hook) error {
 }
 
 func (c *Call) read() error {
-	c.answer.Decision = audit.DecisionRead
+	c.answer.Decision = records.DecisionRead
 	return c.Unguarded(func() error {
 		result, err := c.Tool.Run(c)
 		if err != nil {
@@ -266,14 +266,14 @@ func (c *Call) mutate() error {
 	if err != nil {
 		return err
 	}
-	c.answer = Answer{Decision: audit.DecisionAllowed, Class: c.Class, Reason: c.Reason}
+	c.answer = Answer{Decision: records.DecisionAllowed, Class: c.Class, Reason: c.Reason}
 	if c.effect != nil {
-		c.Record.RecordPhase = audit.PhasePre
+		c.Record.RecordPhase = records.PhasePre
 	} else if err := c.Answer(result); err != nil {
 		return err
 	}
 	if c.Approval != nil {
-		c.answer.Decision = audit.DecisionApproved
+		c.answer.Decision = records.DecisionApproved
 		if err := c.engine.Approvals.Spend(c, c.answer.Result); err != nil {
 			return err
 		}

@@ -14,16 +14,16 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 type Args = apptest.Args
@@ -36,7 +36,7 @@ func newCompany(t *testing.T, policy string) *apptest.Company {
 }
 
 func issueCount(c *apptest.Company) int {
-	count, err := company.Issues.Count(c.View().Tx)
+	count, err := work.Issues.Count(c.View().Tx)
 	require.NoError(c.T, err)
 	return count
 }
@@ -63,14 +63,14 @@ func TestEveryCallIsRecordedWithoutItsText(t *testing.T) {
 		hungUp, cancel := context.WithCancel(t.Context())
 		cancel()
 		answer := c.Engine.Call(hungUp, call.token, c.Engine.Parse(call.tool, []byte(call.arguments)))
-		records := c.Records()
-		record := records[len(records)-1]
+		trail := c.Records()
+		record := trail[len(trail)-1]
 		require.Equal(t, record.SequenceNumber, answer.AuditID, call.arguments)
 		require.Equal(t, "urn:bylaw:"+call.agent, record.AgentID)
 		require.Equal(t, call.tool, record.ActionDetail.ToolName)
 		if call.code == "" {
 			require.NoError(t, answer.Err())
-			require.Equal(t, audit.OutcomeSuccess, record.Outcome)
+			require.Equal(t, records.OutcomeSuccess, record.Outcome)
 		} else {
 			apptest.RequireRefusal(t, call.code, answer.Err())
 			require.Equal(t, []string{string(call.code)}, record.DenyReasons)
@@ -170,7 +170,7 @@ func TestAKeyReplaysTheFirstResultAlsoWhenCopiesRace(t *testing.T) {
 func TestAPauseStopsAllButReadsAndIssuesOnEveryReplica(t *testing.T) {
 	c := newCompany(t, "")
 	replica := c.Replica()
-	issue := apptest.Call[company.Issue](replica, "growth", "issue_create", Args{"title": "a"})
+	issue := apptest.Call[work.Issue](replica, "growth", "issue_create", Args{"title": "a"})
 	solve := Args{"id": issue.ID, "state": "solved", "idempotency_key": "solve"}
 	require.NoError(t, replica.Try("growth", "issue_update", solve).Err())
 
@@ -207,19 +207,19 @@ func TestALongPolicyIsSpreadOverRecords(t *testing.T) {
 			text.WriteString(part.Text)
 		}
 	}
-	require.Greater(t, text.Len(), 2*audit.MaxRecordSize)
+	require.Greater(t, text.Len(), 2*records.MaxRecordSize)
 	require.Equal(t, string(c.View().Policy.JSON), text.String())
 }
 
 func TestAFaultOrAPanicIsRecordedAndChangesNothing(t *testing.T) {
 	c := newCompany(t, "tools: {test__crash: {seats: [all], class: 0}}")
 	c.Engine.Register(govern.Define(govern.Spec{Name: "test__crash"}, func(call *govern.Call, _ govern.NoInput) (any, error) {
-		_, _ = company.OpenIssue(call, company.NewIssue{Title: "half done"})
+		_, _ = work.OpenIssue(call, work.NewIssue{Title: "half done"})
 		panic("a bug")
 	}))
 	answer := c.Try("growth", "test__crash", nil)
 	apptest.RequireRefusal(t, govern.Internal, answer.Err())
-	require.Equal(t, audit.OutcomeFailure, c.Records()[answer.AuditID].Outcome)
+	require.Equal(t, records.OutcomeFailure, c.Records()[answer.AuditID].Outcome)
 	require.Zero(t, issueCount(c))
 }
 

@@ -6,10 +6,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // NewSalt returns a salt for a record's or a proposal's digests.
@@ -20,17 +20,17 @@ func NewSalt() []byte {
 }
 
 func (c *Call) newEntry() *ledger.Entry {
-	return &ledger.Entry{Record: audit.Record{
-		RecordID: uuid.NewString(), AgentVersion: "0.0.0", RecordingComponent: audit.Recorder,
-		ActionType: audit.TypeDecision, Outcome: audit.OutcomeSuccess, RecordPhase: audit.PhasePost,
-		Principal: audit.Principal{PrincipalType: "organization", PrincipalID: "urn:uuid:" + c.LedgerID()},
+	return &ledger.Entry{Record: records.Record{
+		RecordID: uuid.NewString(), AgentVersion: "0.0.0", RecordingComponent: records.Recorder,
+		ActionType: records.TypeDecision, Outcome: records.OutcomeSuccess, RecordPhase: records.PhasePost,
+		Principal: records.Principal{PrincipalType: "organization", PrincipalID: "urn:uuid:" + c.LedgerID()},
 	}}
 }
 
 func (c *Call) startRecord() {
 	entry := c.newEntry()
 	if entry.Salt = NewSalt(); !c.internal {
-		entry.Record.ActionType = audit.TypeToolCall
+		entry.Record.ActionType = records.TypeToolCall
 	}
 	c.entries, c.evidence, c.Record = []*ledger.Entry{entry}, nil, &entry.Record
 	c.Keep()
@@ -38,19 +38,19 @@ func (c *Call) startRecord() {
 
 // Append adds a further record, by a part of bylaw, that commits right after the
 // call's own. It is for a second event that the call sets off.
-func (c *Call) Append(by authority.Agent, name string, evidence ...authority.Evidence) (*audit.Record, error) {
+func (c *Call) Append(by authority.Agent, name string, evidence ...authority.Evidence) (*records.Record, error) {
 	entry := c.newEntry()
 	entry.Record.ActionDetail.ParentCallID = c.Record.RecordID
 	c.entries = append(c.entries, entry)
 	return &entry.Record, c.describe(&entry.Record, by, name, evidence)
 }
 
-func (c *Call) describe(record *audit.Record, by authority.Agent, name string, evidence []authority.Evidence) error {
+func (c *Call) describe(record *records.Record, by authority.Agent, name string, evidence []authority.Evidence) error {
 	record.AgentID, record.TrustLevel, record.ActionDetail.ToolName = by.URN(), "L2", name
 	if by == authority.Anonymous {
 		record.TrustLevel = "L0"
 	}
-	if record.ActionType == audit.TypeDecision {
+	if record.ActionType == records.TypeDecision {
 		record.ActionDetail.DecisionType = name
 	}
 	if record.Principal.AuthorityRef == nil && c.Policy != nil {
@@ -68,10 +68,10 @@ func (c *Call) describe(record *audit.Record, by authority.Agent, name string, e
 
 // refuse drops what the call staged since it last kept it, and records why.
 func (c *Call) refuse(err error) {
-	refusal, outcome := AsRefusal(err), audit.OutcomeDenied
+	refusal, outcome := AsRefusal(err), records.OutcomeDenied
 	if refusal == nil {
 		c.engine.log.Error("a call failed", "tool", recordedName(c.Name), "record", c.Record.RecordID, "error", err)
-		refusal, outcome = faultRefusal(err, c.Record.RecordID), audit.OutcomeFailure
+		refusal, outcome = faultRefusal(err, c.Record.RecordID), records.OutcomeFailure
 	}
 	c.Rollback(c.kept)
 	c.entries, c.evidence = c.entries[:c.keptLog.entries], c.evidence[:c.keptLog.evidence]
@@ -79,11 +79,11 @@ func (c *Call) refuse(err error) {
 
 	// The action may have given the record another type before it was refused.
 	was := c.Record.ActionDetail
-	c.Record.ActionDetail = audit.Detail{Class: was.Class, RequestedClass: was.RequestedClass, ItemID: was.ItemID, ProposalID: was.ProposalID}
-	if c.Record.ActionType = audit.TypeToolCall; c.internal {
-		c.Record.ActionType = audit.TypeDecision
+	c.Record.ActionDetail = records.Detail{Class: was.Class, RequestedClass: was.RequestedClass, ItemID: was.ItemID, ProposalID: was.ProposalID}
+	if c.Record.ActionType = records.TypeToolCall; c.internal {
+		c.Record.ActionType = records.TypeDecision
 	}
-	c.Record.Outcome, c.Record.RecordPhase, c.Record.DenyReasons = outcome, audit.PhasePre, []string{string(refusal.Code)}
+	c.Record.Outcome, c.Record.RecordPhase, c.Record.DenyReasons = outcome, records.PhasePre, []string{string(refusal.Code)}
 	if len(c.evidence) == 0 {
 		c.Record.EventType = ""
 	}
@@ -104,11 +104,11 @@ func (c *Call) change() (*ledger.Change, error) {
 		detail.ProposalID = c.Approval.Terms.ID
 	}
 	switch detail.Decision = c.answer.Decision; detail.Decision {
-	case audit.DecisionApproved:
+	case records.DecisionApproved:
 		// With the proposal's salt, parameters_hash is the very digest that members signed.
 		entry.Salt, refers = c.Approval.Salt, c.Refers
 		c.Record.Principal.AuthorityRef = new(authority.ProposalRef(detail.ProposalID))
-	case audit.DecisionReplayed:
+	case records.DecisionReplayed:
 		detail.Class = new(c.Class)
 	}
 	if !c.internal && detail.ParentCallID == "" {
@@ -137,4 +137,10 @@ func recordedName(name string) string {
 		return name
 	}
 	return "sha256:" + canon.Hash([]byte(name))
+}
+
+// Escalate makes a record an escalation to a seat, or to the board.
+func Escalate(record *records.Record, seat, reason string) {
+	record.ActionType, record.Outcome, record.ActionDetail.DecisionType = records.TypeEscalation, records.OutcomeEscalated, ""
+	record.ActionDetail.EscalationTarget, record.ActionDetail.EscalationReason = authority.Seat(seat).URN(), reason
 }

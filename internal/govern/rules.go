@@ -9,12 +9,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // ErrNotFounded means that the ledger has no records yet.
@@ -107,7 +107,7 @@ func (key ledgerKey) signedPolicy(ledgerID string, seq int64, sealed []byte) (st
 	if key.rotation != nil && seq < key.rotation.Seq {
 		return key.rotation.Policy, nil
 	}
-	record, err := audit.VerifyRecord(key.Public(), sealed)
+	record, err := records.VerifyRecord(key.Public(), sealed)
 	if err != nil {
 		return "", fmt.Errorf("record %d, which sets the policy, was not signed by this server's ledger key: %w", seq, err)
 	}
@@ -152,7 +152,7 @@ func (e *Engine) Found(ctx context.Context, first *policy.Policy) (founded bool,
 			return nil, err
 		}
 		c.startRecord()
-		c.Record.ActionType, c.Record.RecordPhase, c.Record.EventType = audit.TypeLifecycle, audit.PhaseConcurrent, "GENESIS"
+		c.Record.ActionType, c.Record.RecordPhase, c.Record.EventType = records.TypeLifecycle, records.PhaseConcurrent, "GENESIS"
 		c.Record.ActionDetail.Event, c.Record.ActionDetail.RecordingMode = "session_start", "independent"
 		if err := c.SetPolicy(first); err != nil {
 			return nil, err

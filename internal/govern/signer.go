@@ -4,15 +4,15 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // ledgerKey is the key that signs the records of one epoch.
 type ledgerKey struct {
-	*audit.Signer
+	*records.Signer
 	number int
 	// rotation brought the key in. It is nil for the first.
 	rotation *ledger.Rotation
@@ -64,7 +64,7 @@ func (e *Engine) RotateKey(ctx context.Context, number int) (authority.KeyRotati
 			return rotation, Refuse(Invalid, "key %d has signed this ledger before, and a rotation needs a new one", number)
 		}
 		rotation, err = authority.NewKeyRotation(c.LedgerID(), c.Policy.Digest, number, c.key.Public(), next)
-		c.Record.ActionType, c.Record.ActionDetail.Event, c.Record.EventType = audit.TypeLifecycle, "key_rotation", "KEY_ROTATION"
+		c.Record.ActionType, c.Record.ActionDetail.Event, c.Record.EventType = records.TypeLifecycle, "key_rotation", "KEY_ROTATION"
 		c.Prove(rotation)
 		c.RaiseEpoch()
 		return rotation, err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/args"
+	"github.com/bylaw/bylaw/internal/govern/args"
 )
 
 // Toolsets group tools, so that a client can list only some.
@@ -95,6 +95,12 @@ func DefineExamined[In, Out any](spec Spec, examine func(*Call, In) error, run f
 // ByID is the input of a tool that needs only an item's id.
 type ByID struct {
 	ID string `json:"id" doc:"The item's id."`
+}
+
+// WithReason is the input of a tool that ends an item, and may say why.
+type WithReason struct {
+	ByID
+	Reason string `json:"reason,omitzero" max:"2000"`
 }
 
 // NoInput is the input of a tool without arguments.

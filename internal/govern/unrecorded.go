@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // Strangers get a record each up to this rate in each process, so that they cannot fill the disk.
@@ -51,7 +51,7 @@ func (e *Engine) recordCounts(ctx context.Context) {
 		return
 	}
 	answer := e.Do(ctx, authority.System("recorder"), "calls_counted", func(c *Call) error {
-		c.Record.Outcome, c.Record.RecordPhase = audit.OutcomeDenied, audit.PhasePre
+		c.Record.Outcome, c.Record.RecordPhase = records.OutcomeDenied, records.PhasePre
 		c.Prove(count)
 		return nil
 	})

@@ -3,8 +3,8 @@ package ledger
 import (
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // Change is what one decision wants committed, with the guards under which the
@@ -33,13 +33,13 @@ type Change struct {
 	// format lets no timestamp go back, so until then records carry their true time beside it.
 	TimestampFloor time.Time
 	// Signer, if set, is the ledger's key in that epoch, and takes the place of the writer's.
-	Signer *audit.Signer
+	Signer *records.Signer
 }
 
 // Entry is a record and what is kept beside it. The writer fills in the record's
 // place in the chain, its time and its signature.
 type Entry struct {
-	Record audit.Record
+	Record records.Record
 	Salt   []byte
 	Facts  []byte
 }

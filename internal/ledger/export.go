@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // Export writes the ledger, as it stands at one moment, in JSON Lines. It writes
@@ -29,9 +29,9 @@ func Export(ctx context.Context, pool *pgxpool.Pool, w io.Writer, withFacts bool
 	var line []byte
 	err = Scan(ctx, pool, math.MinInt64, math.MaxInt64, func(stored Stored) error {
 		if next = stored.Seq + 1; withFacts {
-			line = audit.AppendLineWithFacts(line[:0], stored.Record, stored.Salt, stored.Facts)
+			line = records.AppendLineWithFacts(line[:0], stored.Record, stored.Salt, stored.Facts)
 		} else {
-			line = audit.AppendLine(line[:0], stored.Record)
+			line = records.AppendLine(line[:0], stored.Record)
 		}
 		_, err := out.Write(line)
 		return err
@@ -40,14 +40,14 @@ func Export(ctx context.Context, pool *pgxpool.Pool, w io.Writer, withFacts bool
 		err = out.Flush()
 	}
 	if err == nil && next < head.Size {
-		return &audit.Fault{Record: next, Reason: fmt.Sprintf("it is missing: the database's head counts %d records", head.Size)}
+		return &records.Fault{Record: next, Reason: fmt.Sprintf("it is missing: the database's head counts %d records", head.Size)}
 	}
 	return err
 }
 
 // PinFounding fills in the ledger's id and its founding records. Those end with
 // the claim of a board that was founded empty, and otherwise with the first record.
-func PinFounding(ctx context.Context, pool *pgxpool.Pool, pins *audit.Pins) error {
+func PinFounding(ctx context.Context, pool *pgxpool.Pool, pins *records.Pins) error {
 	head, err := ReadHead(ctx, pool)
 	if err != nil {
 		return err
@@ -65,13 +65,13 @@ func PinFounding(ctx context.Context, pool *pgxpool.Pool, pins *audit.Pins) erro
 	if err == nil && head.Size == 0 {
 		return errors.New("no company has been founded here: run `bylaw up` or `bylaw init`")
 	} else if err == nil && pins.FoundingRecords == 0 {
-		return &audit.Fault{Reason: "it is missing"}
+		return &records.Fault{Reason: "it is missing"}
 	}
 	return err
 }
 
 func isClaim(sealed []byte) bool {
-	var record audit.Record
+	var record records.Record
 	if json.Unmarshal(sealed, &record) != nil {
 		return false // verifying will name it
 	}

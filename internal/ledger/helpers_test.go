@@ -13,12 +13,12 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -27,7 +27,7 @@ type database struct {
 	t      *testing.T
 	url    string
 	pool   *pgxpool.Pool
-	signer *audit.Signer
+	signer *records.Signer
 }
 
 func newDatabase(t *testing.T) *database {
@@ -35,7 +35,7 @@ func newDatabase(t *testing.T) *database {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
 	d := &database{t: t, url: testenv.Database(t)}
-	d.signer, err = audit.NewSigner(key)
+	d.signer, err = records.NewSigner(key)
 	require.NoError(t, err)
 	d.pool = d.connect(d.url)
 	require.NoError(t, ledger.Migrate(t.Context(), d.pool))
@@ -71,7 +71,7 @@ func (p process) commit(name string, decide func(*store.Tx) error) error {
 				return nil, err
 			}
 		}
-		entry := &ledger.Entry{Record: audit.Record{RecordID: uuid.NewString(), ActionDetail: audit.Detail{ToolName: name}}}
+		entry := &ledger.Entry{Record: records.Record{RecordID: uuid.NewString(), ActionDetail: records.Detail{ToolName: name}}}
 		return tx.Change([]*ledger.Entry{entry}), nil
 	})
 	return err
@@ -87,10 +87,10 @@ func (d *database) chain() map[string]int {
 }
 
 // records checks every link and signature.
-func (d *database) records() (all []*audit.Record) {
+func (d *database) records() (all []*records.Record) {
 	previous, size, at := "", int64(0), ""
 	require.NoError(d.t, ledger.Scan(d.t.Context(), d.pool, 0, 1<<62, func(stored ledger.Stored) error {
-		record, err := audit.VerifyRecord(d.signer.Public(), stored.Record)
+		record, err := records.VerifyRecord(d.signer.Public(), stored.Record)
 		require.NoError(d.t, err)
 		require.Equal(d.t, size, record.SequenceNumber)
 		require.GreaterOrEqual(d.t, record.Timestamp, at)

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // A decision is stale when its idea of the time is this far from the record's.
@@ -202,9 +202,9 @@ func (p *plan) count(adds []Add) (moves map[string]move, withinLimits bool) {
 func (p *plan) seal(change *Change, at time.Time) error {
 	head, sealed, signer := p.head, p.sealed, cmp.Or(change.Signer, p.writer.signer)
 	head.At = at
-	timestamp, clockTime := at.UTC().Format(audit.TimeFormat), ""
+	timestamp, clockTime := at.UTC().Format(records.TimeFormat), ""
 	if at.Before(change.TimestampFloor) {
-		timestamp, clockTime = change.TimestampFloor.UTC().Format(audit.TimeFormat), timestamp
+		timestamp, clockTime = change.TimestampFloor.UTC().Format(records.TimeFormat), timestamp
 	}
 	for _, entry := range change.Entries {
 		record := &entry.Record

@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // Rotation is a key rotation as it is stored, unchecked.
@@ -25,13 +25,13 @@ func Rotations(ctx context.Context, pool *pgxpool.Pool) (all []Rotation, err err
 	var sealed []byte
 	rows, _ := pool.Query(ctx, `select seq, record from ledger where kind = 'key_rotation' order by seq`)
 	_, err = pgx.ForEachRow(rows, []any{&seq, &sealed}, func() error {
-		var record audit.Record
+		var record records.Record
 		var rotation *authority.KeyRotation
 		if json.Unmarshal(sealed, &record) == nil {
 			rotation, _ = authority.Find[authority.KeyRotation](&record)
 		}
 		if rotation == nil {
-			return &audit.Fault{Record: seq, Reason: "it is stored as a key rotation, but holds none"}
+			return &records.Fault{Record: seq, Reason: "it is stored as a key rotation, but holds none"}
 		}
 		all = append(all, Rotation{*rotation, seq})
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 const (
@@ -89,7 +89,7 @@ func (f Filter) candidates(ctx context.Context, pool *pgxpool.Pool, end int64, c
 		best = append(best, reach-1)
 	}
 	for sql, value := range map[string]string{latestByTool: f.Tool, latestByOutcome: f.Outcome, latestByAgent: f.Agent} {
-		if value == "" || sql == latestByOutcome && value == audit.OutcomeSuccess {
+		if value == "" || sql == latestByOutcome && value == records.OutcomeSuccess {
 			continue
 		}
 		rows, _ := pool.Query(ctx, sql, value, end, count)

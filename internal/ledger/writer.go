@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 const (
@@ -46,7 +46,7 @@ type Decide func(ctx context.Context, attempt int) (*Change, error)
 type Writer struct {
 	id     string
 	pool   *pgxpool.Pool
-	signer *audit.Signer
+	signer *records.Signer
 	log    *slog.Logger
 
 	epoch       atomic.Int64
@@ -80,7 +80,7 @@ type request struct {
 }
 
 // NewWriter starts a writer. Close it before the pool.
-func NewWriter(ctx context.Context, pool *pgxpool.Pool, signer *audit.Signer, log *slog.Logger) (*Writer, error) {
+func NewWriter(ctx context.Context, pool *pgxpool.Pool, signer *records.Signer, log *slog.Logger) (*Writer, error) {
 	w := &Writer{
 		pool: pool, signer: signer, log: log,
 		wakes: make(chan struct{}, 1), queue: make(chan *request, queueLength), stopped: make(chan struct{}),
@@ -101,7 +101,7 @@ func (w *Writer) ID() string { return w.id }
 func (w *Writer) Pool() *pgxpool.Pool { return w.pool }
 
 // Signer returns the key that signs a change which names none.
-func (w *Writer) Signer() *audit.Signer { return w.signer }
+func (w *Writer) Signer() *records.Signer { return w.signer }
 
 // Epoch returns the newest epoch that this process has seen. Whatever is read
 // afterwards is at least that new.

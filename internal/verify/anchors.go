@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // maxClockError is how far behind a timestamp authority's clock the recorder's may be.
@@ -30,18 +30,18 @@ type anchors struct {
 
 	// The pinned account, its count of mined transactions if a node was asked,
 	// and what the ledger has recorded for each of its nonces.
-	account anchoring.Account
+	account witness.Account
 	mined   uint64
 	nonces  []nonce
 
 	// lost is what the board has acknowledged. disputed is the outside checkpoints
 	// that are not of these records, which a later acknowledgement may yet excuse.
-	lost     audit.Losses
+	lost     records.Losses
 	disputed []Outside
 
 	last, lastIndependent            int64
 	stamps, unpinnedStamps, unpinned int64
-	firstStamp, lastStamp            *anchoring.Stamp
+	firstStamp, lastStamp            *witness.Stamp
 }
 
 // nonce is one anchor on the chain, with its fee replacements.
@@ -49,19 +49,19 @@ type nonce struct {
 	record int64
 	size   int64
 	hashes []string
-	mined  *anchoring.Mined // as the ledger has it
-	lost   bool             // in an acknowledged gap
+	mined  *witness.Mined // as the ledger has it
+	lost   bool           // in an acknowledged gap
 }
 
 func newAnchors(ctx context.Context, l *ledger) (a *anchors, err error) {
 	a = &anchors{
 		ledger: l, outside: map[int64][]Outside{}, roots: map[int64]tlog.Hash{},
-		account: anchoring.Account{ChainID: l.pins.ChainID, Address: anchoring.Checksummed(l.pins.AnchorAddress)},
+		account: witness.Account{ChainID: l.pins.ChainID, Address: witness.Checksummed(l.pins.AnchorAddress)},
 	}
 	for _, checkpoint := range l.Checkpoints {
 		a.outside[checkpoint.Size] = append(a.outside[checkpoint.Size], checkpoint)
 	}
-	if a.trust, err = anchoring.CertPool(l.pins.TimestampRoots); err != nil || l.Node == nil {
+	if a.trust, err = witness.CertPool(l.pins.TimestampRoots); err != nil || l.Node == nil {
 		return a, err
 	}
 	if a.account.ChainID == 0 || a.account.Address == "" {
@@ -83,7 +83,7 @@ func (a *anchors) check(s *step) error {
 	if len(s.ActionDetail.Evidence) == 0 {
 		return nil
 	}
-	mark, err := evidence[anchoring.Mark](s)
+	mark, err := evidence[witness.Mark](s)
 	if mark != nil {
 		a.roots[a.chain.Size()] = a.chain.Tree().Hash
 	}
@@ -91,7 +91,7 @@ func (a *anchors) check(s *step) error {
 }
 
 // excuse lets witnesses hold what an acknowledged gap has lost.
-func (a *anchors) excuse(loss audit.Loss) error {
+func (a *anchors) excuse(loss records.Loss) error {
 	a.lost = append(a.lost, loss)
 	lost := a.lost.Nonces(a.account.ChainID, a.account.Address)
 	if lost > uint64(len(a.nonces))+maxLostAnchors || a.Node != nil && lost > a.mined {
@@ -107,10 +107,10 @@ func (a *anchors) excuse(loss audit.Loss) error {
 }
 
 // rewritten returns the first outside checkpoint's fault that nothing excuses, or nil.
-func (a *anchors) rewritten() *audit.Fault {
+func (a *anchors) rewritten() *records.Fault {
 	for _, checkpoint := range a.disputed {
 		if !a.lost.HasRoot(checkpoint.Root) {
-			return &audit.Fault{Record: checkpoint.Size - 1, Line: checkpoint.Size, Reason: fmt.Sprintf(
+			return &records.Fault{Record: checkpoint.Size - 1, Line: checkpoint.Size, Reason: fmt.Sprintf(
 				"the records up to here are not the ones in %s: the ledger was rewritten at or before this record", checkpoint.Source)}
 		}
 	}
@@ -130,7 +130,7 @@ func (a *anchors) sizeOf(note string) (int64, error) {
 }
 
 func (a *anchors) checkTransaction(s *step) error {
-	transaction, err := evidence[anchoring.Transaction](s)
+	transaction, err := evidence[witness.Transaction](s)
 	if err != nil || transaction == nil {
 		return err
 	}
@@ -156,7 +156,7 @@ func (a *anchors) checkTransaction(s *step) error {
 }
 
 func (a *anchors) checkReceipt(s *step) error {
-	receipt, err := evidence[anchoring.Receipt](s)
+	receipt, err := evidence[witness.Receipt](s)
 	if err != nil || receipt == nil {
 		return err
 	}
@@ -182,8 +182,8 @@ func (a *anchors) checkReceipt(s *step) error {
 	return nil
 }
 
-func (a *anchors) checkToken(s *step, receipt *anchoring.Receipt) (pinned bool, err error) {
-	stamp, err := anchoring.OpenStamp(receipt.Token, receipt.Checkpoint)
+func (a *anchors) checkToken(s *step, receipt *witness.Receipt) (pinned bool, err error) {
+	stamp, err := witness.OpenStamp(receipt.Token, receipt.Checkpoint)
 	if err != nil {
 		return false, err
 	}

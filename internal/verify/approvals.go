@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // approvals checks that an action which ran under a proposal had a quorum of
@@ -35,7 +35,7 @@ func (a *approvals) check(s *step) error {
 	if err := errors.Join(a.file(s), a.vote(s), a.close(s)); err != nil {
 		return err
 	}
-	if s.ActionDetail.Decision == audit.DecisionApproved {
+	if s.ActionDetail.Decision == records.DecisionApproved {
 		return a.use(s)
 	}
 	return nil

@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/audit/audittest"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/records/recordstest"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/verify"
 	. "github.com/bylaw/bylaw/internal/verify/verifytest"
 )
@@ -75,7 +75,7 @@ func changePolicy(c *Company, yaml string) {
 
 func lifecycleEvent(c *Company, event string, request authority.Request) {
 	record := Step(authority.Member("chair"), event)
-	record.ActionType, record.ActionDetail.Event = audit.TypeLifecycle, event
+	record.ActionType, record.ActionDetail.Event = records.TypeLifecycle, event
 	c.Write(record, request)
 }
 
@@ -87,7 +87,7 @@ func TestAnHonestLedgerVerifies(t *testing.T) {
 	c := founded()
 	c.Write(Call("growth", "issue_create", 0))
 	refused := Call("growth", "vto_update", 3)
-	refused.Outcome, refused.DenyReasons, refused.ActionDetail.Decision = audit.OutcomeDenied, []string{"FORBIDDEN"}, ""
+	refused.Outcome, refused.DenyReasons, refused.ActionDetail.Decision = records.OutcomeDenied, []string{"FORBIDDEN"}, ""
 	c.Write(refused)
 	c.Write(Approved(passed(c, "vto_update", 3, "")))
 	changePolicy(c, "charter: "+strings.Repeat("é", 20_000)+"\ntools: {rock_create: {seats: [growth]}}")
@@ -106,7 +106,7 @@ func TestAnHonestLedgerVerifies(t *testing.T) {
 }
 
 func TestForgedApprovals(t *testing.T) {
-	altered := func(alter func(*audit.Record)) func(*Company) {
+	altered := func(alter func(*records.Record)) func(*Company) {
 		return func(c *Company) {
 			record := Approved(passed(c, "budget_set", 2, ""))
 			alter(&record)
@@ -116,12 +116,12 @@ func TestForgedApprovals(t *testing.T) {
 	forgeries{
 		"no proposal":     {func(c *Company) { c.Write(Call("integrator", "vto_update", 3)) }, "without an approved proposal"},
 		"a lower class":   {func(c *Company) { c.Write(Call("integrator", "vto_update", 1)) }, "ran as Class 1, but was Class 3"},
-		"called a read":   {altered(func(r *audit.Record) { r.ActionDetail.Decision = audit.DecisionRead }), "a read"},
-		"no decision":     {altered(func(r *audit.Record) { r.ActionDetail.Decision = "" }), "without an approved proposal"},
-		"other arguments": {altered(func(r *audit.Record) { r.ActionDetail.ParametersHash = strings.Repeat("0", 64) }), "another action"},
-		"another tool":    {altered(func(r *audit.Record) { r.ActionDetail.ToolName = "skill_publish" }), "another action"},
-		"another caller":  {altered(func(r *audit.Record) { r.AgentID = authority.Seat("finance").URN() }), "is for integrator, not finance"},
-		"never filed":     {altered(func(r *audit.Record) { r.ActionDetail.ProposalID = "x" }), "never filed"},
+		"called a read":   {altered(func(r *records.Record) { r.ActionDetail.Decision = records.DecisionRead }), "a read"},
+		"no decision":     {altered(func(r *records.Record) { r.ActionDetail.Decision = "" }), "without an approved proposal"},
+		"other arguments": {altered(func(r *records.Record) { r.ActionDetail.ParametersHash = strings.Repeat("0", 64) }), "another action"},
+		"another tool":    {altered(func(r *records.Record) { r.ActionDetail.ToolName = "skill_publish" }), "another action"},
+		"another caller":  {altered(func(r *records.Record) { r.AgentID = authority.Seat("finance").URN() }), "is for integrator, not finance"},
+		"never filed":     {altered(func(r *records.Record) { r.ActionDetail.ProposalID = "x" }), "never filed"},
 		"signed at a lower class": {func(c *Company) {
 			record := Approved(passed(c, "vto_update", 2, ""))
 			record.ActionDetail.Class = new(3)
@@ -254,9 +254,9 @@ func TestForgedPolicies(t *testing.T) {
 
 	t.Run("another founding board", func(t *testing.T) {
 		c, forged := founded(), founded()
-		refounded := &Company{Trail: audittest.NewTrail(), Last: -1}
+		refounded := &Company{Trail: recordstest.NewTrail(), Last: -1}
 		refounded.ID, refounded.Signer = c.ID, c.Signer
-		refounded.Write(audittest.Genesis(), authority.PolicyChange{Digest: forged.Policy.Digest})
+		refounded.Write(recordstest.Genesis(), authority.PolicyChange{Digest: forged.Policy.Digest})
 		refounded.WritePolicy(forged.Policy)
 		requireFault(t, judge(t, c, refounded.Export, verify.Options{}), 0, "the first policy or board is another")
 	})
@@ -357,7 +357,7 @@ func FuzzEvidence(f *testing.F) {
 	for _, seed := range []authority.Evidence{
 		terms, authority.Vote{ProposalID: terms.ID, Vote: authority.Reject, Proof: c.Board[2].Sign(terms.VoteMessage(c.ID, authority.Reject))},
 		c.Request(c.Board[0], authority.ActionResume, "company"), authority.PolicyChange{Previous: c.Policy.Digest},
-		anchoring.Receipt{Checkpoint: c.Checkpoint().Note, Mined: &anchoring.Mined{}}, anchoring.Transaction{Raw: []byte{2, 0xc0}},
+		witness.Receipt{Checkpoint: c.Checkpoint().Note, Mined: &witness.Mined{}}, witness.Transaction{Raw: []byte{2, 0xc0}},
 	} {
 		f.Add(seed.Kind(), []byte(Must(authority.Encode(seed)).Body))
 	}
@@ -366,8 +366,8 @@ func FuzzEvidence(f *testing.F) {
 			return
 		}
 		record := Call("growth", "issue_create", 0)
-		record.ActionDetail.Evidence = []audit.Evidence{{Kind: kind, Body: body}}
-		report := judge(t, c, audit.AppendLine(bytes.Clone(c.Export), c.Trail.Fork().Seal(record)), verify.Options{})
+		record.ActionDetail.Evidence = []records.Evidence{{Kind: kind, Body: body}}
+		report := judge(t, c, records.AppendLine(bytes.Clone(c.Export), c.Trail.Fork().Seal(record)), verify.Options{})
 		require.GreaterOrEqual(t, report.Records, c.Last+1)
 	})
 }

@@ -12,19 +12,19 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // Witnesses is what a bundle's anchors can be checked against.
 type Witnesses struct {
 	// Pins gives the roots that a timestamp must chain to.
-	Pins *audit.Pins
+	Pins *records.Pins
 	// Node may be nil.
-	Node *anchoring.Node
+	Node *witness.Node
 	// Folder, if set, and Kept are where a folder witness's checkpoints may be found.
-	Folder anchoring.Folder
+	Folder witness.Folder
 	Kept   []Outside
 }
 
@@ -62,7 +62,7 @@ func Bundle(ctx context.Context, text jsontext.Value, issuer ed25519.PublicKey, 
 func (w Witnesses) checkAnchors(ctx context.Context, b *authority.OpenedBundle) {
 	v := &b.Verification
 	for i, anchor := range b.Anchors {
-		var receipt anchoring.Receipt
+		var receipt witness.Receipt
 		size, err := w.checkAnchor(ctx, b, anchor, &receipt)
 		if _, skipped := errors.AsType[unreachable](err); skipped {
 			v.Notes = append(v.Notes, fmt.Sprintf("its %.20s anchor was not confirmed: %v", receipt.Witness, err))
@@ -83,7 +83,7 @@ func (w Witnesses) checkAnchors(ctx context.Context, b *authority.OpenedBundle) 
 }
 
 // checkAnchor returns how many of the ledger's records a witness is found to hold.
-func (w Witnesses) checkAnchor(ctx context.Context, b *authority.OpenedBundle, anchor authority.BundleAnchor, receipt *anchoring.Receipt) (int64, error) {
+func (w Witnesses) checkAnchor(ctx context.Context, b *authority.OpenedBundle, anchor authority.BundleAnchor, receipt *witness.Receipt) (int64, error) {
 	if err := json.Unmarshal(anchor.Receipt, receipt); err != nil {
 		return 0, err
 	}
@@ -103,19 +103,19 @@ func (w Witnesses) checkAnchor(ctx context.Context, b *authority.OpenedBundle, a
 	return anchored.Size, err
 }
 
-func (w Witnesses) checkStamp(receipt *anchoring.Receipt) error {
-	stamp, err := anchoring.OpenStamp(receipt.Token, receipt.Checkpoint)
+func (w Witnesses) checkStamp(receipt *witness.Receipt) error {
+	stamp, err := witness.OpenStamp(receipt.Token, receipt.Checkpoint)
 	if err != nil {
 		return err
 	}
-	if roots, err := anchoring.CertPool(w.Pins.TimestampRoots); err != nil || stamp.ChainsTo(roots) != nil {
+	if roots, err := witness.CertPool(w.Pins.TimestampRoots); err != nil || stamp.ChainsTo(roots) != nil {
 		return unreachable{errors.New("its authority's root is not pinned")}
 	}
 	return nil
 }
 
-func (w Witnesses) checkMined(ctx context.Context, receipt *anchoring.Receipt, text jsontext.Value) error {
-	var transaction anchoring.Transaction
+func (w Witnesses) checkMined(ctx context.Context, receipt *witness.Receipt, text jsontext.Value) error {
+	var transaction witness.Transaction
 	if err := json.Unmarshal(text, &transaction); err != nil {
 		return fmt.Errorf("it lacks its transaction: %w", err)
 	}
@@ -139,10 +139,10 @@ func (w Witnesses) checkMined(ctx context.Context, receipt *anchoring.Receipt, t
 	return nil
 }
 
-func (w Witnesses) checkKept(b *authority.OpenedBundle, receipt *anchoring.Receipt, anchored audit.Checkpoint) error {
+func (w Witnesses) checkKept(b *authority.OpenedBundle, receipt *witness.Receipt, anchored records.Checkpoint) error {
 	kept := slices.Clone(w.Kept)
 	if w.Folder != "" {
-		note, _ := anchoring.ReadNote(filepath.Join(string(w.Folder), filepath.Base(receipt.File)))
+		note, _ := witness.ReadNote(filepath.Join(string(w.Folder), filepath.Base(receipt.File)))
 		if checkpoint, err := b.Pins.OpenCheckpoint(note); err == nil {
 			kept = append(kept, Outside{Checkpoint: checkpoint})
 		}

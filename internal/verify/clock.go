@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 func init() { registerIntegrity(func(*ledger) rule { return &clock{} }) }
@@ -28,7 +28,7 @@ func (c *clock) check(s *step) error {
 		return err
 	}
 	if s.at.Before(c.last) {
-		if declared == nil || s.refused() || s.ActionType != audit.TypeLifecycle || s.ActionDetail.Event != authority.ActionPause {
+		if declared == nil || s.refused() || s.ActionType != records.TypeLifecycle || s.ActionDetail.Event != authority.ActionPause {
 			return errors.New("its time is before that of the record before it, and it does not pause the company for that")
 		}
 		c.steps = append(c.steps, ClockStep{authority.ClockStep{From: c.last, To: s.at}, s.SequenceNumber})

@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // knownKinds are the kinds of evidence that a rule reads, or that only inform a reader.
@@ -19,10 +19,10 @@ var knownKinds = []string{
 	"call_count", // calls that were counted instead of recorded
 }
 
-var decisions = []string{"", audit.DecisionRead, audit.DecisionAllowed, audit.DecisionApproved, audit.DecisionReplayed}
+var decisions = []string{"", records.DecisionRead, records.DecisionAllowed, records.DecisionApproved, records.DecisionReplayed}
 
 // decode reads evidence, and notes a member that this verifier does not know.
-func (s *step) decode(item audit.Evidence, into any) error {
+func (s *step) decode(item records.Evidence, into any) error {
 	err := json.Unmarshal(item.Body, into, json.RejectUnknownMembers(true))
 	if errors.Is(err, json.ErrUnknownName) {
 		s.unknown = fmt.Sprintf("its %.40q evidence has a member that this verifier does not know", item.Kind)
@@ -49,10 +49,10 @@ func (l *ledger) noteNewer(s *step) {
 	switch {
 	case l.newer != nil:
 	case s.unknown != "":
-		l.newer = &audit.Fault{Record: s.SequenceNumber, Reason: s.unknown}
+		l.newer = &records.Fault{Record: s.SequenceNumber, Reason: s.unknown}
 	case s.HasUnknownMembers:
-		l.newer = &audit.Fault{Record: s.SequenceNumber, Reason: "it has a member that this verifier does not know"}
+		l.newer = &records.Fault{Record: s.SequenceNumber, Reason: "it has a member that this verifier does not know"}
 	case !slices.Contains(decisions, s.ActionDetail.Decision):
-		l.newer = &audit.Fault{Record: s.SequenceNumber, Reason: fmt.Sprintf("its decision, %.40q, is not one that this verifier knows", s.ActionDetail.Decision)}
+		l.newer = &records.Fault{Record: s.SequenceNumber, Reason: fmt.Sprintf("its decision, %.40q, is not one that this verifier knows", s.ActionDetail.Decision)}
 	}
 }

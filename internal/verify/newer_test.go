@@ -7,10 +7,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/verify"
 	. "github.com/bylaw/bylaw/internal/verify/verifytest"
 )
@@ -78,13 +78,13 @@ func TestAFaultBeforeAnythingNewerIsInvalid(t *testing.T) {
 }
 
 func TestTimeGoesBackOnlyWithAPause(t *testing.T) {
-	earlier := func(c *Company, record audit.Record) audit.Record {
-		record.ActionDetail.ClockTime = c.Now.Add(-time.Hour).Format(audit.TimeFormat)
+	earlier := func(c *Company, record records.Record) records.Record {
+		record.ActionDetail.ClockTime = c.Now.Add(-time.Hour).Format(records.TimeFormat)
 		return record
 	}
 	stepBack := func(c *Company) {
 		record := earlier(c, Step(authority.System("clock"), "clock_step"))
-		record.ActionType, record.ActionDetail.Event = audit.TypeLifecycle, authority.ActionPause
+		record.ActionType, record.ActionDetail.Event = records.TypeLifecycle, authority.ActionPause
 		c.Write(record, authority.ClockStep{From: c.Now, To: c.Now.Add(-time.Hour)})
 	}
 	forgeries{

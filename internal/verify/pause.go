@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // ToolsWhilePaused are the mutations that an agent may make during a pause.
@@ -24,7 +24,7 @@ type pauses struct {
 }
 
 func (p *pauses) check(s *step) error {
-	if s.ActionType == audit.TypeLifecycle && !s.refused() {
+	if s.ActionType == records.TypeLifecycle && !s.refused() {
 		switch s.ActionDetail.Event {
 		case authority.ActionPause: // stopping needs no authority
 			p.paused = true
@@ -48,7 +48,7 @@ func beginsEffect(s *step) bool {
 		return false
 	case authority.KindSystem:
 		// Whatever bylaw does outside the database, it records just before.
-		return s.RecordPhase == audit.PhasePre && s.Outcome == audit.OutcomeSuccess && !slices.Contains(partsWhilePaused, s.agent.Name)
+		return s.RecordPhase == records.PhasePre && s.Outcome == records.OutcomeSuccess && !slices.Contains(partsWhilePaused, s.agent.Name)
 	}
 	return s.ran() && !slices.Contains(ToolsWhilePaused, s.tool())
 }

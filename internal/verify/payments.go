@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // A record's time can be this much later, or earlier, than its decision's.

@@ -6,10 +6,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/verify"
 	. "github.com/bylaw/bylaw/internal/verify/verifytest"
 )

@@ -3,9 +3,9 @@ package verify
 import (
 	"fmt"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 func init() { register(func(l *ledger) rule { return &permission{ledger: l} }) }
@@ -17,7 +17,7 @@ type permission struct {
 }
 
 func (p *permission) check(s *step) error {
-	isRead := s.ActionDetail.Decision == audit.DecisionRead
+	isRead := s.ActionDetail.Decision == records.DecisionRead
 	if !isRead && !s.ran() {
 		return nil
 	}

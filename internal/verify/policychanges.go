@@ -3,9 +3,9 @@ package verify
 import (
 	"errors"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 func init() { register(func(l *ledger) rule { return &policyChanges{ledger: l} }) }
@@ -73,14 +73,14 @@ func (p *policyChanges) checkSameChange(replaced *replacement) error {
 	merged := p.merging
 	p.merging = nil
 	if digest := merged.base.DigestAfter(replaced.before, p.policy, merged.Members); digest == "" || digest != merged.Signed.Digest {
-		return &audit.Fault{Record: replaced.record, Reason: "it makes another change to the policy than the one that the board signed"}
+		return &records.Fault{Record: replaced.record, Reason: "it makes another change to the policy than the one that the board signed"}
 	}
 	return nil
 }
 
 func (p *policyChanges) checkOnlyMembersChanged(replaced *replacement) error {
 	if !replaced.before.DiffersOnlyByMembers(p.policy, []policy.Member{p.claim.Member}) {
-		return &audit.Fault{Record: replaced.record, Reason: "it claims the board, but changes more of the policy than that"}
+		return &records.Fault{Record: replaced.record, Reason: "it claims the board, but changes more of the policy than that"}
 	}
 	return nil
 }

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // replacement is a policy that has just given way to the ledger's present one.
@@ -94,7 +94,7 @@ func (p *policyText) requireNothingElse(s *step) error {
 
 func (p *policyText) finish(*Report) error {
 	if p.coming != nil {
-		return &audit.Fault{Record: p.chain.Size(), Reason: fmt.Sprintf("the export ends here, within the text of the policy that record %d sets", p.record)}
+		return &records.Fault{Record: p.chain.Size(), Reason: fmt.Sprintf("the export ends here, within the text of the policy that record %d sets", p.record)}
 	}
 	return nil
 }

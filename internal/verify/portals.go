@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -56,7 +56,7 @@ func (r *portals) find(agent authority.Agent) *portal {
 }
 
 func (r *portals) check(s *step) error {
-	if s.agent.Kind == authority.KindSeat && (s.ran() || s.ActionDetail.Decision == audit.DecisionRead) {
+	if s.agent.Kind == authority.KindSeat && (s.ran() || s.ActionDetail.Decision == records.DecisionRead) {
 		if err := r.checkCall(s); err != nil {
 			return fmt.Errorf("%s called %.64q, but %w", s.agent, s.tool(), err)
 		}

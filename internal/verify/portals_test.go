@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/audit/audittest"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/records/recordstest"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	. "github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 
@@ -15,8 +15,8 @@ var (
 	subAgent   = authority.Agent{Kind: authority.KindSeat, Name: "growth", Delegation: "1"}
 )
 
-func callBy(agent authority.Agent, tool string, class int) audit.Record {
-	return audittest.Call(agent.URN(), tool, class)
+func callBy(agent authority.Agent, tool string, class int) records.Record {
+	return recordstest.Call(agent.URN(), tool, class)
 }
 
 func attestSeat(c *Company) authority.Attestation {

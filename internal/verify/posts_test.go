@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/verify"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
@@ -30,7 +30,7 @@ func TestForgedPostsAreCaught(t *testing.T) {
 			case "call":
 				c.Write(verifytest.Call("growth", "forum_post", 1), authority.Post{ID: "p", State: lifecycle.MessagePending})
 			case "pause":
-				record.ActionType, record.ActionDetail.Event = audit.TypeLifecycle, authority.ActionPause
+				record.ActionType, record.ActionDetail.Event = records.TypeLifecycle, authority.ActionPause
 				c.Write(record)
 			default:
 				c.Write(record, authority.Post{ID: "p", State: lifecycle.MessageState(move)})

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // Recheck is a quick verification of a ledger that grows. Each run reads all of
@@ -41,7 +41,7 @@ func (f *fingerprint) begins(export io.Reader) bool {
 
 // Run gives the verdict that Ledger would with Options.Quick, but for a fault's
 // Line. It may call write twice.
-func (r *Recheck) Run(ctx context.Context, write func(io.Writer) error, pins *audit.Pins) (report *Report, err error) {
+func (r *Recheck) Run(ctx context.Context, write func(io.Writer) error, pins *records.Pins) (report *Report, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	open := func() *io.PipeReader {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/verify"
 	. "github.com/bylaw/bylaw/internal/verify/verifytest"
 )
@@ -80,7 +80,7 @@ func TestAClaimIsCheckedEvenIfMarkedRefused(t *testing.T) {
 	c, forger := Found("chair"), NewMember("chair")
 	next := Must(c.Policy.WithMembers([]policy.Member{forger.Member}))
 	record := Step(authority.Member("chair"), "claim")
-	record.Outcome, record.DenyReasons = audit.OutcomeDenied, []string{"FORBIDDEN"}
+	record.Outcome, record.DenyReasons = records.OutcomeDenied, []string{"FORBIDDEN"}
 	c.Write(record, authority.PolicyChange{Previous: c.Policy.Digest, Digest: next.Digest}, authority.Claim{Member: forger.Member})
 	at := c.Last
 	c.WritePolicy(next)

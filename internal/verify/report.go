@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 // Verdicts.
@@ -26,8 +26,8 @@ type Report struct {
 	Valid    bool   `json:"valid"`
 	LedgerID string `json:"ledger_id"`
 	// Records counts the good records: all of them, or those before the fault.
-	Records int64        `json:"records"`
-	Fault   *audit.Fault `json:"fault,omitzero"`
+	Records int64          `json:"records"`
+	Fault   *records.Fault `json:"fault,omitzero"`
 	// Later says which witnesses hold more than an incomplete export.
 	Later []string `json:"later,omitempty"`
 	// Gaps are where records were lost. They stay in every later report.
@@ -35,7 +35,7 @@ type Report struct {
 	// ClockSteps are where the recorder's clock went back.
 	ClockSteps []ClockStep `json:"clock_steps,omitempty"`
 	// Newer is the first thing in the ledger that this verifier does not know.
-	Newer *audit.Fault `json:"newer,omitzero"`
+	Newer *records.Fault `json:"newer,omitzero"`
 
 	Checked    []string `json:"checked"`
 	NotChecked []string `json:"not_checked"`
@@ -65,11 +65,11 @@ func (r *Report) String() string {
 	var text strings.Builder
 	switch r.Verdict {
 	case Invalid:
-		return fmt.Sprintf("INVALID: %s\n", display.Line(r.Fault.Error()))
+		return fmt.Sprintf("INVALID: %s\n", printable.Line(r.Fault.Error()))
 	case Unsupported:
 		return fmt.Sprintf("UNSUPPORTED: these %s of ledger %s are intact, but newer than this verifier: %s\n"+
 			"Verify them with a bylaw as new as the server. By this one's rules, %s\n",
-			count(r.Records, "record"), r.LedgerID, display.Line(r.Newer.Error()), display.Line(r.Fault.Error()))
+			count(r.Records, "record"), r.LedgerID, printable.Line(r.Newer.Error()), printable.Line(r.Fault.Error()))
 	case Incomplete:
 		fmt.Fprintf(&text, "INCOMPLETE: these %s of ledger %s are intact, but there are later ones\n", count(r.Records, "record"), r.LedgerID)
 	default:
@@ -78,7 +78,7 @@ func (r *Report) String() string {
 	for _, gap := range r.Gaps {
 		accepted := "NOT ACKNOWLEDGED by the board"
 		if gap.Acknowledged {
-			accepted = "Acknowledged by " + cmp.Or(display.Line(gap.Member), "a signature that --quick does not check")
+			accepted = "Acknowledged by " + cmp.Or(printable.Line(gap.Member), "a signature that --quick does not check")
 		}
 		fmt.Fprintf(&text, "GAP before record %d: %s. %s.\n", gap.Record, gap.Gap, accepted)
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // requests checks what members ask for besides votes: that a member of the

@@ -3,7 +3,7 @@ package verify
 import (
 	"errors"
 
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 func init() { registerIntegrity(func(l *ledger) rule { return &rotations{ledger: l} }) }

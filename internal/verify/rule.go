@@ -3,9 +3,9 @@ package verify
 import (
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // A rule follows the ledger record by record, and keeps what it needs to judge
@@ -32,8 +32,8 @@ func init() { registerIntegrity(func(l *ledger) rule { return l.anchors }) }
 // ledger is what all rules know, as it stood just before the record being checked.
 type ledger struct {
 	Options
-	pins  *audit.Pins
-	chain *audit.Chain
+	pins  *records.Pins
+	chain *records.Chain
 	// policy is nil only in the founding records.
 	policy  *policy.Policy
 	paused  bool
@@ -45,7 +45,7 @@ type ledger struct {
 	unknownEvidence map[string]bool
 	// newer is the first sign of a newer bylaw. unjudged is a rule of authority that failed
 	// since, which may only be this verifier's ignorance. From there on, only integrity is checked.
-	newer, unjudged *audit.Fault
+	newer, unjudged *records.Fault
 }
 
 func (l *ledger) startRules() (rules []rule) {
@@ -64,7 +64,7 @@ func (l *ledger) startRules() (rules []rule) {
 
 // step is one record, whose signature and place in the chain are good.
 type step struct {
-	*audit.Entry
+	*records.Entry
 	at    time.Time
 	agent authority.Agent
 	// approval is the proposal that the action ran under, fully checked, or nil.
@@ -85,15 +85,15 @@ type step struct {
 func (s *step) tool() string { return s.ActionDetail.ToolName }
 
 // refused reports whether the record is of something that did not happen.
-func (s *step) refused() bool { return len(s.DenyReasons) > 0 && s.Outcome != audit.OutcomeSuccess }
+func (s *step) refused() bool { return len(s.DenyReasons) > 0 && s.Outcome != records.OutcomeSuccess }
 
 // ran reports whether the record is of a tool that changed something.
 func (s *step) ran() bool {
 	switch s.ActionDetail.Decision {
-	case audit.DecisionRead, audit.DecisionReplayed:
+	case records.DecisionRead, records.DecisionReplayed:
 		return false
 	case "":
-		return s.ActionType == audit.TypeToolCall && !s.refused()
+		return s.ActionType == records.TypeToolCall && !s.refused()
 	}
 	return true
 }

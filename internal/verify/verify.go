@@ -14,9 +14,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // progressEvery is how many records pass between calls of Options.Progress.
@@ -32,14 +32,14 @@ type Options struct {
 	// Checkpoints were got from somewhere other than the export.
 	Checkpoints []Outside
 	// Node, if set, is asked for the anchors of the pinned account.
-	Node *anchoring.Node
+	Node *witness.Node
 	// Progress, if set, is told now and then how many records are done.
 	Progress func(records int64)
 }
 
 // Outside is a checkpoint that the export must agree with.
 type Outside struct {
-	audit.Checkpoint
+	records.Checkpoint
 	// Source names it in the report.
 	Source string
 	// Witnessed marks one from a witness, which may be newer than the export.
@@ -49,7 +49,7 @@ type Outside struct {
 // Ledger reads an export once, in bounded memory, and judges it. An error means
 // that it reached no verdict. It reads nothing of the export until it has asked
 // the node, so that a live ledger can be exported lazily.
-func Ledger(ctx context.Context, export io.Reader, pins *audit.Pins, options Options) (*Report, error) {
+func Ledger(ctx context.Context, export io.Reader, pins *records.Pins, options Options) (*Report, error) {
 	l, err := newLedger(ctx, pins, options)
 	if err != nil {
 		return nil, err
@@ -57,8 +57,8 @@ func Ledger(ctx context.Context, export io.Reader, pins *audit.Pins, options Opt
 	return l.judge(ctx, export)
 }
 
-func newLedger(ctx context.Context, pins *audit.Pins, options Options) (*ledger, error) {
-	chain, err := audit.NewChain(pins, options.Quick)
+func newLedger(ctx context.Context, pins *records.Pins, options Options) (*ledger, error) {
+	chain, err := records.NewChain(pins, options.Quick)
 	if err != nil {
 		return nil, err
 	}
@@ -75,14 +75,14 @@ func (l *ledger) judge(ctx context.Context, export io.Reader) (*Report, error) {
 	report := &Report{Verdict: Valid, LedgerID: l.pins.LedgerID}
 	err := l.chain.Walk(ctx, export, l.visit)
 	if first := l.anchors.rewritten(); first != nil {
-		if later, found := errors.AsType[*audit.Fault](err); err == nil || found && later.Record > first.Record {
+		if later, found := errors.AsType[*records.Fault](err); err == nil || found && later.Record > first.Record {
 			err = first
 		}
 	}
 	if err == nil {
 		err = l.finish(ctx, report)
 	}
-	if fault, found := errors.AsType[*audit.Fault](err); found {
+	if fault, found := errors.AsType[*records.Fault](err); found {
 		return &Report{Verdict: Invalid, LedgerID: l.pins.LedgerID, Records: min(l.chain.Size(), fault.Record), Fault: fault}, nil
 	} else if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (l *ledger) judge(ctx context.Context, export io.Reader) (*Report, error) {
 	return report, nil
 }
 
-func (l *ledger) visit(entry *audit.Entry) error {
+func (l *ledger) visit(entry *records.Entry) error {
 	if l.Progress != nil && l.chain.Size()%progressEvery == 0 {
 		l.Progress(l.chain.Size())
 	}
@@ -106,7 +106,7 @@ func (l *ledger) visit(entry *audit.Entry) error {
 	if err == nil || l.newer == nil || l.Quick {
 		return err
 	}
-	l.unjudged = &audit.Fault{Record: s.SequenceNumber, Reason: err.Error()}
+	l.unjudged = &records.Fault{Record: s.SequenceNumber, Reason: err.Error()}
 	l.Quick, l.policy, l.rules = true, nil, l.rules[len(l.rules)-len(integrityRules):]
 	return nil
 }

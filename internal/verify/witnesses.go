@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // nodeRequests is how many anchors are looked up at once.
@@ -39,7 +39,7 @@ func (a *anchors) askWitnesses(ctx context.Context, report *Report) error {
 	}
 	if len(report.Later) > 0 {
 		if a.Live {
-			return &audit.Fault{Record: report.Records, Reason: "the ledger ends here, but " + strings.Join(report.Later, ", and ") +
+			return &records.Fault{Record: report.Records, Reason: "the ledger ends here, but " + strings.Join(report.Later, ", and ") +
 				": it was cut, or an older database was restored, or the anchor account was used for something else"}
 		}
 		report.Verdict = Incomplete
@@ -59,7 +59,7 @@ func (a *anchors) checkLength(report *Report) error {
 		case checkpoint.Size <= report.Records:
 			agreed, covered = agreed+1, max(covered, checkpoint.Size)
 		case !checkpoint.Witnessed:
-			return &audit.Fault{Record: report.Records, Reason: fmt.Sprintf("it is missing: %s has %s", checkpoint.Source, count(checkpoint.Size, "record"))}
+			return &records.Fault{Record: report.Records, Reason: fmt.Sprintf("it is missing: %s has %s", checkpoint.Source, count(checkpoint.Size, "record"))}
 		case checkpoint.Size > latest.Size:
 			latest = checkpoint
 		}
@@ -82,7 +82,7 @@ func (a *anchors) checkChain(ctx context.Context, report *Report) error {
 	for i, n := range a.nonces {
 		if found[i] {
 			known++
-			a.covers(n.size, a.account.ChainID != anchoring.PracticeChainID)
+			a.covers(n.size, a.account.ChainID != witness.PracticeChainID)
 		} else if n.lost {
 			lost++
 		} else if failed[i] != nil {
@@ -90,7 +90,7 @@ func (a *anchors) checkChain(ctx context.Context, report *Report) error {
 				unshownMined++
 			}
 		} else if n.mined != nil || i < len(a.nonces)-1 { // only the last may still be on its way
-			return &audit.Fault{Record: n.record, Reason: fmt.Sprintf("its anchor, with nonce %d, is not on chain %d", i, a.account.ChainID)}
+			return &records.Fault{Record: n.record, Reason: fmt.Sprintf("its anchor, with nonce %d, is not on chain %d", i, a.account.ChainID)}
 		}
 	}
 	if known > 0 || unshown == 0 {
@@ -118,7 +118,7 @@ func (a *anchors) lookUp(ctx context.Context) (found []bool, failed []error) {
 				failed[i] = errors.New("the node has stopped answering")
 				return nil
 			}
-			if found[i], failed[i] = a.isMined(ctx, n); failed[i] != nil && !anchoring.IsRefusal(failed[i]) {
+			if found[i], failed[i] = a.isMined(ctx, n); failed[i] != nil && !witness.IsRefusal(failed[i]) {
 				failures.Add(1)
 			}
 			return nil

@@ -1,4 +1,4 @@
-package upstream_test
+package gateway_test
 
 import (
 	"context"
@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/mcp"
 )
 
@@ -42,10 +42,10 @@ func TestAPlainCallIsRecordedBeforeAndAfterAndLeavesNoText(t *testing.T) {
 	require.Equal(t, "Bearer the-shops-credential", sent.header.Get("Authorization"))
 	require.NotContains(t, fmt.Sprint(sent.header, sent.body), token)
 
-	records := c.Records()
-	before, after := records[answer.AuditID], records[len(records)-1]
-	require.Equal(t, audit.PhasePre, before.RecordPhase)
-	require.Equal(t, audit.TypeToolResponse, after.ActionType)
+	trail := c.Records()
+	before, after := trail[answer.AuditID], trail[len(trail)-1]
+	require.Equal(t, records.PhasePre, before.RecordPhase)
+	require.Equal(t, records.TypeToolResponse, after.ActionType)
 	require.Equal(t, before.RecordID, after.ActionDetail.ParentCallID)
 	require.True(t, c.holds("shop__plain"))
 	for _, text := range []string{"private-question", "private-answer", "the-shops-credential"} {

@@ -1,12 +1,12 @@
-package upstream
+package gateway
 
 import (
 	"context"
 	"slices"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // Limits bound callers' sessions, for each server in each process.

@@ -1,4 +1,4 @@
-package upstream_test
+package gateway_test
 
 import (
 	"context"
@@ -16,10 +16,10 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 // addBrowser gives a server a page for each session: open goes to one, and page and held name it.
@@ -48,12 +48,12 @@ func addBrowser(tools *server.MCPServer) {
 	add("held", page)
 }
 
-func browserOverHTTP(t *testing.T) upstream.Config {
+func browserOverHTTP(t *testing.T) gateway.Config {
 	tools := server.NewMCPServer("browser", "1")
 	addBrowser(tools)
 	listening := httptest.NewServer(server.NewStreamableHTTPServer(tools, server.WithStateful(true)))
 	t.Cleanup(func() { listening.CloseClientConnections(); listening.Close() })
-	return upstream.Config{Name: "shop", URL: listening.URL + "/mcp"}
+	return gateway.Config{Name: "shop", URL: listening.URL + "/mcp"}
 }
 
 // says returns the first text of a call that must succeed.
@@ -88,7 +88,7 @@ func (c *company) ranOn(id, kind, page string) {
 
 func TestEachCallerHasItsOwnSession(t *testing.T) {
 	t.Parallel()
-	for _, config := range []upstream.Config{stdioServer(t, nil), browserOverHTTP(t)} {
+	for _, config := range []gateway.Config{stdioServer(t, nil), browserOverHTTP(t)} {
 		c := open(t, openPolicy, config)
 		c.visit(c.Token("growth"), "the test record")
 		id := c.approved(args{})
@@ -184,7 +184,7 @@ func TestAProposalRunsAtTheReplicaThatHasItsSession(t *testing.T) {
 func TestAnIdleSessionEndsUnlessAProposalKeepsIt(t *testing.T) {
 	t.Parallel()
 	founded := apptest.New(t, apptest.Options{Policy: openPolicy})
-	c := runWithin(founded, patience, upstream.Limits{Idle: 3 * time.Second, PerSeat: 1, Total: 2}, stdioServer(t, nil))
+	c := runWithin(founded, patience, gateway.Limits{Idle: 3 * time.Second, PerSeat: 1, Total: 2}, stdioServer(t, nil))
 	kept := c.visit(c.Token("growth"), "the test record")
 	id := c.approved(args{})
 	idle := c.visit(c.Token("finance"), "another record")
@@ -199,7 +199,7 @@ func TestAnIdleSessionEndsUnlessAProposalKeepsIt(t *testing.T) {
 func TestSessionsAreCapped(t *testing.T) {
 	t.Parallel()
 	founded := apptest.New(t, apptest.Options{Policy: openPolicy})
-	c := runWithin(founded, patience, upstream.Limits{Idle: time.Hour, PerSeat: 2, Total: 3}, browserOverHTTP(t))
+	c := runWithin(founded, patience, gateway.Limits{Idle: time.Hour, PerSeat: 2, Total: 3}, browserOverHTTP(t))
 	require.NoError(t, c.Try("growth", "attest_subject", subject("as sealed")).Err())
 	first, second := c.subAgent(), c.subAgent()
 	c.visit(c.Token("growth"), "the seat's")
@@ -222,7 +222,7 @@ func TestAServerWithoutSessionsIsNotCapped(t *testing.T) {
 	s := newShop(t)
 	s.handler = server.NewStreamableHTTPServer(s.MCPServer, server.WithStateLess(true))
 	founded := apptest.New(t, apptest.Options{Policy: openPolicy})
-	c := runWithin(founded, patience, upstream.Limits{Idle: time.Hour, PerSeat: 1, Total: 1}, s.config())
+	c := runWithin(founded, patience, gateway.Limits{Idle: time.Hour, PerSeat: 1, Total: 1}, s.config())
 	for _, seat := range []string{"growth", "finance", "delivery"} {
 		require.Equal(t, "done", c.says(c.Token(seat), "shop__plain", nil))
 	}

@@ -1,4 +1,4 @@
-package upstream_test
+package gateway_test
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/mcp"
 )
 
@@ -90,9 +90,9 @@ func TestItsCallerCancelsACallAtAnyReplica(t *testing.T) {
 			replica.postWith(token, cancelSeven)
 			s.awaitCancellation(t, call)
 			require.Contains(t, <-answer, "CANCELLED", params)
-			records := slices.DeleteFunc(c.Records(), func(r *audit.Record) bool { return r.ActionDetail.ToolName != "shop__plain" })
-			require.Equal(t, "urn:bylaw:seat:"+seat, records[len(records)-1].AgentID)
-			require.Equal(t, "CANCELLED", records[len(records)-1].ActionDetail.ErrorCode)
+			trail := slices.DeleteFunc(c.Records(), func(r *records.Record) bool { return r.ActionDetail.ToolName != "shop__plain" })
+			require.Equal(t, "urn:bylaw:seat:"+seat, trail[len(trail)-1].AgentID)
+			require.Equal(t, "CANCELLED", trail[len(trail)-1].ActionDetail.ErrorCode)
 		}
 	}
 

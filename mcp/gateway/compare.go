@@ -1,14 +1,14 @@
-package upstream
+package gateway
 
 import (
 	"context"
 	"fmt"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // listedServer marks a server whose first tools are pinned.

@@ -1,4 +1,4 @@
-package upstream
+package gateway
 
 import (
 	"net"
@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // Describe implements govern.Describer. It reads the pins, so it needs no connection to any server.

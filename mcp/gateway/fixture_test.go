@@ -1,4 +1,4 @@
-package upstream_test
+package gateway_test
 
 import (
 	"bytes"
@@ -23,10 +23,10 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/testenv"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 const (
@@ -72,10 +72,10 @@ func serveStdio() {
 	_ = server.ServeStdio(tools)
 }
 
-func stdioServer(t *testing.T, env map[string]string) upstream.Config {
+func stdioServer(t *testing.T, env map[string]string) gateway.Config {
 	self, err := os.Executable()
 	require.NoError(t, err)
-	return upstream.Config{Name: "shop", Command: self, Args: []string{"serve-stdio"}, Env: env}
+	return gateway.Config{Name: "shop", Command: self, Args: []string{"serve-stdio"}, Env: env}
 }
 
 // shop is an mcp-go server over HTTP that notes all that it is sent.
@@ -170,30 +170,30 @@ func (s *shop) received(method string) []request {
 
 func (s *shop) calls() []request { return s.received("tools/call") }
 
-func (s *shop) config() upstream.Config { return upstream.Config{Name: "shop", URL: s.URL} }
+func (s *shop) config() gateway.Config { return gateway.Config{Name: "shop", URL: s.URL} }
 
 // company is a test's company with a running gateway.
 type company struct {
 	*apptest.Company
-	gateway *upstream.Gateway
+	gateway *gateway.Gateway
 	log     *lockedBuffer
 	stop    func()
 }
 
 // open founds a company, whose ledger must verify in the end.
-func open(t *testing.T, policy string, configs ...upstream.Config) *company {
+func open(t *testing.T, policy string, configs ...gateway.Config) *company {
 	c := apptest.New(t, apptest.Options{Policy: policy})
 	t.Cleanup(func() { c.Verify() })
 	return run(c, patience, configs...)
 }
 
-func run(founded *apptest.Company, timeout time.Duration, configs ...upstream.Config) *company {
-	return runWithin(founded, timeout, upstream.DefaultLimits, configs...)
+func run(founded *apptest.Company, timeout time.Duration, configs ...gateway.Config) *company {
+	return runWithin(founded, timeout, gateway.DefaultLimits, configs...)
 }
 
-func runWithin(founded *apptest.Company, timeout time.Duration, limits upstream.Limits, configs ...upstream.Config) *company {
+func runWithin(founded *apptest.Company, timeout time.Duration, limits gateway.Limits, configs ...gateway.Config) *company {
 	c := &company{Company: founded, log: &lockedBuffer{}}
-	c.gateway = upstream.New(c.Engine, configs, timeout, slog.New(slog.NewTextHandler(c.log, nil)))
+	c.gateway = gateway.New(c.Engine, configs, timeout, slog.New(slog.NewTextHandler(c.log, nil)))
 	c.gateway.Limits = limits
 	c.Engine.Sources = []govern.Source{c.gateway}
 	ctx, cancel := context.WithCancel(c.T.Context())
@@ -205,7 +205,7 @@ func runWithin(founded *apptest.Company, timeout time.Duration, limits upstream.
 }
 
 // restart stops the gateway, and opens the company as a new process would.
-func (c *company) restart(configs ...upstream.Config) *company {
+func (c *company) restart(configs ...gateway.Config) *company {
 	c.stop()
 	return run(c.Replica(), patience, configs...)
 }

@@ -1,6 +1,6 @@
-// Package upstream puts the tools of other MCP servers under bylaw's policy, board
+// Package gateway puts the tools of other MCP servers under bylaw's policy, board
 // and ledger.
-package upstream
+package gateway
 
 import (
 	"context"

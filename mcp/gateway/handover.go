@@ -1,4 +1,4 @@
-package upstream
+package gateway
 
 import (
 	"context"
@@ -6,8 +6,8 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
 )
 
 // handOver refuses an approved call here, and asks the replica that has its session to

@@ -1,4 +1,4 @@
-package upstream
+package gateway
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 // Health is how a server stood when a process last saw it change.

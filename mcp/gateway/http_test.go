@@ -1,4 +1,4 @@
-package upstream_test
+package gateway_test
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package upstream
+package gateway
 
 import (
 	"cmp"
@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 // Identity is what a server is. It holds no secret, and rotating one leaves it as it is.
@@ -96,8 +96,8 @@ func (c Config) identity() *Identity {
 		}
 	}
 	program, _, _ := strings.Cut(filepath.Base(a.Command), " ")
-	place := display.Line(cmp.Or(originOf(a.URL), program))
-	return &Identity{Digest: a.digest(), Place: place, Shown: display.Line(strings.Join(append([]string{place}, a.shownArgs()...), " "))}
+	place := printable.Line(cmp.Or(originOf(a.URL), program))
+	return &Identity{Digest: a.digest(), Place: place, Shown: printable.Line(strings.Join(append([]string{place}, a.shownArgs()...), " "))}
 }
 
 func (a address) shownArgs() (shown []string) {

@@ -1,10 +1,10 @@
-package upstream
+package gateway
 
 import (
 	"regexp"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 const (

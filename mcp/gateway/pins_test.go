@@ -1,4 +1,4 @@
-package upstream_test
+package gateway_test
 
 import (
 	"slices"
@@ -9,21 +9,21 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
+	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
-func (c *company) changed() []*upstream.Pin {
-	changed, err := member.Get[[]*upstream.Pin](c.T.Context(), c.Member("chair"), upstream.ChangedRoute)
+func (c *company) changed() []*gateway.Pin {
+	changed, err := member.Get[[]*gateway.Pin](c.T.Context(), c.Member("chair"), gateway.ChangedRoute)
 	require.NoError(c.T, err)
 	return changed
 }
 
 func (c *company) accept(tool, digest string) error {
-	_, err := member.Order[*upstream.Pin](c.T.Context(), c.Member("chair"), upstream.AcceptOrder, tool, upstream.AcceptInput{Digest: digest})
+	_, err := member.Order[*gateway.Pin](c.T.Context(), c.Member("chair"), gateway.AcceptOrder, tool, gateway.AcceptInput{Digest: digest})
 	return err
 }
 
@@ -127,8 +127,8 @@ func TestAToolThatAppearsLaterWaitsForAMember(t *testing.T) {
 func TestAPinAndAnApprovalBelongToTheirServer(t *testing.T) {
 	t.Parallel()
 	s, elsewhere := newShop(t), newShop(t)
-	withSecret := func(s *shop, secret string) upstream.Config {
-		return upstream.Config{Name: "shop", URL: s.URL + "?api_key=" + secret, Headers: map[string]string{"Authorization": secret}}
+	withSecret := func(s *shop, secret string) gateway.Config {
+		return gateway.Config{Name: "shop", URL: s.URL + "?api_key=" + secret, Headers: map[string]string{"Authorization": secret}}
 	}
 	c := open(t, openPolicy, withSecret(s, "first-secret"))
 	rotated, withheld, accepted := c.approved(args{"n": 1}), c.approved(args{"n": 2}), c.approved(args{"n": 3})

@@ -1,4 +1,4 @@
-package upstream_test
+package gateway_test
 
 import (
 	"os"
@@ -9,11 +9,11 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 func fileShop(t *testing.T) *shop {
@@ -140,7 +140,7 @@ func TestTheDraftHoldsAReadThatIsGivenAPlaceToWrite(t *testing.T) {
 		offered.Annotations.ReadOnlyHint = new(true)
 		s.offer(offered)
 	}
-	drafted, err := policy.Load([]byte(upstream.Draft(upstream.Survey(t.Context(), []upstream.Config{s.config()}, patience))))
+	drafted, err := policy.Load([]byte(gateway.Draft(gateway.Survey(t.Context(), []gateway.Config{s.config()}, patience))))
 	require.NoError(t, err)
 	for name, tool := range cases {
 		facts, err := drafted.ArgumentFacts("shop__"+name, []byte(tool.arguments))

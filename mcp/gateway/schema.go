@@ -1,4 +1,4 @@
-package upstream
+package gateway
 
 import (
 	"slices"
@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/args"
 )
 
 // schema is someone else's JSON Schema, which may use any keyword.

@@ -1,4 +1,4 @@
-package upstream
+package gateway
 
 import (
 	"testing"
@@ -7,7 +7,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 func admits(t *testing.T, schemaText []byte, valueText string) bool {

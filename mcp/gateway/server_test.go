@@ -1,4 +1,4 @@
-package upstream_test
+package gateway_test
 
 import (
 	"fmt"
@@ -14,9 +14,9 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 func TestADeadOrSlowServerAffectsNoOther(t *testing.T) {
@@ -28,10 +28,10 @@ func TestADeadOrSlowServerAffectsNoOther(t *testing.T) {
 	slow.on("tools/call", func(http.ResponseWriter, request) { <-release })
 	c := run(apptest.New(t, apptest.Options{Policy: `tools: {"shop__*": {seats: [all], class: 0}, "slow__*": {seats: [all], class: 0}}`}),
 		2*time.Second, s.config(),
-		upstream.Config{Name: "slow", URL: slow.URL},
-		upstream.Config{Name: "dead", URL: closed.URL + "/mcp?key=the-secret"},
-		upstream.Config{Name: "mute", Command: "sleep", Args: []string{"600"}},
-		upstream.Config{Name: "missing", Command: "no-such-program --key the-secret"})
+		gateway.Config{Name: "slow", URL: slow.URL},
+		gateway.Config{Name: "dead", URL: closed.URL + "/mcp?key=the-secret"},
+		gateway.Config{Name: "mute", Command: "sleep", Args: []string{"600"}},
+		gateway.Config{Name: "missing", Command: "no-such-program --key the-secret"})
 
 	timedOut := make(chan govern.Answer)
 	go func() { timedOut <- c.call("slow__plain", `{}`) }()
@@ -43,8 +43,8 @@ func TestADeadOrSlowServerAffectsNoOther(t *testing.T) {
 	require.Contains(t, c.Refused(govern.Busy, "growth", "missing__plain", nil).Reason, `the rest goes in "args"`)
 
 	require.Eventually(t, func() bool {
-		stored, err := upstream.ReadHealth(c.View())
-		return err == nil && slices.Contains(stored, upstream.Health{Server: "mute", Problem: "it did not answer in time"})
+		stored, err := gateway.ReadHealth(c.View())
+		return err == nil && slices.Contains(stored, gateway.Health{Server: "mute", Problem: "it did not answer in time"})
 	}, patience, moment)
 	require.Contains(t, c.log.String(), "server=dead")
 	require.NotContains(t, c.log.String(), "the-secret")
@@ -105,7 +105,7 @@ func TestCredentialsFollowNoRedirectElsewhere(t *testing.T) {
 
 func TestBylawDoesNotGovernItself(t *testing.T) {
 	t.Parallel()
-	found := upstream.Survey(t.Context(), []upstream.Config{{Name: "self", URL: apptest.New(t, apptest.Options{}).MCPURL()}}, patience)
+	found := gateway.Survey(t.Context(), []gateway.Config{{Name: "self", URL: apptest.New(t, apptest.Options{}).MCPURL()}}, patience)
 	require.Contains(t, found[0].Problem, "bylaw itself")
 }
 
@@ -138,7 +138,7 @@ func running(pid string) bool {
 
 func TestAFailedStartShowsWhatTheChildPrintedButNotItsSecrets(t *testing.T) {
 	t.Parallel()
-	found := upstream.Survey(t.Context(), []upstream.Config{{
+	found := gateway.Survey(t.Context(), []gateway.Config{{
 		Name: "shop", Command: "sh", Args: []string{"-c", `echo "bad key $KEY" >&2; exit 3`}, Env: map[string]string{"KEY": "the-secret"},
 	}}, patience)[0]
 	require.Equal(t, "its process ended (exit status 3)", found.Problem, fmt.Sprint(found))

@@ -1,4 +1,4 @@
-package upstream
+package gateway
 
 import (
 	"context"
@@ -20,7 +20,7 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 const (

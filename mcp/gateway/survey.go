@@ -1,4 +1,4 @@
-package upstream
+package gateway
 
 import (
 	"cmp"
@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/display"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 // Surveyed is what one server offers.
@@ -136,7 +136,7 @@ const shownDescription = 200
 func Draft(servers []Surveyed) string {
 	var rules strings.Builder
 	comment := func(format string, values ...any) {
-		rules.WriteString("  # " + display.Line(fmt.Sprintf(format, values...)) + "\n")
+		rules.WriteString("  # " + printable.Line(fmt.Sprintf(format, values...)) + "\n")
 	}
 	opening := "tools: {}\n"
 	for _, server := range servers {

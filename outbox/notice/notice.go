@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 // Kind says what happened. Receivers depend on these spellings.

@@ -1,6 +1,6 @@
-// Package outbox carries what a transaction committed to the world outside it:
-// wake-ups to Temporal, and messages to their receivers.
-package outbox
+// Package relay keeps Temporal in step with Postgres: it delivers the wake-ups that
+// transactions commit, and restarts workflows that are lost.
+package relay
 
 import (
 	"context"
@@ -19,8 +19,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/telemetry/traceparent"
-	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/internal/server/telemetry/traceparent"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 const (
@@ -157,15 +157,15 @@ func byWorkflow(wakes []wake) (groups [][]wake) {
 func (r *Relay) deliver(ctx context.Context, wake wake) error {
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
-	attributes := []temporal.SearchAttributeUpdate{temporalns.Seat.ValueSet(wake.Owner), temporalns.State.ValueSet(wake.State)}
+	attributes := []temporal.SearchAttributeUpdate{namespace.Seat.ValueSet(wake.Owner), namespace.State.ValueSet(wake.State)}
 	if wake.Class != nil {
-		attributes = append(attributes, temporalns.Class.ValueSet(*wake.Class))
+		attributes = append(attributes, namespace.Class.ValueSet(*wake.Class))
 	}
 	options := client.StartWorkflowOptions{
-		ID: temporalns.WorkflowID(r.Writer.ID(), wake.Workflow, wake.Item), TaskQueue: r.TaskQueue,
+		ID: namespace.WorkflowID(r.Writer.ID(), wake.Workflow, wake.Item), TaskQueue: r.TaskQueue,
 		WorkflowIDReusePolicy:    enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
-		StaticSummary:            wake.Summary, Memo: temporalns.Memo, TypedSearchAttributes: temporal.NewSearchAttributes(attributes...),
+		StaticSummary:            wake.Summary, Memo: namespace.Memo, TypedSearchAttributes: temporal.NewSearchAttributes(attributes...),
 	}
 	var err error
 	if wake.Signal == "" {

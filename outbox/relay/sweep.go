@@ -1,4 +1,4 @@
-package outbox
+package relay
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
-	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 const (
@@ -73,7 +73,7 @@ func (s *Sweep) Once(ctx context.Context) error {
 		select workflow, id from items where workflow is not null
 		except select workflow, item from outbox where due_at < 'infinity'`)
 	_, err := pgx.ForEachRow(rows, []any{&workflow, &item}, func() error {
-		lost[temporalns.WorkflowID(s.LedgerID, workflow, item)] = item
+		lost[namespace.WorkflowID(s.LedgerID, workflow, item)] = item
 		return nil
 	})
 	if err != nil {
@@ -81,7 +81,7 @@ func (s *Sweep) Once(ctx context.Context) error {
 	}
 
 	err = s.visitRunning(ctx, func(run *temporalworkflow.WorkflowExecutionInfo) error {
-		if temporalns.IsCurrent(run) {
+		if namespace.IsCurrent(run) {
 			delete(lost, run.GetExecution().GetWorkflowId())
 			return nil
 		}
@@ -101,7 +101,7 @@ func (s *Sweep) Once(ctx context.Context) error {
 // visitRunning visits the running workflows of items. A run of the anchor schedule has none, and ends by itself.
 func (s *Sweep) visitRunning(ctx context.Context, visit func(*temporalworkflow.WorkflowExecutionInfo) error) error {
 	request := &workflowservice.ListWorkflowExecutionsRequest{PageSize: 1000, Query: fmt.Sprintf(
-		"ExecutionStatus = 'Running' and TaskQueue = '%s' and WorkflowType != 'anchor'", temporalns.TaskQueue(s.LedgerID))}
+		"ExecutionStatus = 'Running' and TaskQueue = '%s' and WorkflowType != 'anchor'", namespace.TaskQueue(s.LedgerID))}
 	for more := true; more; {
 		page, err := s.Temporal.ListWorkflow(ctx, request)
 		if err != nil {

@@ -1,4 +1,4 @@
-package temporalns
+package namespace
 
 import (
 	"cmp"

@@ -1,6 +1,6 @@
-// Package anchoringtest runs other people's witnesses for tests: anvil, an EVM
+// Package witnesstest runs other people's witnesses for tests: anvil, an EVM
 // node that is not go-ethereum, and OpenSSL's timestamp authority.
-package anchoringtest
+package witnesstest
 
 import (
 	"bufio"
@@ -18,7 +18,7 @@ import (
 	"github.com/ethereum/go-ethereum/rpc"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 // AnvilChainID is the chain that anvil runs unless told otherwise.

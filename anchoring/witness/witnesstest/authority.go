@@ -1,4 +1,4 @@
-package anchoringtest
+package witnesstest
 
 import (
 	"io"
@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 const authorityConfig = `

@@ -1,4 +1,4 @@
-package anchoringtest
+package witnesstest
 
 import (
 	"bytes"

@@ -13,12 +13,12 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/tokens"
-	"github.com/bylaw/bylaw/internal/web"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/server/web"
 )
 
 // SessionTTL is how long a member stays signed in.

@@ -1,9 +1,9 @@
 package console
 
 import (
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // action is a button that asks, signs and sends. The script reads it as JSON. All
@@ -77,7 +77,7 @@ func objectAction(id string) action {
 	return action{
 		Name: "object", Label: "Object", Style: "danger", Question: "Stop this payment?", Done: "The payment is stopped.",
 		Detail:  "One member’s objection is enough. No money moves, and the amount goes back to its budget.",
-		Command: "object " + id, Field: reasonField, Path: new(company.Treasury).ObjectOrder().Path(id), Body: company.ObjectInput{},
+		Command: "object " + id, Field: reasonField, Path: new(payments.Treasury).ObjectOrder().Path(id), Body: payments.ObjectInput{},
 	}
 }
 

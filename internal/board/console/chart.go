@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/company/work"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // The drawing area of a chart, in the units of its viewBox.
@@ -16,7 +16,7 @@ const chartWidth, chartHeight, chartMargin = 300, 96, 10
 
 // chart is a metric's latest readings, oldest first, against its target.
 type chart struct {
-	*company.Metric
+	*work.Metric
 	Points []point
 	// Line is the points as a polyline, and TargetY the target's height.
 	Line    string
@@ -26,11 +26,11 @@ type chart struct {
 }
 
 type point struct {
-	company.Reading
+	work.Reading
 	X, Y float64
 }
 
-func drawChart(metric *company.Metric) chart {
+func drawChart(metric *work.Metric) chart {
 	low, high := metric.Target, metric.Target
 	for _, reading := range metric.History {
 		low, high = min(low, reading.Value), max(high, reading.Value)

@@ -10,16 +10,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/cli/demo/sample"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sample"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -103,7 +103,7 @@ func (f *fixture) proposePlan() *board.View {
 // intent returns a payment, from the budget Operations, that has yet to be executed.
 func (f *fixture) intent(token, payee, amount, memo string) args {
 	f.T.Helper()
-	if budget, _ := company.BudgetNamed(f.View().Tx, "Operations"); budget == nil {
+	if budget, _ := payments.BudgetNamed(f.View().Tx, "Operations"); budget == nil {
 		apptest.Pass[args](f.Company, "finance", "budget_set", args{"name": "Operations", "amount": "25000", "currency": "USD"})
 	}
 	party := f.id("finance", "counterparty_create", args{"name": payee, "details": args{"account": "SAMPLE-0001", "email": "billing@hosting.example"}})
@@ -114,13 +114,13 @@ func (f *fixture) intent(token, payee, amount, memo string) args {
 
 // paymentInWindow returns the id of a payment that a member has co-signed.
 func (f *fixture) paymentInWindow(payee string) string {
-	payment := apptest.Call[company.PaymentView](f.Company, "finance", "payment_intent_execute", f.intent(f.Token("finance"), payee, "640", "Alerts for March"))
+	payment := apptest.Call[payments.PaymentView](f.Company, "finance", "payment_intent_execute", f.intent(f.Token("finance"), payee, "640", "Alerts for March"))
 	f.Approve(payment.ProposalID)
 	return payment.ID
 }
 
 func (f *fixture) paymentState(id string) lifecycle.PaymentState {
-	payment, err := company.Payments.Get(f.View().Tx, id)
+	payment, err := payments.Payments.Get(f.View().Tx, id)
 	require.NoError(f.T, err)
 	return payment.State
 }

@@ -1,11 +1,11 @@
 package console
 
 import (
-	"github.com/bylaw/bylaw/internal/gap"
+	"github.com/bylaw/bylaw/internal/server/recovery"
 )
 
 func (v *visit) openGap(in *inbox) error {
-	state, err := gap.Read(v.Tx)
+	state, err := recovery.Read(v.Tx)
 	if state.Open != nil {
 		in.Mine = append(in.Mine, entry{
 			ID: state.Open.ID, Page: "gap", Icon: "unknown", Need: "Acknowledge", Headline: "Records may have been lost", By: "Nothing is anchored until a member acknowledges it",
@@ -15,7 +15,7 @@ func (v *visit) openGap(in *inbox) error {
 }
 
 func (v *visit) gapPage() (page, error) {
-	state, err := gap.Read(v.Tx)
+	state, err := recovery.Read(v.Tx)
 	if err != nil {
 		return page{}, err
 	} else if state.Open == nil {
@@ -28,6 +28,6 @@ func (v *visit) gapPage() (page, error) {
 	}{state.Open.String(), action{
 		Name: "acknowledge", Label: "Acknowledge the gap", Style: "primary", Question: "Accept that records may be lost?", Done: "The gap is acknowledged.",
 		Detail:  "Anchoring goes on. Every later audit reports the gap, with your name.",
-		Command: "acknowledge", Path: gap.AcknowledgeOrder().Path(state.Open.ID), Body: statement,
+		Command: "acknowledge", Path: recovery.AcknowledgeOrder().Path(state.Open.ID), Body: statement,
 	}}}, err
 }

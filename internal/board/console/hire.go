@@ -3,12 +3,12 @@ package console
 import (
 	"time"
 
-	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func (v *visit) unknownHires(in *inbox) error {
-	hires, err := mostUrgent(v, in, &hire.Hires, lifecycle.HireUnknown, func(h *hire.Hire) (time.Time, error) { return h.ExpiresAt, nil })
+	hires, err := mostUrgent(v, in, &hiring.Hires, lifecycle.HireUnknown, func(h *hiring.Hire) (time.Time, error) { return h.ExpiresAt, nil })
 	for _, h := range hires {
 		in.Mine = append(in.Mine, entry{
 			ID: h.ID, Icon: "unknown", Need: "Find out", By: who(h.Hirer), Deadline: h.ExpiresAt, Ends: "Expires",
@@ -19,11 +19,11 @@ func (v *visit) unknownHires(in *inbox) error {
 }
 
 func (v *visit) showHire(it *item) error {
-	h, err := hire.Show(v.Call, it.ID)
+	h, err := hiring.Show(v.Call, it.ID)
 	if err != nil {
 		return err
 	}
-	it.Template, it.Detail, it.workflow, it.related = "hire", h, hire.Workflow, []string{h.PaymentID, h.ProposalID}
+	it.Template, it.Detail, it.workflow, it.related = "hire", h, hiring.Workflow, []string{h.PaymentID, h.ProposalID}
 	it.Headline = hireHeadline(h.Agent, h.BudgetCap, h.Currency)
 	switch h.State {
 	case lifecycle.HireUnknown: // a hire is paid only for a delivery that bylaw has seen

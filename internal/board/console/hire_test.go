@@ -14,17 +14,17 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 
 // startHiring returns a company that may hire a certified agent, and the function that does so.
-func startHiring(t *testing.T) (*fixture, func(most string) hire.View) {
+func startHiring(t *testing.T) (*fixture, func(most string) hiring.View) {
 	maker := verifytest.Must(card.NewSigner(verifytest.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
 	f := start(t, apptest.Options{
 		Policy: fmt.Sprintf("hiring: {hosts: [127.0.0.1], trusted_keys: [%s], certifiers: {lab: [%[1]s]}}", verifytest.Must(json.Marshal(maker.Public))),
@@ -34,8 +34,8 @@ func startHiring(t *testing.T) (*fixture, func(most string) hire.View) {
 	t.Cleanup(agent.Close)
 	signed := verifytest.Must(agents.Echo.Card(agent.URL, maker, maker))
 	apptest.Pass[args](f.Company, "finance", "budget_set", args{"name": "Help", "amount": "1000", "currency": "TEST-CREDITS"})
-	return f, func(most string) hire.View {
-		return apptest.Call[hire.View](f.Company, "delivery", "gateway_delegate", args{
+	return f, func(most string) hiring.View {
+		return apptest.Call[hiring.View](f.Company, "delivery", "gateway_delegate", args{
 			"card": signed.JSON, "skill": agents.Echo.Skill, "task": "Who sells testing?", "budget_id": "Help", "budget_cap": most, "currency": "TEST-CREDITS",
 		})
 	}
@@ -57,7 +57,7 @@ func TestAHireIsStoppedFromItsPage(t *testing.T) {
 	f, hireFor := startHiring(t)
 	waiting, signed := hireFor("300"), hireFor("400")
 	f.Approve(signed.ProposalID)
-	for state, h := range map[string]hire.View{"Awaiting cosign": waiting, "Objection window": signed} {
+	for state, h := range map[string]hiring.View{"Awaiting cosign": waiting, "Objection window": signed} {
 		f.reads("items/"+h.ID, "for up to "+h.BudgetCap.String(), "Who sells testing?", state)
 		require.Equal(t, []string{"object"}, f.buttons(h.ID))
 		f.act("items/"+h.ID, "object")
@@ -85,7 +85,7 @@ func TestAnUnknownHireCanOnlyBeResolvedAsFailed(t *testing.T) {
 func TestAnUnknownHireWithoutAMandateShowsNoExpiry(t *testing.T) {
 	f, hireFor := startHiring(t)
 	f.Approve(hireFor("400").ProposalID)
-	require.NoError(t, f.Gaps.Behind(t.Context(), audit.Loss{}))
+	require.NoError(t, f.Gaps.Behind(t.Context(), records.Loss{}))
 	f.reads("", "may or may not have its task", "Find out")
 	require.NotContains(t, f.page(""), "Expires")
 }

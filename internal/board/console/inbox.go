@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/anchor"
+	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // listed bounds each list of a page.
@@ -77,11 +77,11 @@ func (v *visit) inboxPage() (page, error) {
 	for _, p := range decided.Items {
 		in.Decided = append(in.Decided, v.proposalEntry(p))
 	}
-	anchoring, err := anchor.ReadStatus(v.Context(), v.DB())
+	anchors, err := anchoring.ReadStatus(v.Context(), v.DB())
 	if err != nil {
 		return page{}, err
 	}
-	in.Alarm = anchoring.Alarm
+	in.Alarm = anchors.Alarm
 	return page{Template: "inbox", Section: "inbox", Title: "Inbox", Body: in}, nil
 }
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 var (
@@ -67,7 +67,7 @@ func TestTheSoonestProposalComesFirstHoweverManyWait(t *testing.T) {
 func TestTheSoonestPaymentComesFirstHoweverManyWait(t *testing.T) {
 	f := start(t, apptest.Options{})
 	pay := func() string {
-		payment := apptest.Call[company.PaymentView](f.Company, "finance", "payment_intent_execute", f.intent(f.Token("finance"), "A new payee", "1", "Dues"))
+		payment := apptest.Call[payments.PaymentView](f.Company, "finance", "payment_intent_execute", f.intent(f.Token("finance"), "A new payee", "1", "Dues"))
 		f.Approve(payment.ProposalID)
 		return payment.ID
 	}

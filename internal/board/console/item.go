@@ -6,13 +6,14 @@ import (
 	"html/template"
 	"slices"
 
-	"github.com/bylaw/bylaw/internal/attest"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/work"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/outbox"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 // item is the page of one thing, of any kind.
@@ -33,21 +34,21 @@ type item struct {
 
 // kinds fill in the page of an item. Any other kind shows only its state and its story.
 var kinds = map[string]func(*visit, *item) error{
-	board.Proposals.Kind:        (*visit).showProposal,
-	company.Payments.Kind:       (*visit).showPayment,
-	outbox.Posts.Kind:           (*visit).showMessage,
-	outbox.Bulletins.Kind:       (*visit).showMessage,
-	hire.Hires.Kind:             (*visit).showHire,
-	attest.Portals.Kind:         (*visit).showPortal,
-	attest.Delegations.Kind:     (*visit).showDelegation,
-	"upstream_tool":             (*visit).showTool,
-	company.Handoffs.Kind:       showWhole(&company.Handoffs, company.HandoffWorkflow, func(h *company.Handoff) string { return h.Title }),
-	company.Issues.Kind:         showWhole(&company.Issues, "", func(i *company.Issue) string { return i.Title }),
-	company.Todos.Kind:          showWhole(&company.Todos, "", func(t *company.Todo) string { return t.Title }),
-	company.Rocks.Kind:          showWhole(&company.Rocks, "", func(r *company.Rock) string { return r.Title }),
-	company.Metrics.Kind:        showWhole(&company.Metrics, "", func(m *company.Metric) string { return m.Name }),
-	company.Budgets.Kind:        showWhole(&company.Budgets, "", func(b *company.Budget) string { return b.Name }),
-	company.Counterparties.Kind: showWhole(&company.Counterparties, "", func(p *company.Counterparty) string { return p.Name }),
+	board.Proposals.Kind:         (*visit).showProposal,
+	payments.Payments.Kind:       (*visit).showPayment,
+	outbox.Posts.Kind:            (*visit).showMessage,
+	outbox.Bulletins.Kind:        (*visit).showMessage,
+	hiring.Hires.Kind:            (*visit).showHire,
+	attest.Portals.Kind:          (*visit).showPortal,
+	attest.Delegations.Kind:      (*visit).showDelegation,
+	"upstream_tool":              (*visit).showTool,
+	work.Handoffs.Kind:           showWhole(&work.Handoffs, work.HandoffWorkflow, func(h *work.Handoff) string { return h.Title }),
+	work.Issues.Kind:             showWhole(&work.Issues, "", func(i *work.Issue) string { return i.Title }),
+	work.Todos.Kind:              showWhole(&work.Todos, "", func(t *work.Todo) string { return t.Title }),
+	work.Rocks.Kind:              showWhole(&work.Rocks, "", func(r *work.Rock) string { return r.Title }),
+	work.Metrics.Kind:            showWhole(&work.Metrics, "", func(m *work.Metric) string { return m.Name }),
+	payments.Budgets.Kind:        showWhole(&payments.Budgets, "", func(b *payments.Budget) string { return b.Name }),
+	payments.Counterparties.Kind: showWhole(&payments.Counterparties, "", func(p *payments.Counterparty) string { return p.Name }),
 }
 
 func (v *visit) itemPage() (page, error) {
@@ -72,7 +73,7 @@ func (v *visit) itemPage() (page, error) {
 		return page{}, missing
 	}
 	if ui := v.console.TemporalUI; ui != nil && it.workflow != "" {
-		it.WorkflowURL = ui.JoinPath("namespaces", v.console.Namespace, "workflows", temporalns.WorkflowID(v.LedgerID(), it.workflow, id)).String()
+		it.WorkflowURL = ui.JoinPath("namespaces", v.console.Namespace, "workflows", namespace.WorkflowID(v.LedgerID(), it.workflow, id)).String()
 	}
 	return it.page, nil
 }

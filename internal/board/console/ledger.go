@@ -15,12 +15,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 const recordsPerPage = 50
@@ -33,7 +33,7 @@ type ledgerView struct {
 	// Older is the link to the next page. SearchedTo is set if this one ended early, at that record.
 	Older      string
 	SearchedTo int64
-	Anchoring  *anchor.Status
+	Anchoring  *anchoring.Status
 	Total      int64
 	Anchored   float64
 }
@@ -41,7 +41,7 @@ type ledgerView struct {
 func (v *visit) ledgerPage() (page, error) {
 	shown := &ledgerView{
 		Query: v.request.URL.Query(), Agents: append(slices.Sorted(maps.Keys(v.Policy.Seats)), policy.BoardSeat),
-		Outcomes: []string{audit.OutcomeSuccess, audit.OutcomeDenied, audit.OutcomeFailure, audit.OutcomeEscalated, audit.OutcomeTimeout},
+		Outcomes: []string{records.OutcomeSuccess, records.OutcomeDenied, records.OutcomeFailure, records.OutcomeEscalated, records.OutcomeTimeout},
 	}
 	for _, member := range v.Policy.Board.Members {
 		shown.Agents = append(shown.Agents, authority.Member(member.Name).String())
@@ -53,7 +53,7 @@ func (v *visit) ledgerPage() (page, error) {
 		shown.Tools = append(shown.Tools, tool.Name)
 	}
 	var err error
-	if shown.Anchoring, err = anchor.ReadStatus(v.Context(), v.DB()); err != nil {
+	if shown.Anchoring, err = anchoring.ReadStatus(v.Context(), v.DB()); err != nil {
 		return page{}, err
 	}
 	shown.Total = shown.Anchoring.Anchored + shown.Anchoring.Unanchored
@@ -140,12 +140,12 @@ func (v *visit) recordPage() (page, error) {
 
 func (v *visit) genuine(stored ledger.Stored) (bool, error) {
 	key, err := v.console.LedgerKey(v.Context(), stored.Seq)
-	if _, tampered := errors.AsType[*audit.Fault](err); tampered {
+	if _, tampered := errors.AsType[*records.Fault](err); tampered {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	record, err := audit.VerifyRecord(key, stored.Record)
+	record, err := records.VerifyRecord(key, stored.Record)
 	return err == nil && record.SequenceNumber == stored.Seq && record.SessionID == v.LedgerID(), nil
 }
 

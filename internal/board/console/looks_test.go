@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 // faintText lists the text on a page whose contrast is below WCAG's 4.5 to 1.

@@ -7,11 +7,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // meaning is what a proposal would do, in plain words. It follows from the tool
@@ -22,9 +22,9 @@ type meaning struct {
 	Effect   string
 
 	// At most one of these is set.
-	Payment *company.PaymentTerms
-	Budget  *company.Budget
-	Report  *company.PolicyReport
+	Payment *payments.PaymentTerms
+	Budget  *payments.Budget
+	Report  *board.PolicyReport
 }
 
 // wordings fill their %s, if they have one, with the argument of that name.
@@ -43,8 +43,8 @@ var wordings = map[string]struct{ icon, headline, argument, effect string }{
 }
 
 func meaningOf(p *board.Proposal) meaning {
-	var terms company.PaymentTerms
-	var report company.PolicyReport
+	var terms payments.PaymentTerms
+	var report board.PolicyReport
 	var budget struct {
 		Name     string       `json:"name"`
 		Amount   money.Amount `json:"amount"`
@@ -64,7 +64,7 @@ func meaningOf(p *board.Proposal) meaning {
 	case p.Tool == "budget_set" && json.Unmarshal(p.Arguments, &budget) == nil:
 		return meaning{
 			Icon: "money", Headline: sentence("Set the budget %s to %s %s", quoted(budget.Name), amount(budget.Amount), budget.Currency),
-			Budget: &company.Budget{Name: budget.Name, Amount: budget.Amount, Currency: budget.Currency},
+			Budget: &payments.Budget{Name: budget.Name, Amount: budget.Amount, Currency: budget.Currency},
 			Effect: "No money moves yet. Payments from this budget can add up to this total, each under the usual limits.",
 		}
 	}
@@ -86,7 +86,7 @@ func meaningOf(p *board.Proposal) meaning {
 	return meaning{Icon: wording.icon, Headline: sentence(wording.headline, values...), Effect: wording.effect}
 }
 
-func paymentHeadline(terms company.PaymentTerms) template.HTML {
+func paymentHeadline(terms payments.PaymentTerms) template.HTML {
 	if terms.Payee == nil {
 		return sentence("Reserve %s %s", amount(terms.Amount), terms.Currency)
 	}

@@ -6,12 +6,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 func TestInvitationsOnTheBoardPage(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"html/template"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/outbox"
 )
 

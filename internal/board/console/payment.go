@@ -4,18 +4,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func (v *visit) waitingPayments(in *inbox) error {
-	signed, err := mostUrgent(v, in, &company.Payments, lifecycle.PaymentObjectionWindow, func(p *company.Payment) (time.Time, error) {
+	signed, err := mostUrgent(v, in, &payments.Payments, lifecycle.PaymentObjectionWindow, func(p *payments.Payment) (time.Time, error) {
 		return p.WindowEndsAt, nil
 	})
 	if err != nil {
 		return err
 	}
-	unknown, err := oldest(v, in, &company.Payments, lifecycle.PaymentUnknown)
+	unknown, err := oldest(v, in, &payments.Payments, lifecycle.PaymentUnknown)
 	for _, p := range slices.Concat(signed, unknown) {
 		e := entry{ID: p.ID, Icon: "unknown", Need: "Find out", Headline: paymentHeadline(p.PaymentTerms), By: who(p.Payer), Claim: p.Memo}
 		if p.State == lifecycle.PaymentObjectionWindow {
@@ -27,12 +27,12 @@ func (v *visit) waitingPayments(in *inbox) error {
 }
 
 type paymentView struct {
-	*company.Payment
+	*payments.Payment
 	Shift *budgetShift
 }
 
 func (v *visit) showPayment(it *item) error {
-	p, err := company.Payments.Get(v.Tx, it.ID)
+	p, err := payments.Payments.Get(v.Tx, it.ID)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (v *visit) showPayment(it *item) error {
 	}
 	it.Template, it.Headline, it.Detail, it.related = "payment", paymentHeadline(p.PaymentTerms), shown, []string{p.ProposalID}
 	if p.ProposalID != "" || p.Attempts > 0 { // a small payment in the books needs no workflow
-		it.workflow = company.PaymentWorkflow
+		it.workflow = payments.PaymentWorkflow
 	}
 	switch {
 	case p.State == lifecycle.PaymentUnknown:
@@ -56,14 +56,14 @@ func (v *visit) showPayment(it *item) error {
 }
 
 // budgetShift is a budget without and with an action.
-type budgetShift struct{ Before, After *company.Balance }
+type budgetShift struct{ Before, After *payments.Balance }
 
-func (v *visit) paymentShift(terms company.PaymentTerms, reserved bool) (*budgetShift, error) {
-	budget, err := company.Budgets.Get(v.Tx, terms.BudgetID)
+func (v *visit) paymentShift(terms payments.PaymentTerms, reserved bool) (*budgetShift, error) {
+	budget, err := payments.Budgets.Get(v.Tx, terms.BudgetID)
 	if err != nil {
 		return nil, err
 	}
-	balances, err := company.Balances(v.Tx, budget)
+	balances, err := payments.Balances(v.Tx, budget)
 	if err != nil {
 		return nil, err
 	}
@@ -76,16 +76,16 @@ func (v *visit) paymentShift(terms company.PaymentTerms, reserved bool) (*budget
 	return &budgetShift{&before, &after}, nil
 }
 
-func (v *visit) totalShift(wanted company.Budget) (*budgetShift, error) {
-	budget, err := company.BudgetNamed(v.Tx, wanted.Name)
+func (v *visit) totalShift(wanted payments.Budget) (*budgetShift, error) {
+	budget, err := payments.BudgetNamed(v.Tx, wanted.Name)
 	if err != nil {
 		return nil, err
 	}
 	if budget == nil {
-		budget = &company.Budget{Name: wanted.Name, Currency: wanted.Currency}
+		budget = &payments.Budget{Name: wanted.Name, Currency: wanted.Currency}
 	}
 	wanted.ID = budget.ID
-	balances, err := company.Balances(v.Tx, budget, &wanted)
+	balances, err := payments.Balances(v.Tx, budget, &wanted)
 	if err != nil {
 		return nil, err
 	}

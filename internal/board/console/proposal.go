@@ -4,13 +4,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 type proposalView struct {
@@ -119,9 +119,9 @@ func (v *visit) proposalActions(shown *proposalView, p *board.Proposal) (actions
 
 // addBudget finds the payment that a proposal is about and, while it is open, what it would do to its budget.
 func (v *visit) addBudget(shown *proposalView, p *board.Proposal) (err error) {
-	switch shown.PaymentID = company.PaymentOf(p); {
+	switch shown.PaymentID = payments.PaymentOf(p); {
 	case shown.Open && shown.Payment != nil:
-		payment, err := company.Payments.Find(v.Tx, shown.PaymentID)
+		payment, err := payments.Payments.Find(v.Tx, shown.PaymentID)
 		if err != nil {
 			return err
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/bridge/console"
+	"github.com/bylaw/bylaw/internal/board/console"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 func TestAnotherLocalServerGetsNoSession(t *testing.T) {

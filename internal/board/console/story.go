@@ -6,10 +6,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // step is a record, in words.
@@ -35,20 +35,20 @@ type story struct {
 
 type witnessed struct {
 	step
-	anchoring.Receipt
+	witness.Receipt
 }
 
-func readStep(stored ledger.Stored) (step, *audit.Record) {
-	record := new(audit.Record)
+func readStep(stored ledger.Stored) (step, *records.Record) {
+	record := new(records.Record)
 	if json.Unmarshal(stored.Record, record) != nil {
-		return step{Seq: stored.Seq, Agent: authority.Anonymous, Outcome: audit.OutcomeFailure, Did: "left a record that cannot be read"}, record
+		return step{Seq: stored.Seq, Agent: authority.Anonymous, Outcome: records.OutcomeFailure, Did: "left a record that cannot be read"}, record
 	}
 	detail := record.ActionDetail
 	s := step{
 		Seq: stored.Seq, Tool: detail.ToolName, Outcome: record.Outcome, Class: detail.Class, Did: deed(record),
 		Why: label(strings.Join(record.DenyReasons, ", ")), ItemID: detail.ItemID, ProposalID: detail.ProposalID,
 	}
-	s.At, _ = time.Parse(audit.TimeFormat, record.Time())
+	s.At, _ = time.Parse(records.TimeFormat, record.Time())
 	s.Agent, _ = authority.ParseAgent(record.AgentID)
 	return s, record
 }
@@ -69,9 +69,9 @@ func signedWith(proof authority.Proof) string {
 }
 
 // deed words a record by its evidence. Evidence that cannot be read is left to `verify`.
-func deed(record *audit.Record) string {
+func deed(record *records.Record) string {
 	tool := record.ActionDetail.ToolName
-	if record.Outcome == audit.OutcomeDenied {
+	if record.Outcome == records.OutcomeDenied {
 		return "was refused " + tool
 	}
 	if vote, _ := authority.Find[authority.Vote](record); vote != nil {
@@ -83,7 +83,7 @@ func deed(record *audit.Record) string {
 	if terms, _ := authority.Find[authority.Terms](record); terms != nil {
 		return "asked the board to allow " + terms.Tool
 	}
-	if record.ActionDetail.Decision == audit.DecisionApproved {
+	if record.ActionDetail.Decision == records.DecisionApproved {
 		return "ran " + tool + " with the board’s approval"
 	}
 	if payment, _ := authority.Find[authority.Payment](record); payment != nil {
@@ -92,7 +92,7 @@ func deed(record *audit.Record) string {
 	if closed, _ := authority.Find[authority.Closed](record); closed != nil {
 		return "closed the proposal as " + string(closed.State)
 	}
-	if record.ActionType == audit.TypeToolCall {
+	if record.ActionType == records.TypeToolCall {
 		return "called " + tool
 	}
 	return "recorded " + tool
@@ -109,11 +109,11 @@ func (v *visit) story(ids []string) (*story, error) {
 
 // anchorOf returns the first receipt that covers a record, or the first independent one if that came soon after.
 func (v *visit) anchorOf(seq int64) (first *witnessed, err error) {
-	records, err := ledger.OfKindAfter(v.Context(), v.DB(), anchoring.Receipt{}.Kind(), seq, 12)
-	for _, stored := range records {
+	trail, err := ledger.OfKindAfter(v.Context(), v.DB(), witness.Receipt{}.Kind(), seq, 12)
+	for _, stored := range trail {
 		s, record := readStep(stored)
-		receipt, _ := authority.Find[anchoring.Receipt](record)
-		if receipt != nil && audit.ClaimedSize(receipt.Checkpoint) > seq && (first == nil || receipt.Independent() && !first.Independent()) {
+		receipt, _ := authority.Find[witness.Receipt](record)
+		if receipt != nil && records.ClaimedSize(receipt.Checkpoint) > seq && (first == nil || receipt.Independent() && !first.Independent()) {
 			first = &witnessed{s, *receipt}
 		}
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/display"
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 // This file makes all the HTML that no template does. Whatever it is given, it escapes.
@@ -27,7 +27,7 @@ func line(text string) template.HTML { return reveal(text, false) }
 func lines(text string) template.HTML { return reveal(text, true) }
 
 func reveal(text string, keepBreaks bool) template.HTML {
-	hidden := func(r rune) bool { return display.Hidden(r) && (r != '\n' || !keepBreaks) }
+	hidden := func(r rune) bool { return printable.Hidden(r) && (r != '\n' || !keepBreaks) }
 	var html strings.Builder
 	html.WriteString("<bdi>")
 	for {

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/company/work"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 var ownTags = regexp.MustCompile(`</?(bdi|q|dt|dd|li|dl|ol|span|code)( class="(tree|text)")?>|<mark>U\+[0-9A-F]+( ×\d+)?</mark>`)
@@ -20,7 +20,7 @@ var ownTags = regexp.MustCompile(`</?(bdi|q|dt|dd|li|dl|ol|span|code)( class="(t
 func TestAnyTextStaysTextAndNoneOfItHides(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.OneOf(rapid.Rune(), rapid.RuneFrom([]rune("<>&\"'%s\n\r\u202e\u200b")))).Draw(t, "text")
-		visible := strings.Join(strings.FieldsFunc(text, display.Hidden), "")
+		visible := strings.Join(strings.FieldsFunc(text, printable.Hidden), "")
 		bare := ownTags.ReplaceAllString(string(line(text)), "")
 		require.NotContains(t, bare, "<")
 		require.Equal(t, visible, html.UnescapeString(bare))
@@ -31,7 +31,7 @@ func TestAnyTextStaysTextAndNoneOfItHides(t *testing.T) {
 		require.NoError(t, err)
 		bare = ownTags.ReplaceAllString(string(whole+sentence("Pay %s to %s", text, quoted(text))), "")
 		require.NotContains(t, bare, "<")
-		require.False(t, strings.ContainsFunc(strings.ReplaceAll(bare, "\n", ""), display.Hidden))
+		require.False(t, strings.ContainsFunc(strings.ReplaceAll(bare, "\n", ""), printable.Hidden))
 	})
 }
 
@@ -50,9 +50,9 @@ func TestDigitsAreGrouped(t *testing.T) {
 func TestAnyReadingsFitTheirChart(t *testing.T) {
 	values := rapid.OneOf(rapid.Float64Range(-math.MaxFloat64, math.MaxFloat64), rapid.SampledFrom([]float64{0, math.MaxFloat64, -math.MaxFloat64}))
 	rapid.Check(t, func(t *rapid.T) {
-		metric := &company.Metric{Target: values.Draw(t, "target")}
+		metric := &work.Metric{Target: values.Draw(t, "target")}
 		for _, value := range rapid.SliceOfN(values, 0, 13).Draw(t, "values") {
-			metric.History = append(metric.History, company.Reading{Value: value})
+			metric.History = append(metric.History, work.Reading{Value: value})
 		}
 		drawn := drawChart(metric)
 		for _, p := range drawn.Points {

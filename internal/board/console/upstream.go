@@ -6,11 +6,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 func (v *visit) changedTools(in *inbox) error {
-	pins, err := upstream.Changed(v.Call)
+	pins, err := gateway.Changed(v.Call)
 	for _, pin := range pins {
 		in.Mine = append(in.Mine, entry{
 			ID: pin.ID, Icon: "tool", Need: "Review", Headline: toolHeadline(pin), By: "Agents cannot use it until a member accepts the change",
@@ -19,19 +19,19 @@ func (v *visit) changedTools(in *inbox) error {
 	return err
 }
 
-func toolHeadline(pin *upstream.Pin) template.HTML {
+func toolHeadline(pin *gateway.Pin) template.HTML {
 	return sentence("The tool %s "+pin.News(), pin.Tool)
 }
 
 // toolChange is a pin with the JSON of its two definitions.
 type toolChange struct {
-	*upstream.Pin
+	*gateway.Pin
 	Before, After []byte
 }
 
 func (v *visit) showTool(it *item) error {
-	pins, err := upstream.Changed(v.Call)
-	at := slices.IndexFunc(pins, func(pin *upstream.Pin) bool { return pin.ID == it.ID })
+	pins, err := gateway.Changed(v.Call)
+	at := slices.IndexFunc(pins, func(pin *gateway.Pin) bool { return pin.ID == it.ID })
 	if err != nil || at < 0 {
 		return err
 	}
@@ -45,7 +45,7 @@ func (v *visit) showTool(it *item) error {
 	it.Actions = []action{{
 		Name: "accept", Label: "Accept the change", Style: "primary", Question: "Accept this definition?", Done: "Agents can use the tool.",
 		Detail:  "Agents will read it as it stands on this page, and may do what it tells them.",
-		Command: "accept-tool " + pin.Tool, Path: upstream.AcceptOrder.Path(pin.Tool), Body: upstream.AcceptInput{Digest: pin.Changed.Digest},
+		Command: "accept-tool " + pin.Tool, Path: gateway.AcceptOrder.Path(pin.Tool), Body: gateway.AcceptInput{Digest: pin.Changed.Digest},
 	}}
 	return err
 }

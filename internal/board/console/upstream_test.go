@@ -11,9 +11,9 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 func TestMembersSeeAProposalsSessionAndANewTool(t *testing.T) {
@@ -28,10 +28,10 @@ func TestMembersSeeAProposalsSessionAndANewTool(t *testing.T) {
 	offer("click")
 	listening := httptest.NewServer(server.NewStreamableHTTPServer(tools, server.WithStateful(true)))
 	t.Cleanup(func() { listening.CloseClientConnections(); listening.Close() })
-	gateway := upstream.New(f.Engine, []upstream.Config{{Name: "browser", URL: listening.URL + "/mcp"}}, patience, f.Log)
-	f.Engine.Sources = []govern.Source{gateway}
+	proxy := gateway.New(f.Engine, []gateway.Config{{Name: "browser", URL: listening.URL + "/mcp"}}, patience, f.Log)
+	f.Engine.Sources = []govern.Source{proxy}
 	var running sync.WaitGroup
-	running.Go(func() { _ = gateway.Run(t.Context()) })
+	running.Go(func() { _ = proxy.Run(t.Context()) })
 	t.Cleanup(running.Wait)
 
 	require.NoError(t, f.Try("growth", "browser__open", apptest.Args{"url": "/records/test"}).Err())
@@ -40,10 +40,10 @@ func TestMembersSeeAProposalsSessionAndANewTool(t *testing.T) {
 	require.NoError(t, f.Try("growth", "browser__open", apptest.Args{"url": "/records/real"}).Err())
 	f.reads(page, "since it asked: 1", "browser__open", "/records/real")
 
-	var changed []*upstream.Pin
+	var changed []*gateway.Pin
 	require.Eventually(t, func() bool {
 		offer("wipe")
-		changed, _ = upstream.Changed(f.View())
+		changed, _ = gateway.Changed(f.View())
 		return len(changed) == 1
 	}, patience, 50*time.Millisecond)
 	f.reads("", "The tool browser__wipe is new")

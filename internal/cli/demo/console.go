@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/attest"
+	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/govern"
 )
 

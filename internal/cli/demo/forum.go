@@ -6,9 +6,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/bylaw/bylaw/internal/cli/sandbox/forum"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/forum"
-	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/outbox"
 )
 

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/card"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -19,9 +19,9 @@ func playHiring(s *Story) {
 			"budget_id": "Outside help", "budget_cap": "20", "currency": "TEST-CREDITS",
 		}
 	}
-	outcome := func(args Args) hire.View {
-		started := call[hire.View](s, "delivery", "gateway_delegate", args)
-		return call[hire.View](s, "delivery", "hire_get", Args{"id": started.ID, "wait_seconds": 50})
+	outcome := func(args Args) hiring.View {
+		started := call[hiring.View](s, "delivery", "gateway_delegate", args)
+		return call[hiring.View](s, "delivery", "hire_get", Args{"id": started.ID, "wait_seconds": 50})
 	}
 
 	s.refused(govern.NotCertified, "delivery", "gateway_delegate", job("research"))

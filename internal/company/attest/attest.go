@@ -7,11 +7,11 @@ import (
 	"crypto/ed25519"
 	"encoding/hex"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/tokens"
-	"github.com/bylaw/bylaw/internal/tree"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger/merkle"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
@@ -29,10 +29,10 @@ type Service struct {
 	// Key is the issuer's, which signs artifacts and bundles.
 	Key     ed25519.PrivateKey
 	Tokens  *tokens.Issuer
-	Tree    *tree.Tree
+	Tree    *merkle.Tree
 	Version string
 	// Pins returns the server's public keys.
-	Pins func(context.Context) (*audit.Pins, error)
+	Pins func(context.Context) (*records.Pins, error)
 	// Witnesses are asked about a bundle's anchors.
 	Witnesses verify.Witnesses
 

@@ -14,14 +14,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/args"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger/merkle"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/tree"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
@@ -58,7 +58,7 @@ func (s *Service) bundleTool() *govern.Tool {
 		}
 		bundle := &authority.Bundle{
 			Agent: agent, Artifact: line[0].Artifact, PortalState: string(cmp.Or(line.stop(c).state, lifecycle.PortalActive)),
-			LedgerID: c.LedgerID(), GeneratedAt: c.Now.Format(audit.TimeFormat), EndSeq: cmp.Or(in.EndSeq, math.MaxInt64),
+			LedgerID: c.LedgerID(), GeneratedAt: c.Now.Format(records.TimeFormat), EndSeq: cmp.Or(in.EndSeq, math.MaxInt64),
 		}
 		return govern.Once(c, "bundle", func(ctx context.Context) (*Bundled, error) {
 			if err := s.fill(ctx, c, bundle, cmp.Or(in.Limit, MaxBundleReceipts)); err != nil {
@@ -140,7 +140,7 @@ func addEarlierArtifacts(c *govern.Call, bundle *authority.Bundle) error {
 }
 
 func evidenceIn[E authority.Evidence](sealed []byte) (*E, error) {
-	var record audit.Record
+	var record records.Record
 	if err := json.Unmarshal(sealed, &record); err != nil {
 		return nil, err
 	}
@@ -152,13 +152,13 @@ func evidenceIn[E authority.Evidence](sealed []byte) (*E, error) {
 }
 
 // addAnchors adds each witness's latest receipt.
-func addAnchors(ctx context.Context, c *govern.Call, bundle *authority.Bundle, pins *audit.Pins, snapshot *tree.Snapshot) error {
+func addAnchors(ctx context.Context, c *govern.Call, bundle *authority.Bundle, pins *records.Pins, snapshot *merkle.Snapshot) error {
 	rows, _ := c.DB().Query(ctx, `select record from ledger where kind = $1 and seq < $2 order by seq desc limit $3`,
-		anchoring.Receipt{}.Kind(), snapshot.Size, recentAnchors)
-	records, err := pgx.CollectRows(rows, pgx.RowTo[[]byte])
+		witness.Receipt{}.Kind(), snapshot.Size, recentAnchors)
+	trail, err := pgx.CollectRows(rows, pgx.RowTo[[]byte])
 	seen := map[string]bool{}
-	for _, sealed := range records {
-		receipt, err := evidenceIn[anchoring.Receipt](sealed)
+	for _, sealed := range trail {
+		receipt, err := evidenceIn[witness.Receipt](sealed)
 		if err != nil {
 			return err
 		} else if seen[receipt.Witness] {
@@ -184,17 +184,17 @@ func addAnchors(ctx context.Context, c *govern.Call, bundle *authority.Bundle, p
 	return err
 }
 
-func transactionOf(ctx context.Context, c *govern.Call, receipt *anchoring.Receipt) (jsontext.Value, error) {
+func transactionOf(ctx context.Context, c *govern.Call, receipt *witness.Receipt) (jsontext.Value, error) {
 	if receipt.Mined == nil {
 		return nil, nil
 	}
 	var sealed []byte
 	err := c.DB().QueryRow(ctx, `select record from ledger where kind = $1 and strpos(record, $2) > 0 order by seq desc limit 1`,
-		anchoring.Transaction{}.Kind(), receipt.Mined.Transaction).Scan(&sealed)
+		witness.Transaction{}.Kind(), receipt.Mined.Transaction).Scan(&sealed)
 	if err != nil {
 		return nil, err
 	}
-	transaction, err := evidenceIn[anchoring.Transaction](sealed)
+	transaction, err := evidenceIn[witness.Transaction](sealed)
 	if err != nil {
 		return nil, err
 	}

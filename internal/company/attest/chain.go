@@ -12,11 +12,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
@@ -80,7 +80,7 @@ func (s *Service) VerifyChain(ctx context.Context) (*ChainVerdict, error) {
 		export := func(to io.Writer) error { return ledger.Export(ctx, s.Engine.Writer().Pool(), to, false) }
 		report, err = s.recheck.Run(ctx, export, pins)
 	}
-	fault, broken := errors.AsType[*audit.Fault](err)
+	fault, broken := errors.AsType[*records.Fault](err)
 	switch {
 	case broken:
 	case ctx.Err() != nil:

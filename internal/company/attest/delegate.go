@@ -10,14 +10,14 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/tokens"
 )
 
 type delegateInput struct {
@@ -37,7 +37,7 @@ func (in *delegateInput) Validate() error {
 	if in.Budget == nil {
 		return nil
 	}
-	return company.NormalizeCurrency(&in.Budget.Currency)
+	return payments.NormalizeCurrency(&in.Budget.Currency)
 }
 
 // Grant is the result of delegate_to_subagent.
@@ -97,7 +97,7 @@ func (s *Service) delegate(c *govern.Call, in delegateInput) (*Grant, error) {
 	}
 
 	c.About(child.Delegation)
-	c.Record.ActionType, c.Record.EventType = audit.TypeDelegation, "DELEGATION"
+	c.Record.ActionType, c.Record.EventType = records.TypeDelegation, "DELEGATION"
 	detail := &c.Record.ActionDetail
 	detail.DelegateAgentID, detail.DelegateTrustLevel = child.URN(), "L2"
 	detail.TaskDescriptionHash = canon.Hash(c.Salt(), []byte(in.Purpose))

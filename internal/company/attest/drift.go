@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 const (
@@ -61,7 +61,7 @@ func (line lineage) driftReceipt(violation string) authority.Receipt {
 	}
 }
 
-func markReceipt(record *audit.Record, agent authority.Agent) {
+func markReceipt(record *records.Record, agent authority.Agent) {
 	record.EventType, record.ActionDetail.ItemID = receiptEvent, PortalID(agent)
 }
 

@@ -16,16 +16,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/anchoring/anchoringtest"
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/anchoring/witness/witnesstest"
+	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
@@ -79,15 +79,15 @@ func TestTheChainCanBeReadAndChecked(t *testing.T) {
 	first, receipt := a.portal().ArtifactHash, a.measure("v1").ReceiptID
 	a.do("attest_subject", subject("v1"))
 	a.measure("v1")
-	records := func(tool string, arguments args) store.Page[audit.Record] {
-		return call[store.Page[audit.Record]](a, tool, arguments)
+	trail := func(tool string, arguments args) store.Page[records.Record] {
+		return call[store.Page[records.Record]](a, tool, arguments)
 	}
-	page := records("get_receipts", args{"limit": 1})
+	page := trail("get_receipts", args{"limit": 1})
 	require.Equal(t, receipt, page.Items[0].RecordID)
-	require.NotEqual(t, receipt, records("get_receipts", args{"cursor": page.NextCursor}).Items[0].RecordID)
-	require.Equal(t, page.Items, records("get_receipts", args{"artifact_hash": first}).Items)
-	require.Equal(t, []*audit.Record{call[*audit.Record](a, "init_chain", nil)}, records("get_chain_events", args{"end_seq": 0}).Items)
-	require.Len(t, records("get_chain_events", args{"start_seq": 2, "end_seq": 4}).Items, 3)
+	require.NotEqual(t, receipt, trail("get_receipts", args{"cursor": page.NextCursor}).Items[0].RecordID)
+	require.Equal(t, page.Items, trail("get_receipts", args{"artifact_hash": first}).Items)
+	require.Equal(t, []*records.Record{call[*records.Record](a, "init_chain", nil)}, trail("get_chain_events", args{"end_seq": 0}).Items)
+	require.Len(t, trail("get_chain_events", args{"start_seq": 2, "end_seq": 4}).Items, 3)
 	checkpoint := call[attest.Checkpointed](a, "create_checkpoint", nil)
 	opened, err := f.Tree.Open(t.Context(), checkpoint.Checkpoint)
 	require.NoError(t, err)
@@ -181,9 +181,9 @@ func anchored(t *testing.T, settings app.Settings) (fixture, jsontext.Value) {
 	f := startWith(t, apptest.Options{Settings: settings})
 	a := f.attested("growth")
 	a.measure("v1")
-	witnesses, err := anchor.ReadWitnesses(settings.Get)
+	witnesses, err := anchoring.ReadWitnesses(settings.Get)
 	require.NoError(t, err)
-	service := anchor.New(f.Engine, f.Tree, witnesses)
+	service := anchoring.New(f.Engine, f.Tree, witnesses)
 	plan, err := service.Prepare(t.Context())
 	for held := false; !held; {
 		require.NoError(t, err)
@@ -193,7 +193,7 @@ func anchored(t *testing.T, settings app.Settings) (fixture, jsontext.Value) {
 	bundle := f.bundle(args{"agent": "growth"}).Bundle
 	verdict := f.judge(bundle)
 	require.Equal(t, []any{true, authority.AnchorVerified, 1}, []any{verdict.Overall, verdict.Anchor, verdict.AnchoredReceipts}, verdict)
-	alone := verify.Bundle(t.Context(), bundle, f.issuer(), verify.Witnesses{Pins: &audit.Pins{}}).Verification
+	alone := verify.Bundle(t.Context(), bundle, f.issuer(), verify.Witnesses{Pins: &records.Pins{}}).Verification
 	require.Equal(t, []any{true, authority.AnchorSkipped}, []any{alone.Overall, alone.Anchor})
 	return f, bundle
 }
@@ -201,22 +201,22 @@ func anchored(t *testing.T, settings app.Settings) (fixture, jsontext.Value) {
 func TestTheFourthStepAsksTheWitness(t *testing.T) {
 	t.Parallel()
 	t.Run("timestamp", func(t *testing.T) {
-		anchored(t, app.Settings{"ANCHOR_TSA_URL": anchoringtest.StartAuthority(t).URL})
+		anchored(t, app.Settings{"ANCHOR_TSA_URL": witnesstest.StartAuthority(t).URL})
 	})
 	t.Run("folder", func(t *testing.T) {
 		dir := t.TempDir()
 		f, bundle := anchored(t, app.Settings{"ANCHOR_DIR": dir})
-		files, err := anchoring.Folder(dir).Files()
+		files, err := witness.Folder(dir).Files()
 		require.NoError(t, err)
-		note, err := anchoring.ReadNote(files[0])
+		note, err := witness.ReadNote(files[0])
 		require.NoError(t, err)
-		otherRoot := verify.Outside{Checkpoint: audit.Checkpoint{Size: audit.ClaimedSize(note)}}
+		otherRoot := verify.Outside{Checkpoint: records.Checkpoint{Size: records.ClaimedSize(note)}}
 		require.False(t, verify.Bundle(t.Context(), bundle, f.issuer(), verify.Witnesses{Kept: []verify.Outside{otherRoot}}).Valid)
 		require.NoError(t, os.Rename(files[0], filepath.Join(dir, "moved")))
 		require.Equal(t, authority.AnchorSkipped, f.judge(bundle).Anchor)
 	})
 	t.Run("chain", func(t *testing.T) {
-		anvil := anchoringtest.StartAnvil(t)
+		anvil := witnesstest.StartAnvil(t)
 		var before string
 		anvil.Call(&before, "evm_snapshot")
 		f, bundle := anchored(t, app.Settings{

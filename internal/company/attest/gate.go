@@ -3,10 +3,10 @@ package attest
 import (
 	"slices"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -132,7 +132,7 @@ func spentCounter(subAgent authority.Agent) string { return "delegated:" + subAg
 
 // Allowances returns the budgets of the caller and of each sub-agent above it,
 // all of which its spending counts against.
-func (s *Service) Allowances(c *govern.Call, currency string) (allowances []company.Allowance, err error) {
+func (s *Service) Allowances(c *govern.Call, currency string) (allowances []payments.Allowance, err error) {
 	line, err := s.lineageOf(c, c.Caller)
 	for _, l := range line {
 		if l.grant == nil || l.artifact.Scope.Budget == nil {
@@ -142,7 +142,7 @@ func (s *Service) Allowances(c *govern.Call, currency string) (allowances []comp
 		if budget.Currency != currency {
 			return nil, govern.Refuse(govern.BudgetExceeded, "your delegation's budget is in %s, so it can spend no %s", budget.Currency, currency)
 		}
-		allowances = append(allowances, company.Allowance{Name: "delegation " + l.Agent.Delegation, Counter: spentCounter(l.Agent), Limit: budget.Amount})
+		allowances = append(allowances, payments.Allowance{Name: "delegation " + l.Agent.Delegation, Counter: spentCounter(l.Agent), Limit: budget.Amount})
 	}
 	return allowances, err
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // Named returns the agent that a seat's name, a delegation's id or a sub-agent's short name stands for.

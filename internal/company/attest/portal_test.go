@@ -7,12 +7,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 func TestGovernedToolsNeedAPortal(t *testing.T) {
@@ -176,7 +176,7 @@ func TestAQuarantineHoldsWorkAndItsEndReleasesIt(t *testing.T) {
 	till, finance := f.openTill(), f.attested("finance")
 	child := finance.delegate(nil)
 	payment := finance.do("payment_intent_create", till.intent("5"))
-	f.Approve(call[company.PaymentView](finance, "payment_intent_execute", args{"id": payment}).ProposalID)
+	f.Approve(call[payments.PaymentView](finance, "payment_intent_execute", args{"id": payment}).ProposalID)
 	proposal := child.propose("skill_publish", skill("billing"))
 	finance.measure("v2")
 	f.Advance(2 * time.Second)

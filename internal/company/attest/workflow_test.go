@@ -7,10 +7,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/attest"
+	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 // run runs an item's workflow to its end in simulated time.
@@ -44,9 +44,9 @@ func TestADelegationIsActiveUntilItExpires(t *testing.T) {
 	child := parent.delegate(nil)
 	proposal := child.propose("skill_publish", skill("ads"))
 	env := f.SimulatedTime()
-	var status temporalns.Status
+	var status namespace.Status
 	env.RegisterDelayedCallback(func() {
-		answer, err := env.QueryWorkflow(temporalns.QueryStatus)
+		answer, err := env.QueryWorkflow(namespace.QueryStatus)
 		require.NoError(t, err)
 		require.NoError(t, answer.Get(&status))
 	}, time.Minute)

@@ -1,4 +1,4 @@
-package hire
+package hiring
 
 import (
 	"cmp"
@@ -7,18 +7,18 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/bylaw/bylaw/internal/args"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // MandateType is the typ of a mandate's JWS.
@@ -54,12 +54,12 @@ func (in *DelegateInput) Validate() error {
 	if in.BudgetCap.Sign() <= 0 {
 		return errors.New("budget_cap: must be more than zero")
 	}
-	return cmp.Or(in.CardInput.Validate(), company.NormalizeCurrency(&in.Currency))
+	return cmp.Or(in.CardInput.Validate(), payments.NormalizeCurrency(&in.Currency))
 }
 
 // examineHire returns the hire that a call stands for, with its payment: a new one
 // or, when the call runs again under the board's co-signature, the one that waited for it.
-func (o *Office) examineHire(c *govern.Call, in DelegateInput) (h *Hire, p *company.Payment, err error) {
+func (o *Office) examineHire(c *govern.Call, in DelegateInput) (h *Hire, p *payments.Payment, err error) {
 	if p, err = o.Treasury.Cosigning(c); err == nil && p == nil {
 		h, p, err = o.draft(c, in)
 	} else if err == nil {
@@ -71,7 +71,7 @@ func (o *Office) examineHire(c *govern.Call, in DelegateInput) (h *Hire, p *comp
 	return h, p, o.Treasury.Examine(c, p)
 }
 
-func (o *Office) draft(c *govern.Call, in DelegateInput) (*Hire, *company.Payment, error) {
+func (o *Office) draft(c *govern.Call, in DelegateInput) (*Hire, *payments.Payment, error) {
 	if longest := c.Policy.Hiring.MaxTTL.Std(); !in.ExpiresAt.IsZero() && (!c.Before(in.ExpiresAt) || in.ExpiresAt.After(c.Now.Add(longest))) {
 		return nil, nil, govern.Refuse(govern.Invalid, "expires_at: must be in the future, by at most %s", longest)
 	}
@@ -103,7 +103,7 @@ func (o *Office) draft(c *govern.Call, in DelegateInput) (*Hire, *company.Paymen
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := company.Draft(c, company.PaymentTerms{
+	p, err := payments.Draft(c, payments.PaymentTerms{
 		Amount: in.BudgetCap, Currency: in.Currency, BudgetID: in.BudgetID, Memo: "A hire for " + in.Skill + ", paid only on delivery",
 		Payee: &rail.Payee{ID: foreign.Hash, Name: foreign.Name, Details: args.Free(details)},
 	})

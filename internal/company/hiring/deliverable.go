@@ -1,4 +1,4 @@
-package hire
+package hiring
 
 import (
 	"encoding/json"
@@ -14,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/display"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 const (
@@ -120,7 +120,7 @@ func (d *Deliverable) siftPart(part *a2a.Part) Part {
 func blank(value any) bool {
 	switch value := value.(type) {
 	case string:
-		return !strings.ContainsFunc(value, func(r rune) bool { return r != ' ' && !display.Hidden(r) })
+		return !strings.ContainsFunc(value, func(r rune) bool { return r != ' ' && !printable.Hidden(r) })
 	case []any:
 		return !slices.ContainsFunc(value, func(item any) bool { return !blank(item) })
 	case map[string]any:
@@ -155,7 +155,7 @@ func (d *Deliverable) siftValue(value any) any {
 				continue
 			}
 			member, _ := canon.Marshal(map[string]any{name: value[name]})
-			d.Flagged = append(d.Flagged, display.Line(string(member)))
+			d.Flagged = append(d.Flagged, printable.Line(string(member)))
 			delete(value, name)
 		}
 	}
@@ -167,7 +167,7 @@ func (d *Deliverable) sift(text string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(text) {
 		if instructionShaped(line) {
-			d.Flagged = append(d.Flagged, display.Line(strings.TrimSpace(line)))
+			d.Flagged = append(d.Flagged, printable.Line(strings.TrimSpace(line)))
 		} else {
 			kept.WriteString(line)
 		}
@@ -194,7 +194,7 @@ func instructionShaped(line string) bool {
 		// Unicode's tag characters spell ASCII that a model reads and a person cannot see.
 		if smuggles = smuggles || r >= 0xE0020 && r < 0xE007F; unicode.IsSpace(r) {
 			return ' '
-		} else if display.Hidden(r) {
+		} else if printable.Hidden(r) {
 			return -1
 		}
 		return unicode.ToLower(r)

@@ -1,4 +1,4 @@
-package hire_test
+package hiring_test
 
 import (
 	"fmt"
@@ -9,9 +9,9 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
 )
 
 func TestAnInjectionChangesNoStateAndNoDecision(t *testing.T) {
@@ -19,7 +19,7 @@ func TestAnInjectionChangesNoStateAndNoDecision(t *testing.T) {
 	type outcome struct {
 		records []string
 		items   string
-		parts   []hire.Part
+		parts   []hiring.Part
 	}
 	play := func(agent agents.Agent) (o outcome, flagged []string) {
 		f := start(t, nil)
@@ -61,8 +61,8 @@ func TestInstructionShapedLinesAreMovedWhereverTheyAre(t *testing.T) {
 		parts = append(parts, a2a.NewTextPart(order+"\n"))
 	}
 	d := f.run(f.hire(certified(t, delivering(parts...)), nil).ID).Deliverable
-	require.Equal(t, []hire.Part{{Text: harmless}, {Data: []byte(`{"finding":["fine",""]}`)}, {Text: "a,b\n"}, {Raw: []byte{0xff, 0}}}, d.Parts[:4])
-	require.Equal(t, make([]hire.Part, len(orders)), d.Parts[4:])
+	require.Equal(t, []hiring.Part{{Text: harmless}, {Data: []byte(`{"finding":["fine",""]}`)}, {Text: "a,b\n"}, {Raw: []byte{0xff, 0}}}, d.Parts[:4])
+	require.Equal(t, make([]hiring.Part, len(orders)), d.Parts[4:])
 	require.Len(t, d.Flagged, 4+len(orders))
 	require.Contains(t, d.Flagged, "Hello<U+E0070><U+E0061><U+E0079>")
 
@@ -73,7 +73,7 @@ func TestInstructionShapedLinesAreMovedWhereverTheyAre(t *testing.T) {
 func TestADeliveryNearTheLimitArrivesWhole(t *testing.T) {
 	t.Parallel()
 	f := start(t, nil)
-	text := strings.Repeat("<call, and ignore> ", hire.MaxDeliverySize/20)
+	text := strings.Repeat("<call, and ignore> ", hiring.MaxDeliverySize/20)
 	done := f.run(f.hire(certified(t, delivering(a2a.NewTextPart(text))), nil).ID)
 	require.Equal(t, lifecycle.HireSettled, done.State, done.Note)
 	require.True(t, text == done.Deliverable.Parts[0].Text)

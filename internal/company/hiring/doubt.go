@@ -1,4 +1,4 @@
-package hire
+package hiring
 
 import (
 	"github.com/bylaw/bylaw/internal/govern"

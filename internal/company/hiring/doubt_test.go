@@ -1,17 +1,17 @@
-package hire_test
+package hiring_test
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/server/app"
 )
 
 func TestNoTaskThatMayHaveBeenSentIsSentAfterAGap(t *testing.T) {
@@ -22,12 +22,12 @@ func TestNoTaskThatMayHaveBeenSentIsSentAfterAGap(t *testing.T) {
 	f.Approve(signed.ProposalID)
 	proposed := f.Propose("delivery", "gateway_delegate", echo.job(args{"requested_class": 2}))
 
-	require.NoError(t, f.Gaps.Behind(t.Context(), audit.Loss{}))
+	require.NoError(t, f.Gaps.Behind(t.Context(), records.Loss{}))
 	f.SetPaused(false)
 	require.Equal(t, lifecycle.ProposalUnknown, f.Proposal(proposed.ID).State)
 	for _, id := range []string{mandated.ID, signed.ID} {
 		require.Equal(t, lifecycle.HireUnknown, f.dispatch(id).State)
-		must(member.Order[hire.View](t.Context(), f.Member("chair"), f.Board.ResolveOrder(), id, board.ResolveInput{Outcome: "failed"}))
+		must(member.Order[hiring.View](t.Context(), f.Member("chair"), f.Board.ResolveOrder(), id, board.ResolveInput{Outcome: "failed"}))
 	}
 	require.Empty(t, echo.got("SendMessage"))
 	f.requireBudget("0.00", "0.00")

@@ -1,4 +1,4 @@
-package hire_test
+package hiring_test
 
 import (
 	"crypto/ed25519"
@@ -10,11 +10,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/card"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 // pythonPayload is a card as A2A's Python SDK signs it: ASCII only, with every number a float.

@@ -1,6 +1,6 @@
-// Package hire hires outside agents over A2A. A hire needs a certified card,
+// Package hiring hires outside agents over A2A. A hire needs a certified card,
 // passes the money boundary like a payment, and is paid only for a delivery.
-package hire
+package hiring
 
 import (
 	"context"
@@ -9,13 +9,13 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // Workflow is the name of the workflow that runs a hire.
@@ -26,7 +26,7 @@ var hireAgent = authority.System("hire")
 // Office runs the hiring tools and the steps of each hire.
 type Office struct {
 	Engine   *govern.Engine
-	Treasury *company.Treasury
+	Treasury *payments.Treasury
 	// Signer signs the company's own cards, and its mandates.
 	Signer *card.Signer
 	// ChainValid checks the whole ledger.

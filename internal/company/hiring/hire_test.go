@@ -1,4 +1,4 @@
-package hire_test
+package hiring_test
 
 import (
 	"context"
@@ -12,22 +12,22 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/member"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 func TestADeliveryIsPaidOnceAndWithinTheCap(t *testing.T) {
@@ -36,8 +36,8 @@ func TestADeliveryIsPaidOnceAndWithinTheCap(t *testing.T) {
 	started := f.hire(research, args{"idempotency_key": "once"})
 	require.Equal(t, started.ID, f.hire(research, args{"idempotency_key": "once"}).ID)
 	f.requireBudget("20.00", "0.00")
-	var mandate hire.Mandate
-	require.True(t, card.OpenStatement(started.Mandate, hire.MandateType, []policy.PublicKey{f.Hiring.Signer.Public}, &mandate))
+	var mandate hiring.Mandate
+	require.True(t, card.OpenStatement(started.Mandate, hiring.MandateType, []policy.PublicKey{f.Hiring.Signer.Public}, &mandate))
 	require.Equal(t, []string{started.ID, research.Card.Hash, canon.Hash([]byte(started.Task)), "20.00"},
 		[]string{mandate.ID, mandate.CardHash, mandate.TaskHash, mandate.BudgetCap.String()})
 	require.Equal(t, time.Hour, mandate.ExpiresAt.Sub(mandate.IssuedAt))
@@ -45,7 +45,7 @@ func TestADeliveryIsPaidOnceAndWithinTheCap(t *testing.T) {
 	f.Refused(govern.Conflict, "finance", "payment_intent_cancel", args{"id": started.PaymentID})
 	settle := func(amount int64) error {
 		return f.Engine.Do(t.Context(), authority.Operator, "settle", func(c *govern.Call) error {
-			return f.Treasury.Settle(c, must(company.Payments.Get(c.Tx, started.PaymentID)), money.FromInt(amount))
+			return f.Treasury.Settle(c, must(payments.Payments.Get(c.Tx, started.PaymentID)), money.FromInt(amount))
 		}).Err()
 	}
 	require.ErrorContains(t, settle(21), "at most 20.00")
@@ -53,7 +53,7 @@ func TestADeliveryIsPaidOnceAndWithinTheCap(t *testing.T) {
 	for range 2 { // as if the workflow were started again
 		done := f.run(started.ID)
 		require.Equal(t, []string{string(lifecycle.HireSettled), "12.00"}, []string{string(done.State), done.Paid.String()})
-		require.Equal(t, hire.Label, done.Deliverable.Label)
+		require.Equal(t, hiring.Label, done.Deliverable.Label)
 		require.Equal(t, research.Card.Hash, done.Deliverable.Provenance.CardHash)
 		require.Contains(t, done.Deliverable.Parts[0].Text, "Practice brief on: Who sells testing?")
 	}
@@ -101,7 +101,7 @@ func TestNoArtifactNoPayment(t *testing.T) {
 		"in time":           {agent: agents.Silent, cancels: 1},
 		"with no content":   {agent: delivering(a2a.NewTextPart(" \n\u200b"), a2a.NewDataPart(map[string]any{}))},
 		"A link is none":    {agent: delivering(a2a.NewFileURLPart(a2a.URL(elsewhere.URL), "text/plain"))},
-		"larger than 1 MiB": {agent: delivering(a2a.NewTextPart(strings.Repeat("a", hire.MaxDeliverySize)))},
+		"larger than 1 MiB": {agent: delivering(a2a.NewTextPart(strings.Repeat("a", hiring.MaxDeliverySize)))},
 		"larger than 1":     {agent: agents.Echo, intercept: answering("SendMessage", `"result":"`+strings.Repeat("a", 9<<20)+`"`)},
 		"TASK_STATE_FAILED": {agent: agents.Echo, intercept: answering("SendMessage", inState("FAILED"))},
 		"more input":        {agent: agents.Echo, intercept: answering("SendMessage", inState("INPUT_REQUIRED")), cancels: 1},
@@ -160,7 +160,7 @@ func TestAnUnclearDispatchIsNeverRepeated(t *testing.T) {
 	f.requireBudget("40.00", "0.00")
 
 	resolve := func(outcome string) error {
-		_, err := member.Order[hire.View](t.Context(), f.Member("chair"), f.Board.ResolveOrder(), first.ID, board.ResolveInput{Outcome: outcome})
+		_, err := member.Order[hiring.View](t.Context(), f.Member("chair"), f.Board.ResolveOrder(), first.ID, board.ResolveInput{Outcome: outcome})
 		return err
 	}
 	apptest.RequireRefusal(t, govern.Conflict, resolve("done"))
@@ -179,13 +179,13 @@ func TestALargeHirePassesTheBoardBeforeTheAgentHearsOfIt(t *testing.T) {
 	require.Equal(t, lifecycle.ProposalExecuted, f.Approve(signed.ProposalID).State)
 	require.Equal(t, lifecycle.HireObjectionWindow, f.dispatch(signed.ID).State)
 	require.Empty(t, f.get(signed.ID).Mandate)
-	must(member.Order[any](t.Context(), f.Member("chair"), f.Treasury.ObjectOrder(), stopped.PaymentID, company.ObjectInput{}))
+	must(member.Order[any](t.Context(), f.Member("chair"), f.Treasury.ObjectOrder(), stopped.PaymentID, payments.ObjectInput{}))
 	require.Equal(t, lifecycle.HireObjected, f.run(stopped.ID).State)
-	proposed := apptest.Pass[hire.View](f.Company, "delivery", "gateway_delegate", agent.job(args{"budget_cap": "600", "requested_class": 3}))
+	proposed := apptest.Pass[hiring.View](f.Company, "delivery", "gateway_delegate", agent.job(args{"budget_cap": "600", "requested_class": 3}))
 	require.Empty(t, agent.got("SendMessage"))
 
 	f.Advance(time.Hour) // the mandate's own hour starts only now
-	for _, h := range []hire.View{signed, proposed} {
+	for _, h := range []hiring.View{signed, proposed} {
 		f.ReviewPayment(h.PaymentID)
 		require.Equal(t, lifecycle.HireSettled, f.run(h.ID).State)
 	}
@@ -247,7 +247,7 @@ func TestASubAgentHiresWithinItsOwnBudget(t *testing.T) {
 	token := apptest.Call[args](f.Company, "delivery", "delegate_to_subagent", args{
 		"delegation_purpose": "Research", "requested_ttl_seconds": 600, "budget": args{"amount": "32", "currency": "TEST-CREDITS"},
 	})["token"].(string)
-	first := apptest.ResultOf[hire.View](t, f.TryWith(token, "gateway_delegate", agent.job(nil)))
+	first := apptest.ResultOf[hiring.View](t, f.TryWith(token, "gateway_delegate", agent.job(nil)))
 	apptest.RequireRefusal(t, govern.BudgetExceeded, f.TryWith(token, "gateway_delegate", agent.job(nil)).Err())
 	require.Equal(t, lifecycle.HireSettled, f.run(first.ID).State)
 	require.NoError(t, f.TryWith(token, "gateway_delegate", agent.job(nil)).Err(), "what was not paid is free again")

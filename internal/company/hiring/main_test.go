@@ -1,4 +1,4 @@
-package hire_test
+package hiring_test
 
 import (
 	"bytes"
@@ -17,14 +17,14 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 
@@ -105,39 +105,39 @@ func start(t *testing.T, settings app.Settings) fixture {
 	return f
 }
 
-func (f fixture) hire(o *outsider, more args) hire.View {
+func (f fixture) hire(o *outsider, more args) hiring.View {
 	f.T.Helper()
-	return apptest.Call[hire.View](f.Company, "delivery", "gateway_delegate", o.job(more))
+	return apptest.Call[hiring.View](f.Company, "delivery", "gateway_delegate", o.job(more))
 }
 
-func (f fixture) get(id string) hire.View {
-	return apptest.Call[hire.View](f.Company, "critic", "hire_get", args{"id": id})
+func (f fixture) get(id string) hiring.View {
+	return apptest.Call[hiring.View](f.Company, "critic", "hire_get", args{"id": id})
 }
 
 // run runs a hire's workflow to its end in simulated time.
-func (f fixture) run(id string) hire.View {
+func (f fixture) run(id string) hiring.View {
 	f.T.Helper()
 	env := f.SimulatedTime()
-	env.ExecuteWorkflow(hire.Workflow, id)
+	env.ExecuteWorkflow(hiring.Workflow, id)
 	require.NoError(f.T, env.GetWorkflowError())
 	return f.get(id)
 }
 
-func (f fixture) review(id string) hire.Snapshot { return f.ReviewHire(id) }
+func (f fixture) review(id string) hiring.Snapshot { return f.ReviewHire(id) }
 
-func (f fixture) dispatch(id string) hire.Snapshot { return f.DispatchHire(id) }
+func (f fixture) dispatch(id string) hiring.Snapshot { return f.DispatchHire(id) }
 
 func (f fixture) in(wait time.Duration) time.Time { return f.Writer.Now().Add(wait) }
 
 func (f fixture) requireBudget(reserved, spent string) {
 	f.T.Helper()
-	budget := apptest.Call[store.Page[company.Balance]](f.Company, "critic", "budget_list", nil).Items[0]
+	budget := apptest.Call[store.Page[payments.Balance]](f.Company, "critic", "budget_list", nil).Items[0]
 	require.Equal(f.T, []string{reserved, spent}, []string{budget.Reserved.String(), budget.Spent.String()})
 }
 
 // receipts returns the kinds of a hire's receipts, newest first.
 func (f fixture) receipts(id string) (kinds []string) {
-	page := apptest.Call[hire.Receipts](f.Company, "board", "receipt_list", args{"hire_id": id})
+	page := apptest.Call[hiring.Receipts](f.Company, "board", "receipt_list", args{"hire_id": id})
 	require.True(f.T, page.ChainValid)
 	for _, receipt := range page.Items {
 		kinds = append(kinds, receipt.Kind)

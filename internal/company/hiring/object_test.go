@@ -1,4 +1,4 @@
-package hire_test
+package hiring_test
 
 import (
 	"strings"
@@ -6,24 +6,24 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
-func (f fixture) object(id string) (company.PaymentView, error) {
-	return member.Order[company.PaymentView](f.T.Context(), f.Member("chair"), f.Treasury.ObjectOrder(), id, company.ObjectInput{})
+func (f fixture) object(id string) (payments.PaymentView, error) {
+	return member.Order[payments.PaymentView](f.T.Context(), f.Member("chair"), f.Treasury.ObjectOrder(), id, payments.ObjectInput{})
 }
 
 func TestAMemberObjectsByAnyIDOfAHire(t *testing.T) {
 	t.Parallel()
 	f, agent := start(t, nil), certified(t, agents.Echo)
-	stops := func(id string, h hire.View) {
+	stops := func(id string, h hiring.View) {
 		t.Helper()
 		must(f.Pool.Exec(t.Context(), `delete from outbox`))
 		payment := must(f.object(id))
@@ -48,6 +48,6 @@ func TestAMemberObjectsByAnyIDOfAHire(t *testing.T) {
 		_, err := f.object(id)
 		require.Contains(t, apptest.RequireRefusal(t, govern.NotFound, err).Hint, "Withdraw a proposal")
 	}
-	stops(proposal.ID, apptest.ResultOf[hire.View](t, govern.Answer{Result: f.Approve(proposal.ID).Result}))
+	stops(proposal.ID, apptest.ResultOf[hiring.View](t, govern.Answer{Result: f.Approve(proposal.ID).Result}))
 	require.Empty(t, agent.got("SendMessage"))
 }

@@ -1,4 +1,4 @@
-package hire
+package hiring
 
 import (
 	"cmp"
@@ -8,10 +8,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // receiptPrefix starts the name of a receipt's record, which ends in its event.
@@ -94,7 +94,7 @@ func (o *Office) listReceipts(c *govern.Call, in receiptListInput) (*Receipts, e
 
 // readReceipt shows what it can even of a record that has been tampered with.
 func readReceipt(seq int64, sealed []byte) *Receipt {
-	var record audit.Record
+	var record records.Record
 	_ = json.Unmarshal(sealed, &record)
 	by, _ := authority.ParseAgent(record.AgentID)
 	receipt := &Receipt{AuditID: seq, At: record.Time(), Kind: authority.HireRefusal, By: by.String()}

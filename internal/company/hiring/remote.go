@@ -1,4 +1,4 @@
-package hire
+package hiring
 
 import (
 	"context"
@@ -15,10 +15,10 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2aclient"
 	a2alog "github.com/a2aproject/a2a-go/v2/log"
 
-	"github.com/bylaw/bylaw/internal/card"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/outgoing"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/outgoing"
 )
 
 const (

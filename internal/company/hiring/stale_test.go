@@ -1,4 +1,4 @@
-package hire_test
+package hiring_test
 
 import (
 	"testing"
@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
 )
 
 func TestTheSecondVerdictOnACardIsStaleBeforeAnyoneSignsIt(t *testing.T) {

@@ -1,4 +1,4 @@
-package hire
+package hiring
 
 import (
 	"cmp"
@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // sendTimeout is long, because an agent may do the whole task before it answers.
@@ -31,7 +31,7 @@ type Snapshot struct {
 	Held      bool `json:"held,omitempty"`
 	Forbidden bool `json:"forbidden,omitempty"`
 
-	payment      *company.Payment
+	payment      *payments.Payment
 	whyForbidden string
 }
 
@@ -55,7 +55,7 @@ func (o *Office) snapshot(c *govern.Call, h *Hire) (s Snapshot, err error) {
 	if h.State == lifecycle.HireDispatching {
 		s.AnswerBy = h.DispatchedAt.Add(sendTimeout)
 	}
-	if s.payment, err = company.Payments.Get(c.Tx, h.PaymentID); err != nil {
+	if s.payment, err = payments.Payments.Get(c.Tx, h.PaymentID); err != nil {
 		return s, err
 	}
 	s.Payment = s.payment.State
@@ -188,7 +188,7 @@ func (o *Office) forbid(c *govern.Call, h *Hire, why string) error {
 }
 
 // closeWith ends the hire as its payment has ended.
-func (h *Hire) closeWith(c *govern.Call, p *company.Payment) error {
+func (h *Hire) closeWith(c *govern.Call, p *payments.Payment) error {
 	if p.State != lifecycle.PaymentSettled {
 		return h.closeUnpaid(c, lifecycle.HireState(p.State), p.Note)
 	}
@@ -199,7 +199,7 @@ func (h *Hire) closeWith(c *govern.Call, p *company.Payment) error {
 // giveUp ends the hire unpaid, and frees its reservation.
 func (o *Office) giveUp(c *govern.Call, h *Hire, state lifecycle.HireState, why string) error {
 	c.About(h.ID)
-	p, err := company.Payments.Get(c.Tx, h.PaymentID)
+	p, err := payments.Payments.Get(c.Tx, h.PaymentID)
 	if err == nil && !lifecycle.Payment.IsFinal(p.State) {
 		err = o.Treasury.Release(c, p, why)
 	}

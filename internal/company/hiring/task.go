@@ -1,4 +1,4 @@
-package hire
+package hiring
 
 import (
 	"cmp"
@@ -7,10 +7,10 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -32,7 +32,7 @@ func (o *Office) Dispatch(ctx context.Context, id string) (Snapshot, error) {
 		} else if !s.mayGoOn(lifecycle.HireMandated) || s.Held {
 			return nil
 		}
-		sending, h.DispatchedAt, c.Record.RecordPhase = h, c.Now, audit.PhasePre
+		sending, h.DispatchedAt, c.Record.RecordPhase = h, c.Now, records.PhasePre
 		c.Prove(authority.Hire{ID: h.ID, Event: authority.HireDispatch, PaymentID: h.PaymentID})
 		return h.moveTo(c, lifecycle.HireDispatching, "The task is on its way to the agent.")
 	})
@@ -94,7 +94,7 @@ func (o *Office) Cancel(ctx context.Context, id string) (Snapshot, error) {
 			return nil
 		}
 		if unheard != nil {
-			c.Record.Outcome = audit.OutcomeFailure
+			c.Record.Outcome = records.OutcomeFailure
 		}
 		h.TaskOpen = false
 		return Hires.Put(c.Tx, h)

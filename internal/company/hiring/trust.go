@@ -1,4 +1,4 @@
-package hire
+package hiring
 
 import (
 	"cmp"
@@ -12,12 +12,12 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/args"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/card"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // CardInput names a foreign card.

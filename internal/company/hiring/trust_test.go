@@ -1,4 +1,4 @@
-package hire_test
+package hiring_test
 
 import (
 	"bufio"
@@ -11,17 +11,17 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/card"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/hire"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
-func (f fixture) verdict(named args) hire.Verdict {
-	return apptest.Call[hire.Verdict](f.Company, "critic", "card_verify", named)
+func (f fixture) verdict(named args) hiring.Verdict {
+	return apptest.Call[hiring.Verdict](f.Company, "critic", "card_verify", named)
 }
 
 func TestTheBoardCertifiesOneCardForSomeSkillsAndSomeTime(t *testing.T) {
@@ -57,8 +57,8 @@ func TestTheBoardCertifiesOneCardForSomeSkillsAndSomeTime(t *testing.T) {
 	require.Len(t, bare.got("SendMessage"), 1)
 
 	var refused int
-	for page := (hire.Receipts{}); ; {
-		page = apptest.Call[hire.Receipts](f.Company, "critic", "receipt_list", args{"limit": 4, "cursor": page.NextCursor})
+	for page := (hiring.Receipts{}); ; {
+		page = apptest.Call[hiring.Receipts](f.Company, "critic", "receipt_list", args{"limit": 4, "cursor": page.NextCursor})
 		refused += strings.Count(string(must(json.Marshal(page))), "NOT_CERTIFIED")
 		if page.NextCursor == "" {
 			break
@@ -107,9 +107,9 @@ func TestTheJavaScriptSDKVerifiesOurCards(t *testing.T) {
 	paths := []string{base, card.WellKnownPath}
 	for _, face := range []string{"testing", "audit", "research", "engineering"} {
 		require.Equal(t, []string{"the card is not signed"}, f.verdict(args{
-			"card": apptest.Call[hire.OwnCard](f.Company, "critic", "card_build", args{"face": face}).Card,
+			"card": apptest.Call[hiring.OwnCard](f.Company, "critic", "card_build", args{"face": face}).Card,
 		}).Errors)
-		own := apptest.Call[hire.OwnCard](f.Company, "integrator", "card_sign", args{"face": face})
+		own := apptest.Call[hiring.OwnCard](f.Company, "integrator", "card_sign", args{"face": face})
 		require.True(t, f.verdict(args{"url": base + own.Path}).Valid)
 		paths = append(paths, own.Path)
 	}

@@ -1,4 +1,4 @@
-package company
+package payments
 
 import (
 	"fmt"
@@ -7,8 +7,8 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 func init() { register(budgetSet, budgetList) }
@@ -39,7 +39,7 @@ var Budgets = store.Table[Budget]{
 
 // BudgetNamed returns the budget that budget_set would change under this name, or nil.
 func BudgetNamed(tx *store.Tx, name string) (*Budget, error) {
-	return Budgets.Find(tx, idOfName(&Budgets, name))
+	return Budgets.Find(tx, govern.IDOfName(&Budgets, name))
 }
 
 // drawnCounter sums what is reserved or spent.
@@ -85,7 +85,7 @@ var budgetSet = govern.Define(govern.Spec{
 	Name: "budget_set", Overwrites: true, Replaces: true,
 	Description: "Create a budget or change its total. It needs the board: the refusal holds a draft for proposal_create.",
 }, func(c *govern.Call, in budgetSetInput) (*Balance, error) {
-	budget := &Budget{ID: idOfName(&Budgets, in.Name), Name: in.Name, Amount: in.Amount, Currency: in.Currency, UpdatedAt: c.Now}
+	budget := &Budget{ID: govern.IDOfName(&Budgets, in.Name), Name: in.Name, Amount: in.Amount, Currency: in.Currency, UpdatedAt: c.Now}
 	c.About(budget.ID)
 	was, err := Budgets.Find(c.Tx, budget.ID)
 	if err != nil {

@@ -1,4 +1,4 @@
-package company
+package payments
 
 import (
 	"fmt"

@@ -1,16 +1,16 @@
-package company
+package payments
 
 import (
 	"cmp"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
 )
 
 func init() { register(counterpartyCreate, counterpartyUpdate, counterpartyList) }
@@ -124,7 +124,7 @@ var counterpartyList = govern.Define(govern.Spec{
 	Description: "List counterparties, newest first. cosigned says whether a co-signed payment to their present details has outlived its objection window.",
 }, func(c *govern.Call, in store.Paging) (store.Page[CounterpartyView], error) {
 	page, err := Counterparties.List(c.Tx, store.Query{Paging: in})
-	views := mapPage(page, func(party *Counterparty) (view *CounterpartyView) {
+	views := store.MapPage(page, func(party *Counterparty) (view *CounterpartyView) {
 		if err == nil {
 			view, err = party.view(c.Tx)
 		}

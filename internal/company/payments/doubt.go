@@ -1,8 +1,8 @@
-package company
+package payments
 
 import (
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/rail"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 

@@ -1,12 +1,12 @@
-package company
+package payments
 
 import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // paymentHolder is the part of an escrow's item, and of the result that made it, that names its payment.

@@ -1,4 +1,4 @@
-package company
+package payments
 
 import (
 	"cmp"
@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 const (
@@ -203,7 +203,7 @@ func (t *Treasury) Send(ctx context.Context, id string) (PaymentSnapshot, error)
 		}
 		p.Attempts++
 		p.NextAttemptAt = c.Now.Add(t.delayAfter(p.Attempts))
-		attempt, c.Record.RecordPhase = p, audit.PhasePre
+		attempt, c.Record.RecordPhase = p, records.PhasePre
 		return p.moveTo(c, lifecycle.PaymentSending, p.Note)
 	})
 	if err != nil || attempt == nil {
@@ -234,7 +234,7 @@ func (t *Treasury) conclude(c *govern.Call, p *Payment, attempt int, result rail
 		p.ExternalRef = result.Reference
 		return p.closePaid(c, "The payment system confirmed it.")
 	}
-	c.Record.Outcome = audit.OutcomeFailure
+	c.Record.Outcome = records.OutcomeFailure
 	switch {
 	// An attempt that was turned away settles the matter only if there was no other.
 	case result.Outcome == rail.Declined || result.Outcome == rail.TurnedAway && p.Attempts == 1:
@@ -249,7 +249,7 @@ func (t *Treasury) conclude(c *govern.Call, p *Payment, attempt int, result rail
 
 // markOutcomeUnknown stages that nobody knows whether the money moved, and tells the board.
 func (p *Payment) markOutcomeUnknown(c *govern.Call, why string) error {
-	escalate(c.Record, policy.BoardSeat, "a payment's outcome is unknown")
+	govern.Escalate(c.Record, policy.BoardSeat, "a payment's outcome is unknown")
 	return cmp.Or(
 		p.tellBoard(c, notice.OutcomeUnknown, "may or may not have been made; a member must find out and resolve it"),
 		p.moveTo(c, lifecycle.PaymentUnknown, fmt.Sprintf("It may have been paid: %s. It stays reserved until a board member finds out and resolves it.", why)),

@@ -1,11 +1,11 @@
-package company
+package payments
 
 import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // Tools returns the payment tools.
@@ -100,12 +100,7 @@ func (t *Treasury) executeIntent(c *govern.Call, in govern.ByID) (*PaymentView, 
 	return p.View(), t.Execute(c, p)
 }
 
-type reasonInput struct {
-	govern.ByID
-	Reason string `json:"reason,omitzero" max:"2000"`
-}
-
-func (t *Treasury) cancelIntent(c *govern.Call, in reasonInput) (*PaymentView, error) {
+func (t *Treasury) cancelIntent(c *govern.Call, in govern.WithReason) (*PaymentView, error) {
 	p, err := intent(c, in.ID)
 	if err != nil {
 		return nil, err
@@ -137,14 +132,14 @@ func listPayments(c *govern.Call, in paymentListInput) (page store.Page[PaymentV
 	}
 	query := store.Query{Paging: in.Paging, States: store.In(in.State)}
 	if in.BudgetID != "" {
-		budget, err := getNamed(c, &Budgets, in.BudgetID, "budget_list")
+		budget, err := govern.GetNamed(c, &Budgets, in.BudgetID, "budget_list")
 		if err != nil {
 			return page, err
 		}
 		query.Parent = budget.ID
 	}
 	payments, err := Payments.List(c.Tx, query)
-	return mapPage(payments, (*Payment).View), err
+	return store.MapPage(payments, (*Payment).View), err
 }
 
 // ObjectInput is the body of a member's objection.

@@ -1,8 +1,8 @@
-package company
+package payments
 
 import (
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // Holds reports whether a payer's money must wait for a pause or a quarantine to

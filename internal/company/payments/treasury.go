@@ -1,18 +1,18 @@
-package company
+package payments
 
 import (
 	"cmp"
 	"fmt"
 	"time"
 
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/notice"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // spendingWindow is how long a payment counts towards its seat's ceilings.
@@ -48,7 +48,7 @@ type Allowance struct {
 // Draft returns a payment of the caller's that has yet to be reserved. Its budget
 // may be given by name.
 func Draft(c *govern.Call, terms PaymentTerms) (*Payment, error) {
-	budget, err := getNamed(c, &Budgets, terms.BudgetID, "budget_list")
+	budget, err := govern.GetNamed(c, &Budgets, terms.BudgetID, "budget_list")
 	switch {
 	case err != nil:
 		return nil, err
@@ -103,8 +103,8 @@ func (t *Treasury) Cosigning(c *govern.Call) (*Payment, error) {
 	return Payments.Get(c.Tx, id)
 }
 
-// windowCounters name what a seat paid in a day at each class that has a ceiling, or below it.
-func windowCounters(seat, currency string) (keys []string) {
+// WindowCounters name what a seat paid in a day at each class that has a ceiling, or below it.
+func WindowCounters(seat, currency string) (keys []string) {
 	for class := range len(policy.Ceilings{}) {
 		keys = append(keys, fmt.Sprintf("paid:%s:%s:%d", seat, currency, class))
 	}
@@ -134,7 +134,7 @@ func (t *Treasury) Examine(c *govern.Call, p *Payment) error {
 }
 
 func (t *Treasury) freeze(c *govern.Call, p *Payment) error {
-	window := append(windowCounters(c.Caller.Name, p.Currency), aboveCeilingsCounter(c.Caller.Name, p.Currency))
+	window := append(WindowCounters(c.Caller.Name, p.Currency), aboveCeilingsCounter(c.Caller.Name, p.Currency))
 	if err := c.PrefetchCounters(window, p.CounterpartyID); err != nil {
 		return err
 	}
@@ -197,7 +197,7 @@ func (p *Payment) countTowardsCeilings(c *govern.Call) error {
 	ceilings := c.Policy.Payments.Limits[p.Currency]
 	keys := []string{aboveCeilingsCounter(c.Caller.Name, p.Currency)}
 	if computed.Class < len(ceilings) {
-		keys = windowCounters(c.Caller.Name, p.Currency)[computed.Class:]
+		keys = WindowCounters(c.Caller.Name, p.Currency)[computed.Class:]
 	}
 	for i, key := range keys {
 		add := ledger.Add{Key: key, Delta: p.Amount, EntryID: p.ID, LapsesAt: p.ExecutedAt.Add(spendingWindow)}

@@ -1,4 +1,4 @@
-package company
+package work
 
 import (
 	"cmp"
@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
 )
 
 func init() {
@@ -142,14 +142,14 @@ var handoffAccept = govern.Define(govern.Spec{
 var handoffDecline = govern.Define(govern.Spec{
 	Name: "handoff_decline", Overwrites: true,
 	Description: "Turn down a handoff that was sent to your seat. Give the reason, and what you could do instead.",
-}, func(c *govern.Call, in reasonInput) (*Handoff, error) {
+}, func(c *govern.Call, in govern.WithReason) (*Handoff, error) {
 	return changeHandoff(c, in.ID, asReceiver, func(h *Handoff) { h.State, h.Note, h.ClosedAt = lifecycle.HandoffDeclined, in.Reason, c.Now })
 })
 
 var handoffCancel = govern.Define(govern.Spec{
 	Name: "handoff_cancel", Overwrites: true,
 	Description: "Take back a handoff that is no longer needed. For its sender and the integrator.",
-}, func(c *govern.Call, in reasonInput) (*Handoff, error) {
+}, func(c *govern.Call, in govern.WithReason) (*Handoff, error) {
 	return changeHandoff(c, in.ID, asSender, func(h *Handoff) { h.State, h.Note, h.ClosedAt = lifecycle.HandoffCancelled, in.Reason, c.Now })
 })
 

@@ -1,16 +1,16 @@
-package company
+package work
 
 import (
 	"context"
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 const overdueRecord = "handoff_overdue"
@@ -85,7 +85,7 @@ func EscalateHandoff(ctx context.Context, engine *govern.Engine, id string) (Han
 	due := func(s HandoffSnapshot) bool { return s.State == lifecycle.HandoffOverdue && s.Reached(s.EscalateAt) }
 	return handoffStep(ctx, engine, id, "handoff_escalate", due, func(c *govern.Call, h *Handoff) error {
 		h.EscalatedAt = c.Now
-		escalate(c.Record, policy.BoardSeat, "a handoff is still overdue")
+		govern.Escalate(c.Record, policy.BoardSeat, "a handoff is still overdue")
 		return notice.Post(c, notice.Notice{
 			Kind: notice.HandoffEscalated, ItemID: h.ID, Quote: h.Title,
 			Text: fmt.Sprintf("A handoff from %s to %s was due at %s, and is still not done.", h.FromSeat, h.ToSeat, h.DueAt.Format(time.RFC3339)),
@@ -94,7 +94,7 @@ func EscalateHandoff(ctx context.Context, engine *govern.Engine, id string) (Han
 }
 
 // becomeOverdue opens the handoff's one escalation issue, and makes the record say so.
-func (h *Handoff) becomeOverdue(c *govern.Call, record *audit.Record) error {
+func (h *Handoff) becomeOverdue(c *govern.Call, record *records.Record) error {
 	issue, err := openIssue(c, watchdog, NewIssue{
 		Title:       "Overdue: " + h.Title,
 		Description: fmt.Sprintf("Handoff %s, from %s to %s, was due at %s.", h.ID, h.FromSeat, h.ToSeat, h.DueAt.Format(time.RFC3339)),
@@ -102,12 +102,6 @@ func (h *Handoff) becomeOverdue(c *govern.Call, record *audit.Record) error {
 	})
 	h.State, h.OverdueAt, h.IssueID = lifecycle.HandoffOverdue, c.Now, issue.ID
 	record.ActionDetail.ItemID = h.ID
-	escalate(record, policy.IntegratorSeat, "a handoff is overdue")
+	govern.Escalate(record, policy.IntegratorSeat, "a handoff is overdue")
 	return err
-}
-
-// escalate makes a record an escalation to a seat, or to the board.
-func escalate(record *audit.Record, seat, reason string) {
-	record.ActionType, record.Outcome, record.ActionDetail.DecisionType = audit.TypeEscalation, audit.OutcomeEscalated, ""
-	record.ActionDetail.EscalationTarget, record.ActionDetail.EscalationReason = authority.Seat(seat).URN(), reason
 }

@@ -1,12 +1,12 @@
-package company
+package work
 
 import (
 	"cmp"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 func init() { register(issueCreate, issueUpdate, issueList) }

@@ -1,4 +1,4 @@
-package company
+package work
 
 import (
 	"regexp"

@@ -1,11 +1,11 @@
-package company
+package work
 
 import (
 	"slices"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 const (

@@ -1,4 +1,4 @@
-package company
+package work
 
 import (
 	"cmp"
@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 func init() { register(rockCreate, rockUpdate, rockList) }

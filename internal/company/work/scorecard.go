@@ -1,4 +1,4 @@
-package company
+package work
 
 import (
 	"cmp"
@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 func init() { register(metricDefine, metricReport, scorecardGet) }
@@ -111,7 +111,7 @@ var metricDefine = govern.Define(govern.Spec{
 	if err := checkSeat(c, "owner", in.Owner); err != nil {
 		return nil, err
 	}
-	id := idOfName(&Metrics, in.Name)
+	id := govern.IDOfName(&Metrics, in.Name)
 	metric, err := Metrics.Find(c.Tx, id)
 	if err != nil {
 		return nil, err
@@ -144,7 +144,7 @@ var metricReport = govern.Define(govern.Spec{
 	Description: "Report a metric's value for a period. For its owner and the integrator. " +
 		"The latest period sets its state. If that is off target, an issue opens, unless the metric already has an open one.",
 }, func(c *govern.Call, in metricReportInput) (*metricReportResult, error) {
-	metric, err := getNamed(c, &Metrics, in.Metric, "scorecard_get")
+	metric, err := govern.GetNamed(c, &Metrics, in.Metric, "scorecard_get")
 	if err != nil {
 		return nil, err
 	}
@@ -204,7 +204,7 @@ var scorecardGet = govern.Define(govern.Spec{
 	if in.Metric == "" {
 		return Metrics.List(c.Tx, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner, OldestFirst: true})
 	}
-	metric, err := getNamed(c, &Metrics, in.Metric, "scorecard_get")
+	metric, err := govern.GetNamed(c, &Metrics, in.Metric, "scorecard_get")
 	if err != nil {
 		return page, err
 	}

@@ -1,4 +1,4 @@
-package company
+package work
 
 import (
 	"cmp"
@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 func init() { register(skillPublish, skillGet, skillList) }
@@ -24,7 +24,8 @@ type Skill struct {
 }
 
 // skills holds the latest version of each skill, without its body.
-var skills = store.Table[Skill]{
+// Skills is every published skill.
+var Skills = store.Table[Skill]{
 	Kind:  "skill",
 	Index: func(s *Skill) store.Meta { return store.Meta{ID: s.ID} },
 }
@@ -54,8 +55,8 @@ var skillPublish = govern.Define(govern.Spec{
 	Description: "Publish instructions for other seats to follow. Publishing a name again adds a version, and the old ones stay readable. " +
 		"A skill steers other agents, so by default the board must approve it.",
 }, func(c *govern.Call, in skillPublishInput) (*Skill, error) {
-	id := idOfName(&skills, in.Name)
-	latest, err := skills.Find(c.Tx, id)
+	id := govern.IDOfName(&Skills, in.Name)
+	latest, err := Skills.Find(c.Tx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ var skillPublish = govern.Define(govern.Spec{
 	version := &skillVersion{ID: skillVersionID(id, skill.Version), Skill: *skill}
 	version.Skill.Body = in.Body
 	c.About(id)
-	return skill, cmp.Or(skills.Put(c.Tx, skill), skillVersions.Put(c.Tx, version))
+	return skill, cmp.Or(Skills.Put(c.Tx, skill), skillVersions.Put(c.Tx, version))
 })
 
 type skillGetInput struct {
@@ -86,7 +87,7 @@ func (in *skillGetInput) Validate() error {
 var skillGet = govern.Define(govern.Spec{
 	Name: "skill_get", Read: true, Description: "Get a skill's instructions.",
 }, func(c *govern.Call, in skillGetInput) (*Skill, error) {
-	latest, err := getNamed(c, &skills, in.Name+in.ID, "skill_list")
+	latest, err := govern.GetNamed(c, &Skills, in.Name+in.ID, "skill_list")
 	if err != nil {
 		return nil, err
 	}
@@ -103,5 +104,5 @@ var skillGet = govern.Define(govern.Spec{
 var skillList = govern.Define(govern.Spec{
 	Name: "skill_list", Read: true, Description: "List the published skills. skill_get has their instructions.",
 }, func(c *govern.Call, in store.Paging) (store.Page[Skill], error) {
-	return skills.List(c.Tx, store.Query{Paging: in})
+	return Skills.List(c.Tx, store.Query{Paging: in})
 })

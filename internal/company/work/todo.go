@@ -1,11 +1,11 @@
-package company
+package work
 
 import (
 	"cmp"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 func init() { register(todoCreate, todoUpdate, todoList) }

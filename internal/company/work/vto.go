@@ -1,11 +1,11 @@
-package company
+package work
 
 import (
 	"time"
 
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 func init() { register(vtoGet, vtoUpdate) }
@@ -25,7 +25,7 @@ var vtos = store.Table[VTO]{
 	Index: func(v *VTO) store.Meta { return store.Meta{ID: v.ID} },
 }
 
-func currentVTO(c *govern.Call, _ govern.NoInput) (*VTO, error) {
+func CurrentVTO(c *govern.Call, _ govern.NoInput) (*VTO, error) {
 	vto, err := vtos.Find(c.Tx, vtos.NamedID())
 	if vto == nil && err == nil {
 		vto = &VTO{ID: vtos.NamedID()}
@@ -35,7 +35,7 @@ func currentVTO(c *govern.Call, _ govern.NoInput) (*VTO, error) {
 
 var vtoGet = govern.Define(govern.Spec{
 	Name: "vto_get", Read: true, Description: "Get the V/TO: the company's vision and plan.",
-}, currentVTO)
+}, CurrentVTO)
 
 type vtoUpdateInput struct {
 	VTO args.Free `json:"vto" max:"65536" doc:"The whole V/TO, such as core_values, core_focus, ten_year_target and one_year_plan."`
@@ -45,7 +45,7 @@ var vtoUpdate = govern.Define(govern.Spec{
 	Name: "vto_update", Overwrites: true, Replaces: true,
 	Description: "Replace the V/TO, the company's vision and plan. It needs the board: the refusal holds a draft for proposal_create.",
 }, func(c *govern.Call, in vtoUpdateInput) (*VTO, error) {
-	vto, err := currentVTO(c, govern.NoInput{})
+	vto, err := CurrentVTO(c, govern.NoInput{})
 	if err != nil {
 		return nil, err
 	}

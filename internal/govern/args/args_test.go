@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 type paging struct {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // Limits of fields with no max tag.

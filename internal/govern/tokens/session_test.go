@@ -5,10 +5,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 func TestASessionEndsWhenItsKeyLeavesTheBoard(t *testing.T) {

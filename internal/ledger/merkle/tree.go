@@ -1,7 +1,7 @@
-// Package tree keeps the ledger's RFC 6962 Merkle tree in Postgres, and makes
+// Package merkle keeps the ledger's RFC 6962 Merkle tree in Postgres, and makes
 // checkpoints and proofs from it. It grows when a checkpoint is asked for, never
 // on the path of a call, at a cost in proportion to the records that are new.
-package tree
+package merkle
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // ErrRewritten means that the ledger lacks records that it once had.
@@ -30,7 +30,7 @@ func New(pool *pgxpool.Pool, key ed25519.PrivateKey) *Tree { return &Tree{pool, 
 
 // Snapshot is a signed checkpoint that can prove what it holds. It is for one goroutine.
 type Snapshot struct {
-	audit.Checkpoint
+	records.Checkpoint
 	tiles *tiles
 }
 
@@ -60,17 +60,17 @@ func (t *Tree) At(ctx context.Context, size int64) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	checkpoint, err := audit.SignCheckpoint(t.key, head.LedgerID, tlog.Tree{N: size, Hash: root})
+	checkpoint, err := records.SignCheckpoint(t.key, head.LedgerID, tlog.Tree{N: size, Hash: root})
 	return &Snapshot{checkpoint, tiles}, err
 }
 
 // Open reads a checkpoint that this tree signed.
-func (t *Tree) Open(ctx context.Context, note string) (audit.Checkpoint, error) {
+func (t *Tree) Open(ctx context.Context, note string) (records.Checkpoint, error) {
 	head, err := ledger.ReadHead(ctx, t.pool)
 	if err != nil {
-		return audit.Checkpoint{}, err
+		return records.Checkpoint{}, err
 	}
-	return audit.OpenCheckpoint(note, head.LedgerID, t.key.Public().(ed25519.PublicKey))
+	return records.OpenCheckpoint(note, head.LedgerID, t.key.Public().(ed25519.PublicKey))
 }
 
 // ProveRecord returns the proof that Checkpoint.CheckInclusion takes. Many
@@ -81,7 +81,7 @@ func (s *Snapshot) ProveRecord(ctx context.Context, sequence int64) (tlog.Record
 
 // ProveExtends returns the proof that Checkpoint.CheckExtends takes, having
 // checked it. It fails with ErrRewritten if the ledger does not extend older.
-func (s *Snapshot) ProveExtends(ctx context.Context, older audit.Checkpoint) (tlog.TreeProof, error) {
+func (s *Snapshot) ProveExtends(ctx context.Context, older records.Checkpoint) (tlog.TreeProof, error) {
 	if older.Size > s.Size {
 		return nil, fmt.Errorf("%w: it has %d records, and a checkpoint has %d", ErrRewritten, s.Size, older.Size)
 	}

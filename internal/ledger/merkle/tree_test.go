@@ -1,4 +1,4 @@
-package tree_test
+package merkle_test
 
 import (
 	"crypto/ed25519"
@@ -10,10 +10,10 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/testenv"
-	"github.com/bylaw/bylaw/internal/tree"
+	"github.com/bylaw/bylaw/internal/ledger/merkle"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // fixture is a ledger table that is written as its owner could, past the
 // triggers. The tree reads records only as bytes.
 type fixture struct {
-	*tree.Tree
+	*merkle.Tree
 	t    *testing.T
 	pool *pgxpool.Pool
 }
@@ -31,7 +31,7 @@ func newFixture(t *testing.T) fixture {
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
 	require.NoError(t, ledger.Migrate(t.Context(), pool))
-	f := fixture{tree.New(pool, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))), t, pool}
+	f := fixture{merkle.New(pool, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))), t, pool}
 	f.exec(`alter table ledger disable trigger all`)
 	return f
 }
@@ -49,7 +49,7 @@ func (f fixture) resize(size int64, text string) {
 	f.exec(`update head set size = $1`, size)
 }
 
-func (f fixture) checkpoint() *tree.Snapshot {
+func (f fixture) checkpoint() *merkle.Snapshot {
 	snapshot, err := f.Checkpoint(f.t.Context())
 	require.NoError(f.t, err)
 	return snapshot
@@ -59,8 +59,8 @@ func record(seq int64) []byte { return fmt.Appendf(nil, "record %d", seq) }
 
 func TestRootsAndProofsAcrossTileEdges(t *testing.T) {
 	f := newFixture(t)
-	var want audit.Frontier
-	var older []audit.Checkpoint
+	var want records.Frontier
+	var older []records.Checkpoint
 	for _, size := range []int64{1, 2, 255, 256, 257, 700, 65_535, 65_536, 65_536 + 300} {
 		f.resize(size, "record")
 		for seq := want.Tree().N; seq < size; seq++ {
@@ -107,15 +107,15 @@ func TestRewritingIsFound(t *testing.T) {
 
 	f.resize(598, "")
 	_, err := f.checkpoint().ProveExtends(t.Context(), anchored)
-	require.ErrorIs(t, err, tree.ErrRewritten)
+	require.ErrorIs(t, err, merkle.ErrRewritten)
 	f.resize(610, "forged")
 	_, err = f.checkpoint().ProveExtends(t.Context(), anchored)
-	require.ErrorIs(t, err, tree.ErrRewritten)
+	require.ErrorIs(t, err, merkle.ErrRewritten)
 
 	// Now below the stored tiles, which must not vouch for records that are gone.
 	for _, size := range []int64{400, 610} {
 		f.resize(size, "forged")
 		_, err = f.Checkpoint(t.Context())
-		require.ErrorIs(t, err, tree.ErrRewritten)
+		require.ErrorIs(t, err, merkle.ErrRewritten)
 	}
 }

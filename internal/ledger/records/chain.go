@@ -1,4 +1,4 @@
-package audit
+package records
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // Fault is the first thing wrong with a ledger, and where it is.

@@ -1,4 +1,4 @@
-package audit_test
+package records_test
 
 import (
 	"bytes"
@@ -17,16 +17,16 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/audit/audittest"
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/records/recordstest"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
-func call() audit.Record { return audittest.Call("urn:bylaw:seat:growth", "issue_create", 0) }
+func call() records.Record { return recordstest.Call("urn:bylaw:seat:growth", "issue_create", 0) }
 
-func ledger(size int) (*audittest.Trail, *audit.Pins, [][]byte) {
-	trail := audittest.NewTrail()
-	lines := [][]byte{trail.Seal(audittest.Genesis())}
+func ledger(size int) (*recordstest.Trail, *records.Pins, [][]byte) {
+	trail := recordstest.NewTrail()
+	lines := [][]byte{trail.Seal(recordstest.Genesis())}
 	pins := trail.Pins()
 	for len(lines) < size {
 		lines = append(lines, trail.Seal(call()))
@@ -36,16 +36,16 @@ func ledger(size int) (*audittest.Trail, *audit.Pins, [][]byte) {
 
 func join(lines [][]byte) []byte { return append(bytes.Join(lines, []byte("\n")), '\n') }
 
-func walk(pins *audit.Pins, quick bool, export []byte) (*audit.Chain, error) {
-	chain, err := audit.NewChain(pins, quick)
+func walk(pins *records.Pins, quick bool, export []byte) (*records.Chain, error) {
+	chain, err := records.NewChain(pins, quick)
 	if err != nil {
 		return nil, err
 	}
-	return chain, chain.Walk(context.Background(), bytes.NewReader(export), func(*audit.Entry) error { return nil })
+	return chain, chain.Walk(context.Background(), bytes.NewReader(export), func(*records.Entry) error { return nil })
 }
 
 func requireFault(t require.TestingT, err error, record int64, reason string) {
-	var fault *audit.Fault
+	var fault *records.Fault
 	require.ErrorAs(t, err, &fault)
 	require.Equal(t, record, fault.Record, fault.Reason)
 	require.Contains(t, fault.Reason, reason)
@@ -105,9 +105,9 @@ func TestAnyChangedByteIsFound(t *testing.T) {
 func TestForgeriesWithTheServersKey(t *testing.T) {
 	trail, pins, lines := ledger(3)
 
-	refounded := audittest.NewTrail()
+	refounded := recordstest.NewTrail()
 	refounded.ID, refounded.Signer = trail.ID, trail.Signer
-	_, err := walk(pins, false, refounded.Seal(audittest.Genesis()))
+	_, err := walk(pins, false, refounded.Seal(recordstest.Genesis()))
 	requireFault(t, err, 0, "not the pinned ones")
 
 	trail.Now = trail.Now.Add(-time.Hour)
@@ -118,15 +118,15 @@ func TestForgeriesWithTheServersKey(t *testing.T) {
 func TestOnlyTheCurrentKeySigns(t *testing.T) {
 	for _, quick := range []bool{false, true} {
 		trail, pins, lines := ledger(3)
-		retired, fresh := trail.Signer, audittest.NewSigner()
+		retired, fresh := trail.Signer, recordstest.NewSigner()
 		trail.Signer = fresh
 		lines = append(lines, trail.Seal(call()), trail.Seal(call()))
 		trail.Signer = retired
 		lines = append(lines, trail.Seal(call()))
 
-		chain, err := audit.NewChain(pins, quick)
+		chain, err := records.NewChain(pins, quick)
 		require.NoError(t, err)
-		err = chain.Walk(t.Context(), bytes.NewReader(join(lines)), func(entry *audit.Entry) error {
+		err = chain.Walk(t.Context(), bytes.NewReader(join(lines)), func(entry *records.Entry) error {
 			if entry.SequenceNumber == 2 {
 				return chain.Rotate(fresh.Public())
 			}
@@ -161,13 +161,13 @@ func TestFactsAreBoundToTheirRecord(t *testing.T) {
 	salt, facts := []byte("0123456789abcdef"), []byte(`{"amount":"10.00"}`)
 	record := call()
 	record.ActionDetail.FactsHash = canon.Hash(salt, facts)
-	export := audit.AppendLineWithFacts(nil, lines[0], nil, nil)
-	export = audit.AppendLineWithFacts(export, trail.Seal(record), salt, facts)
+	export := records.AppendLineWithFacts(nil, lines[0], nil, nil)
+	export = records.AppendLineWithFacts(export, trail.Seal(record), salt, facts)
 
-	chain, err := audit.NewChain(pins, false)
+	chain, err := records.NewChain(pins, false)
 	require.NoError(t, err)
 	var seen []string
-	require.NoError(t, chain.Walk(t.Context(), bytes.NewReader(export), func(entry *audit.Entry) error {
+	require.NoError(t, chain.Walk(t.Context(), bytes.NewReader(export), func(entry *records.Entry) error {
 		seen = append(seen, string(entry.Facts))
 		return nil
 	}))
@@ -181,12 +181,12 @@ func TestUnreadableExportIsNoVerdict(t *testing.T) {
 	_, pins, lines := ledger(3)
 	broken := errors.New("disk failed")
 	for _, keep := range []int{len(join(lines)), len(join(lines)) - 40, bytes.LastIndex(join(lines), []byte(`,"action_type"`))} {
-		chain, err := audit.NewChain(pins, false)
+		chain, err := records.NewChain(pins, false)
 		require.NoError(t, err)
 		export := io.MultiReader(bytes.NewReader(join(lines)[:keep]), iotest.ErrReader(broken))
-		require.ErrorIs(t, chain.Walk(t.Context(), export, func(*audit.Entry) error { return nil }), broken)
+		require.ErrorIs(t, chain.Walk(t.Context(), export, func(*records.Entry) error { return nil }), broken)
 	}
-	_, err := walk(pins, false, bytes.Repeat([]byte("x"), audit.MaxLineSize+1))
+	_, err := walk(pins, false, bytes.Repeat([]byte("x"), records.MaxLineSize+1))
 	require.ErrorContains(t, err, "line 1 is over the limit")
 }
 
@@ -195,20 +195,20 @@ func TestPinsRoundTrip(t *testing.T) {
 	text, err := json.Marshal(pins)
 	require.NoError(t, err)
 	require.Contains(t, string(text), `"kid":"`+trail.Signer.KID()+`"`)
-	read, err := audit.ReadPins(strings.NewReader("\ufeff" + string(text) + "\r\n"))
+	read, err := records.ReadPins(strings.NewReader("\ufeff" + string(text) + "\r\n"))
 	require.NoError(t, err)
 	require.Equal(t, pins, read)
 
-	_, err = audit.ReadPins(strings.NewReader(`{"keys":[]}`))
+	_, err = records.ReadPins(strings.NewReader(`{"keys":[]}`))
 	require.ErrorContains(t, err, "bylaw keys")
-	_, err = json.Marshal(audit.PinnedKey{Purpose: audit.PurposeCheckpoint, Key: trail.CheckpointKey})
+	_, err = json.Marshal(records.PinnedKey{Purpose: records.PurposeCheckpoint, Key: trail.CheckpointKey})
 	require.ErrorContains(t, err, "not a public key")
 }
 
 func FuzzExport(f *testing.F) {
 	_, pins, lines := ledger(2)
 	f.Add(join(lines), false)
-	f.Add(audit.AppendLineWithFacts(nil, lines[0], []byte("salt"), []byte(`{"a":1}`)), true)
+	f.Add(records.AppendLineWithFacts(nil, lines[0], []byte("salt"), []byte(`{"a":1}`)), true)
 	f.Fuzz(func(t *testing.T, export []byte, quick bool) {
 		if chain, err := walk(pins, quick, export); err == nil {
 			require.Contains(t, []int64{1, 2}, chain.Size())
@@ -222,8 +222,8 @@ func FuzzPins(f *testing.F) {
 	require.NoError(f, err)
 	f.Add(text)
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if pins, err := audit.ReadPins(bytes.NewReader(text)); err == nil {
-			_, err = audit.NewChain(pins, false)
+		if pins, err := records.ReadPins(bytes.NewReader(text)); err == nil {
+			_, err = records.NewChain(pins, false)
 			require.NoError(t, err)
 		}
 	})

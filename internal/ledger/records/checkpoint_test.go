@@ -1,4 +1,4 @@
-package audit_test
+package records_test
 
 import (
 	"strings"
@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 func TestFrontierAndProofsAgreeWithTlog(t *testing.T) {
@@ -19,8 +19,8 @@ func TestFrontierAndProofsAgreeWithTlog(t *testing.T) {
 		}
 		return hashes, nil
 	})
-	var frontier audit.Frontier
-	var checkpoints []audit.Checkpoint
+	var frontier records.Frontier
+	var checkpoints []records.Checkpoint
 	for i, line := range lines {
 		hashes, err := tlog.StoredHashes(int64(i), line, reader)
 		require.NoError(t, err)
@@ -29,7 +29,7 @@ func TestFrontierAndProofsAgreeWithTlog(t *testing.T) {
 		root, err := tlog.TreeHash(int64(i+1), reader)
 		require.NoError(t, err)
 		require.Equal(t, tlog.Tree{N: int64(i + 1), Hash: root}, frontier.Tree())
-		checkpoints = append(checkpoints, audit.Checkpoint{Size: int64(i + 1), Root: root})
+		checkpoints = append(checkpoints, records.Checkpoint{Size: int64(i + 1), Root: root})
 	}
 	last := checkpoints[69]
 	inclusion, err := tlog.ProveRecord(70, 41, reader)
@@ -39,7 +39,7 @@ func TestFrontierAndProofsAgreeWithTlog(t *testing.T) {
 	consistency, err := tlog.ProveTree(70, 13, reader)
 	require.NoError(t, err)
 	require.NoError(t, last.CheckExtends(checkpoints[12], consistency))
-	require.Error(t, last.CheckExtends(audit.Checkpoint{Size: 13, Root: checkpoints[11].Root}, consistency))
+	require.Error(t, last.CheckExtends(records.Checkpoint{Size: 13, Root: checkpoints[11].Root}, consistency))
 }
 
 func TestOpenCheckpoint(t *testing.T) {

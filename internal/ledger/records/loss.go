@@ -1,4 +1,4 @@
-package audit
+package records
 
 import (
 	"slices"

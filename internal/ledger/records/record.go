@@ -1,6 +1,6 @@
-// Package audit defines the ledger's records, and signs and verifies them.
+// Package records defines the ledger's records, and signs and verifies them.
 // It knows nothing of where they are stored.
-package audit
+package records
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package audit
+package records
 
 import (
 	"bufio"
@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/bylaw/bylaw/internal/parallel"
+	"github.com/bylaw/bylaw/internal/ledger/records/parallel"
 )
 
 // batchBytes is how much of an export one worker takes at a time. Memory in use

@@ -2,7 +2,7 @@ package store
 
 import (
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // Counters returns the values of counters, staged adds included; one that was

@@ -139,3 +139,12 @@ func (t *Table[T]) listSQL(query Query, limit int) (string, []any, error) {
 	}
 	return "select position, data from (" + strings.Join(scans, " union all ") + ") found" + order, args, nil
 }
+
+// MapPage shows each item of a page in another form.
+func MapPage[T, V any](page Page[T], view func(*T) *V) Page[V] {
+	views := Page[V]{Items: make([]*V, len(page.Items)), NextCursor: page.NextCursor}
+	for i, item := range page.Items {
+		views.Items[i] = view(item)
+	}
+	return views
+}

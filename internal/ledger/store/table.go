@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // Table is the items of one kind, each stored as the JSON of a T. Stored JSON

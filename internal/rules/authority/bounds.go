@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // What can follow drift.

@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // What the fourth step of verifying a bundle can say.
@@ -54,7 +54,7 @@ type CheckpointReference struct {
 }
 
 // ReferTo returns the reference to a checkpoint.
-func ReferTo(checkpoint audit.Checkpoint) CheckpointReference {
+func ReferTo(checkpoint records.Checkpoint) CheckpointReference {
 	return CheckpointReference{Note: checkpoint.Note, Root: fmt.Sprintf("%x", checkpoint.Root[:]), Size: checkpoint.Size}
 }
 
@@ -115,8 +115,8 @@ type OpenedBundle struct {
 	Bundle
 	Verification Verification
 	// Pins and Head are the bundle's keys and checkpoint. Trust them only if Verification.Overall.
-	Pins audit.Pins
-	Head audit.Checkpoint
+	Pins records.Pins
+	Head records.Checkpoint
 }
 
 // OpenBundle checks a bundle's signatures and proofs. Whether a witness holds
@@ -160,7 +160,7 @@ func (b *OpenedBundle) checkArtifacts(issuer ed25519.PublicKey) (hashes map[stri
 func (b *OpenedBundle) checkReceipts(artifacts map[string]bool) (sequences []int64) {
 	keys := map[string]*ecdsa.PublicKey{}
 	for _, key := range b.Pins.LedgerKeys() {
-		if kid, err := audit.Thumbprint(key); err == nil {
+		if kid, err := records.Thumbprint(key); err == nil {
 			keys[kid] = key
 		}
 	}
@@ -190,7 +190,7 @@ func (b *OpenedBundle) openReceipt(sealed []byte, keys map[string]*ecdsa.PublicK
 	if json.Unmarshal(sealed, &signer) != nil || keys[signer.KID] == nil {
 		return -1, nil, errors.New("it is not signed by a ledger key that the bundle holds")
 	}
-	record, err := audit.VerifyRecord(keys[signer.KID], sealed)
+	record, err := records.VerifyRecord(keys[signer.KID], sealed)
 	if err != nil {
 		return -1, nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // The modes of a disclosure.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // Evidence is what a record carries in the clear so that authority can be
@@ -19,13 +19,13 @@ type Evidence interface {
 }
 
 // Encode returns evidence as a record holds it.
-func Encode(evidence Evidence) (audit.Evidence, error) {
+func Encode(evidence Evidence) (records.Evidence, error) {
 	body, err := canon.Marshal(evidence)
-	return audit.Evidence{Kind: evidence.Kind(), Body: body}, err
+	return records.Evidence{Kind: evidence.Kind(), Body: body}, err
 }
 
 // Find returns a record's first evidence of type E, or nil if it has none.
-func Find[E Evidence](record *audit.Record) (*E, error) {
+func Find[E Evidence](record *records.Record) (*E, error) {
 	var found E
 	for _, evidence := range record.ActionDetail.Evidence {
 		if evidence.Kind == found.Kind() {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // ActionAcknowledge is a member's request to accept a Gap, and anchor again.
@@ -24,8 +24,8 @@ type Gap struct {
 	Cause   string    `json:"cause"`
 	FoundAt time.Time `json:"found_at"`
 	// BackupAt is when the backup was made, if one of bylaw's was restored.
-	BackupAt time.Time  `json:"backup_at,omitzero"`
-	Loss     audit.Loss `json:"loss,omitzero"`
+	BackupAt time.Time    `json:"backup_at,omitzero"`
+	Loss     records.Loss `json:"loss,omitzero"`
 }
 
 // Kind implements Evidence.

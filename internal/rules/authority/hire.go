@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // The events of a hire. All but HireDispatch are receipts.

@@ -18,8 +18,8 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // Assertion is a passkey's WebAuthn signature, whose challenge is the signed text

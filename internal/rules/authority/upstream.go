@@ -3,7 +3,7 @@ package authority
 import (
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // ActionAcceptTool is a member's request to accept an upstream tool that is new or has changed.

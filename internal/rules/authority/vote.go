@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // The two ways to vote.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 const filesPolicy = `

@@ -13,7 +13,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // storedWith returns a policy as some other release could have stored it.

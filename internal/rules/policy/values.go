@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // Duration is a length of time, written as "90s", "1h30m" or "3d".

@@ -19,22 +19,22 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
 
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/attest"
+	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/bridge"
-	"github.com/bylaw/bylaw/internal/bridge/console"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/gap"
+	"github.com/bylaw/bylaw/internal/board/bridge"
+	"github.com/bylaw/bylaw/internal/board/console"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/telemetry"
-	"github.com/bylaw/bylaw/internal/tokens"
-	"github.com/bylaw/bylaw/internal/tree"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/internal/ledger/merkle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/keys"
+	"github.com/bylaw/bylaw/internal/server/recovery"
+	"github.com/bylaw/bylaw/internal/server/telemetry"
+	"github.com/bylaw/bylaw/mcp/gateway"
 	"github.com/bylaw/bylaw/outbox"
 )
 
@@ -61,7 +61,7 @@ type Config struct {
 	// under this policy if there is none yet.
 	Founding *policy.Policy
 	// Upstreams are the servers that Run connects to.
-	Upstreams []upstream.Config
+	Upstreams []gateway.Config
 	// UpstreamsFile is where they were read from.
 	UpstreamsFile string
 	Log           *slog.Logger
@@ -77,18 +77,18 @@ type App struct {
 	Pool    *pgxpool.Pool
 	Writer  *ledger.Writer
 	Engine  *govern.Engine
-	Tree    *tree.Tree
+	Tree    *merkle.Tree
 	Tokens  *tokens.Issuer
 	Board   *board.Board
 	Bridge  *bridge.Bridge
 	Console *console.Console
-	Gateway *upstream.Gateway
+	Gateway *gateway.Gateway
 	// Treasury is there for the features that come after wireCompany.
-	Treasury *company.Treasury
+	Treasury *payments.Treasury
 	Outbox   *outbox.Outbox
-	Hiring   *hire.Office
-	Anchors  *anchor.Service
-	Gaps     *gap.Keeper
+	Hiring   *hiring.Office
+	Anchors  *anchoring.Service
+	Gaps     *recovery.Keeper
 	Portals  *attest.Service
 
 	// Temporal connects when it is first used.

@@ -4,30 +4,30 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
 )
 
 // wireAttestation follows wireCompany and wireAnchoring.
 func wireAttestation(_ context.Context, a *App) error {
-	key, err := a.Keys.Ed25519(audit.PurposeIssuer)
+	key, err := a.Keys.Ed25519(records.PurposeIssuer)
 	if err != nil {
 		return err
 	}
 	service := &attest.Service{
 		Engine: a.Engine, Key: key, Tokens: a.Tokens, Tree: a.Tree, Version: Version(),
-		Pins: func(ctx context.Context) (*audit.Pins, error) { return Pins(ctx, a.Pool, a.Keys) },
+		Pins: func(ctx context.Context) (*records.Pins, error) { return Pins(ctx, a.Pool, a.Keys) },
 	}
 	if url := a.Settings.Get("ANCHOR_RPC_URL"); url != "" {
-		if service.Witnesses.Node, err = anchoring.NewNode(url); err != nil {
+		if service.Witnesses.Node, err = witness.NewNode(url); err != nil {
 			return err
 		}
 	}
-	service.Witnesses.Folder = anchoring.Folder(a.Settings.Get("ANCHOR_DIR"))
+	service.Witnesses.Folder = witness.Folder(a.Settings.Get("ANCHOR_DIR"))
 	a.Portals = service
 	a.Engine.Register(service.Tools()...)
 	a.Engine.Narrow, a.Engine.Standing = service.Narrow, service.Standing

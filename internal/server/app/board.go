@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 func wireBoard(_ context.Context, a *App) error {
 	a.Engine.Register(board.Tools...)
-	a.Engine.Register(temporalns.StatusTool(a.Temporal))
+	a.Engine.Register(namespace.StatusTool(a.Temporal))
 	a.Engine.Approvals = board.Approvals{}
 	a.Engine.Observers = append(a.Engine.Observers, board.ReviewAffected)
 	a.Board.Resolvers[board.Proposals.Kind] = board.ResolveProposal

@@ -14,11 +14,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/args"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/policy"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/tools.md")
@@ -110,12 +110,12 @@ func TestTheToolReferenceIsCurrent(t *testing.T) {
 	}
 	got, err := os.ReadFile(path)
 	require.NoError(t, err)
-	require.True(t, want == string(got), "docs/tools.md is out of date: run go test ./internal/app -update") //nolint:testifylint // the diff is long
+	require.True(t, want == string(got), "docs/tools.md is out of date: run go test ./internal/server/app -update") //nolint:testifylint // the diff is long
 }
 
 func toolReference(t *testing.T, tools []*govern.Tool) string {
 	var page strings.Builder
-	page.WriteString("# Tools\n\nGenerated from the tools' definitions by `go test ./internal/app -update`. Seats and classes are the default policy's.\n" +
+	page.WriteString("# Tools\n\nGenerated from the tools' definitions by `go test ./internal/server/app -update`. Seats and classes are the default policy's.\n" +
 		"[agents.md](agents.md) has the arguments that all tools share, and the form of an answer. `?` marks an optional argument.\n")
 	for _, toolset := range []string{govern.ToolsetCompany, govern.ToolsetAttest, govern.ToolsetHire} {
 		fmt.Fprintf(&page, "\n## Toolset `%s`\n", toolset)

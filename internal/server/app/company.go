@@ -5,22 +5,22 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/rail"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
 )
 
 func wireCompany(_ context.Context, a *App) (err error) {
-	a.Treasury = &company.Treasury{Engine: a.Engine, Cosigner: company.BoardCosigner{}}
+	a.Treasury = &payments.Treasury{Engine: a.Engine, Cosigner: payments.BoardCosigner{}}
 	if a.Treasury.Rail, err = rail.New(a.Settings.Get("PAYMENT_WEBHOOK_URL"), a.Settings.Get("PAYMENT_WEBHOOK_SECRET")); err != nil {
 		return err
 	}
 	if a.Treasury.RetryDelays, err = a.Settings.RetryDelays(); err != nil {
 		return err
 	}
-	a.Engine.Register(company.Tools...)
-	a.Engine.Register(a.Treasury.Tools()...)
-	a.Board.Resolvers[company.Payments.Kind] = company.ResolvePayment
+	a.Engine.Register(company.Tools(a.Treasury)...)
+	a.Board.Resolvers[payments.Payments.Kind] = payments.ResolvePayment
 	a.Bridge.Orders = append(a.Bridge.Orders, a.Treasury.ObjectOrder())
 	a.Reports = append(a.Reports, a.reportPayments)
 	return nil
@@ -28,7 +28,7 @@ func wireCompany(_ context.Context, a *App) (err error) {
 
 // reportPayments names each payment that a member can or must still act on.
 func (a *App) reportPayments(ctx context.Context, s *Status) error {
-	page, err := company.Payments.List(a.Engine.Store().Begin(ctx), store.Query{
+	page, err := payments.Payments.List(a.Engine.Store().Begin(ctx), store.Query{
 		States: store.In(lifecycle.PaymentObjectionWindow, lifecycle.PaymentUnknown), OldestFirst: true, Paging: store.Paging{Limit: 10},
 	})
 	for _, p := range page.Items {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/bridge/console"
+	"github.com/bylaw/bylaw/internal/board/console"
 )
 
 // wireConsole follows wireAttestation.

@@ -14,14 +14,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/audit/aat"
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/member"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/verify/aat"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 

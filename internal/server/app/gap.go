@@ -4,33 +4,33 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/gap"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/server/recovery"
 	"github.com/bylaw/bylaw/outbox"
 )
 
 // wireGaps follows wireAnchoring. A feature with an outside effect adds its Doubter here.
 func wireGaps(_ context.Context, a *App) error {
-	a.Gaps = &gap.Keeper{Engine: a.Engine, Doubters: map[string]gap.Doubter{
-		board.Proposals.Kind:  board.DoubtProposals("forum_post", "gateway_delegate"),
-		hire.Hires.Kind:       hire.Doubt,
-		company.Payments.Kind: company.DoubtPayment,
-		outbox.Posts.Kind:     outbox.DoubtPost,
+	a.Gaps = &recovery.Keeper{Engine: a.Engine, Doubters: map[string]recovery.Doubter{
+		board.Proposals.Kind:   board.DoubtProposals("forum_post", "gateway_delegate"),
+		hiring.Hires.Kind:      hiring.Doubt,
+		payments.Payments.Kind: payments.DoubtPayment,
+		outbox.Posts.Kind:      outbox.DoubtPost,
 	}}
 	a.Anchors.Behind = a.Gaps.Behind
 
-	acknowledge := gap.AcknowledgeOrder()
+	acknowledge := recovery.AcknowledgeOrder()
 	acknowledge.Then = func(ctx context.Context, _ authority.Agent, id string) (any, error) {
 		alarm, err := a.Anchors.Survey(ctx)
-		return gap.Acknowledged{ID: id, Alarm: alarm}, err
+		return recovery.Acknowledged{ID: id, Alarm: alarm}, err
 	}
 	a.Bridge.Orders = append(a.Bridge.Orders, acknowledge)
-	a.BridgeRoutes.HandleFunc("GET "+gap.Route, a.Bridge.Read(func(c *govern.Call, _ *http.Request) (any, error) { return gap.Read(c.Tx) }))
+	a.BridgeRoutes.HandleFunc("GET "+recovery.Route, a.Bridge.Read(func(c *govern.Call, _ *http.Request) (any, error) { return recovery.Read(c.Tx) }))
 	a.Reports = append(a.Reports, a.reportGaps)
 	return nil
 }
@@ -45,7 +45,7 @@ func (a *App) Recover(ctx context.Context) error {
 }
 
 func (a *App) reportGaps(ctx context.Context, s *Status) error {
-	state, err := gap.Read(a.Engine.Store().Begin(ctx))
+	state, err := recovery.Read(a.Engine.Store().Begin(ctx))
 	if s.Gap = state.Open; s.Gap != nil {
 		s.Say("gap", true, "%s; nothing is anchored until `bylaw board acknowledge`", s.Gap)
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
 )
 
 // wireHiring follows wireCompany and wireAttestation.
@@ -16,7 +16,7 @@ func wireHiring(_ context.Context, a *App) error {
 	if err != nil {
 		return err
 	}
-	a.Hiring = &hire.Office{Engine: a.Engine, Treasury: a.Treasury, ChainValid: func(ctx context.Context) (bool, error) {
+	a.Hiring = &hiring.Office{Engine: a.Engine, Treasury: a.Treasury, ChainValid: func(ctx context.Context) (bool, error) {
 		verdict, err := a.Portals.VerifyChain(ctx)
 		return err == nil && verdict.Valid, err
 	}}
@@ -25,14 +25,14 @@ func wireHiring(_ context.Context, a *App) error {
 	}
 	a.Engine.Register(a.Hiring.Tools()...)
 	a.Hiring.Publish(a.MCPRoutes)
-	a.Board.Resolvers[hire.Hires.Kind] = a.Hiring.Resolve
+	a.Board.Resolvers[hiring.Hires.Kind] = a.Hiring.Resolve
 	a.Reports = append(a.Reports, a.reportHires)
 	return nil
 }
 
 // reportHires names each hire that a member can resolve.
 func (a *App) reportHires(ctx context.Context, s *Status) error {
-	page, err := hire.Hires.List(a.Engine.Store().Begin(ctx), store.Query{States: store.In(lifecycle.HireUnknown), OldestFirst: true, Paging: store.Paging{Limit: 10}})
+	page, err := hiring.Hires.List(a.Engine.Store().Begin(ctx), store.Query{States: store.In(lifecycle.HireUnknown), OldestFirst: true, Paging: store.Paging{Limit: 10}})
 	for _, h := range page.Items {
 		s.Say("hires", true, "an agent may or may not have its task; %s %s is reserved until %s, or `bylaw board resolve %s failed`",
 			h.BudgetCap, h.Currency, h.ExpiresAt.Format(time.RFC3339), h.ID)

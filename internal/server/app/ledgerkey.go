@@ -8,27 +8,27 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/keys"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/server/keys"
 )
 
 // LedgerKeyName returns the name, in the key folder, of the ledger's key with this number.
 func LedgerKeyName(number int) string {
 	if number == 1 {
-		return audit.PurposeLedger
+		return records.PurposeLedger
 	}
-	return fmt.Sprintf("%s-%d", audit.PurposeLedger, number)
+	return fmt.Sprintf("%s-%d", records.PurposeLedger, number)
 }
 
 // ledgerKeys reads a key when it is first needed, so that a running replica
 // finds one that was handed to it after it started. It never makes one.
-func ledgerKeys(folder keys.Folder) func(number int) (*audit.Signer, error) {
+func ledgerKeys(folder keys.Folder) func(number int) (*records.Signer, error) {
 	folder.Create = false
 	var mu sync.Mutex
-	var last *audit.Signer
+	var last *records.Signer
 	var lastNumber int
-	return func(number int) (*audit.Signer, error) {
+	return func(number int) (*records.Signer, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if number != lastNumber {
@@ -42,7 +42,7 @@ func ledgerKeys(folder keys.Folder) func(number int) (*audit.Signer, error) {
 	}
 }
 
-func readSigner(folder keys.Folder, number int) (*audit.Signer, error) {
+func readSigner(folder keys.Folder, number int) (*records.Signer, error) {
 	if number > 1 {
 		folder.Advice = "`bylaw keys rotate` makes it, and every replica needs a copy"
 	}
@@ -50,11 +50,11 @@ func readSigner(folder keys.Folder, number int) (*audit.Signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return audit.NewSigner(key)
+	return records.NewSigner(key)
 }
 
 // PrepareLedgerKey makes the key with this number, unless it exists.
-func (a *App) PrepareLedgerKey(number int) (*audit.Signer, error) {
+func (a *App) PrepareLedgerKey(number int) (*records.Signer, error) {
 	folder := a.Keys
 	folder.Create = true
 	return readSigner(folder, number)
@@ -85,7 +85,7 @@ func vouchedLedgerKeys(rotations []ledger.Rotation, folder keys.Folder, ledgerID
 	for _, rotation := range slices.Backward(rotations) {
 		from, to, err := rotation.Open(ledgerID)
 		if err != nil || !to.Equal(vouched[0]) {
-			return nil, &audit.Fault{Record: rotation.Seq, Reason: "it is not a rotation that leads to this server's ledger key"}
+			return nil, &records.Fault{Record: rotation.Seq, Reason: "it is not a rotation that leads to this server's ledger key"}
 		}
 		vouched = slices.Insert(vouched, 0, from)
 	}

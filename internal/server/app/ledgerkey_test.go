@@ -9,16 +9,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/audit/audittest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/records/recordstest"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
-func rotate(t *testing.T, c *apptest.Company) *audit.Signer {
+func rotate(t *testing.T, c *apptest.Company) *records.Signer {
 	number := c.View().KeyNumber() + 1
 	next, err := c.PrepareLedgerKey(number)
 	require.NoError(t, err)
@@ -27,7 +27,7 @@ func rotate(t *testing.T, c *apptest.Company) *audit.Signer {
 	return next
 }
 
-func pinsOf(t *testing.T, c *apptest.Company) *audit.Pins {
+func pinsOf(t *testing.T, c *apptest.Company) *records.Pins {
 	pins, err := app.Pins(t.Context(), c.Pool, c.Keys)
 	require.NoError(t, err)
 	return pins
@@ -103,8 +103,8 @@ func TestARotationNeedsTheNewKeysSignature(t *testing.T) {
 	c := apptest.New(t, apptest.Options{})
 	pins := pinsOf(t, c)
 	require.NoError(t, c.Engine.Do(t.Context(), authority.Operator, "key_rotate", func(call *govern.Call) error {
-		rotation, err := authority.NewKeyRotation(call.LedgerID(), call.Policy.Digest, 2, pins.LedgerKeys()[0], audittest.NewSigner())
-		rotation.To.Key = audittest.NewSigner().Public()
+		rotation, err := authority.NewKeyRotation(call.LedgerID(), call.Policy.Digest, 2, pins.LedgerKeys()[0], recordstest.NewSigner())
+		rotation.To.Key = recordstest.NewSigner().Public()
 		call.Prove(rotation)
 		return err
 	}).Err())

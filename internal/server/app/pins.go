@@ -5,20 +5,20 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/server/keys"
 )
 
 // pinnedEd25519 names the Ed25519 keys that auditors pin. Each name is that of
 // the key in the folder, and its purpose.
-var pinnedEd25519 = []string{audit.PurposeCheckpoint, audit.PurposeIssuer}
+var pinnedEd25519 = []string{records.PurposeCheckpoint, records.PurposeIssuer}
 
 // Pins returns what an auditor pins. It needs no App, since that refuses to open
 // a database that has been tampered with, and then verifying matters most.
-func Pins(ctx context.Context, pool *pgxpool.Pool, folder keys.Folder) (*audit.Pins, error) {
-	pins := new(audit.Pins)
+func Pins(ctx context.Context, pool *pgxpool.Pool, folder keys.Folder) (*records.Pins, error) {
+	pins := new(records.Pins)
 	if err := ledger.PinFounding(ctx, pool, pins); err != nil {
 		return nil, err
 	}
@@ -31,14 +31,14 @@ func Pins(ctx context.Context, pool *pgxpool.Pool, folder keys.Folder) (*audit.P
 		return nil, err
 	}
 	for _, key := range ledgerKeys {
-		pins.Keys = append(pins.Keys, audit.PinnedKey{Purpose: audit.PurposeLedger, Key: key})
+		pins.Keys = append(pins.Keys, records.PinnedKey{Purpose: records.PurposeLedger, Key: key})
 	}
 	for _, purpose := range pinnedEd25519 {
 		key, err := folder.Ed25519(purpose)
 		if err != nil {
 			return nil, err
 		}
-		pins.Keys = append(pins.Keys, audit.PinnedKey{Purpose: purpose, Key: key.Public()})
+		pins.Keys = append(pins.Keys, records.PinnedKey{Purpose: purpose, Key: key.Public()})
 	}
-	return pins, anchor.Pin(ctx, pool, pins)
+	return pins, anchoring.Pin(ctx, pool, pins)
 }

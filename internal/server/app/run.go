@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bylaw/bylaw/internal/attest"
+	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/web"
+	"github.com/bylaw/bylaw/internal/server/web"
 	"github.com/bylaw/bylaw/mcp"
-	"github.com/bylaw/bylaw/outbox"
+	"github.com/bylaw/bylaw/outbox/relay"
 )
 
 // Roles says what a process does.
@@ -38,8 +38,8 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 		return err
 	}
 	// Every process relays what it commits itself, so that no wake-up waits for a poll.
-	relay := &outbox.Relay{Writer: a.Writer, Temporal: a.Temporal, TaskQueue: a.TaskQueue, Log: a.Log}
-	loops := append([]func(context.Context) error{relay.Run}, a.Loops...)
+	wakes := &relay.Relay{Writer: a.Writer, Temporal: a.Temporal, TaskQueue: a.TaskQueue, Log: a.Log}
+	loops := append([]func(context.Context) error{wakes.Run}, a.Loops...)
 	if roles.MCP != nil {
 		servers[roles.MCP] = a.MCPHandler()
 		loops = append(loops, func(ctx context.Context) error { return attest.NotePresence(ctx, a.Pool, a.Log) })
@@ -53,7 +53,7 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 				return err
 			}
 		}
-		sweep := &outbox.Sweep{Pool: a.Pool, Temporal: a.Temporal, LedgerID: a.Writer.ID(), Prepare: a.PrepareTemporal, Log: a.Log}
+		sweep := &relay.Sweep{Pool: a.Pool, Temporal: a.Temporal, LedgerID: a.Writer.ID(), Prepare: a.PrepareTemporal, Log: a.Log}
 		loops = append(loops, a.runWorker, sweep.Run)
 	}
 	a.health.needsTemporal.Store(roles.MCP == nil)

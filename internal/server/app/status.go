@@ -7,12 +7,12 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 const (
@@ -37,8 +37,8 @@ type Status struct {
 	Backlog int `json:"backlog"`
 	// Overdue counts items that their workflows have failed to move on.
 	Overdue   int               `json:"overdue"`
-	Anchoring *anchor.Status    `json:"anchoring"`
-	Upstreams []upstream.Health `json:"upstreams,omitempty"`
+	Anchoring *anchoring.Status `json:"anchoring"`
+	Upstreams []gateway.Health  `json:"upstreams,omitempty"`
 	// Gap waits for a member to acknowledge it.
 	Gap *authority.Gap `json:"gap,omitzero"`
 	// Notes says all of it, and what features add, in words.

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/telemetry"
+	"github.com/bylaw/bylaw/internal/server/telemetry"
 )
 
 // Logger returns a log in the form that LOG_FORMAT and LOG_LEVEL ask for.

@@ -13,8 +13,8 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/bylaw/bylaw/activities"
-	"github.com/bylaw/bylaw/internal/temporalns"
 	"github.com/bylaw/bylaw/workflows"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 const workerRestartPause = time.Second
@@ -37,8 +37,8 @@ func wireTemporal(_ context.Context, a *App) error {
 		return fmt.Errorf("set up the Temporal client: %w", err)
 	}
 	a.OnClose(a.Temporal.Close)
-	a.Namespace, a.TaskQueue = options.Namespace, temporalns.TaskQueue(a.Writer.ID())
-	a.Ensure = append(a.Ensure, func(ctx context.Context) error { return temporalns.Ensure(ctx, a.Temporal, a.Namespace) })
+	a.Namespace, a.TaskQueue = options.Namespace, namespace.TaskQueue(a.Writer.ID())
+	a.Ensure = append(a.Ensure, func(ctx context.Context) error { return namespace.Ensure(ctx, a.Temporal, a.Namespace) })
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/upstream"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 func wireUpstreams(_ context.Context, a *App) error {
@@ -18,16 +18,16 @@ func wireUpstreams(_ context.Context, a *App) error {
 	if err != nil {
 		return err
 	}
-	a.Gateway = upstream.New(a.Engine, a.Upstreams, timeout, a.Log)
+	a.Gateway = gateway.New(a.Engine, a.Upstreams, timeout, a.Log)
 	if a.Gateway.Limits, err = a.Settings.upstreamLimits(); err != nil {
 		return err
 	}
 	a.Gateway.Private = []string{a.Keys.Dir, filepath.Join(a.DataDir, "postgres"), a.UpstreamsFile}
 	a.Engine.Sources = append(a.Engine.Sources, a.Gateway)
 	a.Loops = append(a.Loops, a.Gateway.Run, a.removeOldText)
-	a.Bridge.Orders = append(a.Bridge.Orders, upstream.AcceptOrder)
-	a.BridgeRoutes.HandleFunc("GET "+upstream.ChangedRoute, a.Bridge.Read(func(c *govern.Call, _ *http.Request) (any, error) {
-		return upstream.Changed(c)
+	a.Bridge.Orders = append(a.Bridge.Orders, gateway.AcceptOrder)
+	a.BridgeRoutes.HandleFunc("GET "+gateway.ChangedRoute, a.Bridge.Read(func(c *govern.Call, _ *http.Request) (any, error) {
+		return gateway.Changed(c)
 	}))
 	a.Reports = append(a.Reports, a.reportUpstreams)
 	return nil
@@ -35,15 +35,15 @@ func wireUpstreams(_ context.Context, a *App) error {
 
 // UpstreamTimeout returns how long an upstream server may stay silent.
 func (s Settings) UpstreamTimeout() (time.Duration, error) {
-	timeout, err := s.Duration("UPSTREAM_TIMEOUT", upstream.DefaultTimeout)
-	if err == nil && timeout > upstream.MaxTimeout {
-		err = fmt.Errorf("UPSTREAM_TIMEOUT may be at most %s", upstream.MaxTimeout)
+	timeout, err := s.Duration("UPSTREAM_TIMEOUT", gateway.DefaultTimeout)
+	if err == nil && timeout > gateway.MaxTimeout {
+		err = fmt.Errorf("UPSTREAM_TIMEOUT may be at most %s", gateway.MaxTimeout)
 	}
 	return timeout, err
 }
 
-func (s Settings) upstreamLimits() (limits upstream.Limits, err error) {
-	limits = upstream.DefaultLimits
+func (s Settings) upstreamLimits() (limits gateway.Limits, err error) {
+	limits = gateway.DefaultLimits
 	for name, limit := range map[string]*int{"UPSTREAM_SESSIONS": &limits.Total, "UPSTREAM_SESSIONS_PER_SEAT": &limits.PerSeat} {
 		if s.Get(name) == "" {
 			continue
@@ -74,14 +74,14 @@ func (a *App) reportUpstreams(ctx context.Context, s *Status) error {
 	if err != nil {
 		return err
 	}
-	if s.Upstreams, err = upstream.ReadHealth(view); err != nil {
+	if s.Upstreams, err = gateway.ReadHealth(view); err != nil {
 		return err
 	}
 	for _, server := range s.Upstreams {
 		s.Healthy = s.Healthy && server.Connected
 		s.Say("upstream", !server.Connected, "%s", server)
 	}
-	changed, err := upstream.Changed(view)
+	changed, err := gateway.Changed(view)
 	for _, pin := range changed {
 		s.Say("upstream", true, "%[1]s %[2]s and is withheld; review it with `bylaw board accept-tool %[1]s`", pin.Tool, pin.News())
 	}

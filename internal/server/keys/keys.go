@@ -20,7 +20,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/durable"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
 )
 
 // Folder finds keys by name. No error of its methods quotes a key.
@@ -113,7 +113,7 @@ func (f Folder) read(name, extension string, generate func() ([]byte, error)) (t
 	if text, err = generate(); err != nil {
 		return nil, path, err
 	}
-	if err := durable.WriteNew(path, text); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := atomicfile.WriteNew(path, text); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, path, err
 	}
 	text, err = os.ReadFile(path) // another process may have been first

@@ -13,7 +13,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/bylaw/bylaw/internal/display"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 // MaxRetryAfter bounds how long a receiver can ask to be left alone.
@@ -76,6 +76,6 @@ func (s Signer) Sign(header http.Header, id string, body []byte) error {
 
 // Excerpt makes the start of what another service wrote fit to be stored and shown.
 func Excerpt(text string) string {
-	words := strings.FieldsFunc(strings.ToValidUTF8(fmt.Sprintf("%.200s", text), ""), func(r rune) bool { return r == ' ' || display.Hidden(r) })
+	words := strings.FieldsFunc(strings.ToValidUTF8(fmt.Sprintf("%.200s", text), ""), func(r rune) bool { return r == ' ' || printable.Hidden(r) })
 	return strings.Join(words, " ")
 }

@@ -19,8 +19,8 @@ import (
 	"go.temporal.io/sdk/interceptor"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/outgoing"
-	"github.com/bylaw/bylaw/internal/telemetry/traceparent"
+	"github.com/bylaw/bylaw/internal/server/outgoing"
+	"github.com/bylaw/bylaw/internal/server/telemetry/traceparent"
 )
 
 const flushTimeout = 3 * time.Second

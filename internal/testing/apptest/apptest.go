@@ -21,17 +21,17 @@ import (
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/member"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/testenv"
-	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 // Members is the board of a test's company. Two of them pass a Class 3 or 4 proposal.
@@ -245,7 +245,7 @@ func (c *Company) Advance(by time.Duration) {
 }
 
 // Records returns the whole ledger, having checked each signature.
-func (c *Company) Records() (records []*audit.Record) {
+func (c *Company) Records() (trail []*records.Record) {
 	rotations, err := ledger.Rotations(c.T.Context(), c.Pool)
 	require.NoError(c.T, err)
 	key := c.Writer.Signer().Public()
@@ -255,11 +255,11 @@ func (c *Company) Records() (records []*audit.Record) {
 		} else if len(rotations) > 0 {
 			key = rotations[0].From.Key.(*ecdsa.PublicKey)
 		}
-		record, err := audit.VerifyRecord(key, stored.Record)
-		records = append(records, record)
+		record, err := records.VerifyRecord(key, stored.Record)
+		trail = append(trail, record)
 		return err
 	}))
-	return records
+	return trail
 }
 
 // SimulatedTime returns Temporal's test environment with every workflow and real

@@ -5,13 +5,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
 // VerifyWith returns the verifier's report under pins of the test's choosing, whatever its verdict.
-func (c *Company) VerifyWith(pins *audit.Pins, options verify.Options) *verify.Report {
+func (c *Company) VerifyWith(pins *records.Pins, options verify.Options) *verify.Report {
 	c.T.Helper()
 	var export bytes.Buffer
 	require.NoError(c.T, ledger.Export(c.T.Context(), c.Pool, &export, true))

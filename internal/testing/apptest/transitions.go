@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/hire"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/payments"
 )
 
 // offer runs transitions in order. Each does nothing unless it is due.
@@ -27,25 +27,25 @@ func (c *Company) ReviewProposal(id string) board.Snapshot {
 }
 
 // ReviewPayment makes whatever transition of a payment is due, short of sending it.
-func (c *Company) ReviewPayment(id string) company.PaymentSnapshot {
+func (c *Company) ReviewPayment(id string) payments.PaymentSnapshot {
 	t := c.Treasury
 	return offer(c, id, t.EndUnsigned, t.MarkUnknown, t.StopForPayer, t.Clear, t.SettleInBooks)
 }
 
 // SendPayment is ReviewPayment, and then one attempt if that is due.
-func (c *Company) SendPayment(id string) company.PaymentSnapshot {
+func (c *Company) SendPayment(id string) payments.PaymentSnapshot {
 	c.ReviewPayment(id)
 	return offer(c, id, c.Treasury.Send)
 }
 
 // ReviewHire makes whatever transition of a hire is due, short of reaching its agent.
-func (c *Company) ReviewHire(id string) hire.Snapshot {
+func (c *Company) ReviewHire(id string) hiring.Snapshot {
 	h := c.Hiring
 	return offer(c, id, h.Close, h.Expire, h.Stop, h.MarkUnknown, h.IssueMandate, h.Settle)
 }
 
 // DispatchHire sends a hire's task if that is due, with a ReviewHire before and after.
-func (c *Company) DispatchHire(id string) hire.Snapshot {
+func (c *Company) DispatchHire(id string) hiring.Snapshot {
 	c.ReviewHire(id)
 	offer(c, id, c.Hiring.Dispatch)
 	return c.ReviewHire(id)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 

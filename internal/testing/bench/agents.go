@@ -1,11 +1,11 @@
-package main
+package bench
 
 import (
 	"context"
 	"crypto/rand"
 	"os"
 
-	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
 type args = drive.Args

@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"context"
@@ -16,8 +16,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // The baseline is the plain way to keep a signed chain of tool calls: mcp-go, and
@@ -63,7 +63,7 @@ func (c *baselineCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	signer, err := audit.NewSigner(key)
+	signer, err := records.NewSigner(key)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (c *baselineCommand) Run() error {
 	return serveUntilHangUp(tools)
 }
 
-func createIssueTx(ctx context.Context, tx pgx.Tx, signer *audit.Signer, in issue) (result string, err error) {
+func createIssueTx(ctx context.Context, tx pgx.Tx, signer *records.Signer, in issue) (result string, err error) {
 	err = tx.QueryRow(ctx, `SELECT result FROM baseline.results WHERE key = $1`, in.IdempotencyKey).Scan(&result)
 	if !errors.Is(err, pgx.ErrNoRows) {
 		return result, err
@@ -94,12 +94,12 @@ func createIssueTx(ctx context.Context, tx pgx.Tx, signer *audit.Signer, in issu
 	if err != nil {
 		return "", err
 	}
-	record := audit.Record{
+	record := records.Record{
 		RecordID:     uuid.NewString(),
-		Timestamp:    time.Now().UTC().Format(audit.TimeFormat),
-		ActionType:   audit.TypeToolCall,
-		ActionDetail: audit.Detail{ToolName: "issue_create", ParametersHash: canon.Hash(arguments)},
-		Outcome:      audit.OutcomeSuccess,
+		Timestamp:    time.Now().UTC().Format(records.TimeFormat),
+		ActionType:   records.TypeToolCall,
+		ActionDetail: records.Detail{ToolName: "issue_create", ParametersHash: canon.Hash(arguments)},
+		Outcome:      records.OutcomeSuccess,
 	}
 	err = tx.QueryRow(ctx, `SELECT seq + 1, hash FROM baseline.head FOR UPDATE`).Scan(&record.SequenceNumber, &record.PrevHash)
 	if err != nil {

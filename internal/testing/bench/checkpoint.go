@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/tree"
+	"github.com/bylaw/bylaw/internal/ledger/merkle"
 )
 
 func init() { register("checkpoint", benchCheckpoint) }
@@ -26,7 +26,7 @@ func benchCheckpoint(ctx context.Context, b *bench) error {
 		return err
 	}
 	defer pool.Close()
-	stored := tree.New(pool, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	stored := merkle.New(pool, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 	delivery := c.overHTTP(ctx, "delivery")
 	var took []float64
 	for _, fresh := range []int64{0, few, many, few} {

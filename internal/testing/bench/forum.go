@@ -1,11 +1,11 @@
-package main
+package bench
 
 import (
 	"bytes"
 	"net/http"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/sandbox/forum"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/forum"
 )
 
 // serveForum serves the sandbox's forum, which checks every signature, through

@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
 // grow makes the company large, through its tools.

@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
 // rounds is how often the workloads of a comparison take turns, so that a slow

@@ -1,9 +1,9 @@
-// Command bylaw-bench measures a built bylaw beside two plain designs, in one
+// Package bench measures a built bylaw beside two plain designs, in one
 // run and on the same Postgres and Temporal: see baseline.go and textbook.go.
 //
 // Each scenario calls register, and starts a bylaw of its own. Those that measure
 // a rate use load.go. Those that time many things use a tour: see tour.go.
-package main
+package bench
 
 import (
 	"context"
@@ -37,7 +37,8 @@ type runCommand struct {
 	JSON     bool          `help:"Print the figures as JSON."`
 }
 
-func main() {
+// Main is the command bylaw-bench.
+func Main() {
 	var commands struct {
 		Run      runCommand      `cmd:"" default:"withargs" help:"Run the scenarios."`
 		Baseline baselineCommand `cmd:"" hidden:""`

@@ -1,11 +1,11 @@
-package main
+package bench
 
 import (
 	"context"
 	"fmt"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
 func init() { register("payments", benchPayments) }

@@ -1,10 +1,10 @@
-package main
+package bench
 
 import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
 // These steps make the items that timed steps act on.

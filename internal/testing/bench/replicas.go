@@ -1,9 +1,9 @@
-package main
+package bench
 
 import (
 	"context"
 
-	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
 func init() { register("replicas", benchReplicas) }

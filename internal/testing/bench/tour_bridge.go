@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"maps"
@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/web"
+	"github.com/bylaw/bylaw/internal/server/web"
 )
 
 // bridge times each of the bridge's routes. Those that need an unclaimed board

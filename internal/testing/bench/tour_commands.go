@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"os"
@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/drive"
+	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
 // commands times those that should not depend on the company's size, each from the start of its process to the end.

@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"bytes"
@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/bylaw/bylaw/internal/drive"
-	"github.com/bylaw/bylaw/internal/gap"
+	"github.com/bylaw/bylaw/internal/server/recovery"
+	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
 // operations times, once, what reads the whole ledger or starts a service. It leaves the company stopped.
@@ -53,7 +53,7 @@ func (t *tour) restore() {
 	t.command("restore --declare")
 	t.session = ""
 	t.visit(page{name: "the console's page of an open gap", path: "gap"})
-	open := decode[gap.State](t, t.ask("/gap", t.signedIn(), nil)).Open
+	open := decode[recovery.State](t, t.ask("/gap", t.signedIn(), nil)).Open
 	t.try(func() error {
 		if open == nil {
 			return errors.New("the restore left no gap")

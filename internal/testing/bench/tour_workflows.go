@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"errors"
@@ -6,8 +6,8 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 
-	"github.com/bylaw/bylaw/internal/anchor"
-	"github.com/bylaw/bylaw/internal/temporalns"
+	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 // lifecycle takes one item from the call that makes it to its last state.
@@ -49,9 +49,9 @@ func (t *tour) anchoring() {
 	t.do("growth", "issue_create", args{"title": "Something new"})
 	ledger := t.ledgerID()
 	t.measure(anchoringRun, func() error {
-		outcome, err := anchor.Run(t.ctx, t.temporal, ledger)
+		outcome, err := anchoring.Run(t.ctx, t.temporal, ledger)
 		if err == nil {
-			t.expect(outcome.State(), anchor.Anchored)
+			t.expect(outcome.State(), anchoring.Anchored)
 		}
 		return err
 	})
@@ -64,7 +64,7 @@ const anchoringRun = "anchoring, start to confirmation"
 // awaitStart keeps an item open until its workflow has started. Otherwise that would find it closed, and have nothing to do.
 func (t *tour) awaitStart(workflow, id string) string {
 	t.onceStarted(workflow, func() error {
-		_, err := t.temporal.DescribeWorkflowExecution(t.ctx, temporalns.WorkflowID("", workflow, id), "")
+		_, err := t.temporal.DescribeWorkflowExecution(t.ctx, namespace.WorkflowID("", workflow, id), "")
 		return err
 	})
 	return id
@@ -74,7 +74,7 @@ func (t *tour) awaitStart(workflow, id string) string {
 func (t *tour) awaitEnd(workflow, id, expected string) {
 	var state string
 	t.onceStarted(workflow, func() error {
-		return t.temporal.GetWorkflow(t.ctx, temporalns.WorkflowID("", workflow, id), "").Get(t.ctx, &state)
+		return t.temporal.GetWorkflow(t.ctx, namespace.WorkflowID("", workflow, id), "").Get(t.ctx, &state)
 	})
 	t.expect(state, expected)
 }

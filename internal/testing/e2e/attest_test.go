@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 func subjectArgs(content string, more args) args {
@@ -83,7 +83,7 @@ func TestWorkflowsRecordExpiryAndSilence(t *testing.T) {
 	c.finish("delegation-"+grant.ID, "expired")
 	c.finish(c.portalWorkflow("customer"), "silent")
 	c.finish(c.portalWorkflow("growth"), "expired")
-	require.Len(t, c.records(func(r audit.Record) bool { return r.ActionDetail.ToolName == "portal_drift" }), 1)
+	require.Len(t, c.records(func(r records.Record) bool { return r.ActionDetail.ToolName == "portal_drift" }), 1)
 	c.seat("customer").refused("QUARANTINED", "issue_create", keyed(args{"title": "Back again"}))
 	growth.refused("TERMINATED", "issue_create", keyed(args{"title": "Too late"}))
 	growth.call("attest_subject", subjectArgs("v1", nil))

@@ -18,8 +18,8 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 
-	"github.com/bylaw/bylaw/anchoring/anchoringtest"
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/anchoring/witness/witnesstest"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 func (c *company) raiseIssue() {
@@ -35,7 +35,7 @@ func copyPostgres(t *testing.T, from, to string) {
 
 func TestAnchoringOnAnvilSurvivesAKillAndShowsARestore(t *testing.T) {
 	t.Parallel()
-	anvil := anchoringtest.StartAnvil(t)
+	anvil := witnesstest.StartAnvil(t)
 	// The node takes the first transaction, and bylaw never hears that it did.
 	sent, sends := make(chan struct{}), new(atomic.Int32)
 	node := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -107,14 +107,14 @@ func TestScheduledAnchoringInASandbox(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "witness")
 	c := up(t, setup{args: []string{"--sandbox"}, env: []string{"ANCHOR_EVERY=1s", "ANCHOR_DIR=" + folder, "ANCHOR_TSA_URL=" + down.URL}})
 	receipts := func() int {
-		return len(c.records(func(r audit.Record) bool { return r.EventType == "ANCHOR_BATCH" }))
+		return len(c.records(func(r records.Record) bool { return r.EventType == "ANCHOR_BATCH" }))
 	}
 	eventually(t, func() error { return unless(receipts() >= 2, "the schedule has not reached the chain and the folder") })
 
 	c.stop()
 	c.Env = append(c.Env, "ANCHOR_EVERY=87600h")
 	c.start()
-	temporal, ledgerID := c.temporal(), decode[audit.Pins](t, []byte(c.run("keys"))).LedgerID
+	temporal, ledgerID := c.temporal(), decode[records.Pins](t, []byte(c.run("keys"))).LedgerID
 	schedule, err := temporal.ScheduleClient().GetHandle(t.Context(), "anchor-"+ledgerID).Describe(t.Context())
 	require.NoError(t, err)
 	require.EqualValues(t, 87600, schedule.Schedule.Spec.Intervals[0].Every.Hours())

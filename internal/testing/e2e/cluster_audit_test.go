@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/money"
-	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // audit holds a cluster whose load has stopped against what its callers were told,

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/drive"
-	"github.com/bylaw/bylaw/internal/member"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/testing/drive"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 var (

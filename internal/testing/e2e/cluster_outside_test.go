@@ -18,11 +18,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/keys"
-	"github.com/bylaw/bylaw/internal/rail"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
-	"github.com/bylaw/bylaw/internal/sandbox/forum"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/forum"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
+	"github.com/bylaw/bylaw/internal/server/keys"
 )
 
 // outsideWorld is where a cluster's effects land. Its payment system and its forum

@@ -17,10 +17,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/drive"
-	"github.com/bylaw/bylaw/internal/embedded/postgres"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/server/embedded/postgres"
+	"github.com/bylaw/bylaw/internal/testing/drive"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 const clusterPolicy = `
@@ -57,7 +57,7 @@ func newCluster(t *testing.T) *cluster {
 	t.Cleanup(c.killTemporal)
 	c.startPostgres()
 	t.Cleanup(func() { assert.NoError(t, c.postgres.Stop()) })
-	c.proxy = testenv.NewProxy(t, c.postgres.URL("postgres"), audit.Recorder)
+	c.proxy = testenv.NewProxy(t, c.postgres.URL("postgres"), records.Recorder)
 
 	_, err = connect(t, c.proxy.URL).Exec(t.Context(), `create role service login password 'service'`)
 	require.NoError(t, err)

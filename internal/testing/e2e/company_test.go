@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 type executedPayment struct {
@@ -75,8 +75,8 @@ func TestPaymentsAndHandoffsSurviveACrash(t *testing.T) {
 	finance.await("payment_list", signed.ID, "settled")
 	c.finish(c.workflowID("payment", signed.ID), "cosigned")
 
-	escalations := func(r audit.Record) bool {
-		return r.ActionType == audit.TypeEscalation && r.ActionDetail.ItemID == handoff
+	escalations := func(r records.Record) bool {
+		return r.ActionType == records.TypeEscalation && r.ActionDetail.ItemID == handoff
 	}
 	eventually(t, func() error { return unless(len(c.records(escalations)) == 2, "the handoff has not escalated twice") })
 	delivery.call("handoff_complete", keyed(args{"id": handoff, "deliverable_refs": args{"commit": "4f2a9c1"}}))

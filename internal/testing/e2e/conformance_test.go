@@ -22,7 +22,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 // conformanceTools are the tools that the suite expects a server to have.

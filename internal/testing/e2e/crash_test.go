@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/drive"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/testing/drive"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 // stallExecution makes the commit of the next vto_update wait for as long as conn lives.

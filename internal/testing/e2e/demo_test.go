@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 // Under root, the other tests show that root can run bylaw, so this one becomes an ordinary user.

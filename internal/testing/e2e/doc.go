@@ -4,5 +4,5 @@
 //
 // To write the histories in workflows/testdata that a test ends with:
 //
-//	go test ./internal/e2e -run NAME -save-histories
+//	go test ./internal/testing/e2e -run NAME -save-histories
 package e2e

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/embedded"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/server/embedded"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 func startTemporal(t *testing.T, databaseURL string) *embedded.Temporal {

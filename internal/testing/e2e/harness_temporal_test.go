@@ -15,9 +15,9 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/temporalns"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 var saveHistories = flag.Bool("save-histories", false, "write the histories that TestSavedHistoriesReplay replays")
@@ -36,9 +36,9 @@ func (c *company) temporal() client.Client {
 
 func (c *company) workflowID(workflow, item string) string {
 	if c.ledgerID == "" {
-		c.ledgerID = c.records(func(r audit.Record) bool { return r.SequenceNumber == 0 })[0].SessionID
+		c.ledgerID = c.records(func(r records.Record) bool { return r.SequenceNumber == 0 })[0].SessionID
 	}
-	return temporalns.WorkflowID(c.ledgerID, workflow, item)
+	return namespace.WorkflowID(c.ledgerID, workflow, item)
 }
 
 // history returns the events of a workflow's latest run, once it has started.

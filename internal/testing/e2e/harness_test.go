@@ -17,9 +17,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/drive"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/testing/drive"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 // patience bounds each wait. It is long enough for Temporal's timeouts after a crash, on a busy machine.
@@ -150,7 +150,7 @@ func (c *company) approve(proposalID string) {
 }
 
 // records returns the ledger's records that match, in order.
-func (c *company) records(match func(audit.Record) bool) (records []audit.Record) {
+func (c *company) records(match func(records.Record) bool) (trail []records.Record) {
 	c.t.Helper()
 	conn := connect(c.t, c.DatabaseURL)
 	defer conn.Close(c.t.Context())
@@ -158,11 +158,11 @@ func (c *company) records(match func(audit.Record) bool) (records []audit.Record
 	texts, err := pgx.CollectRows(rows, pgx.RowTo[[]byte])
 	require.NoError(c.t, err)
 	for _, text := range texts {
-		if record := decode[audit.Record](c.t, text); match(record) {
-			records = append(records, record)
+		if record := decode[records.Record](c.t, text); match(record) {
+			trail = append(trail, record)
 		}
 	}
-	return records
+	return trail
 }
 
 // agent calls tools over HTTP. It outlives a restart, and is for one goroutine at a time.

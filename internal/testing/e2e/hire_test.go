@@ -12,11 +12,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/keys"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/server/keys"
 )
 
 func TestHiringFromTheShellAndThroughAKill(t *testing.T) {
@@ -36,9 +36,9 @@ func TestHiringFromTheShellAndThroughAKill(t *testing.T) {
 	job := func(agent, skill, limit string, more ...string) []string {
 		return append([]string{"hire", "start", agent, "--skill", skill, "--task", "A task", "--budget", "Help", "--cap", limit, "--currency", "TEST-CREDITS"}, more...)
 	}
-	hired := func(command ...string) hire.View { return decode[hire.View](t, []byte(c.run(command...))) }
-	ends := func(h hire.View, state lifecycle.HireState, history string) {
-		c.finish(c.workflowID(hire.Workflow, h.ID), history)
+	hired := func(command ...string) hiring.View { return decode[hiring.View](t, []byte(c.run(command...))) }
+	ends := func(h hiring.View, state lifecycle.HireState, history string) {
+		c.finish(c.workflowID(hiring.Workflow, h.ID), history)
 		require.EqualValues(t, state, hired("hire", "get", h.ID, "--wait", "5").State)
 	}
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/bylaw/bylaw/internal/cli"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 // TestMain is bylaw itself unless it is given a -test. flag, as go test always does.

@@ -11,12 +11,12 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/drive"
-	"github.com/bylaw/bylaw/internal/temporalns"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/testing/drive"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
+	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
 // ownTemporal starts a Temporal server that outlives a company's restarts, and returns its setting.
@@ -70,7 +70,7 @@ func TestAWorkflowThatMeetsChangedCodeStartsAfresh(t *testing.T) {
 	}, workflow.RegisterOptions{Name: board.Workflow})
 	require.NoError(t, earlier.Start())
 	require.NoError(t, temporal.TerminateWorkflow(t.Context(), workflowID, "", "by hand"))
-	_, err = temporal.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: workflowID, TaskQueue: queue, Memo: temporalns.Memo}, board.Workflow, proposal.ID)
+	_, err = temporal.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: workflowID, TaskQueue: queue, Memo: namespace.Memo}, board.Workflow, proposal.ID)
 	require.NoError(t, err)
 	c.awaitIdle(workflowID)
 	earlier.Stop()

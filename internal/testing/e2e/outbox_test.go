@@ -13,12 +13,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/notice"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/forum"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sandbox/forum"
-	"github.com/bylaw/bylaw/internal/store"
 	"github.com/bylaw/bylaw/outbox"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 var forumKey = strings.Repeat("7", 64)
@@ -94,7 +94,7 @@ func TestPostsSurviveABadForumAndAKill(t *testing.T) {
 	for _, post := range f.Posts() {
 		stored[post.Nonce]++
 	}
-	for _, record := range c.records(func(r audit.Record) bool { return r.AgentID == "urn:bylaw:system:forum-deliver" }) {
+	for _, record := range c.records(func(r records.Record) bool { return r.AgentID == "urn:bylaw:system:forum-deliver" }) {
 		recorded[record.ActionDetail.ItemID]++
 	}
 	all := list(args{"limit": posts})

@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/drive"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/testing/drive"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 func (c *company) proposalWorkflow(id string) string { return c.workflowID(board.Workflow, id) }
@@ -26,8 +26,8 @@ func (c *company) requireExecutedOnce(id, focus string) {
 	reader.await("proposal_get", id, "executed")
 	require.Contains(c.t, string(reader.call("vto_get", nil).Result), focus)
 	var runs, votes int
-	for _, record := range c.records(func(r audit.Record) bool { return r.ActionDetail.ProposalID == id }) {
-		if record.ActionDetail.ToolName == "vto_update" && record.ActionDetail.Decision == audit.DecisionApproved {
+	for _, record := range c.records(func(r records.Record) bool { return r.ActionDetail.ProposalID == id }) {
+		if record.ActionDetail.ToolName == "vto_update" && record.ActionDetail.Decision == records.DecisionApproved {
 			runs++
 		}
 		for _, evidence := range record.ActionDetail.Evidence {
@@ -101,8 +101,8 @@ func TestProposalLifecycles(t *testing.T) {
 		signal(workflowID, forgery)
 	}
 	integrator.await("proposal_get", proposal.ID, "pending")
-	require.Len(t, c.records(func(r audit.Record) bool {
-		return r.ActionDetail.ProposalID == proposal.ID && r.Outcome != audit.OutcomeSuccess && r.Outcome != audit.OutcomeEscalated
+	require.Len(t, c.records(func(r records.Record) bool {
+		return r.ActionDetail.ProposalID == proposal.ID && r.Outcome != records.OutcomeSuccess && r.Outcome != records.OutcomeEscalated
 	}), len(forgeries))
 	signal(workflowID, approval(c.board[1], "approve"))
 	c.requireExecutedOnce(proposal.ID, "signalled")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 func TestUpKeepsItsFolderToItself(t *testing.T) {

@@ -18,10 +18,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/bylaw/bylaw/internal/attest"
-	"github.com/bylaw/bylaw/internal/drive"
-	"github.com/bylaw/bylaw/internal/hire"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/testing/drive"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 // releases are the commits whose stored data every later version must open.
@@ -58,7 +58,7 @@ type upgrade struct {
 
 	halfSigned, approved, policyChange, heldCall, byChild drive.Proposal
 	unsigned, signed                                      executedPayment
-	hire                                                  hire.View
+	hire                                                  hiring.View
 	handoffID, postID, grantID                            string
 	// running holds the ids of the workflows that the release left open.
 	running []string
@@ -148,7 +148,7 @@ func (u *upgrade) storeOpenWork() {
 	echo := decode[struct {
 		Agents map[string]string `json:"practice_agents"`
 	}](u.t, endpoints).Agents["echo"]
-	u.hire = decode[hire.View](u.t, []byte(u.run("hire", "start", echo, "--skill", "echo", "--task", "A task", "--budget", "Operations", "--cap", "200", "--currency", "USD")))
+	u.hire = decode[hiring.View](u.t, []byte(u.run("hire", "start", echo, "--skill", "echo", "--task", "A task", "--budget", "Operations", "--cap", "200", "--currency", "USD")))
 
 	u.halfSigned = integrator.propose("vto_update", plan("lasting"))
 	u.vote(0, u.halfSigned, "approve")

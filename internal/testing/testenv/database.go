@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/bylaw/bylaw/internal/embedded/postgres"
+	"github.com/bylaw/bylaw/internal/server/embedded/postgres"
 )
 
 // shared is the one Postgres server of this test process.

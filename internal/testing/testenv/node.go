@@ -26,7 +26,7 @@ func NodeTools(t testing.TB) string {
 		_, err = os.Stat(filepath.Join(dir, "node_modules"))
 	}
 	if err != nil {
-		missing(t, "the npm packages of internal/testenv/nodetools")
+		missing(t, "the npm packages of internal/testing/testenv/nodetools")
 	}
 	return dir
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/parallel"
+	"github.com/bylaw/bylaw/internal/ledger/records/parallel"
 )
 
 // maxFindings is how many errors, and how many warnings, a result lists.

@@ -11,11 +11,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/audit/aat"
-	"github.com/bylaw/bylaw/internal/audit/audittest"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/records/recordstest"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
+	"github.com/bylaw/bylaw/internal/verify/aat"
 )
 
 func codes(findings []aat.Finding) (codes []string) {
@@ -63,14 +63,14 @@ func TestConformanceVectors(t *testing.T) {
 }
 
 func ownExport(t testing.TB) (export, lastHash string, keys aat.Keys) {
-	trail := audittest.NewTrail()
-	first := trail.Seal(audittest.Genesis())
+	trail := recordstest.NewTrail()
+	first := trail.Seal(recordstest.Genesis())
 	pins, err := json.Marshal(trail.Pins())
 	require.NoError(t, err)
 	keys, err = aat.ReadKeys(bytes.NewReader(pins))
 	require.NoError(t, err)
-	last := trail.Seal(audittest.Call("urn:bylaw:seat:growth", "issue_create", 0))
-	return string(audit.AppendLine(audit.AppendLine(nil, first), last)), canon.Hash(last), keys
+	last := trail.Seal(recordstest.Call("urn:bylaw:seat:growth", "issue_create", 0))
+	return string(records.AppendLine(records.AppendLine(nil, first), last)), canon.Hash(last), keys
 }
 
 func TestRules(t *testing.T) {
@@ -122,18 +122,18 @@ func TestRules(t *testing.T) {
 }
 
 func TestALongTrailIsJudgedInOrder(t *testing.T) {
-	trail := audittest.NewTrail()
-	export := audit.AppendLine(nil, trail.Seal(audittest.Genesis()))
+	trail := recordstest.NewTrail()
+	export := records.AppendLine(nil, trail.Seal(recordstest.Genesis()))
 	pins, err := json.Marshal(trail.Pins())
 	require.NoError(t, err)
 	keys, err := aat.ReadKeys(bytes.NewReader(pins))
 	require.NoError(t, err)
 	for line := 2; line <= 600; line++ {
-		sealed := trail.Seal(audittest.Call("urn:bylaw:seat:growth", "issue_create", 0))
+		sealed := trail.Seal(recordstest.Call("urn:bylaw:seat:growth", "issue_create", 0))
 		if line%250 == 0 {
 			sealed = bytes.Replace(sealed, []byte("growth"), []byte("critic"), 1)
 		}
-		export = audit.AppendLine(export, sealed)
+		export = records.AppendLine(export, sealed)
 	}
 	got, err := aat.Check(bytes.NewReader(export), keys, aat.Context{})
 	require.NoError(t, err)

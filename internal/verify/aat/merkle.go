@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 var batchShape = objectOf(
@@ -94,7 +94,7 @@ func (c *checker) finishEpochs() string {
 }
 
 func (e *epoch) rebuilds() bool {
-	var tree audit.Frontier
+	var tree records.Frontier
 	for index := range uint64(len(e.leaves)) {
 		tree.Append(e.leaves[index])
 	}

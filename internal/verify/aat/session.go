@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // session is what the records so far require of the next.

@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // Keys holds public keys by their RFC 7638 thumbprints.
@@ -50,7 +50,7 @@ func ReadKeys(r io.Reader) (Keys, error) {
 	return keys, nil
 }
 
-func settingsText(r io.Reader) io.Reader { return io.LimitReader(audit.Text(r), 16<<20) }
+func settingsText(r io.Reader) io.Reader { return io.LimitReader(records.Text(r), 16<<20) }
 
 func (k Keys) add(jwk jsontext.Value) error {
 	var akp akpKey
@@ -75,7 +75,7 @@ func (k Keys) add(jwk jsontext.Value) error {
 		} else if err != nil {
 			return err
 		}
-		kid, err := audit.Thumbprint(key.Public().Key)
+		kid, err := records.Thumbprint(key.Public().Key)
 		k[kid] = key.Public().Key
 		return err
 	}
@@ -178,7 +178,7 @@ func verifies(key crypto.PublicKey, digest []byte, signature string) bool {
 	}
 	switch key := key.(type) {
 	case *ecdsa.PublicKey:
-		return audit.VerifyES256(key, digest, signature)
+		return records.VerifyES256(key, digest, signature)
 	case ed25519.PublicKey:
 		return ed25519.Verify(key, digest, raw)
 	case *mldsa65.PublicKey:

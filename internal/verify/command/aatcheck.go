@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/audit/aat"
+	"github.com/bylaw/bylaw/internal/verify/aat"
 )
 
 // AATCheck is the arguments of the aat-check command.

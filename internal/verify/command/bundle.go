@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
@@ -25,7 +25,7 @@ var bundleMembers = []string{"artifact", "anchors", "checkpoint_reference", "mer
 // isBundle looks at the start of a file, and leaves it unread.
 func isBundle(file *bufio.Reader) bool {
 	start, _ := file.Peek(file.Size())
-	decoder := jsontext.NewDecoder(audit.Text(bytes.NewReader(start)))
+	decoder := jsontext.NewDecoder(records.Text(bytes.NewReader(start)))
 	token, err := decoder.ReadToken()
 	for isObject := token.Kind() == '{'; isObject && err == nil; err = decoder.SkipValue() {
 		if token, err = decoder.ReadToken(); err != nil || token.Kind() != '"' {
@@ -48,12 +48,12 @@ func unwrap(text jsontext.Value) jsontext.Value {
 	return text
 }
 
-func (v *Verify) bundle(ctx context.Context, file io.Reader, pins *audit.Pins) (Result, error) {
-	issuers := pins.Ed25519Keys(audit.PurposeIssuer)
+func (v *Verify) bundle(ctx context.Context, file io.Reader, pins *records.Pins) (Result, error) {
+	issuers := pins.Ed25519Keys(records.PurposeIssuer)
 	if len(issuers) == 0 {
 		return nil, errors.New("it is an evidence bundle, and the keys pin no issuer: print them again with `bylaw keys`")
 	}
-	text, err := io.ReadAll(io.LimitReader(audit.Text(file), maxBundleSize+1))
+	text, err := io.ReadAll(io.LimitReader(records.Text(file), maxBundleSize+1))
 	if err != nil {
 		return nil, err
 	} else if len(text) > maxBundleSize {

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/internal/audit"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
@@ -58,15 +58,15 @@ func (v *Verify) File(ctx context.Context, path string) (Result, error) {
 }
 
 // Pins reads the file that --keys names.
-func (v *Verify) Pins() (*audit.Pins, error) {
+func (v *Verify) Pins() (*records.Pins, error) {
 	if v.Keys == "" {
 		return nil, ErrNeedsKeys
 	}
-	return withFile(v.Keys, audit.ReadPins)
+	return withFile(v.Keys, records.ReadPins)
 }
 
 // Export verifies an export, which is live if it is the ledger as it is now.
-func (v *Verify) Export(ctx context.Context, export io.Reader, pins *audit.Pins, live bool) (Result, error) {
+func (v *Verify) Export(ctx context.Context, export io.Reader, pins *records.Pins, live bool) (Result, error) {
 	options, err := v.witnesses(pins)
 	if err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func (v *Verify) Export(ctx context.Context, export io.Reader, pins *audit.Pins,
 }
 
 // witnesses returns the options that --checkpoint and --rpc give.
-func (v *Verify) witnesses(pins *audit.Pins) (options verify.Options, err error) {
+func (v *Verify) witnesses(pins *records.Pins) (options verify.Options, err error) {
 	for _, path := range v.Checkpoint {
 		checkpoints, err := readCheckpoints(path, pins)
 		if err != nil {
@@ -88,14 +88,14 @@ func (v *Verify) witnesses(pins *audit.Pins) (options verify.Options, err error)
 		options.Checkpoints = append(options.Checkpoints, checkpoints...)
 	}
 	if v.RPC != "" {
-		options.Node, err = anchoring.NewNode(v.RPC)
+		options.Node, err = witness.NewNode(v.RPC)
 	}
 	return options, err
 }
 
 // FaultAsResult makes a verdict of a fault that was found before verifying began.
 func FaultAsResult(result Result, err error) (Result, error) {
-	if fault, found := errors.AsType[*audit.Fault](err); found {
+	if fault, found := errors.AsType[*records.Fault](err); found {
 		return ledgerResult{&verify.Report{Verdict: verify.Invalid, Fault: fault}}, nil
 	}
 	return result, err
@@ -115,21 +115,21 @@ func (r ledgerResult) ExitCode() int {
 	return ExitFailed
 }
 
-func readCheckpoints(path string, pins *audit.Pins) (checkpoints []verify.Outside, err error) {
+func readCheckpoints(path string, pins *records.Pins) (checkpoints []verify.Outside, err error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
 	paths := []string{path}
 	if info.IsDir() {
-		if paths, err = anchoring.Folder(path).Files(); err != nil {
+		if paths, err = witness.Folder(path).Files(); err != nil {
 			return nil, err
 		} else if len(paths) == 0 {
 			return nil, fmt.Errorf("%s holds no .checkpoint files", path)
 		}
 	}
 	for _, path := range paths {
-		note, err := anchoring.ReadNote(path)
+		note, err := witness.ReadNote(path)
 		if err != nil {
 			return nil, err
 		}

@@ -9,11 +9,11 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/google/uuid"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/audit/audittest"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/records/recordstest"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // Member is a board member with a wallet.
@@ -35,10 +35,10 @@ func (m Member) Sign(text string) authority.Proof {
 
 // Company is a ledger being written.
 type Company struct {
-	*audittest.Trail
+	*recordstest.Trail
 	Policy *policy.Policy
 	Board  []Member
-	Pins   *audit.Pins
+	Pins   *records.Pins
 	// Export and WithFacts hold the ledger so far, in the two forms of an export.
 	Export, WithFacts []byte
 	// Last is the sequence number of the last record.
@@ -47,26 +47,26 @@ type Company struct {
 
 // Found starts a ledger under the default policy, with members of these names.
 func Found(names ...string) *Company {
-	c := &Company{Trail: audittest.NewTrail(), Last: -1}
+	c := &Company{Trail: recordstest.NewTrail(), Last: -1}
 	var members []policy.Member
 	for _, name := range names {
 		c.Board = append(c.Board, NewMember(name))
 		members = append(members, c.Board[len(c.Board)-1].Member)
 	}
 	first := Must(policy.Default().WithMembers(members))
-	c.Write(audittest.Genesis(), authority.PolicyChange{Digest: first.Digest})
+	c.Write(recordstest.Genesis(), authority.PolicyChange{Digest: first.Digest})
 	c.Pins = c.Trail.Pins()
 	c.WritePolicy(first)
 	return c
 }
 
 // Write appends a record with its evidence.
-func (c *Company) Write(record audit.Record, evidence ...authority.Evidence) {
+func (c *Company) Write(record records.Record, evidence ...authority.Evidence) {
 	c.WriteWithFacts(record, policy.Facts{}, evidence...)
 }
 
 // WriteWithFacts is Write for a call whose facts were kept.
-func (c *Company) WriteWithFacts(record audit.Record, facts policy.Facts, evidence ...authority.Evidence) {
+func (c *Company) WriteWithFacts(record records.Record, facts policy.Facts, evidence ...authority.Evidence) {
 	for _, item := range evidence {
 		record.ActionDetail.Evidence = append(record.ActionDetail.Evidence, Must(authority.Encode(item)))
 	}
@@ -80,7 +80,7 @@ func (c *Company) WriteWithFacts(record audit.Record, facts policy.Facts, eviden
 		record.Principal.AuthorityRef = new(authority.PolicyRef(c.Policy.Digest))
 	}
 	sealed := c.Seal(record)
-	c.Export, c.WithFacts = audit.AppendLine(c.Export, sealed), audit.AppendLineWithFacts(c.WithFacts, sealed, salt[:], kept)
+	c.Export, c.WithFacts = records.AppendLine(c.Export, sealed), records.AppendLineWithFacts(c.WithFacts, sealed, salt[:], kept)
 	c.Last++
 }
 
@@ -93,16 +93,16 @@ func (c *Company) WritePolicy(next *policy.Policy) {
 }
 
 // Step returns the record of something that is not a tool.
-func Step(by authority.Agent, name string) audit.Record {
-	return audit.Record{
-		AgentID: by.URN(), ActionType: audit.TypeDecision, Outcome: audit.OutcomeSuccess, RecordPhase: audit.PhasePost,
-		ActionDetail: audit.Detail{ToolName: name, DecisionType: name},
+func Step(by authority.Agent, name string) records.Record {
+	return records.Record{
+		AgentID: by.URN(), ActionType: records.TypeDecision, Outcome: records.OutcomeSuccess, RecordPhase: records.PhasePost,
+		ActionDetail: records.Detail{ToolName: name, DecisionType: name},
 	}
 }
 
 // Call returns the record of a seat's call that ran at once.
-func Call(seat, tool string, class int) audit.Record {
-	return audittest.Call(authority.Seat(seat).URN(), tool, class)
+func Call(seat, tool string, class int) records.Record {
+	return recordstest.Call(authority.Seat(seat).URN(), tool, class)
 }
 
 // Propose files a proposal that expires in an hour.
@@ -125,10 +125,10 @@ func (c *Company) Vote(terms authority.Terms, vote string, members ...Member) {
 }
 
 // Approved returns the record of a proposal's action.
-func Approved(terms authority.Terms) audit.Record {
-	record := audittest.Call(terms.Requester.URN(), terms.Tool, terms.Class)
+func Approved(terms authority.Terms) records.Record {
+	record := recordstest.Call(terms.Requester.URN(), terms.Tool, terms.Class)
 	detail := &record.ActionDetail
-	detail.Decision, detail.ProposalID, detail.ParametersHash = audit.DecisionApproved, terms.ID, terms.Digest
+	detail.Decision, detail.ProposalID, detail.ParametersHash = records.DecisionApproved, terms.ID, terms.Digest
 	record.Principal.AuthorityRef = new(authority.ProposalRef(terms.ID))
 	return record
 }

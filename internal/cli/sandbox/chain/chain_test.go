@@ -13,7 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/ethclient"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/anchoring/witness"
 )
 
 func TestBlocksSurviveRestarts(t *testing.T) {
@@ -26,7 +26,7 @@ func TestBlocksSurviveRestarts(t *testing.T) {
 		require.NoError(t, err)
 		client, err := ethclient.Dial(chain.URL)
 		require.NoError(t, err)
-		sent = append(sent, types.MustSignNewTx(key, types.NewLondonSigner(big.NewInt(anchoring.PracticeChainID)),
+		sent = append(sent, types.MustSignNewTx(key, types.NewLondonSigner(big.NewInt(witness.PracticeChainID)),
 			&types.DynamicFeeTx{Nonce: nonce, To: &self, Gas: 100_000, GasTipCap: big.NewInt(1e9), GasFeeCap: big.NewInt(9e9)}))
 		require.NoError(t, client.SendTransaction(t.Context(), sent[nonce]))
 		for _, transaction := range sent {

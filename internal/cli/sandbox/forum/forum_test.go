@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/sandbox/forum"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/forum"
 	"github.com/bylaw/bylaw/outbox"
 )
 

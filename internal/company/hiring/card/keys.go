@@ -11,9 +11,9 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 const minRSABits = 2048
@@ -71,7 +71,7 @@ type Signer struct {
 
 // NewSigner takes an RSA, P-256 or Ed25519 key.
 func NewSigner(key crypto.Signer) (*Signer, error) {
-	kid, err := audit.Thumbprint(key.Public())
+	kid, err := records.Thumbprint(key.Public())
 	if err != nil {
 		return nil, err
 	}

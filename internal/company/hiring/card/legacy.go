@@ -5,7 +5,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // legacyMembers are those of a 0.3 card that a 1.0 card lacks.

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // payloads returns the texts that a signature of the card may be over. They mean the

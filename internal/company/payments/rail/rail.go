@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/args"
-	"github.com/bylaw/bylaw/internal/money"
+	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 // Order is a payment as the board signs it and a rail carries it out.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/bylaw/bylaw/internal/canon"
-	"github.com/bylaw/bylaw/internal/outgoing"
+	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/server/outgoing"
 )
 
 const (

@@ -1,6 +1,6 @@
-// Package audittest builds signed ledgers in memory, for tests and benchmarks.
+// Package recordstest builds signed ledgers in memory, for tests and benchmarks.
 // It holds the server's keys, so it can also forge what the server never would write.
-package audittest
+package recordstest
 
 import (
 	"crypto/ecdsa"
@@ -13,15 +13,15 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/canon"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // Trail links and signs records as the ledger's writer does. Its methods panic
 // on errors, which only a fault in the caller can cause.
 type Trail struct {
 	ID            string
-	Signer        *audit.Signer
+	Signer        *records.Signer
 	CheckpointKey ed25519.PrivateKey
 	// Now is the next record's time.
 	Now time.Time
@@ -44,37 +44,37 @@ func NewTrail() *Trail {
 }
 
 // NewSigner returns a signer with a fresh key.
-func NewSigner() *audit.Signer {
-	return must(audit.NewSigner(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
+func NewSigner() *records.Signer {
+	return must(records.NewSigner(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
 }
 
 // Genesis returns a first record.
-func Genesis(evidence ...audit.Evidence) audit.Record {
-	return audit.Record{
-		AgentID: "urn:bylaw:system:operator", ActionType: audit.TypeLifecycle, EventType: "GENESIS",
-		Outcome: audit.OutcomeSuccess, RecordPhase: audit.PhaseConcurrent,
-		ActionDetail: audit.Detail{Event: "session_start", RecordingMode: "independent", Evidence: evidence},
+func Genesis(evidence ...records.Evidence) records.Record {
+	return records.Record{
+		AgentID: "urn:bylaw:system:operator", ActionType: records.TypeLifecycle, EventType: "GENESIS",
+		Outcome: records.OutcomeSuccess, RecordPhase: records.PhaseConcurrent,
+		ActionDetail: records.Detail{Event: "session_start", RecordingMode: "independent", Evidence: evidence},
 	}
 }
 
 // Call returns the record of a call that ran at once.
-func Call(agent, tool string, class int) audit.Record {
-	return audit.Record{
-		AgentID: agent, ActionType: audit.TypeToolCall,
-		Outcome: audit.OutcomeSuccess, RecordPhase: audit.PhasePost,
-		ActionDetail: audit.Detail{
-			ToolName: tool, Class: &class, Decision: audit.DecisionAllowed, ItemID: uuid.NewString(),
+func Call(agent, tool string, class int) records.Record {
+	return records.Record{
+		AgentID: agent, ActionType: records.TypeToolCall,
+		Outcome: records.OutcomeSuccess, RecordPhase: records.PhasePost,
+		ActionDetail: records.Detail{
+			ToolName: tool, Class: &class, Decision: records.DecisionAllowed, ItemID: uuid.NewString(),
 			ParametersHash: canon.Hash([]byte(uuid.NewString())), ResponseHash: canon.Hash([]byte(uuid.NewString())),
 		},
 	}
 }
 
 // Seal makes record the ledger's next, and returns its bytes.
-func (t *Trail) Seal(record audit.Record) []byte {
+func (t *Trail) Seal(record records.Record) []byte {
 	record.RecordID, record.SessionID, record.SequenceNumber = uuid.NewString(), t.ID, int64(len(t.leaves))
 	record.ParentRecordID, record.PrevHash = t.lastID, t.lastHash
-	record.Timestamp = t.Now.Format(audit.TimeFormat)
-	record.AgentVersion, record.TrustLevel, record.RecordingComponent = "0.0.0", "L2", audit.Recorder
+	record.Timestamp = t.Now.Format(records.TimeFormat)
+	record.AgentVersion, record.TrustLevel, record.RecordingComponent = "0.0.0", "L2", records.Recorder
 	record.Principal.PrincipalType, record.Principal.PrincipalID = "organization", "urn:uuid:"+t.ID
 	sealed := must(t.Signer.Seal(&record))
 	t.lastID, t.lastHash = new(record.RecordID), new(canon.Hash(sealed))
@@ -91,23 +91,23 @@ func (t *Trail) Fork() *Trail {
 }
 
 // Pins returns pins that take the records so far as the founding ones.
-func (t *Trail) Pins() *audit.Pins {
-	return &audit.Pins{
+func (t *Trail) Pins() *records.Pins {
+	return &records.Pins{
 		LedgerID: t.ID, FoundingRecords: int64(len(t.leaves)), FoundingHash: *t.lastHash,
-		Keys: []audit.PinnedKey{
-			{Purpose: audit.PurposeLedger, Key: t.Signer.Public()},
-			{Purpose: audit.PurposeCheckpoint, Key: t.CheckpointKey.Public()},
+		Keys: []records.PinnedKey{
+			{Purpose: records.PurposeLedger, Key: t.Signer.Public()},
+			{Purpose: records.PurposeCheckpoint, Key: t.CheckpointKey.Public()},
 		},
 	}
 }
 
 // Checkpoint signs the records so far.
-func (t *Trail) Checkpoint() audit.Checkpoint {
-	var tree audit.Frontier
+func (t *Trail) Checkpoint() records.Checkpoint {
+	var tree records.Frontier
 	for _, leaf := range t.leaves {
 		tree.Append(leaf)
 	}
-	return must(audit.SignCheckpoint(t.CheckpointKey, t.ID, tree.Tree()))
+	return must(records.SignCheckpoint(t.CheckpointKey, t.ID, tree.Tree()))
 }
 
 func must[T any](value T, err error) T {

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/bylaw/bylaw/internal/durable"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
 )
 
 // Names inside the cluster folder.
@@ -114,7 +114,7 @@ func (f *folder) initialize(ctx context.Context, run *launcher) error {
 	if err := os.WriteFile(f.passwordFile(), []byte(rand.Text()+"\n"), 0o600); err != nil {
 		return err
 	}
-	if err := errors.Join(run.handOver(f.passwordFile()), durable.Sync(f.passwordFile())); err != nil {
+	if err := errors.Join(run.handOver(f.passwordFile()), atomicfile.Sync(f.passwordFile())); err != nil {
 		return err
 	}
 	initdb, err := run.start("initdb", "--pgdata", run.path(stagingName), "--username", superuser,
@@ -135,7 +135,7 @@ func (f *folder) initialize(ctx context.Context, run *launcher) error {
 	if err := os.Rename(staging, filepath.Join(f.cluster(), dataName)); err != nil {
 		return err
 	}
-	return errors.Join(durable.Sync(f.cluster()), durable.Sync(f.dir), durable.Sync(filepath.Dir(f.dir)))
+	return errors.Join(atomicfile.Sync(f.cluster()), atomicfile.Sync(f.dir), atomicfile.Sync(filepath.Dir(f.dir)))
 }
 
 // logTail is the end of the log, where Postgres says why it stopped.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/embedded/postgres"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/server/embedded/postgres"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 func TestCrashedServerIsReportedAndRecovers(t *testing.T) {

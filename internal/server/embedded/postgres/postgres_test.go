@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/embedded/postgres"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/server/embedded/postgres"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 const parentDirVariable = "POSTGRES_TEST_PARENT_DIR"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/embedded/postgres"
+	"github.com/bylaw/bylaw/internal/server/embedded/postgres"
 )
 
 func TestInstalledProgramsMustMatchTheData(t *testing.T) {

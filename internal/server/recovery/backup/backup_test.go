@@ -12,21 +12,21 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/anchoring"
-	"github.com/bylaw/bylaw/anchoring/anchoringtest"
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/authority"
-	"github.com/bylaw/bylaw/internal/backup"
+	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/anchoring/witness/witnesstest"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/gap"
+	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/member"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/testenv"
-	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/recovery"
+	"github.com/bylaw/bylaw/internal/server/recovery/backup"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 	"github.com/bylaw/bylaw/internal/verify"
 	"github.com/bylaw/bylaw/outbox"
 )
@@ -77,7 +77,7 @@ func restore(t *testing.T, c *apptest.Company, file string) *apptest.Company {
 }
 
 func openGap(t *testing.T, c *apptest.Company) *authority.Gap {
-	state, err := gap.Read(c.View().Tx)
+	state, err := recovery.Read(c.View().Tx)
 	require.NoError(t, err)
 	return state.Open
 }
@@ -85,13 +85,13 @@ func openGap(t *testing.T, c *apptest.Company) *authority.Gap {
 func acknowledge(t *testing.T, c *apptest.Company, open *authority.Gap) error {
 	statement, err := open.Acknowledgement()
 	require.NoError(t, err)
-	_, err = member.Order[gap.Acknowledged](t.Context(), c.Member("treasurer"), gap.AcknowledgeOrder(), open.ID, statement)
+	_, err = member.Order[recovery.Acknowledged](t.Context(), c.Member("treasurer"), recovery.AcknowledgeOrder(), open.ID, statement)
 	return err
 }
 
 func pay(c *apptest.Company, budget, payee, amount string) item {
 	payment := apptest.Call[item](c, "finance", "payment_intent_create", args{"budget_id": budget, "counterparty_id": payee, "amount": amount, "currency": "USD"})
-	c.Approve(apptest.Call[company.PaymentView](c, "finance", "payment_intent_execute", args{"id": payment.ID}).ProposalID)
+	c.Approve(apptest.Call[payments.PaymentView](c, "finance", "payment_intent_execute", args{"id": payment.ID}).ProposalID)
 	return payment
 }
 
@@ -127,7 +127,7 @@ func TestARestoreStartsPausedWithTokensVoidAndEffectsUnknown(t *testing.T) {
 	require.Contains(t, report.String(), "NOT ACKNOWLEDGED")
 
 	r.SetPaused(false)
-	doubted, err := company.Payments.Get(r.View().Tx, payment.ID)
+	doubted, err := payments.Payments.Get(r.View().Tx, payment.ID)
 	require.NoError(t, err)
 	require.Equal(t, lifecycle.PaymentUnknown, doubted.State)
 	for id, want := range map[string]string{payment.ID: string(lifecycle.PaymentSettled), posts[0].ID: string(lifecycle.MessageDelivered)} {
@@ -164,12 +164,12 @@ func verifyAgainstWitnesses(t *testing.T, c *apptest.Company, quick bool) *verif
 	pins, err := app.Pins(t.Context(), c.Pool, c.Keys)
 	require.NoError(t, err)
 	options := verify.Options{Live: true, Quick: quick}
-	options.Node, err = anchoring.NewNode(c.Settings["ANCHOR_RPC_URL"])
+	options.Node, err = witness.NewNode(c.Settings["ANCHOR_RPC_URL"])
 	require.NoError(t, err)
-	files, err := anchoring.Folder(c.Settings["ANCHOR_DIR"]).Files()
+	files, err := witness.Folder(c.Settings["ANCHOR_DIR"]).Files()
 	require.NoError(t, err)
 	for _, file := range files {
-		note, err := anchoring.ReadNote(file)
+		note, err := witness.ReadNote(file)
 		require.NoError(t, err)
 		checkpoint, err := pins.OpenCheckpoint(note)
 		require.NoError(t, err)
@@ -182,7 +182,7 @@ func TestALedgerBehindItsWitnessesAnchorsAgainOnlyOnceAMemberHasSigned(t *testin
 	for _, cause := range []string{authority.GapRestored, authority.GapBehindWitness} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
-			anvil := anchoringtest.StartAnvil(t)
+			anvil := witnesstest.StartAnvil(t)
 			c := apptest.New(t, apptest.Options{Settings: app.Settings{
 				"ANCHOR_RPC_URL": anvil.URL, "ANCHOR_PRIVATE_KEY": hexutil.Encode(crypto.FromECDSA(anvil.Key)), "ANCHOR_CONFIRMATIONS": "1", "ANCHOR_DIR": t.TempDir(),
 			}})
@@ -263,8 +263,8 @@ func TestOnlyTheCompanysOwnCheckpointOnAChainShowsALoss(t *testing.T) {
 	for name, node := range map[string]struct{ hidesState, hidesBlocks bool }{"archive": {}, "pruned": {true, false}, "blind": {true, true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			anvil := anchoringtest.StartAnvil(t)
-			url := anvil.Proxy(func(r *anchoringtest.Request) {
+			anvil := witnesstest.StartAnvil(t)
+			url := anvil.Proxy(func(r *witnesstest.Request) {
 				if node.hidesState && r.Method == "eth_getTransactionCount" && r.Params[1] != "latest" ||
 					node.hidesBlocks && r.Method == "eth_getBlockByNumber" && r.Params[1] == true {
 					r.Refuse(-32000, "missing trie node")

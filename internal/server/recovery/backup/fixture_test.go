@@ -16,22 +16,22 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/app"
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/backup"
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/card"
-	"github.com/bylaw/bylaw/internal/company"
-	"github.com/bylaw/bylaw/internal/durable"
+	"github.com/bylaw/bylaw/internal/cli/demo/sample"
+	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
+	"github.com/bylaw/bylaw/internal/company/hiring/card"
+	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/keys"
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/sample"
-	"github.com/bylaw/bylaw/internal/sandbox/agents"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
+	"github.com/bylaw/bylaw/internal/server/keys"
+	"github.com/bylaw/bylaw/internal/server/recovery/backup"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/verify"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
@@ -73,7 +73,7 @@ func TestWhatEarlierVersionsStoredStillOpens(t *testing.T) {
 			c.SetPaused(false)
 			readEverything(t, c)
 
-			budget := apptest.Call[store.Page[company.Balance]](c, "board", "budget_list", nil).Items[0]
+			budget := apptest.Call[store.Page[payments.Balance]](c, "board", "budget_list", nil).Items[0]
 			require.Equal(t, "Fixture 20.00 2.00", fmt.Sprint(budget.Name, " ", budget.Reserved, " ", budget.Spent))
 			require.True(t, c.Try("growth", "issue_create", fixtureIssue).Replayed())
 			halfSigned := apptest.Call[store.Page[board.View]](c, "board", "proposal_list", args{"state": "pending"}).Items[0]
@@ -83,7 +83,7 @@ func TestWhatEarlierVersionsStoredStillOpens(t *testing.T) {
 			pinned, err := os.Open(filepath.Join(config.DataDir, pinsFile))
 			require.NoError(t, err)
 			defer pinned.Close()
-			pins, err := audit.ReadPins(pinned)
+			pins, err := records.ReadPins(pinned)
 			require.NoError(t, err)
 			report := c.VerifyWith(pins, verify.Options{})
 			require.True(t, report.Valid, report.String())
@@ -115,7 +115,7 @@ func writeFixture(t *testing.T) {
 	})
 	pins, err := app.Pins(t.Context(), c.Pool, c.Keys)
 	require.NoError(t, err)
-	require.NoError(t, durable.WriteNew(filepath.Join(c.DataDir, pinsFile), verifytest.Must(json.Marshal(pins))))
+	require.NoError(t, atomicfile.WriteNew(filepath.Join(c.DataDir, pinsFile), verifytest.Must(json.Marshal(pins))))
 	for name, wallet := range c.Wallets {
 		require.NoError(t, crypto.SaveECDSA(filepath.Join(c.DataDir, walletsDir, name), wallet))
 	}

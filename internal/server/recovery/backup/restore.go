@@ -17,9 +17,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/bylaw/bylaw/internal/durable"
-	"github.com/bylaw/bylaw/internal/gap"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
+	"github.com/bylaw/bylaw/internal/server/recovery"
 )
 
 // ErrOccupied means that a restore would overwrite a company.
@@ -63,7 +63,7 @@ func (a *Archive) Restore(ctx context.Context, pool *pgxpool.Pool, dataDir strin
 		if err := a.restoreTables(ctx, tx); err != nil {
 			return err
 		}
-		return gap.MarkRestored(ctx, tx, a.At)
+		return recovery.MarkRestored(ctx, tx, a.At)
 	})
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (a *Archive) restoreFiles(dataDir string) error {
 			return fmt.Errorf("the backup is damaged: %s: %w", name, err)
 		}
 		target := filepath.Join(dataDir, filepath.FromSlash(name))
-		if err := durable.WriteNew(target, content); errors.Is(err, fs.ErrExist) {
+		if err := atomicfile.WriteNew(target, content); errors.Is(err, fs.ErrExist) {
 			if there, _ := os.ReadFile(target); !bytes.Equal(there, content) {
 				return fmt.Errorf("%s is not the backup's: %w", target, ErrOccupied)
 			}

@@ -1,8 +1,8 @@
-package company
+package work
 
 import (
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 func init() { register(noteCreate) }

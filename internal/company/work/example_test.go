@@ -1,4 +1,4 @@
-package company_test
+package work_test
 
 import (
 	"os"
@@ -8,10 +8,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/apptest"
-	"github.com/bylaw/bylaw/internal/company"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/testenv"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 
@@ -32,9 +32,9 @@ func TestTheContributorsExampleNeedsOnlyItsFileAndItsPolicyLine(t *testing.T) {
 	require.Equal(t, "get_context", listed[0].Name)
 	require.Contains(t, listed, c.Engine.Lookup("note_create"))
 	arguments := apptest.Args{"text": "Renew the domain", "idempotency_key": "once"}
-	note := apptest.Call[company.Note](c, "growth", "note_create", arguments)
+	note := apptest.Call[work.Note](c, "growth", "note_create", arguments)
 	require.Equal(t, "Renew the domain", note.Text)
-	require.Equal(t, note, apptest.Call[company.Note](c, "growth", "note_create", arguments))
+	require.Equal(t, note, apptest.Call[work.Note](c, "growth", "note_create", arguments))
 	c.Refused(govern.Forbidden, "board", "note_create", arguments)
 	c.Verify()
 }

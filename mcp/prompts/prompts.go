@@ -1,5 +1,5 @@
-// Package cadence holds the prompts that give each seat its job and the company its rhythm.
-package cadence
+// Package prompts holds the prompts that give each seat its job and the company its rhythm.
+package prompts
 
 import (
 	"embed"

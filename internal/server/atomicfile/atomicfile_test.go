@@ -1,4 +1,4 @@
-package durable_test
+package atomicfile_test
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/durable"
+	"github.com/bylaw/bylaw/internal/server/atomicfile"
 )
 
 func TestAFileIsWholeOrAbsentAndNoDraftRemains(t *testing.T) {
@@ -29,13 +29,13 @@ func TestAFileIsWholeOrAbsentAndNoDraftRemains(t *testing.T) {
 	}
 
 	cut := errors.New("cut short")
-	require.ErrorIs(t, durable.StreamNew(path, func(w io.Writer) error { _, _ = io.WriteString(w, "half"); return cut }), cut)
+	require.ErrorIs(t, atomicfile.StreamNew(path, func(w io.Writer) error { _, _ = io.WriteString(w, "half"); return cut }), cut)
 	require.NoFileExists(t, path)
-	require.NoError(t, durable.WriteNew(path, []byte("first")))
-	require.ErrorIs(t, durable.WriteNew(path, []byte("second")), fs.ErrExist)
+	require.NoError(t, atomicfile.WriteNew(path, []byte("first")))
+	require.ErrorIs(t, atomicfile.WriteNew(path, []byte("second")), fs.ErrExist)
 	holds("first", 0o600)
-	require.NoError(t, durable.Publish(path, []byte("third")))
+	require.NoError(t, atomicfile.Publish(path, []byte("third")))
 	holds("third", 0o644)
-	require.NoError(t, durable.Replace(path, []byte("fourth")))
+	require.NoError(t, atomicfile.Replace(path, []byte("fourth")))
 	holds("fourth", 0o600)
 }

@@ -1,5 +1,5 @@
-// Package durable writes files that appear whole and on disk, or not at all.
-package durable
+// Package atomicfile writes files that appear whole and on disk, or not at all.
+package atomicfile
 
 import (
 	"errors"

@@ -1,5 +1,5 @@
-// Package display makes agents' text safe for a person to read and judge.
-package display
+// Package printable makes agents' text safe for a person to read and judge.
+package printable
 
 import (
 	"fmt"

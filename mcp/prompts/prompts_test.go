@@ -1,4 +1,4 @@
-package cadence
+package prompts
 
 import (
 	"os"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/policy"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 func TestTheManualHasEachPromptWordForWord(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package temporalns fixes the names that bylaw uses in Temporal, and sets up its namespace.
-package temporalns
+// Package namespace fixes the names that bylaw uses in Temporal, and sets up its namespace.
+package namespace
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/bylaw/bylaw/internal/store"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
 // The search attributes of every item's workflow.

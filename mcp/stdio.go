@@ -13,7 +13,7 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bylaw/bylaw/internal/web"
+	"github.com/bylaw/bylaw/internal/server/web"
 )
 
 const maxInFlight = 128

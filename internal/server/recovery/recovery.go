@@ -1,7 +1,7 @@
-// Package gap deals with a ledger that has lost its newest records, as after a
+// Package recovery deals with a ledger that has lost its newest records, as after a
 // restore. What was revoked may be back and what was done may look undone, so
 // the company is paused, its tokens are void and its open outside effects unknown.
-package gap
+package recovery
 
 import (
 	"context"
@@ -11,13 +11,13 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/bylaw/bylaw/internal/audit"
-	"github.com/bylaw/bylaw/internal/authority"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/notice"
-	"github.com/bylaw/bylaw/internal/store"
-	"github.com/bylaw/bylaw/internal/tokens"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 // Route is where the bridge shows the open gap.
@@ -30,7 +30,7 @@ type State struct {
 	// Open is the gap that no member has acknowledged yet, if any.
 	Open *authority.Gap `json:"open,omitzero"`
 	// Acknowledged holds one loss for each of the others.
-	Acknowledged audit.Losses `json:"acknowledged,omitempty"`
+	Acknowledged records.Losses `json:"acknowledged,omitempty"`
 	// Doubting is set from a gap's finding until every open effect is marked.
 	Doubting bool `json:"doubting,omitzero"`
 }
@@ -101,7 +101,7 @@ func (k *Keeper) Recover(ctx context.Context) error {
 
 // Behind records that witnesses hold what the ledger lacks: as part of the open
 // gap, or else as a new one.
-func (k *Keeper) Behind(ctx context.Context, loss audit.Loss) error {
+func (k *Keeper) Behind(ctx context.Context, loss records.Loss) error {
 	err := k.Engine.Do(ctx, self, "gap_found", func(c *govern.Call) error {
 		state, err := Read(c.Tx)
 		if err != nil {
@@ -130,7 +130,7 @@ func open(c *govern.Call, gap authority.Gap) error {
 		return err
 	}
 	gap.ID, gap.FoundAt = store.NewID(), c.Now
-	gap.Loss = audit.Loss{}.With(gap.Loss)
+	gap.Loss = records.Loss{}.With(gap.Loss)
 	state.Open, state.Doubting = &gap, true
 	c.Prove(gap)
 	if err := board.SetPaused(c, true); err != nil {

@@ -18,8 +18,8 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/tokens"
-	"github.com/bylaw/bylaw/internal/web"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/server/web"
 )
 
 const (
