@@ -22,7 +22,7 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	p.concern(c)
+	p.linkRecord(c)
 	if p.TextRemoved {
 		return nil, nil, p.notOpenTo("another run").WithHint("Its arguments and result are no longer kept.")
 	}
@@ -46,7 +46,7 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 }
 
 func (p *Proposal) approval() *govern.Approval {
-	return &govern.Approval{Terms: p.Terms, Salt: p.Salt, Refers: p.Refers}
+	return &govern.Approval{Terms: p.Terms, Salt: p.Salt, SignedContext: p.SignedContext}
 }
 
 func (p *Proposal) notYetApproved() error {
@@ -74,7 +74,7 @@ const fileAgain = "Call without proposal_id to get a new draft."
 // checkTerms refuses an examined and classed action that is no longer the one that was filed.
 func (p *Proposal) checkTerms(action *govern.Call) error {
 	switch {
-	case action.Subject != p.Subject || authority.ActionDigest(p.Salt, action.Arguments, action.Refers) != p.Digest:
+	case action.Subject != p.Subject || authority.ActionDigest(p.Salt, action.Arguments, action.SignedContext) != p.Digest:
 		return p.stale("its tool, or what its arguments refer to, has changed since it was filed")
 	case action.Class > p.Class:
 		return govern.Refuse(govern.ProposalMismatch, "proposal %s was filed as Class %d, and the action is now Class %d", p.ID, p.Class, action.Class).
@@ -142,7 +142,7 @@ func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 	if err != nil || p.State != lifecycle.ProposalApproved || p.Started != nil {
 		return err
 	}
-	p.concern(c)
+	p.linkRecord(c)
 	switch {
 	case !c.Before(p.ExpiresAt):
 		return p.Close(c, lifecycle.ProposalExpired)

@@ -40,7 +40,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	if pending, err := findPending(c, latestID); err != nil {
 		return nil, err
 	} else if pending != nil && pending.Class >= class && pending.means(action) {
-		pending.concern(c)
+		pending.linkRecord(c)
 		if filing.Watcher != nil && pending.Watcher == nil {
 			pending.Watcher = filing.Watcher
 			return pending, pending.save(c)
@@ -53,20 +53,20 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 		Terms: authority.Terms{
 			ID: store.NewID(), Requester: c.Caller, Tool: action.Name, Class: class, Subject: action.Subject,
 			ExpiresAt: c.Now.Add(lifeOfProposal(c)),
-			Digest:    authority.ActionDigest(salt, action.Arguments, action.Refers),
+			Digest:    authority.ActionDigest(salt, action.Arguments, action.SignedContext),
 		},
 		State: lifecycle.ProposalPending, Title: filing.Title, Rationale: filing.Rationale, Manual: filing.Manual, Watcher: filing.Watcher,
-		Arguments: action.Arguments, Refers: action.Refers, Salt: salt, Reason: action.Reason,
+		Arguments: action.Arguments, SignedContext: action.SignedContext, Salt: salt, Reason: action.Reason,
 		FiledQuorum: c.Policy.Quorum(class), CreatedAt: c.Now, Private: action.Tool.Private, Outside: action.Tool.Outside,
-		Fleeting: action.Tool.Toolset == govern.ToolsetUpstream, Origin: c.Origin, ItemID: action.Tried.ID,
+		TextExpires: action.Tool.Toolset == govern.ToolsetUpstream, Origin: c.Origin, ItemID: action.DryRunChange.ID,
 	}
 	if action.Tool.Replaces {
 		var err error
-		if p.Basis, err = basisOf(action.Tried.Before); err != nil {
+		if p.Basis, err = basisOf(action.DryRunChange.Before); err != nil {
 			return nil, err
 		}
 	}
-	p.concern(c)
+	p.linkRecord(c)
 	c.Prove(p.Terms)
 	if err := p.keepSession(c); err != nil {
 		return nil, err
@@ -100,10 +100,10 @@ func findPending(c *govern.Call, latestID string) (*Proposal, error) {
 // means reports whether the same arguments still stand for the same thing. A
 // subject says that by itself, as what is referred to may include a report that ages.
 func (p *Proposal) means(action *govern.Call) bool {
-	if action.Tool.Replaces && p.checkBasis(action.Tried) != nil {
+	if action.Tool.Replaces && p.checkBasis(action.DryRunChange) != nil {
 		return false
 	}
-	return p.Subject == action.Subject && (p.Subject != "" || bytes.Equal(p.Refers, action.Refers))
+	return p.Subject == action.Subject && (p.Subject != "" || bytes.Equal(p.SignedContext, action.SignedContext))
 }
 
 // CreateInput is the input of proposal_create.
@@ -128,7 +128,7 @@ func (in *CreateInput) Validate() error {
 }
 
 var proposalCreate = govern.Define(govern.Spec{
-	Name: "proposal_create", Files: true,
+	Name: "proposal_create", CreatesProposals: true,
 	Description: "Ask the board to approve a call that was refused with PROPOSAL_REQUIRED: pass its draft_proposal, with a rationale. " +
 		"The action runs once, by itself, when enough members have signed, which can take days. Filing the same action again " +
 		"returns the pending proposal. Follow it with proposal_get.",

@@ -56,7 +56,7 @@ func spendNonce(c *govern.Call, request authority.Request) error {
 	if err := usedNonces.Put(c.Tx, &usedNonce{ID: id, ExpiresAt: request.ExpiresAt}); err != nil {
 		return err
 	}
-	c.Keep()
+	c.CommitEvenIfRefused()
 	c.Prove(request)
 	return nil
 }

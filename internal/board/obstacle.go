@@ -49,7 +49,7 @@ func (p *Proposal) tryOut(c *govern.Call) error {
 	if err := p.checkTerms(preview); err != nil || !action.Tool.Replaces {
 		return err
 	}
-	return p.checkBasis(preview.Tried)
+	return p.checkBasis(preview.DryRunChange)
 }
 
 // checkUntried takes a replacement that cannot be tried out to write over every field.

@@ -31,7 +31,7 @@ type Order struct {
 // it, who is the call's Caller. Orders work during a pause.
 //
 // If In has a method Action() string, that replaces the order's action. If it has
-// Restrains() bool and that is true, the bridge's shared secret is enough for it.
+// AllowedWithSharedSecret() bool and that is true, the bridge's shared secret is enough for it.
 func DefineOrder[In, Out any](action, route string, run func(c *govern.Call, id string, in In) (Out, error)) *Order {
 	return &Order{
 		Action: action, Route: route,
@@ -104,9 +104,9 @@ func target(id string, arguments []byte) string {
 	return strings.TrimSpace(id + " " + string(arguments))
 }
 
-// Obey runs an order. vouchedFor is the member whom a request claims to be from,
+// HandleSignedRequest runs an order. claimedMember is the member whom a request claims to be from,
 // if the bridge's shared secret has authenticated its body.
-func (b *Board) Obey(ctx context.Context, order *Order, id string, body []byte, vouchedFor string) govern.Answer {
+func (b *Board) HandleSignedRequest(ctx context.Context, order *Order, id string, body []byte, claimedMember string) govern.Answer {
 	request, input, repeatsID, malformed := order.Read(id, body)
 	if malformed != nil {
 		request.Action = order.Action
@@ -114,8 +114,8 @@ func (b *Board) Obey(ctx context.Context, order *Order, id string, body []byte, 
 	var member authority.Agent
 	answer := b.Engine.Do(ctx, authority.Anonymous, request.Action, func(c *govern.Call) error {
 		err := malformed
-		if err == nil && request.Absent() && vouchedFor != "" {
-			err = admitVouched(c, request, input, repeatsID, vouchedFor)
+		if err == nil && request.Absent() && claimedMember != "" {
+			err = admitSharedSecret(c, request, input, repeatsID, claimedMember)
 		} else if err == nil {
 			err = admitSigned(c, request)
 		}
@@ -156,17 +156,17 @@ func admitSigned(c *govern.Call, request authority.Request) error {
 	return spendNonce(c, request)
 }
 
-func admitVouched(c *govern.Call, request authority.Request, input any, repeatsID bool, claimed string) error {
+func admitSharedSecret(c *govern.Call, request authority.Request, input any, repeatsID bool, claimed string) error {
 	member, ok := c.Policy.Member(claimed)
 	if !ok {
 		member, ok = c.Policy.MemberByAddress(claimed)
 	}
 	c.Caller = authority.System("shared-secret")
-	restraint, restrains := input.(interface{ Restrains() bool })
+	restraint, restrains := input.(interface{ AllowedWithSharedSecret() bool })
 	switch {
 	case !ok:
 		return govern.Refuse(govern.Forbidden, "X-Board-Member names no member of the board")
-	case !restrains || !restraint.Restrains():
+	case !restrains || !restraint.AllowedWithSharedSecret():
 		return govern.Refuse(govern.Forbidden, "the shared secret is enough only to pause, object or withdraw").
 			WithHint("A member must sign this request.")
 	case !repeatsID:

@@ -20,8 +20,8 @@ func (in PauseInput) Action() string {
 	return authority.ActionResume
 }
 
-// Restrains is true of a pause, and not of its end.
-func (in PauseInput) Restrains() bool { return in.Paused }
+// AllowedWithSharedSecret is true of a pause, and not of its end.
+func (in PauseInput) AllowedWithSharedSecret() bool { return in.Paused }
 
 // PauseOrder pauses or resumes the company.
 var PauseOrder = DefineOrder(authority.ActionPause, "/pause", func(c *govern.Call, _ string, in PauseInput) (govern.Company, error) {

@@ -61,7 +61,7 @@ func examinePolicyUpdate(c *govern.Call, in policyUpdateInput) error {
 	c.Subject = authority.PolicySubject(update.signed)
 	if c.Approval != nil {
 		// The report that members signed stands: calls made since then would give another.
-		c.Refers = c.Approval.Refers
+		c.SignedContext = c.Approval.SignedContext
 		return nil
 	}
 	if err := checkNames(c, update.next); err != nil || !c.DryRun {
@@ -73,7 +73,7 @@ func examinePolicyUpdate(c *govern.Call, in policyUpdateInput) error {
 	if err != nil {
 		return err
 	}
-	return c.Refer(report)
+	return c.SetSignedContext(report)
 }
 
 // plannedUpdate is a change as members sign it, and what it makes of the present policy.
@@ -89,7 +89,7 @@ func planPolicyUpdate(c *govern.Call, in policyUpdateInput) (*plannedUpdate, err
 	base := c.Policy
 	if c.Approval != nil {
 		var filed authority.PolicyChange
-		err := json.Unmarshal(c.Approval.Refers, &filed)
+		err := json.Unmarshal(c.Approval.SignedContext, &filed)
 		if err != nil {
 			return nil, err
 		}

@@ -20,12 +20,12 @@ const SignalVote = "vote"
 // Proposal is an action that waits for the board's signatures.
 type Proposal struct {
 	authority.Terms
-	State     lifecycle.ProposalState `json:"state"`
-	Title     string                  `json:"title"`
-	Rationale string                  `json:"rationale,omitzero"`
-	Arguments jsontext.Value          `json:"arguments,omitzero"`
-	Refers    jsontext.Value          `json:"refers,omitzero"`
-	Salt      []byte                  `json:"salt"`
+	State         lifecycle.ProposalState `json:"state"`
+	Title         string                  `json:"title"`
+	Rationale     string                  `json:"rationale,omitzero"`
+	Arguments     jsontext.Value          `json:"arguments,omitzero"`
+	SignedContext jsontext.Value          `json:"refers,omitzero"`
+	Salt          []byte                  `json:"salt"`
 	// Reason says why the action has its class.
 	Reason      string     `json:"reason,omitzero"`
 	FiledQuorum int        `json:"filed_quorum"`
@@ -43,8 +43,8 @@ type Proposal struct {
 	Manual  bool `json:"manual,omitzero"`
 	Private bool `json:"private,omitzero"`
 	Outside bool `json:"outside,omitzero"`
-	// Fleeting is set for an upstream call, whose text is removed some time after the proposal closes.
-	Fleeting    bool `json:"fleeting,omitzero"`
+	// TextExpires is set for an upstream call, whose text is removed some time after the proposal closes.
+	TextExpires bool `json:"fleeting,omitzero"`
 	TextRemoved bool `json:"text_removed,omitzero"`
 	// Released is set when a member has told a manual proposal to run.
 	Released bool `json:"released,omitzero"`
@@ -163,7 +163,7 @@ func (p *Proposal) Close(c *govern.Call, state lifecycle.ProposalState) error {
 
 func (p *Proposal) finish(c *govern.Call, state lifecycle.ProposalState) error {
 	p.State, p.ClosedAt = state, c.Now
-	if p.Fleeting {
+	if p.TextExpires {
 		if err := p.keepTextForNow(c); err != nil {
 			return err
 		}
@@ -176,12 +176,12 @@ func (p *Proposal) finish(c *govern.Call, state lifecycle.ProposalState) error {
 }
 
 func (p *Proposal) save(c *govern.Call) error {
-	p.concern(c)
+	p.linkRecord(c)
 	return Proposals.Put(c.Tx, p)
 }
 
-// concern links the call's record to the proposal.
-func (p *Proposal) concern(c *govern.Call) { c.Record.ActionDetail.ProposalID = p.ID }
+// linkRecord links the call's record to the proposal.
+func (p *Proposal) linkRecord(c *govern.Call) { c.Record.ActionDetail.ProposalID = p.ID }
 
 func (p *Proposal) notOpenTo(what string) *govern.Refusal {
 	state := p.State
@@ -190,7 +190,7 @@ func (p *Proposal) notOpenTo(what string) *govern.Refusal {
 	}
 	refusal := govern.Refuse(govern.Conflict, "proposal %s is %s, so it is closed to %s", p.ID, state, what)
 	// The reason for a private action's failure is not for every caller.
-	if p.Error != nil && p.Error.Reason != "" && !p.Private && !p.Fleeting {
+	if p.Error != nil && p.Error.Reason != "" && !p.Private && !p.TextExpires {
 		refusal.Reason += ": " + p.Error.Reason
 	}
 	return refusal

@@ -17,8 +17,8 @@ type StateInput struct {
 	State lifecycle.ProposalState `json:"state" enum:"withdrawn"`
 }
 
-// Restrains is always true: a withdrawal makes nothing happen.
-func (StateInput) Restrains() bool { return true }
+// AllowedWithSharedSecret is always true: a withdrawal makes nothing happen.
+func (StateInput) AllowedWithSharedSecret() bool { return true }
 
 // WithdrawOrder withdraws a proposal below Class 4.
 var WithdrawOrder = DefineOrder("withdraw", "/proposals/{id}/state", func(c *govern.Call, id string, _ StateInput) (*View, error) {
@@ -56,7 +56,7 @@ func release(c *govern.Call, id string, _ govern.NoInput) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch p.concern(c); {
+	switch p.linkRecord(c); {
 	case p.State == lifecycle.ProposalExecuted || p.State == lifecycle.ProposalApproved && p.Started != nil:
 		return p.View(c, true), nil
 	case !p.Stoppable():

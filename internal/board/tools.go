@@ -129,7 +129,7 @@ var proposalComment = govern.Define(govern.Spec{
 	if err := c.Unguarded(func() (err error) { p, err = Proposals.Get(c.Tx, in.ID); return err }); err != nil {
 		return nil, err
 	}
-	p.concern(c)
+	p.linkRecord(c)
 	comment := &Comment{ID: store.NewID(), ProposalID: p.ID, Author: c.Caller.String(), Body: in.Body, CreatedAt: c.Now}
 	return comment, Comments.Insert(c.Tx, comment)
 })

@@ -48,16 +48,16 @@ func ResolveProposal(c *govern.Call, id string, done bool) (any, error) {
 	return p.View(c, true), err
 }
 
-// DoubtProposals returns the gap.Doubter for proposals that act outside the
+// MarkUnknownAfterGap returns the recovery.MarkUnknown for proposals that act outside the
 // database, or would start one of the tools that go on to. One that looks pending
 // counts too: its votes may be among the lost records, and could be sent again.
-func DoubtProposals(tools ...string) func(*govern.Call, string) error {
+func MarkUnknownAfterGap(tools ...string) func(*govern.Call, string) error {
 	return func(c *govern.Call, id string) error {
 		p, err := Proposals.Get(c.Tx, id)
 		if err != nil || !p.Open() || p.State == lifecycle.ProposalUnknown {
 			return err
 		}
-		// A co-signature is of an item that has its own Doubter.
+		// A co-signature is of an item that has its own MarkUnknown.
 		if !p.Outside && (p.Watcher != nil || !slices.Contains(tools, p.Tool)) {
 			return nil
 		}

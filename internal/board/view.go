@@ -35,18 +35,18 @@ type View struct {
 	RequesterID authority.Agent `json:"requester_id,omitzero"`
 	Execution   string          `json:"execution,omitzero"`
 	// Replaces is set if the action writes over something, so that another change can make it stale.
-	Replaces    bool           `json:"replaces,omitzero"`
-	ClassReason string         `json:"class_reason,omitzero"`
-	Subject     string         `json:"subject,omitzero"`
-	Rationale   string         `json:"rationale,omitzero"`
-	Arguments   jsontext.Value `json:"arguments,omitzero"`
-	Refers      jsontext.Value `json:"refers,omitzero"`
-	Salt        string         `json:"salt,omitzero"`
-	Result      jsontext.Value `json:"result,omitzero"`
-	Error       *Problem       `json:"error,omitzero"`
-	TextRemoved bool           `json:"text_removed,omitzero"`
-	Session     *SessionView   `json:"session,omitzero"`
-	Comments    []*Comment     `json:"comments,omitempty"`
+	Replaces      bool           `json:"replaces,omitzero"`
+	ClassReason   string         `json:"class_reason,omitzero"`
+	Subject       string         `json:"subject,omitzero"`
+	Rationale     string         `json:"rationale,omitzero"`
+	Arguments     jsontext.Value `json:"arguments,omitzero"`
+	SignedContext jsontext.Value `json:"refers,omitzero"`
+	Salt          string         `json:"salt,omitzero"`
+	Result        jsontext.Value `json:"result,omitzero"`
+	Error         *Problem       `json:"error,omitzero"`
+	TextRemoved   bool           `json:"text_removed,omitzero"`
+	Session       *SessionView   `json:"session,omitzero"`
+	Comments      []*Comment     `json:"comments,omitempty"`
 }
 
 // View returns what the call's caller may see of the proposal.
@@ -77,9 +77,9 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 		view.Execution = "manual"
 	}
 	if !p.Private || c.Caller == p.Requester || c.Caller.Kind == authority.KindMember || c.Caller == authority.Operator {
-		view.Rationale, view.Arguments, view.Refers, view.Salt = p.Rationale, p.Arguments, p.Refers, hex.EncodeToString(p.Salt)
-		if view.Result, view.Error, view.TextRemoved = p.Result, p.Error, p.TextRemoved; p.Fleeting {
-			c.AnswerIsFleeting()
+		view.Rationale, view.Arguments, view.SignedContext, view.Salt = p.Rationale, p.Arguments, p.SignedContext, hex.EncodeToString(p.Salt)
+		if view.Result, view.Error, view.TextRemoved = p.Result, p.Error, p.TextRemoved; p.TextExpires {
+			c.ExpireResult()
 		}
 	}
 	return view
@@ -89,7 +89,7 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 // member's client need not trust the server's digest or messages.
 func (v *View) CheckedVoteMessage(ledgerID, vote string) (string, error) {
 	salt, err := hex.DecodeString(v.Salt)
-	if err != nil || len(salt) != len(govern.NewSalt()) || authority.ActionDigest(salt, v.Arguments, v.Refers) != v.Digest {
+	if err != nil || len(salt) != len(govern.NewSalt()) || authority.ActionDigest(salt, v.Arguments, v.SignedContext) != v.Digest {
 		return "", errors.New("the proposal's digest does not match the action shown, so it must not be signed")
 	}
 	terms := authority.Terms{

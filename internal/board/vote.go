@@ -45,7 +45,7 @@ func (b *Board) SignalledVote(ctx context.Context, id string, payload []byte) er
 		if err != nil {
 			return err
 		}
-		if p.concern(c); malformed != nil {
+		if p.linkRecord(c); malformed != nil {
 			return malformed
 		}
 		if p.has(vote) {
@@ -65,7 +65,7 @@ func (p *Proposal) has(vote authority.Vote) bool {
 
 // cast stages a vote under its signer's name.
 func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
-	p.concern(c)
+	p.linkRecord(c)
 	member, err := p.Voter(c.LedgerID(), c.Policy, vote)
 	if err != nil {
 		return govern.Refuse(govern.Forbidden, "%v", err).WithHint("A member signs the proposal's vote_messages.%s, unchanged.", vote.Vote)
@@ -85,7 +85,7 @@ func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
 		if err := p.closeFor(c, refusal); err != nil {
 			return err
 		}
-		c.Keep()
+		c.CommitEvenIfRefused()
 		return p.notOpenTo("votes")
 	}
 	c.Prove(vote)

@@ -182,7 +182,7 @@ func describeProposal(p *board.View) string {
 		line("Text", "its arguments and result are no longer kept")
 	}
 	block("Exact arguments", p.Arguments)
-	block("What they refer to", p.Refers)
+	block("What they refer to", p.SignedContext)
 	text.WriteString("The requester says (its own words, which nobody has checked)\n" + printable.Block("  | ", p.Title+"\n"+p.Rationale))
 	for _, comment := range p.Comments {
 		text.WriteString(printable.Line(comment.Author) + " comments\n" + printable.Block("  | ", comment.Body))

@@ -166,7 +166,7 @@ func (c *policyProposeCommand) Run(sh *shell) error {
 		return err
 	}
 	var report board.PolicyReport
-	if err := json.Unmarshal(proposal.Refers, &report); err != nil {
+	if err := json.Unmarshal(proposal.SignedContext, &report); err != nil {
 		return fmt.Errorf("read the proposal's report: %w", err)
 	}
 	return sh.result(proposal, "%s\nFiled as a Class %d proposal. Filing is not a vote; it needs %d, with:\n  bylaw board vote %s approve\n",

@@ -180,7 +180,7 @@ func (s *storm) checkBooks(system *bank) {
 			proposal, err := board.Proposals.Get(s.View().Tx, p.ProposalID)
 			require.NoError(t, err)
 			require.True(t, proposal.Tally(s.View()).Approved())
-			signed := as[payments.PaymentTerms](govern.Answer{Result: proposal.Refers})
+			signed := as[payments.PaymentTerms](govern.Answer{Result: proposal.SignedContext})
 			require.Equal(t, fmt.Sprint(signed.Amount, *signed.Payee), fmt.Sprint(order.Amount, order.Payee))
 		case system.paid[p.ID]:
 			unsigned = unsigned.Add(order.Amount)

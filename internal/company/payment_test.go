@@ -94,8 +94,8 @@ func TestACosignedPaymentWaitsOutItsWindow(t *testing.T) {
 	f := openAccount(t, "1000")
 	p := f.pay("500")
 	require.EqualValues(t, "awaiting_cosign", f.review(p.ID).State)
-	require.Contains(t, string(f.Proposal(p.ProposalID).Refers), `"amount":"500.00"`)
-	require.Contains(t, string(f.Proposal(p.ProposalID).Refers), `"account":"A"`)
+	require.Contains(t, string(f.Proposal(p.ProposalID).SignedContext), `"amount":"500.00"`)
+	require.Contains(t, string(f.Proposal(p.ProposalID).SignedContext), `"account":"A"`)
 	f.Refused(govern.Conflict, "finance", "payment_intent_execute", object{"id": p.ID})
 	f.Refused(govern.ProposalRequired, "finance", "payment_intent_execute", object{"id": p.ID, "proposal_id": p.ProposalID})
 

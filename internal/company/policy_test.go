@@ -34,7 +34,7 @@ func TestAPolicyChangeCarriesItsImpactAndThenBinds(t *testing.T) {
 		"tools":    object{"issue_create": object{"seats": []string{"critic"}}, "handoff_create": object{"seats": []string{"all"}}},
 	}})
 	require.Equal(t, 4, proposal.Class)
-	report := as[board.PolicyReport](govern.Answer{Result: proposal.Refers})
+	report := as[board.PolicyReport](govern.Answer{Result: proposal.SignedContext})
 	require.Len(t, report.Diff, 3)
 	var flips []string
 	for _, flip := range report.Impact.Flips {

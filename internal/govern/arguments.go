@@ -13,14 +13,14 @@ import (
 // Common holds the arguments that steer the pipeline. They are no part of the action.
 type Common struct {
 	IdempotencyKey string `json:"idempotency_key,omitzero" max:"200" doc:"Optional. A retry with the same key returns the first result."`
-	Steering
+	ControlArgs
 }
 
-// Displaced is the prefix of a Common argument whose plain name a tool owns.
-const Displaced = "bylaw_"
+// ArgPrefix is the prefix of a Common argument whose plain name a tool owns.
+const ArgPrefix = "bylaw_"
 
-// Steering is the part of Common that is always optional.
-type Steering struct {
+// ControlArgs is the part of Common that is always optional.
+type ControlArgs struct {
 	ProposalID     string `json:"proposal_id,omitzero" max:"64" doc:"An approved proposal for exactly this call."`
 	RequestedClass int    `json:"requested_class,omitzero" min:"0" max:"4" doc:"Asks for more oversight. It never lowers the class."`
 	tokenArgument
@@ -32,7 +32,7 @@ type tokenArgument struct {
 
 type requiredKey struct {
 	IdempotencyKey string `json:"idempotency_key" max:"200" doc:"Any text unique to this action. Reuse it only to retry."`
-	Steering
+	ControlArgs
 }
 
 // CommonArguments returns the type whose schema shows the Common arguments that a tool takes.
@@ -118,8 +118,8 @@ func takeCommon(object *args.Object, tool *Tool) (Common, error) {
 
 // commonName returns what a Common argument is called in this tool's calls. The tool may be nil.
 func (t *Tool) commonName(name string) string {
-	if t != nil && slices.Contains(t.Owns, name) {
-		return Displaced + name
+	if t != nil && slices.Contains(t.ClashingArgs, name) {
+		return ArgPrefix + name
 	}
 	return name
 }

@@ -29,13 +29,13 @@ type Call struct {
 
 	// Facts is what the classifier sees. Examine may add to it.
 	Facts policy.Facts
-	// Refers is what the arguments point to, which the board sees and signs with
-	// them. Examine sets it with Refer.
-	Refers jsontext.Value
+	// SignedContext is what the arguments point to, which the board sees and signs with
+	// them. Examine sets it with SetSignedContext.
+	SignedContext jsontext.Value
 	// Subject is Terms.Subject, set by Examine: one line, with no agent's text.
 	Subject string
-	// Why, if Examine sets it, is added to the Reason.
-	Why string
+	// ReasonDetail, if Examine sets it, is added to the Reason.
+	ReasonDetail string
 	// Class and Reason are set before Run.
 	Class  int
 	Reason string
@@ -43,8 +43,8 @@ type Call struct {
 	Approval *Approval
 	// DryRun is set when Run is only asked whether the action could succeed.
 	DryRun bool
-	// Tried is what a Preview's dry run did to the item that it is About.
-	Tried ItemChange
+	// DryRunChange is what a Preview's dry run did to the item that it is About.
+	DryRunChange ItemChange
 	// Unattended is set when bylaw runs an approved proposal, with no caller waiting.
 	Unattended bool
 
@@ -66,8 +66,8 @@ type Call struct {
 	answer   Answer
 	// nextPolicy is set once the call has staged a policy.
 	nextPolicy *policy.Policy
-	// fleeting is set if the answer holds an upstream call's text.
-	fleeting bool
+	// resultExpires is set if the answer holds an upstream call's text.
+	resultExpires bool
 	// recorded is set if the call is recorded even though it stages nothing.
 	recorded bool
 }
@@ -82,9 +82,9 @@ type shared struct {
 // Engine returns the engine that runs the call.
 func (c *Call) Engine() *Engine { return c.engine }
 
-// Refer sets what the call's arguments point to.
-func (c *Call) Refer(to any) (err error) {
-	c.Refers, err = canon.Marshal(to)
+// SetSignedContext sets what the call's arguments point to.
+func (c *Call) SetSignedContext(to any) (err error) {
+	c.SignedContext, err = canon.Marshal(to)
 	return err
 }
 
@@ -97,17 +97,17 @@ func (c *Call) Salt() []byte { return c.entries[0].Salt }
 // Prove puts evidence in the call's record.
 func (c *Call) Prove(evidence ...authority.Evidence) { c.evidence = append(c.evidence, evidence...) }
 
-// Keep makes all that is staged and proved so far commit even if the call is refused.
-func (c *Call) Keep() {
+// CommitEvenIfRefused makes all that is staged and proved so far commit even if the call is refused.
+func (c *Call) CommitEvenIfRefused() {
 	c.kept, c.keptLog.entries, c.keptLog.evidence = c.Savepoint(), len(c.entries), len(c.evidence)
 }
 
 // MustRecord has Do record the call even though it stages nothing.
 func (c *Call) MustRecord() { c.recorded = true }
 
-// AnswerIsFleeting says that the call's answer holds an upstream call's text, so
+// ExpireResult says that the call's answer holds an upstream call's text, so
 // that its idempotency key keeps the answer only as long as the policy allows.
-func (c *Call) AnswerIsFleeting() { c.fleeting = true }
+func (c *Call) ExpireResult() { c.resultExpires = true }
 
 // Answer sets the result that Engine.Do returns, whose hash goes in the record.
 func (c *Call) Answer(result any) (err error) {

@@ -48,8 +48,8 @@ type Approvals interface {
 type Approval struct {
 	Terms authority.Terms
 	Salt  []byte
-	// Refers is what the action referred to when it was filed.
-	Refers jsontext.Value
+	// SignedContext is what the action referred to when it was filed.
+	SignedContext jsontext.Value
 }
 
 // Hook looks at a call and may stage changes or refuse it.
@@ -141,7 +141,7 @@ func (e *Engine) Execute(ctx context.Context, requester authority.Agent, action 
 			if err := e.Approvals.Refused(c, refusal); err != nil {
 				return err
 			}
-			c.Keep()
+			c.CommitEvenIfRefused()
 		}
 		return err
 	})

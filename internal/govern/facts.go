@@ -85,7 +85,7 @@ func readLink(path string) (target string, isLink bool) {
 	return target, true
 }
 
-// destinationsMember is where a proposal's Refers says where its paths lead.
+// destinationsMember is where a proposal's SignedContext says where its paths lead.
 const destinationsMember = "paths_lead_to"
 
 // referToDestinations has members sign where the paths lead, so that a link made later cannot send an approved call elsewhere.
@@ -95,7 +95,7 @@ func (c *Call) referToDestinations() error {
 		var signed struct {
 			Destinations map[string]string `json:"paths_lead_to"`
 		}
-		_ = json.Unmarshal(c.Approval.Refers, &signed) // it may refer to nothing
+		_ = json.Unmarshal(c.Approval.SignedContext, &signed) // it may refer to nothing
 		now = map[string]string{}
 		for _, path := range slices.Sorted(maps.Keys(signed.Destinations)) {
 			if now[path] = policy.Destinations(path, readLink)[path]; now[path] != signed.Destinations[path] {
@@ -110,8 +110,8 @@ func (c *Call) referToDestinations() error {
 		return nil
 	}
 	members := map[string]jsontext.Value{}
-	if c.Refers != nil {
-		if err := json.Unmarshal(c.Refers, &members); err != nil {
+	if c.SignedContext != nil {
+		if err := json.Unmarshal(c.SignedContext, &members); err != nil {
 			return err
 		}
 	}
@@ -120,5 +120,5 @@ func (c *Call) referToDestinations() error {
 		return err
 	}
 	members[destinationsMember] = text
-	return c.Refer(members)
+	return c.SetSignedContext(members)
 }

@@ -17,14 +17,14 @@ type ItemChange struct {
 	ID string
 	// Before and After are its JSON, for a tool that Replaces. Before is nil for a new item.
 	Before, After []byte
-	// Derived is the tool's Derives.
+	// Derived is the tool's DerivedFields.
 	Derived []string
 }
 
 // StagedItemChange returns what the call's Run has staged for its item.
 func (c *Call) StagedItemChange() (change ItemChange, err error) {
 	if change.ID = c.Record.ActionDetail.ItemID; c.Tool.Replaces {
-		change.After, change.Derived = c.Staged(change.ID), c.Tool.Derives
+		change.After, change.Derived = c.Staged(change.ID), c.Tool.DerivedFields
 		change.Before, err = c.Stored(change.ID)
 	}
 	return change, err

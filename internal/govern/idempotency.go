@@ -102,7 +102,7 @@ func (c *Call) rememberKey(result jsontext.Value) error {
 	if c.IdempotencyKey == "" {
 		return nil
 	}
-	if result == nil || c.fleeting {
+	if result == nil || c.resultExpires {
 		if err := c.rememberOutsideAnswer(outsideAnswer{Result: result, Pending: result == nil}); err != nil {
 			return err
 		}

@@ -126,7 +126,7 @@ func (c *Call) passGates() error {
 	if c.Caller.Kind != authority.KindSeat {
 		return nil
 	}
-	defer c.Keep()
+	defer c.CommitEvenIfRefused()
 	return c.runHooks(c.engine.Gates)
 }
 
@@ -171,11 +171,11 @@ func (c *Call) classify() error {
 	if err != nil {
 		return Refuse(Forbidden, "a rule of the policy could not judge this call: %v", err)
 	}
-	if c.Class, c.Reason = verdict.Class, verdict.Reason; c.Why != "" {
-		c.Reason += " (" + c.Why + ")"
+	if c.Class, c.Reason = verdict.Class, verdict.Reason; c.ReasonDetail != "" {
+		c.Reason += " (" + c.ReasonDetail + ")"
 	}
 	requested := c.RequestedClass
-	if c.Tool.Files {
+	if c.Tool.CreatesProposals {
 		requested = 0
 	} else if c.Approval != nil {
 		requested = max(requested, c.Approval.Terms.Class)
@@ -183,7 +183,7 @@ func (c *Call) classify() error {
 	if requested > c.Class {
 		c.Class, c.Reason = requested, fmt.Sprintf("Class %d was requested", requested)
 		c.Record.ActionDetail.RequestedClass = requested
-	} else if !c.Tool.Files {
+	} else if !c.Tool.CreatesProposals {
 		// It changes nothing here, but could under the policy that an impact report tries.
 		c.Record.ActionDetail.RequestedClass = c.RequestedClass
 	}
@@ -221,11 +221,11 @@ func (c *Call) tryOut() error {
 		if _, err = c.Tool.Run(&trial); err != nil {
 			return err
 		}
-		c.Tried, err = trial.StagedItemChange()
+		c.DryRunChange, err = trial.StagedItemChange()
 		// To a preview that follows another action in one transaction, that action's write is the present.
 		c.Rollback(start)
-		if staged := c.Staged(c.Tried.ID); staged != nil {
-			c.Tried.Before = staged
+		if staged := c.Staged(c.DryRunChange.ID); staged != nil {
+			c.DryRunChange.Before = staged
 		}
 		return err
 	})
@@ -252,7 +252,7 @@ func (c *Call) runPreview() error {
 	if err := c.checkForm(); err != nil {
 		return err
 	}
-	if c.Tool.Read || c.Tool.Files {
+	if c.Tool.Read || c.Tool.CreatesProposals {
 		return Refuse(Invalid, "%s cannot be proposed", c.Name).WithHint("Call it directly.")
 	}
 	if err := c.classify(); err != nil {

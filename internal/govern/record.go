@@ -33,7 +33,7 @@ func (c *Call) startRecord() {
 		entry.Record.ActionType = records.TypeToolCall
 	}
 	c.entries, c.evidence, c.Record = []*ledger.Entry{entry}, nil, &entry.Record
-	c.Keep()
+	c.CommitEvenIfRefused()
 }
 
 // Append adds a further record, by a part of bylaw, that commits right after the
@@ -106,7 +106,7 @@ func (c *Call) change() (*ledger.Change, error) {
 	switch detail.Decision = c.answer.Decision; detail.Decision {
 	case records.DecisionApproved:
 		// With the proposal's salt, parameters_hash is the very digest that members signed.
-		entry.Salt, refers = c.Approval.Salt, c.Refers
+		entry.Salt, refers = c.Approval.Salt, c.SignedContext
 		c.Record.Principal.AuthorityRef = new(authority.ProposalRef(detail.ProposalID))
 	case records.DecisionReplayed:
 		detail.Class = new(c.Class)

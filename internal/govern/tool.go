@@ -35,8 +35,8 @@ type Spec struct {
 	// Replaces marks a tool that writes over the item that its call is About. A
 	// proposal for it goes stale when it would undo what was written since its filing.
 	Replaces bool
-	// Derives names the fields of that item which the tool works out afresh from the others, and so cannot undo.
-	Derives []string
+	// DerivedFields names the fields of that item which the tool works out afresh from the others, and so cannot undo.
+	DerivedFields []string
 	// Private hides a proposal's arguments and result from other agents.
 	Private bool
 	// Outside marks a tool that reaches beyond the database as it runs.
@@ -45,9 +45,9 @@ type Spec struct {
 	Local bool
 	// MembersMayPropose lets a member file a proposal for the tool.
 	MembersMayPropose bool
-	// Files marks the tool that files proposals. It is not proposed itself, and
+	// CreatesProposals marks the tool that files proposals. It is not proposed itself, and
 	// requested_class applies to what it files.
-	Files bool
+	CreatesProposals bool
 }
 
 // Tool is an action, defined once for MCP, proposals and the command line alike.
@@ -57,13 +57,13 @@ type Tool struct {
 	Schema jsontext.Value
 	// Listed, if set, is an upstream tool as tools/list shows it. Its type is the transport's.
 	Listed any
-	// Owns names the Common arguments that the tool has a use of its own for. Callers
-	// then give bylaw's with the prefix Displaced.
-	Owns []string
+	// ClashingArgs names the Common arguments that the tool has a use of its own for. Callers
+	// then give bylaw's with the prefix ArgPrefix.
+	ClashingArgs []string
 	// Decode returns the tool's input, and its canonical JSON.
 	Decode func(*args.Object) (any, jsontext.Value, error)
 	// Examine, if set, gathers what policy and the board need to see before the
-	// call is classed: it sets the call's Facts, Refers and Subject.
+	// call is classed: it sets the call's Facts, SignedContext and Subject.
 	Examine func(*Call) error
 	// Run stages the action's change and returns its result. It may be called
 	// several times, and in a dry run, so all that it does goes through the Call.

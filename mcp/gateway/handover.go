@@ -18,7 +18,7 @@ func handOver(c *govern.Call, tie *proposalSession, session string) error {
 	if err := proposalSessions.Put(c.Tx, tie); err != nil {
 		return err
 	}
-	c.Keep()
+	c.CommitEvenIfRefused()
 	return govern.Refuse(govern.Busy, "the session of proposal %s is at another replica, which has been asked to run it", tie.Proposal).
 		WithHint("Follow it with proposal_get.")
 }

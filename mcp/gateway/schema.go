@@ -39,7 +39,7 @@ func inputSchema(given jsontext.Value) (_ jsontext.Value, owned []string) {
 	common := readSchema(args.Schema(govern.CommonArguments(govern.Spec{KeyOptional: true})))["properties"].(schema) //nolint:forcetypeassert // our own
 	for name, property := range common {
 		if properties[name] != nil && name != "seat_token" {
-			owned, name = append(owned, name), govern.Displaced+name
+			owned, name = append(owned, name), govern.ArgPrefix+name
 		}
 		properties[name] = property
 	}

@@ -44,7 +44,7 @@ func newTool(s *server, o *offer) *tool {
 	t.digest, t.subject = t.version.Sum(), t.version.Subject(s.identity.Place)
 	t.Description, t.Examine, t.Run = o.Description, t.examine, t.run
 	t.Local = s.isLocal()
-	t.Schema, t.Owns = inputSchema(o.InputSchema)
+	t.Schema, t.ClashingArgs = inputSchema(o.InputSchema)
 	t.Listed = protocol.Tool{
 		Name: o.name, Title: o.Title, Description: o.Description, Annotations: o.Annotations,
 		RawInputSchema: []byte(t.Schema), RawOutputSchema: []byte(outputSchema(o.OutputSchema)),
@@ -142,7 +142,7 @@ func (s *server) unlisted(name string) *govern.Tool {
 			return s.down(found)
 		case found.tools[name] == nil:
 			return s.lacks(name)
-		case c.Unattended || len(found.tools[name].Owns) == 0: // the arguments were read as that tool reads them
+		case c.Unattended || len(found.tools[name].ClashingArgs) == 0: // the arguments were read as that tool reads them
 			c.Tool = &found.tools[name].Tool
 			return c.Tool.Examine(c)
 		}

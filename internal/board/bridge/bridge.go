@@ -105,11 +105,11 @@ func (b *Bridge) signedBody(name string, take func(context.Context, []byte) gove
 func (b *Bridge) order(order *board.Order) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		b.signedBody(order.Action, func(ctx context.Context, body []byte) govern.Answer {
-			vouchedFor, err := b.vouched(r, body)
+			claimedMember, err := b.vouched(r, body)
 			if err != nil {
 				return b.record(ctx, order.Action, govern.Unauthenticated, err)
 			}
-			return b.Board.Obey(ctx, order, r.PathValue("id"), body, vouchedFor)
+			return b.Board.HandleSignedRequest(ctx, order, r.PathValue("id"), body, claimedMember)
 		})(w, r)
 	}
 }

@@ -51,7 +51,7 @@ func meaningOf(p *board.Proposal) meaning {
 		Currency string       `json:"currency"`
 	}
 	switch {
-	case policy.MovesMoney(p.Tool) && json.Unmarshal(p.Refers, &terms) == nil && terms.Payee != nil:
+	case policy.MovesMoney(p.Tool) && json.Unmarshal(p.SignedContext, &terms) == nil && terms.Payee != nil:
 		m := meaning{Icon: "money", Headline: paymentHeadline(terms), Payment: &terms,
 			Effect: "Once approved, it waits out the objection window, and is then paid."}
 		if p.Tool == "gateway_delegate" {
@@ -59,7 +59,7 @@ func meaningOf(p *board.Proposal) meaning {
 			m.Effect = "Once approved, and after the objection window, the outside agent gets the task. The money is held until it delivers."
 		}
 		return m
-	case p.Tool == policy.UpdateTool && json.Unmarshal(p.Refers, &report) == nil:
+	case p.Tool == policy.UpdateTool && json.Unmarshal(p.SignedContext, &report) == nil:
 		return meaning{Icon: "policy", Headline: policyHeadline(report.Diff), Report: &report, Effect: "The new rules bind every agent and member at once."}
 	case p.Tool == "budget_set" && json.Unmarshal(p.Arguments, &budget) == nil:
 		return meaning{

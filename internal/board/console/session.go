@@ -46,7 +46,7 @@ func (c *Console) dropCookie(w http.ResponseWriter, r *http.Request) {
 // program can listen on this machine. So there the page keeps the token, in storage
 // that belongs to its own port, and static/worker.js adds it to each request.
 func (c *Console) signIn(w http.ResponseWriter, r *http.Request, login []byte) (signedInAnswer, error) {
-	answer := c.Bridge.Board.Obey(r.Context(), bridge.LoginOrder(c.Bridge.Tokens), "", login, "")
+	answer := c.Bridge.Board.HandleSignedRequest(r.Context(), bridge.LoginOrder(c.Bridge.Tokens), "", login, "")
 	if err := answer.Err(); err != nil {
 		return signedInAnswer{}, err
 	}

@@ -83,7 +83,7 @@ func playPayments(s *Story) {
 
 	change := s.propose("integrator", "policy_update", Args{"policy": Args{"payments": Args{"limits": Args{"USD": []string{"500", "5000", "50000"}}}}},
 		"Fewer interruptions for the board.")
-	report := resultOf[board.PolicyReport](change.Refers)
+	report := resultOf[board.PolicyReport](change.SignedContext)
 	expect(report.Impact.Flipped > 0, "the impact report found nothing")
 	s.say("The integrator asks for looser limits: Class %d. Its impact report shows %d recent calls that would have faced less.", change.Class, report.Impact.Flipped)
 	if s.Keep {

@@ -112,7 +112,7 @@ func (s *Service) delegate(c *govern.Call, in delegateInput) (*Grant, error) {
 		},
 	}
 	return grant, Delegations.Insert(c.Tx, &Delegation{
-		Agent: child, Parent: c.Caller, ParentLife: parent.Life, State: lifecycle.DelegationActive, Purpose: in.Purpose, Bounds: artifact.Bounds, IssuedAt: c.Now,
+		Agent: child, Parent: c.Caller, ParentGeneration: parent.Generation, State: lifecycle.DelegationActive, Purpose: in.Purpose, Bounds: artifact.Bounds, IssuedAt: c.Now,
 	})
 }
 

@@ -116,7 +116,7 @@ func (s *Service) LimitClass(c *govern.Call) error {
 	}
 	line, err := s.lineageOf(c, c.Caller)
 	class := c.Class
-	if c.Tool.Files {
+	if c.Tool.CreatesProposals {
 		class = max(class, c.RequestedClass)
 	}
 	for _, l := range line {

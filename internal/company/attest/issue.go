@@ -234,7 +234,7 @@ func (s *Service) examineAttestation(c *govern.Call, in attestInput) error {
 	}
 	// The count keeps an approval from before a stop from lifting it.
 	c.Subject = fmt.Sprintf("attest %s again; times stopped so far: %d", c.Caller, a.line[0].Stops)
-	c.Facts.Loosens, c.Why = len(a.loosens) > 0, strings.Join(a.loosens, "; ")
+	c.Facts.Loosens, c.ReasonDetail = len(a.loosens) > 0, strings.Join(a.loosens, "; ")
 	return nil
 }
 
@@ -276,7 +276,7 @@ func reopen(c *govern.Call, line lineage) (*Portal, error) {
 		portal.ReleasedAt = c.Now
 	}
 	if cause := line[0].over(c); cause != "" {
-		portal.Life++
+		portal.Generation++
 		err = newCleanup(c).endDescendants(c.Caller, cause)
 	}
 	st := line.stop(c)

@@ -117,7 +117,7 @@ func (line lineage) ended(c *govern.Call) stop {
 			ending.cause = authority.CauseExpired
 		case over == authority.CauseExpired:
 			ending.cause, ending.by = authority.CauseExpired, parent.Agent
-		case over != "" || parent.Life != l.grant.ParentLife:
+		case over != "" || parent.Generation != l.grant.ParentGeneration:
 			ending.by = parent.Agent
 		case l.artifact != nil:
 			continue

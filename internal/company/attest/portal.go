@@ -23,8 +23,8 @@ type Portal struct {
 	Artifact     jsontext.Value `json:"artifact,omitzero"`
 	ArtifactHash string         `json:"artifact_hash,omitzero"`
 
-	// Life counts the attestations that followed a termination. A grant dies with the life that gave it.
-	Life int `json:"life,omitzero"`
+	// Generation counts the attestations that followed a termination. A grant ends with the generation that gave it.
+	Generation int `json:"life,omitzero"`
 	// Stops counts the times that drift or a revocation stopped the agent.
 	Stops int `json:"stops,omitzero"`
 	// ReleasedAt is when its last quarantine ended.
@@ -79,11 +79,11 @@ func artifactID(hash string) string { return (&store.Table[issued]{Kind: artifac
 // Delegation is a grant of part of an agent's authority to a sub-agent.
 type Delegation struct {
 	// Agent is the sub-agent, and holds the grant's id.
-	Agent      authority.Agent           `json:"agent"`
-	Parent     authority.Agent           `json:"parent"`
-	ParentLife int                       `json:"parent_life,omitzero"`
-	State      lifecycle.DelegationState `json:"state"`
-	Purpose    string                    `json:"purpose"`
+	Agent            authority.Agent           `json:"agent"`
+	Parent           authority.Agent           `json:"parent"`
+	ParentGeneration int                       `json:"parent_life,omitzero"`
+	State            lifecycle.DelegationState `json:"state"`
+	Purpose          string                    `json:"purpose"`
 	// Bounds are what no artifact of the sub-agent may exceed.
 	Bounds   authority.Bounds `json:"bounds"`
 	IssuedAt time.Time        `json:"issued_at"`

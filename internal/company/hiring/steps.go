@@ -74,7 +74,7 @@ func (o *Office) snapshot(c *govern.Call, h *Hire) (s Snapshot, err error) {
 
 // checkAllowed refuses a hire whose hirer, certification or host is no longer allowed.
 func (o *Office) checkAllowed(c *govern.Call, h *Hire) (held bool, err error) {
-	held, err = o.Treasury.Holds(c, h.Hirer)
+	held, err = o.Treasury.MustWait(c, h.Hirer)
 	switch {
 	case err != nil:
 	case h.State == lifecycle.HireMandated && !held:

@@ -241,7 +241,7 @@ func examineCertification(c *govern.Call, in CertifyInput) (*BoardCertification,
 	return &BoardCertification{
 		ID: Certifications.NamedID(foreign.Hash), Agent: foreign.Name, Keys: keys,
 		Certification: card.Certification{Verdict: card.Certified, CardHash: foreign.Hash, Skills: in.Skills, ExpiresAt: evidence.ExpiresAt},
-	}, evidence, c.Refer(shown)
+	}, evidence, c.SetSignedContext(shown)
 }
 
 func certify(c *govern.Call, in CertifyInput) (*BoardCertification, error) {

@@ -71,7 +71,7 @@ func TestACardThatChangesWhileTheBoardVotesIsNotCertified(t *testing.T) {
 	t.Parallel()
 	f, agent := start(t, nil), serve(t, agents.Echo, maker, nil)
 	proposal := f.Propose("integrator", "card_certify", args{"url": agent.URL, "keys": []any{maker.Public}, "skills": []string{"echo"}, "expires_at": f.in(time.Hour)})
-	require.Contains(t, string(proposal.Refers), agent.URL+"/a2a")
+	require.Contains(t, string(proposal.SignedContext), agent.URL+"/a2a")
 	agent.intercept = func(w http.ResponseWriter, _ *http.Request, _ string) bool {
 		_, _ = w.Write(must(agents.Echo.Card(agent.URL+"/moved", maker, nil)).JSON)
 		return true

@@ -87,7 +87,7 @@ func (t *Treasury) snapshot(c *govern.Call, p *Payment) (s PaymentSnapshot, err 
 	if !s.due() {
 		return s, nil
 	}
-	s.Held, err = t.Holds(c, p.Payer)
+	s.Held, err = t.MustWait(c, p.Payer)
 	if s.Held {
 		c.WakeOnRelease(PaymentWorkflow, p.ID)
 	}

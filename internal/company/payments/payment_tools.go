@@ -147,8 +147,8 @@ type ObjectInput struct {
 	Reason string `json:"reason,omitzero" max:"300"`
 }
 
-// Restrains is always true: an objection makes nothing happen.
-func (ObjectInput) Restrains() bool { return true }
+// AllowedWithSharedSecret is always true: an objection makes nothing happen.
+func (ObjectInput) AllowedWithSharedSecret() bool { return true }
 
 // ObjectOrder returns the order with which any one member stops a payment that has not been sent.
 func (t *Treasury) ObjectOrder() *board.Order {

@@ -5,9 +5,9 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
-// Holds reports whether a payer's money must wait for a pause or a quarantine to
+// MustWait reports whether a payer's money must wait for a pause or a quarantine to
 // end. A refusal means that the payer may no longer act at all.
-func (t *Treasury) Holds(c *govern.Call, payer authority.Agent) (held bool, err error) {
+func (t *Treasury) MustWait(c *govern.Call, payer authority.Agent) (held bool, err error) {
 	if t.Engine.Standing != nil {
 		err = t.Engine.Standing(c, payer)
 	}

@@ -130,7 +130,7 @@ func (t *Treasury) Examine(c *govern.Call, p *Payment) error {
 		}
 	}
 	c.Facts.Payment = p.Facts
-	return c.Refer(p.PaymentTerms)
+	return c.SetSignedContext(p.PaymentTerms)
 }
 
 func (t *Treasury) freeze(c *govern.Call, p *Payment) error {

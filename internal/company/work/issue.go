@@ -83,7 +83,7 @@ type issueUpdateInput struct {
 }
 
 var issueUpdate = govern.Define(govern.Spec{
-	Name: "issue_update", Overwrites: true, Replaces: true, Derives: []string{"revisions"},
+	Name: "issue_update", Overwrites: true, Replaces: true, DerivedFields: []string{"revisions"},
 	Description: "Solve, drop, reopen, assign or reword an issue. What you leave out stays as it is, and text that you replace is kept. " +
 		"Only its author rewords it. The seat that a critic's finding is about cannot close it.",
 }, func(c *govern.Call, in issueUpdateInput) (*Issue, error) {

@@ -96,7 +96,7 @@ type rockUpdateInput struct {
 }
 
 var rockUpdate = govern.Define(govern.Spec{
-	Name: "rock_update", Overwrites: true, Replaces: true, Derives: []string{"revisions"},
+	Name: "rock_update", Overwrites: true, Replaces: true, DerivedFields: []string{"revisions"},
 	Description: "Say where a rock stands. For its owner and the integrator. To change what a rock is, drop it and create another.",
 }, func(c *govern.Call, in rockUpdateInput) (*Rock, error) {
 	rock, err := Rocks.Get(c.Tx, in.ID)

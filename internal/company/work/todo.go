@@ -65,7 +65,7 @@ type todoUpdateInput struct {
 }
 
 var todoUpdate = govern.Define(govern.Spec{
-	Name: "todo_update", Overwrites: true, Replaces: true, Derives: []string{"revisions"},
+	Name: "todo_update", Overwrites: true, Replaces: true, DerivedFields: []string{"revisions"},
 	Description: "Change a to-do, or close it as done or dropped. For its owner and the integrator. What you leave out stays as it is.",
 }, func(c *govern.Call, in todoUpdateInput) (*Todo, error) {
 	todo, err := Todos.Get(c.Tx, in.ID)

@@ -14,13 +14,13 @@ import (
 	"github.com/bylaw/bylaw/outbox"
 )
 
-// wireGaps follows wireAnchoring. A feature with an outside effect adds its Doubter here.
+// wireGaps follows wireAnchoring. A feature with an outside effect adds its MarkUnknown here.
 func wireGaps(_ context.Context, a *App) error {
-	a.Gaps = &recovery.Keeper{Engine: a.Engine, Doubters: map[string]recovery.Doubter{
-		board.Proposals.Kind:   board.DoubtProposals("forum_post", "gateway_delegate"),
-		hiring.Hires.Kind:      hiring.Doubt,
-		payments.Payments.Kind: payments.DoubtPayment,
-		outbox.Posts.Kind:      outbox.DoubtPost,
+	a.Gaps = &recovery.Keeper{Engine: a.Engine, MarkUnknown: map[string]recovery.MarkUnknown{
+		board.Proposals.Kind:   board.MarkUnknownAfterGap("forum_post", "gateway_delegate"),
+		hiring.Hires.Kind:      hiring.MarkUnknownAfterGap,
+		payments.Payments.Kind: payments.MarkUnknownAfterGap,
+		outbox.Posts.Kind:      outbox.MarkUnknownAfterGap,
 	}}
 	a.Anchors.Behind = a.Gaps.Behind
 

@@ -31,8 +31,8 @@ type State struct {
 	Open *authority.Gap `json:"open,omitzero"`
 	// Acknowledged holds one loss for each of the others.
 	Acknowledged records.Losses `json:"acknowledged,omitempty"`
-	// Doubting is set from a gap's finding until every open effect is marked.
-	Doubting bool `json:"doubting,omitzero"`
+	// MarkingUnknown is set from a gap's finding until every open effect is marked.
+	MarkingUnknown bool `json:"doubting,omitzero"`
 }
 
 // restoreMark is left by a restore, which has no key to sign a record with.
@@ -75,8 +75,8 @@ func MarkRestored(ctx context.Context, tx pgx.Tx, backupAt time.Time) error {
 // Keeper records gaps. Set its fields before the first call.
 type Keeper struct {
 	Engine *govern.Engine
-	// Doubters holds, by kind of item, what a gap does to one that has a workflow.
-	Doubters map[string]Doubter
+	// MarkUnknown holds, by kind of item, what a gap does to one that has a workflow.
+	MarkUnknown map[string]MarkUnknown
 }
 
 // Recover records a restore that has only been marked, and finishes whatever a
@@ -96,7 +96,7 @@ func (k *Keeper) Recover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return k.doubtEffects(ctx)
+	return k.markEffectsUnknown(ctx)
 }
 
 // Behind records that witnesses hold what the ledger lacks: as part of the open
@@ -120,7 +120,7 @@ func (k *Keeper) Behind(ctx context.Context, loss records.Loss) error {
 	if err != nil {
 		return err
 	}
-	return k.doubtEffects(ctx)
+	return k.markEffectsUnknown(ctx)
 }
 
 // open stages a new gap, in the record that pauses the company.
@@ -131,7 +131,7 @@ func open(c *govern.Call, gap authority.Gap) error {
 	}
 	gap.ID, gap.FoundAt = store.NewID(), c.Now
 	gap.Loss = records.Loss{}.With(gap.Loss)
-	state.Open, state.Doubting = &gap, true
+	state.Open, state.MarkingUnknown = &gap, true
 	c.Prove(gap)
 	if err := board.SetPaused(c, true); err != nil {
 		return err

@@ -27,7 +27,7 @@ func TestARestoreRevivesNoRequestOrInvitation(t *testing.T) {
 		body, err := json.Marshal(signed)
 		require.NoError(t, err)
 		return func(to *apptest.Company) error {
-			return to.Board.Obey(t.Context(), bridge.LoginOrder(to.Tokens), "", body, "").Err()
+			return to.Board.HandleSignedRequest(t.Context(), bridge.LoginOrder(to.Tokens), "", body, "").Err()
 		}
 	}
 

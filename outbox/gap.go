@@ -8,8 +8,8 @@ import (
 	"github.com/bylaw/bylaw/outbox/notice"
 )
 
-// DoubtPost is the gap.Doubter for posts.
-func DoubtPost(c *govern.Call, id string) error {
+// MarkUnknownAfterGap is the recovery.MarkUnknown for posts.
+func MarkUnknownAfterGap(c *govern.Call, id string) error {
 	m, err := Posts.Get(c.Tx, id)
 	if err != nil || m.State != lifecycle.MessagePending {
 		return err

@@ -6,9 +6,9 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// DoubtPayment is the gap.Doubter for payments: one that was cleared for a rail
+// MarkUnknownAfterGap is the recovery.MarkUnknown for payments: one that was cleared for a rail
 // may have been paid. The books were restored with the rest, so they hold no doubt.
-func DoubtPayment(c *govern.Call, id string) error {
+func MarkUnknownAfterGap(c *govern.Call, id string) error {
 	p, err := Payments.Get(c.Tx, id)
 	if err != nil || p.Rail == (rail.Books{}).Name() {
 		return err

@@ -6,9 +6,9 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// Doubt is the gap.Doubter for hires: a task that needed no further signature may
+// MarkUnknownAfterGap is the recovery.MarkUnknown for hires: a task that needed no further signature may
 // have been sent. One whose agent has named it goes on, as asking after it repeats nothing.
-func Doubt(c *govern.Call, id string) error {
+func MarkUnknownAfterGap(c *govern.Call, id string) error {
 	h, err := Hires.Get(c.Tx, id)
 	if err != nil || h.State != lifecycle.HireObjectionWindow && h.State != lifecycle.HireMandated && h.State != lifecycle.HireDispatching {
 		return err

@@ -14,19 +14,19 @@ import (
 // doubtsAtOnce lets the items' records share commits.
 const doubtsAtOnce = 16
 
-// A Doubter stages that an item's outcome is unknown, if its outside effect may
+// A MarkUnknown stages that an item's outcome is unknown, if its outside effect may
 // have happened in the lost records. Otherwise it stages nothing.
-type Doubter func(c *govern.Call, id string) error
+type MarkUnknown func(c *govern.Call, id string) error
 
-// doubtEffects gives every open item to its Doubter, each under a record of its
+// markEffectsUnknown gives every open item to its MarkUnknown, each under a record of its
 // own. The pause holds their effects meanwhile.
-func (k *Keeper) doubtEffects(ctx context.Context) error {
+func (k *Keeper) markEffectsUnknown(ctx context.Context) error {
 	tx := k.Engine.Store().Begin(ctx)
-	if state, err := Read(tx); err != nil || !state.Doubting {
+	if state, err := Read(tx); err != nil || !state.MarkingUnknown {
 		return err
 	}
 	type item struct{ ID, Kind string }
-	rows, _ := tx.DB().Query(ctx, `select id, kind from items where workflow is not null and kind = any($1)`, slices.Collect(maps.Keys(k.Doubters)))
+	rows, _ := tx.DB().Query(ctx, `select id, kind from items where workflow is not null and kind = any($1)`, slices.Collect(maps.Keys(k.MarkUnknown)))
 	items, err := pgx.CollectRows(rows, pgx.RowToStructByPos[item])
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (k *Keeper) doubtEffects(ctx context.Context) error {
 	group.SetLimit(doubtsAtOnce)
 	for _, item := range items {
 		group.Go(func() error {
-			return k.Engine.Do(ctx, self, "gap_doubt", func(c *govern.Call) error { return k.Doubters[item.Kind](c, item.ID) }).Err()
+			return k.Engine.Do(ctx, self, "gap_doubt", func(c *govern.Call) error { return k.MarkUnknown[item.Kind](c, item.ID) }).Err()
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -43,10 +43,10 @@ func (k *Keeper) doubtEffects(ctx context.Context) error {
 	}
 	return k.Engine.Do(ctx, self, "gap_doubted", func(c *govern.Call) error {
 		state, err := Read(c.Tx)
-		if err != nil || !state.Doubting {
+		if err != nil || !state.MarkingUnknown {
 			return err
 		}
-		state.Doubting = false
+		state.MarkingUnknown = false
 		return states.Put(c.Tx, state)
 	}).Err()
 }
