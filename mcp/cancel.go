@@ -6,21 +6,16 @@ import (
 	"sync"
 	"time"
 
-	protocol "github.com/mark3labs/mcp-go/mcp"
-
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/mcp/wire"
 )
 
 const (
 	// cancellationPoll is how soon a slow call notices a cancellation that another replica took.
 	cancellationPoll = 500 * time.Millisecond
-	cancellationKept = time.Minute
+	cancellationTTL  = time.Minute
 )
-
-func (m *message) isCancellation() bool {
-	return m.is(protocol.MethodNotificationCancelled) && m.ID.IsZero()
-}
 
 // callKey names a call to its caller. Every client counts its ids from the start,
 // and a seat may have several clients, so the token says whose id it is.
@@ -74,7 +69,7 @@ type cancellation struct {
 
 var cancellations = store.Table[cancellation]{
 	Kind: "cancellation", Unlisted: true,
-	Index: func(c *cancellation) store.Meta { return store.Meta{ID: c.ID, PurgeAt: c.At.Add(cancellationKept)} },
+	Index: func(c *cancellation) store.Meta { return store.Meta{ID: c.ID, PurgeAt: c.At.Add(cancellationTTL)} },
 }
 
 func (k callKey) itemID() string { return cancellations.NamedID(k.token, k.id) }
@@ -115,9 +110,12 @@ func (s *Server) databaseTime(ctx context.Context) (now time.Time, err error) {
 }
 
 // cancel ends the call that this token's holder made with the id, at whichever replica.
-func (s *Server) cancel(ctx context.Context, token string, id member) {
-	key := callKey{token: token, id: id.canonical()}
-	if token == "" || id.IsZero() || s.running.cancel(key) {
+func (s *Server) cancel(ctx context.Context, token string, id wire.Field) {
+	key := callKey{token: token, id: id.Canonical()}
+	if token == "" || id.Count == 0 {
+		return
+	}
+	if runsHere := s.running.cancel(key); runsHere {
 		return
 	}
 	caller, _, err := s.engine.Authenticator.Authenticate(s.engine.Store().Begin(ctx), token)

@@ -14,27 +14,42 @@ import (
 
 var allToolsets = []string{govern.ToolsetCompany, govern.ToolsetAttest, govern.ToolsetHire, govern.ToolsetUpstream}
 
-// prepareList works out the answer to tools/list while a fault can still fail the request.
+// listing carries one tools/list request through mcp-go's hooks.
+type listing struct {
+	token, query string
+	tools        []protocol.Tool
+}
+
+type listingKey struct{}
+
+// listingOf returns nil for any other request.
+func listingOf(ctx context.Context) *listing {
+	list, _ := ctx.Value(listingKey{}).(*listing)
+	return list
+}
+
+// prepareList builds the answer to tools/list, in the only hook that can still fail the request.
 func (s *Server) prepareList(ctx context.Context, _, _ any) error {
-	x := exchangeOf(ctx)
-	if !x.request.is(protocol.MethodToolsList) {
+	list := listingOf(ctx)
+	if list == nil {
 		return nil
 	}
-	toolsets, err := parseToolsets(x.query)
+	toolsets, err := parseToolsets(list.query)
 	if err != nil {
 		return err
 	}
 	// Without a bearer token the caller is not known until it passes seat_token to a tool.
 	// Anyone may see bylaw's own tools, but what the company has connected is private.
 	tools := s.engine.OwnTools()
-	if x.token != "" {
-		if tools, err = s.engine.ToolsFor(ctx, x.token); err != nil {
+	if list.token != "" {
+		if tools, err = s.engine.ToolsFor(ctx, list.token); err != nil {
 			return govern.AnswerOf(nil, err).Refusal
 		}
 	}
+	list.tools = []protocol.Tool{}
 	for _, tool := range tools {
 		if slices.Contains(toolsets, tool.Toolset) {
-			x.listed = append(x.listed, Describe(tool))
+			list.tools = append(list.tools, Describe(tool))
 		}
 	}
 	return nil

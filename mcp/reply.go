@@ -2,41 +2,62 @@ package mcp
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	protocol "github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/mcp/wire"
 )
 
-// reply is the answer to a tools/call: an upstream server's result or error, or else an envelope.
+// reply is the answer to a tools/call. It is one of three: an upstream server's
+// result, its JSON-RPC error, or bylaw's own envelope.
 type reply struct {
-	Result *govern.PassedResult `json:"result,omitzero"`
-	Error  *passedError         `json:"error,omitzero"`
-
+	result   *govern.PassedResult
+	failure  *wire.Error
 	envelope []byte
-	isError  bool
+	isError  bool // of the envelope
 }
 
-func enveloped(answer govern.Answer) reply {
+func envelopeReply(answer govern.Answer) reply {
 	return reply{envelope: answer.Envelope(), isError: answer.Err() != nil}
 }
 
-// encode returns the JSON-RPC response, on one line. serverInfo is given from revision 2026-07-28 on.
+// upstreamReply is an upstream tool's own result or error. Only what bylaw itself
+// has to say comes in an envelope.
+func upstreamReply(answer govern.Answer) reply {
+	failure, result := &wire.Error{}, &govern.PassedResult{}
+	if answer.Failure != nil && json.Unmarshal(answer.Failure.Passed, failure) == nil {
+		return reply{failure: failure}
+	}
+	if answer.Err() != nil || result.Read(answer.Result) != nil {
+		return envelopeReply(answer)
+	}
+	if result.Meta == nil {
+		result.Meta = map[string]jsontext.Value{}
+	}
+	// To this client, the server and the protocol's revision are bylaw's.
+	delete(result.Meta, protocol.MetaKeyServerInfo)
+	result.ResultType, result.Meta["audit_id"] = "", strconv.AppendInt(nil, answer.AuditID, 10)
+	return reply{result: result}
+}
+
+// encode returns a result or an envelope as a JSON-RPC response, on one line.
+// serverInfo is given from revision 2026-07-28 on.
 func (r reply) encode(id, serverInfo jsontext.Value) []byte {
-	if r.envelope == nil {
-		if r.Result != nil && serverInfo != nil {
-			r.Result.ResultType, r.Result.Meta[protocol.MetaKeyServerInfo] = string(protocol.ResultTypeComplete), serverInfo
+	if r.result != nil {
+		if serverInfo != nil {
+			r.result.ResultType, r.result.Meta[protocol.MetaKeyServerInfo] = string(protocol.ResultTypeComplete), serverInfo
 		}
 		response, err := json.Marshal(struct {
-			JSONRPC string         `json:"jsonrpc"`
-			ID      jsontext.Value `json:"id"`
-			reply
-		}{protocol.JSONRPC_VERSION, id, r}, lenient)
+			JSONRPC string               `json:"jsonrpc"`
+			ID      jsontext.Value       `json:"id"`
+			Result  *govern.PassedResult `json:"result"`
+		}{protocol.JSONRPC_VERSION, id, r.result}, wire.Lenient)
 		if err != nil {
-			return errorResponse(id, protocol.INTERNAL_ERROR, "the answer could not be encoded")
+			return newError(wire.InternalError, "the answer could not be encoded").Response(id)
 		}
 		return response
 	}
@@ -52,33 +73,12 @@ func (r reply) encode(id, serverInfo jsontext.Value) []byte {
 	return append(response, "}}"...)
 }
 
-// forLibrary returns the reply for mcp-go to send, with each part's text as it is.
-func (r reply) forLibrary() (*protocol.CallToolResult, error) {
-	parts := r.Result
-	switch {
-	case r.Error != nil:
-		return nil, server.NewHandlerError(r.Error)
-	case parts == nil:
-		text := protocol.NewTextContent(string(r.envelope))
-		return &protocol.CallToolResult{Content: []protocol.Content{text}, RawStructuredContent: r.envelope, IsError: r.isError}, nil
-	}
-	result := &protocol.CallToolResult{RawStructuredContent: []byte(parts.StructuredContent), IsError: parts.IsError}
-	for _, block := range parts.Content {
-		result.Content = append(result.Content, rawBlock{text: block})
-	}
-	if parts.Meta != nil {
-		result.Meta = &protocol.Meta{AdditionalFields: map[string]any{}}
-		for name, value := range parts.Meta {
-			result.Meta.AdditionalFields[name] = value
-		}
-	}
-	return result, nil
+func progressNotification(token jsontext.Value, update govern.Update) []byte {
+	params, _ := json.Marshal(struct {
+		Token    jsontext.Value `json:"progressToken"`
+		Progress float64        `json:"progress"`
+		Total    float64        `json:"total,omitzero"`
+		Message  string         `json:"message,omitzero"`
+	}{token, update.Progress, update.Total, update.Message}, wire.Lenient)
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":%s}`, protocol.MethodNotificationProgress, params)
 }
-
-// rawBlock is content of any type. It embeds one only to count as protocol.Content.
-type rawBlock struct {
-	protocol.TextContent
-	text jsontext.Value
-}
-
-func (b rawBlock) MarshalJSON() ([]byte, error) { return b.text, nil }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +18,7 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
-	"github.com/bylaw/bylaw/mcp"
+	relayclient "github.com/bylaw/bylaw/mcp/client"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -56,7 +55,6 @@ func TestCallsThatMissTheHandlersAreRefusedAndRecorded(t *testing.T) {
 	const good = `{"name":"issue_create","arguments":{"title":"a","idempotency_key":"k"}}`
 	for name, body := range map[string]string{
 		"unknown tool":     call(`{"name":"no_such_tool"}`),
-		"the dispatcher":   call(`{"name":"dispatch"}`),
 		"no name":          call(`{"name":7}`),
 		"no params":        call(`null`),
 		"a key twice":      call(`{"name":"issue_create","arguments":{"title":"a","title":"b","idempotency_key":"k"}}`),
@@ -143,7 +141,7 @@ func TestTheRelayAnswersEveryRequestAndRenewsItsToken(t *testing.T) {
 	c := newCompany(t)
 	_, key, err := tokens.Connect(t.Context(), c.Engine, "growth", "relay")
 	require.NoError(t, err)
-	remote, err := mcp.NewRemote(strings.TrimSuffix(c.MCPURL(), "/mcp"), key, "")
+	remote, err := relayclient.NewRemote(strings.TrimSuffix(c.MCPURL(), "/mcp"), key, "")
 	require.NoError(t, err)
 	relay := func(line string) string {
 		var out bytes.Buffer
@@ -167,25 +165,71 @@ func TestTheRelayAnswersEveryRequestAndRenewsItsToken(t *testing.T) {
 	require.Contains(t, relay(call(`{"name":"issue_list"}`)), "revoked")
 }
 
-func TestAPlainCallIsFramedAsMCPGoWouldFrameIt(t *testing.T) {
+// mcp-go still answers prompts/get, so it is the reference for what a broken request gets.
+func TestACallGetsTheProtocolChecksOfEveryOtherRequest(t *testing.T) {
 	c := newCompany(t)
-	require.NoError(t, c.Try("growth", "issue_create", apptest.Args{"title": "\"quoted\" <&> \u2028 \\ é\n"}).Err())
-	const modernMeta = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
-	auditID := regexp.MustCompile(`audit_id(\\?)":\d+`)
-	for _, tool := range []string{"issue_list", "vto_update"} {
-		for version, meta := range map[string]string{"2025-11-25": `,"_meta":{"progressToken":1}`, "2026-07-28": modernMeta} {
-			var answers []string
-			// A parameter in the content type is enough to leave the request to mcp-go.
-			for _, contentType := range []string{"application/json", "application/json; charset=utf-8"} {
-				status, answer := post(c, call(`{"name":"`+tool+`"`+meta+`}`),
-					"Content-Type", contentType, "Mcp-Protocol-Version", version, "Mcp-Method", "tools/call", "Mcp-Name", tool)
-				require.Equal(t, http.StatusOK, status, answer)
-				answers = append(answers, auditID.ReplaceAllString(answer, `audit_id$1":1`))
-			}
-			require.NotEqual(t, answers[0], answers[1], "the two must have come different ways")
-			require.JSONEq(t, answers[1], answers[0])
-		}
+	const (
+		legacy = `{"jsonrpc":"2.0","id":7,"method":"METHOD","params":{"name":"NAME"}}`
+		modern = `{"jsonrpc":"2.0","id":7,"method":"METHOD","params":{"name":"NAME","_meta":{` +
+			`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`
+		version = "Mcp-Protocol-Version"
+	)
+	type outcome struct {
+		Status int
+		ID     any `json:"id"`
+		Error  struct {
+			Code int `json:"code"`
+			Data any `json:"data"`
+		} `json:"error"`
 	}
-	status, _ := post(c, call(`{"name":"issue_list"`+modernMeta+`}`), "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "vto_get")
-	require.Equal(t, http.StatusBadRequest, status, "a header that contradicts the body")
+	for name, test := range map[string]struct {
+		body, old, new string
+		headers        []string
+		runs           bool
+	}{
+		"legacy":              {body: legacy, runs: true},
+		"modern":              {body: modern, runs: true},
+		"a charset":           {body: legacy, headers: []string{"Content-Type", "application/json; charset=utf-8"}, runs: true},
+		"an empty id":         {body: legacy, old: `7`, new: `""`, runs: true},
+		"a fraction as id":    {body: legacy, old: `7`, new: `7.5`, runs: true},
+		"not JSON":            {body: legacy, headers: []string{"Content-Type", "text/plain"}},
+		"a null id":           {body: legacy, old: `7`, new: `null`},
+		"an object as id":     {body: modern, old: `:7`, new: `:{}`},
+		"a notification":      {body: legacy, old: `"id":7,`},
+		"legacy JSON-RPC 1":   {body: legacy, old: `2.0`, new: `1.0`},
+		"modern JSON-RPC 1":   {body: modern, old: `2.0`, new: `1.0`},
+		"a number as name":    {body: legacy, old: `"NAME"`, new: `1`},
+		"an unknown old era":  {body: legacy, headers: []string{version, "2020-01-01"}},
+		"an unknown new era":  {body: modern, old: "2026-07-28", new: "2099-01-01", headers: []string{version, "2099-01-01"}},
+		"no version header":   {body: modern, headers: []string{version, ""}},
+		"no version in _meta": {body: legacy, headers: []string{version, "2026-07-28"}},
+		"two versions":        {body: modern, headers: []string{version, "2025-11-25"}},
+		"no capabilities":     {body: modern, old: `:{}`, new: `:1`},
+		"no method header":    {body: modern, headers: []string{"Mcp-Method", ""}},
+		"another name header": {body: modern, headers: []string{"Mcp-Name", "vto_get"}},
+		"a stream is resumed": {body: modern, headers: []string{"Last-Event-ID", "1"}},
+	} {
+		send := func(method, target string) (got outcome) {
+			headers := test.headers
+			if test.body == modern {
+				headers = append([]string{version, "2026-07-28", "Mcp-Method", method, "Mcp-Name", target}, headers...)
+			}
+			body := strings.NewReplacer("METHOD", method, "NAME", target).Replace(strings.Replace(test.body, test.old, test.new, 1))
+			status, answer := post(c, body, headers...)
+			got.Status = status
+			if json.Unmarshal([]byte(answer), &got) != nil {
+				return outcome{Status: status}
+			}
+			return got
+		}
+		before := len(c.Records())
+		want, got := send("prompts/get", "heartbeat"), send("tools/call", "issue_list")
+		if want.ID == nil && want.Error.Code == 0 { // mcp-go answered in plain text
+			got = outcome{Status: got.Status}
+		}
+		require.Equal(t, want, got, name)
+		records := c.Records()
+		require.Len(t, records, before+1, name)
+		require.Equal(t, test.runs, records[before].Outcome != "denied", name)
+	}
 }

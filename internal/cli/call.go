@@ -13,7 +13,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern/tokens"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/server/app"
-	"github.com/bylaw/bylaw/mcp"
+	"github.com/bylaw/bylaw/mcp/client"
 )
 
 // ownTokenTTL is the life of a token that a command signs for itself.
@@ -57,7 +57,7 @@ func (sh *shell) callTool(seat, tool string, arguments jsontext.Value) error {
 	if err != nil {
 		return err
 	}
-	var answer any = jsontext.Value(result.RawStructuredContent)
+	var answer any = result.RawStructuredContent
 	if result.Meta != nil || result.RawStructuredContent == nil {
 		answer = result // an upstream tool's own result
 	}
@@ -67,7 +67,7 @@ func (sh *shell) callTool(seat, tool string, arguments jsontext.Value) error {
 	return exitError{code: exitFailure}
 }
 
-func (sh *shell) remoteFor(seat string) (*mcp.Remote, error) {
+func (sh *shell) remoteFor(seat string) (*client.Remote, error) {
 	key, token := sh.settings.Get("BYLAW_SEAT_KEY"), sh.settings.Get("BYLAW_SEAT_TOKEN")
 	if seat == "" && key == "" && token == "" {
 		return nil, usageError("say who calls, with --seat")
@@ -77,7 +77,7 @@ func (sh *shell) remoteFor(seat string) (*mcp.Remote, error) {
 		return nil, err
 	}
 	if seat == "" {
-		return mcp.NewRemote(url, key, token)
+		return client.NewRemote(url, key, token)
 	}
 	issuer, err := sh.issuer()
 	if err != nil {
@@ -86,7 +86,7 @@ func (sh *shell) remoteFor(seat string) (*mcp.Remote, error) {
 	if token, err = issuer.Sign(tokens.NewClaims(authority.Seat(seat), time.Now(), ownTokenTTL)); err != nil {
 		return nil, err
 	}
-	return mcp.NewRemote(url, "", token)
+	return client.NewRemote(url, "", token)
 }
 
 // issuer signs with the data folder's secret, and needs no database.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/rand"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -43,6 +45,8 @@ func (c *connectCommand) Run(sh *shell) error {
 	if strings.Contains(program, "go-build") {
 		program = "bylaw"
 		sh.notef("The config needs bylaw on the client's PATH: run `go install ./cmd/bylaw`.\n")
+	} else if small, err := exec.LookPath(filepath.Join(filepath.Dir(program), "bylaw-agent")); err == nil {
+		program = small // it starts faster and takes less memory
 	}
 	url := sh.lastingServiceURL()
 	a, err := sh.openApp()

@@ -1,4 +1,4 @@
-package mcp
+package client
 
 import (
 	"bufio"
@@ -10,13 +10,16 @@ import (
 	"slices"
 	"sync"
 
-	protocol "github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bylaw/bylaw/internal/server/web"
+	"github.com/bylaw/bylaw/mcp/wire"
 )
 
-const maxInFlight = 128
+const (
+	maxInFlight = 128
+	// maxLineSize is more than the service takes, so that it refuses and records a line that is too long.
+	maxLineSize = 16 << 20
+)
 
 // Relay serves MCP on a pair of streams by passing each message to the service.
 // It writes only JSON-RPC to out, and returns when in ends and all is answered.
@@ -42,35 +45,35 @@ func (r *Remote) Relay(ctx context.Context, in io.Reader, out io.Writer) error {
 		if len(line) == 0 {
 			continue
 		}
-		request := readMessage(line)
-		if request.isCancellation() {
-			if cancel, ok := cancels.Load(request.Params.RequestID.canonical()); ok {
+		request := parse(line)
+		if request.IsCancellation() {
+			if cancel, ok := cancels.Load(request.Params.RequestID.Canonical()); ok {
 				cancel.(context.CancelCauseFunc)(errCancelled) //nolint:forcetypeassert // nothing else is stored
 			}
 			continue
 		}
 		requestCtx, cancel := context.WithCancelCause(ctx)
-		id := request.ID.canonical()
+		id := request.ID.Canonical()
 		if id != "" {
 			cancels.Store(id, cancel)
 		}
 		requests.Go(func() error {
 			defer cancel(nil)
 			defer cancels.Delete(id)
-			if err := r.send(requestCtx, request, line, emit); err != nil && request.ID.count > 0 && requestCtx.Err() == nil {
-				emit(errorResponse(request.ID.text, protocol.INTERNAL_ERROR, err.Error()))
+			if err := r.send(requestCtx, request, line, emit); err != nil && !request.IsNotification() && requestCtx.Err() == nil {
+				emit(wire.Error{Code: wire.InternalError, Message: err.Error()}.Response(request.ID.Text))
 			}
 			return nil
 		})
 	}
 }
 
-// readLine keeps more of a line than the service takes, so that the
-// service refuses and records one that is too long.
+// readLine drops what a line has beyond maxLineSize.
 func readLine(lines *bufio.Reader) (line []byte, err error) {
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var part []byte
-		if part, err = lines.ReadSlice('\n'); len(line) <= 4*web.MaxRequestSize {
+		part, err = lines.ReadSlice('\n')
+		if len(line) <= maxLineSize {
 			line = append(line, part...)
 		}
 	}

@@ -1,0 +1,40 @@
+package mcp
+
+import (
+	"bufio"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAStreamOpensOnlyWithAMessageAndDeliversItBeforeTheResponse(t *testing.T) {
+	plain := httptest.NewRecorder()
+	out := &responder{w: plain}
+	out.respond(http.StatusOK, []byte("1"))
+	require.False(t, out.send([]byte("late")))
+	require.Equal(t, "application/json", plain.Header().Get("Content-Type"))
+	require.Equal(t, "1\n", plain.Body.String())
+
+	received := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		out := &responder{w: w}
+		out.send([]byte("1"))
+		<-received
+		out.respond(http.StatusBadRequest, []byte("2"))
+	}))
+	defer server.Close()
+	response, err := http.Get(server.URL)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	events := bufio.NewReader(response.Body)
+	first, err := events.ReadString('1')
+	close(received)
+	require.NoError(t, err)
+	rest, err := io.ReadAll(events)
+	require.NoError(t, err)
+	require.Equal(t, "text/event-stream", response.Header.Get("Content-Type"))
+	require.Equal(t, "event: message\ndata: 1\n\nevent: message\ndata: 2\n\n", first+string(rest))
+}

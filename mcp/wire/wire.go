@@ -1,0 +1,107 @@
+// Package wire holds the JSON-RPC types that bylaw's MCP server and its client share.
+// It does not import mcp-go, which would slow the start of bylaw-agent.
+package wire
+
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The methods that bylaw treats specially.
+const (
+	Initialize = "initialize"
+	CallTool   = "tools/call"
+	Cancelled  = "notifications/cancelled"
+)
+
+// InternalError is JSON-RPC's code for a fault that is not the request's.
+const InternalError = -32603
+
+// Lenient reads a message far enough to answer and record it. A call's arguments
+// are parsed strictly later.
+var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+
+// Field is the raw text of a JSON member, and how many times the message had it.
+type Field struct {
+	Text  jsontext.Value
+	Count int
+}
+
+func (f *Field) UnmarshalJSON(text []byte) error {
+	f.Text, f.Count = bytes.Clone(text), f.Count+1
+	return nil
+}
+
+// String is empty unless the field is a string.
+func (f Field) String() string {
+	text, _ := jsontext.AppendUnquote(nil, f.Text)
+	return string(text)
+}
+
+// Canonical spells a request's id one way, so that 7.0 names the request 7.
+func (f Field) Canonical() string {
+	text := f.Text.Clone()
+	_ = text.Canonicalize(jsontext.CanonicalizeRawInts(false)) // what cannot be respelled stays as it is
+	return string(text)
+}
+
+// Request is the parts of a JSON-RPC request or notification that bylaw looks at.
+type Request struct {
+	JSONRPC Field `json:"jsonrpc"`
+	ID      Field `json:"id"`
+	Method  Field `json:"method"`
+	Params  struct {
+		Name      Field `json:"name"`
+		URI       Field `json:"uri"`
+		Arguments Field `json:"arguments"`
+		Meta      Field `json:"_meta"`
+		// RequestID is the request that a cancellation names.
+		RequestID Field `json:"requestId"`
+	} `json:"params"`
+}
+
+// Parse reads a request. With an error, it still returns what came before the fault.
+func Parse(text []byte) (*Request, error) {
+	request := &Request{}
+	return request, json.Unmarshal(text, request, Lenient)
+}
+
+func (r *Request) Is(method string) bool { return r.Method.String() == method }
+
+func (r *Request) IsNotification() bool { return r.ID.Count == 0 }
+
+func (r *Request) IsCancellation() bool { return r.Is(Cancelled) && r.IsNotification() }
+
+// Meta is the part of a request's _meta that decides how it is answered.
+type Meta struct {
+	Version       Field `json:"io.modelcontextprotocol/protocolVersion"`
+	Capabilities  Field `json:"io.modelcontextprotocol/clientCapabilities"`
+	ProgressToken Field `json:"progressToken"`
+}
+
+// Meta is empty unless the request's _meta is an object.
+func (r *Request) Meta() (meta Meta) {
+	if r.Params.Meta.Text.Kind() == '{' {
+		_ = json.Unmarshal(r.Params.Meta.Text, &meta, Lenient) // a Field takes any value
+	}
+	return meta
+}
+
+// Error is a JSON-RPC error.
+type Error struct {
+	Code    int            `json:"code"`
+	Message string         `json:"message"`
+	Data    jsontext.Value `json:"data,omitzero"`
+}
+
+// Response returns the error as the answer to a request, on one line. id may be nil.
+func (e Error) Response(id jsontext.Value) []byte {
+	response, _ := json.Marshal(struct {
+		JSONRPC string         `json:"jsonrpc"`
+		ID      jsontext.Value `json:"id"`
+		Error   Error          `json:"error"`
+	}{"2.0", id, e}, Lenient)
+	return response
+}
