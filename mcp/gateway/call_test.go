@@ -18,7 +18,7 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
-	"github.com/bylaw/bylaw/mcp"
+	"github.com/bylaw/bylaw/mcp/client"
 )
 
 func TestAPlainCallIsRecordedBeforeAndAfterAndLeavesNoText(t *testing.T) {
@@ -86,7 +86,7 @@ func TestResultsErrorsAndProgressPassThrough(t *testing.T) {
 	// The relay renews its token when bylaw says those words, and must not when a server does.
 	_, key, err := tokens.Connect(t.Context(), c.Engine, "growth", "test")
 	require.NoError(t, err)
-	remote, err := mcp.NewRemote(c.MCPURL(), key, "")
+	remote, err := client.NewRemote(c.MCPURL(), key, "")
 	require.NoError(t, err)
 	sent := len(s.calls())
 	_, err = remote.Call(t.Context(), "shop__plain", []byte(`{}`))

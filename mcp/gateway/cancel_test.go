@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
-	"github.com/bylaw/bylaw/mcp"
+	"github.com/bylaw/bylaw/mcp/client"
 )
 
 const cancelSeven = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}`
@@ -112,7 +112,7 @@ func TestTheRelayPassesACancellationOn(t *testing.T) {
 	s := newShop(t)
 	c := open(t, openPolicy, s.config())
 	arrived, _ := s.stall()
-	remote, err := mcp.NewRemote(c.MCPURL(), "", c.Token("growth"))
+	remote, err := client.NewRemote(c.MCPURL(), "", c.Token("growth"))
 	require.NoError(t, err)
 	in, client := io.Pipe()
 	defer client.Close()
