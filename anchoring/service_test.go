@@ -18,7 +18,10 @@ import (
 	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/anchoring/witness/witnesstest"
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/merkle"
 	"github.com/bylaw/bylaw/internal/ledger/records"
@@ -50,7 +53,10 @@ func newFixture(t *testing.T, settings map[string]string, wrap func(witness.Witn
 	writer, err := ledger.NewWriter(t.Context(), f.pool, f.keys.Signer, slog.Default())
 	require.NoError(t, err)
 	t.Cleanup(writer.Close)
-	f.engine = govern.NewEngine(writer, slog.Default())
+	f.engine, _ = govern.NewEngine(writer, slog.Default(), govern.Parts{
+		Authenticator: new(tokens.Issuer), Approvals: board.Approvals{}, Attestation: new(attest.Service),
+		Keys: func(int) (*records.Signer, error) { return f.keys.Signer, nil },
+	})
 	_, err = f.engine.Found(t.Context(), policy.Default())
 	require.NoError(t, err)
 	witnesses, err := anchoring.ReadWitnesses(func(name string) string { return settings[name] })

@@ -118,7 +118,7 @@ func (s *Server) cancel(ctx context.Context, token string, id wire.Field) {
 	if runsHere := s.running.cancel(key); runsHere {
 		return
 	}
-	caller, _, err := s.engine.Authenticator.Authenticate(s.engine.Store().Begin(ctx), token)
+	caller, err := s.engine.Identify(ctx, token)
 	if err != nil {
 		return
 	}

@@ -4,10 +4,10 @@ import "github.com/bylaw/bylaw/internal/govern"
 
 // waits says why a pending message is held, or why its author's end stops it for good.
 func (ch *channel) waits(c *govern.Call, m *Message) (held, stopped string, err error) {
-	if held, err = ch.hold(c); held != "" || err != nil || c.Engine().Standing == nil {
+	if held, err = ch.hold(c); held != "" || err != nil {
 		return held, "", err
 	}
-	err = c.Engine().Standing(c, m.Answerable)
+	err = c.CheckStanding(m.Answerable)
 	switch refusal := govern.AsRefusal(err); {
 	case refusal == nil:
 		return "", "", err

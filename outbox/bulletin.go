@@ -69,7 +69,7 @@ func (o *Outbox) queueBulletin(c *govern.Call, entries []Entry) error {
 		return err
 	}
 	m := &Message{View: View{
-		ID: store.NewID(), State: lifecycle.MessagePending, Title: entries[0].Text, Body: string(body), Author: c.Caller.String(), CreatedAt: c.Now,
+		ID: store.NewID(), State: lifecycle.MessagePending, Title: entries[0].Text, Body: string(body), Author: c.Caller().String(), CreatedAt: c.Now,
 	}}
 	if len(entries) > 1 {
 		m.Title = fmt.Sprintf("%d notices", len(entries))

@@ -32,7 +32,7 @@ func ResolvePost(c *govern.Call, id string, published bool) (any, error) {
 		return nil, govern.Refuse(govern.Conflict, "post %s is %s, not unknown", m.ID, m.State)
 	}
 	m.close(c, lifecycle.MessageFailed)
-	if m.DeliveryError = c.Caller.String() + " found that it was not published"; published {
+	if m.DeliveryError = c.Caller().String() + " found that it was not published"; published {
 		m.State, m.DeliveryError = lifecycle.MessageDelivered, ""
 	}
 	return &m.View, forumChannel.save(c, m)

@@ -24,8 +24,8 @@ var forumPost = govern.Define(govern.Spec{
 		"with retries, so never post it again. Follow it with forum_list.",
 }, func(c *govern.Call, in postInput) (*View, error) {
 	m := &Message{
-		View: View{ID: store.NewID(), State: lifecycle.MessagePending, Title: in.Title, Body: in.Body, Author: c.Caller.String(), CreatedAt: c.Now},
-		Seat: c.Caller.Name, Answerable: c.Caller,
+		View: View{ID: store.NewID(), State: lifecycle.MessagePending, Title: in.Title, Body: in.Body, Author: c.Caller().String(), CreatedAt: c.Now},
+		Seat: c.Caller().Name, Answerable: c.Caller(),
 	}
 	forumChannel.prove(c, m)
 	if err := Posts.Insert(c.Tx, m); err != nil {
@@ -88,7 +88,7 @@ var RequeueOrder = board.DefineOrder(authority.ActionRequeue, "/posts/{id}/reque
 	if m.State != lifecycle.MessageFailed && m.State != lifecycle.MessageUnknown {
 		return nil, govern.Refuse(govern.Conflict, "%s %s is %s, and only a failed or unknown one can be requeued", ch.table.Kind, m.ID, m.State)
 	}
-	m.State, m.Attempts, m.ClosedAt, m.Answerable = lifecycle.MessagePending, 0, time.Time{}, c.Caller
+	m.State, m.Attempts, m.ClosedAt, m.Answerable = lifecycle.MessagePending, 0, time.Time{}, c.Caller()
 	if err := ch.save(c, m); err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 	if p.TextRemoved {
 		return nil, nil, p.notOpenTo("another run").WithHint("Its arguments and result are no longer kept.")
 	}
-	if p.Requester != c.Caller || p.Tool != c.Name || !bytes.Equal(p.Arguments, c.Arguments) {
+	if p.Requester != c.Caller() || p.Tool != c.Name || !bytes.Equal(p.Arguments, c.Arguments) {
 		return nil, nil, govern.Refuse(govern.ProposalMismatch, "proposal %s is for another caller, tool or arguments", p.ID).
 			WithHint("Call without proposal_id to get a draft for this action.")
 	}
@@ -46,7 +46,11 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 }
 
 func (p *Proposal) approval() *govern.Approval {
-	return &govern.Approval{Terms: p.Terms, Salt: p.Salt, SignedContext: p.SignedContext}
+	approval := &govern.Approval{Terms: p.Terms, Salt: p.Salt, SignedContext: p.SignedContext}
+	if p.Watcher != nil {
+		approval.Cosigns = p.Watcher.ID
+	}
+	return approval
 }
 
 func (p *Proposal) notYetApproved() error {

@@ -9,14 +9,15 @@ import (
 
 // Board runs what members ask for.
 type Board struct {
-	Engine *govern.Engine
+	Engine     *govern.Engine
+	Privileges govern.Privileges
 	// Resolvers end an unknown outcome, by the kind of the item that has it.
 	Resolvers map[string]Resolver
 }
 
 // Orders returns the orders of this package.
 func (b *Board) Orders() []*Order {
-	return []*Order{PauseOrder, WithdrawOrder, ProposeOrder, RecoveryKeyOrder, CancelInvitationOrder, b.ExecuteOrder(), b.ResolveOrder()}
+	return []*Order{b.PauseOrder(), WithdrawOrder, ProposeOrder, RecoveryKeyOrder, CancelInvitationOrder, b.ExecuteOrder(), b.ResolveOrder()}
 }
 
 // Decode reads a request's body as strictly as a tool's arguments.

@@ -66,19 +66,19 @@ func (b *Board) Claim(ctx context.Context, body []byte) govern.Answer {
 		case held == nil || subtle.ConstantTimeCompare([]byte(held.CodeHash), []byte(hashCode(in.Code))) != 1:
 			return govern.Refuse(govern.Forbidden, "that is not the claim code").WithHint("Each start of `bylaw up` prints a new one.")
 		}
-		return seat(c, in.Claim)
+		return b.seat(c, in.Claim)
 	})
 }
 
 // seat stages a board of the claim's one member.
-func seat(c *govern.Call, claim authority.Claim) error {
+func (b *Board) seat(c *govern.Call, claim authority.Claim) error {
 	next, err := c.Policy.WithMembers([]policy.Member{claim.Member})
 	if err != nil {
 		return govern.Refuse(govern.Invalid, "%v", err)
 	}
-	c.Caller = authority.Member(claim.Member.Name)
+	c.SetCaller(authority.Member(claim.Member.Name))
 	c.Prove(claim)
-	if err := c.SetPolicy(next); err != nil {
+	if err := b.Privileges.SetPolicy(c, next); err != nil {
 		return err
 	}
 	c.WakeAll(Workflow)

@@ -36,7 +36,7 @@ var latestFilings = store.Table[latestFiling]{
 // the caller already has one pending for that action, it returns that one.
 func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	class := max(1, action.Class, c.RequestedClass)
-	latestID := latestFilings.NamedID(c.Caller.URN(), action.Name, string(action.Arguments))
+	latestID := latestFilings.NamedID(c.Caller().URN(), action.Name, string(action.Arguments))
 	if pending, err := findPending(c, latestID); err != nil {
 		return nil, err
 	} else if pending != nil && pending.Class >= class && pending.means(action) {
@@ -51,7 +51,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	salt := govern.NewSalt()
 	p := &Proposal{
 		Terms: authority.Terms{
-			ID: store.NewID(), Requester: c.Caller, Tool: action.Name, Class: class, Subject: action.Subject,
+			ID: store.NewID(), Requester: c.Caller(), Tool: action.Name, Class: class, Subject: action.Subject,
 			ExpiresAt: c.Now.Add(lifeOfProposal(c)),
 			Digest:    authority.ActionDigest(salt, action.Arguments, action.SignedContext),
 		},
@@ -79,7 +79,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 
 // lifeOfProposal gives a member's own at least a day, so that no TTL can lock the board out.
 func lifeOfProposal(c *govern.Call) time.Duration {
-	if c.Caller.Kind == authority.KindMember {
+	if c.Caller().Kind == authority.KindMember {
 		return max(c.Policy.Proposals.TTL.Std(), 24*time.Hour)
 	}
 	return c.Policy.Proposals.TTL.Std()
@@ -135,7 +135,7 @@ var proposalCreate = govern.Define(govern.Spec{
 }, create)
 
 func create(c *govern.Call, in CreateInput) (*View, error) {
-	action, err := c.Preview(c.Engine().Parse(in.Tool, in.Arguments))
+	action, err := c.Preview(c.Catalogue().Parse(in.Tool, in.Arguments))
 	if err != nil {
 		return nil, err
 	}

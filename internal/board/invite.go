@@ -59,7 +59,7 @@ func (i *invitation) view() *Invitation {
 // InviteOrder returns the order that makes a link to the page at joinURL.
 func InviteOrder(joinURL string) *Order {
 	return DefineOrder(authority.ActionInvite, "/invitations", func(c *govern.Call, _ string, in InviteInput) (*Invitation, error) {
-		if err := checkNameFree(c.Policy, in.Name, c.Caller.Name); err != nil {
+		if err := checkNameFree(c.Policy, in.Name, c.Caller().Name); err != nil {
 			return nil, err
 		}
 		// Any key stands in for the one to come, so that a bad name fails now and not for the guest.
@@ -67,7 +67,7 @@ func InviteOrder(joinURL string) *Order {
 			return nil, govern.Refuse(govern.Invalid, "%v", err)
 		}
 		code := rand.Text()
-		made := &invitation{ID: invitations.NamedID(hashCode(code)), Name: in.Name, Inviter: c.Caller.Name, ExpiresAt: c.Now.Add(invitationLife)}
+		made := &invitation{ID: invitations.NamedID(hashCode(code)), Name: in.Name, Inviter: c.Caller().Name, ExpiresAt: c.Now.Add(invitationLife)}
 		c.About(made.ID)
 		link := joinURL + "#" + url.Values{"code": {code}, "name": {in.Name}}.Encode()
 		shown := made.view()
@@ -214,9 +214,10 @@ func (b *Board) Join(ctx context.Context, code string, newcomer policy.Member) (
 			title = "Add a key for " + newcomer.Name
 		}
 		// The inviter asks, but did not sign this step, so its record names the invitation.
-		c.Caller = authority.Member(invited.Inviter)
+		c.SetCaller(authority.Member(invited.Inviter))
 		filed, err := proposePolicy(c, "", proposeInput{Policy: patch, Title: title, Rationale: "Filed when an invitation of " + invited.Inviter + " was used."})
-		if c.Caller = authority.System("invitation"); err != nil {
+		c.SetCaller(authority.System("invitation"))
+		if err != nil {
 			return "", err
 		}
 		invited.Used = true

@@ -47,7 +47,7 @@ func spendNonce(c *govern.Call, request authority.Request) error {
 		return govern.Refuse(govern.Conflict, "this request was signed before the ledger lost records, so it may have been used").WithHint("Sign it again.")
 	}
 	c.Before(request.ExpiresAt)
-	id := usedNonces.NamedID(c.Caller.URN(), request.Nonce)
+	id := usedNonces.NamedID(c.Caller().URN(), request.Nonce)
 	if used, err := usedNonces.Find(c.Tx, id); err != nil {
 		return err
 	} else if used != nil {

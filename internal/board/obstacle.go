@@ -34,7 +34,7 @@ func (p *Proposal) tryOut(c *govern.Call) error {
 	if err := p.checkOrigin(c); err != nil {
 		return err
 	}
-	action := c.Engine().ParseFiled(p.Tool, p.Arguments)
+	action := c.Catalogue().ParseFiled(p.Tool, p.Arguments)
 	if action.Tool == nil {
 		return nil // another worker may have its upstream
 	}
@@ -65,7 +65,7 @@ func (p *Proposal) checkUntried(c *govern.Call) error {
 }
 
 func (p *Proposal) checkOrigin(c *govern.Call) error {
-	revoked, err := c.Engine().Authenticator.Revoked(c.Tx, p.Origin)
+	revoked, err := c.Revoked(p.Origin)
 	if revoked {
 		return govern.Refuse(govern.Unauthenticated, "the token or credential that filed proposal %s has been revoked", p.ID)
 	}

@@ -122,7 +122,7 @@ func (b *Board) HandleSignedRequest(ctx context.Context, order *Order, id string
 		if err != nil {
 			return err
 		}
-		member = c.Caller
+		member = c.Caller()
 		if item, ok := store.ParseID(id); ok {
 			c.About(item)
 		}
@@ -152,7 +152,7 @@ func admitSigned(c *govern.Call, request authority.Request) error {
 	if err != nil {
 		return govern.Refuse(govern.Forbidden, "%v", err)
 	}
-	c.Caller = authority.Member(member.Name)
+	c.SetCaller(authority.Member(member.Name))
 	return spendNonce(c, request)
 }
 
@@ -161,7 +161,7 @@ func admitSharedSecret(c *govern.Call, request authority.Request, input any, rep
 	if !ok {
 		member, ok = c.Policy.MemberByAddress(claimed)
 	}
-	c.Caller = authority.System("shared-secret")
+	c.SetCaller(authority.System("shared-secret"))
 	restraint, restrains := input.(interface{ AllowedWithSharedSecret() bool })
 	switch {
 	case !ok:

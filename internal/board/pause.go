@@ -23,14 +23,16 @@ func (in PauseInput) Action() string {
 // AllowedWithSharedSecret is true of a pause, and not of its end.
 func (in PauseInput) AllowedWithSharedSecret() bool { return in.Paused }
 
-// PauseOrder pauses or resumes the company.
-var PauseOrder = DefineOrder(authority.ActionPause, "/pause", func(c *govern.Call, _ string, in PauseInput) (govern.Company, error) {
-	err := SetPaused(c, in.Paused)
-	return c.Company, err
-})
+// PauseOrder returns the order that pauses or resumes the company.
+func (b *Board) PauseOrder() *Order {
+	return DefineOrder(authority.ActionPause, "/pause", func(c *govern.Call, _ string, in PauseInput) (govern.Company, error) {
+		err := b.SetPaused(c, in.Paused)
+		return c.Company, err
+	})
+}
 
 // SetPaused stages a pause or its end, as the call's own record.
-func SetPaused(c *govern.Call, paused bool) error {
+func (b *Board) SetPaused(c *govern.Call, paused bool) error {
 	c.Record.ActionType, c.Record.ActionDetail.Event = records.TypeLifecycle, PauseInput{Paused: paused}.Action()
 	c.MustRecord()
 	company := c.Company
@@ -43,5 +45,5 @@ func SetPaused(c *govern.Call, paused bool) error {
 		company.ResumedAt, company.ClockStep = c.Now, nil
 		c.ReleaseHeld()
 	}
-	return c.SetCompany(company)
+	return b.Privileges.SetCompany(c, company)
 }

@@ -33,11 +33,13 @@ type policyUpdateResult struct {
 	Diff []policy.Change `json:"diff"`
 }
 
-var policyUpdate = govern.DefineExamined(govern.Spec{
+var policyUpdateSpec = govern.Spec{
 	Name: policy.UpdateTool, Overwrites: true, MembersMayPropose: true,
 	Description: "Change the policy: limits, permissions, seats or the board. Always Class 4. Its proposal shows the board the diff, " +
 		"and what the change would have done to recent calls. It goes stale if another change alters the same keys first.",
-}, examinePolicyUpdate, func(c *govern.Call, in policyUpdateInput) (*policyUpdateResult, error) {
+}
+
+func (b *Board) updatePolicy(c *govern.Call, in policyUpdateInput) (*policyUpdateResult, error) {
 	update, err := planPolicyUpdate(c, in)
 	if err != nil {
 		return nil, err
@@ -50,8 +52,8 @@ var policyUpdate = govern.DefineExamined(govern.Spec{
 		c.WakeEvery() // the timers of handoffs follow the policy
 	}
 	change := authority.PolicyChange{Digest: next.Digest, Previous: c.Policy.Digest}
-	return &policyUpdateResult{change, policy.Diff(c.Policy, next)}, c.SetPolicy(next)
-})
+	return &policyUpdateResult{change, policy.Diff(c.Policy, next)}, b.Privileges.SetPolicy(c, next)
+}
 
 func examinePolicyUpdate(c *govern.Call, in policyUpdateInput) error {
 	update, err := planPolicyUpdate(c, in)

@@ -27,7 +27,7 @@ var WithdrawOrder = DefineOrder("withdraw", "/proposals/{id}/state", func(c *gov
 		return nil, err
 	}
 	// Otherwise one member could block every change, that member's own removal included.
-	if p.Class >= 4 && p.Requester != c.Caller {
+	if p.Class >= 4 && p.Requester != c.Caller() {
 		return nil, govern.Refuse(govern.Forbidden, "only its requester may withdraw a Class 4 proposal").WithHint("Vote to reject it.")
 	}
 	return withdraw(c, p)
@@ -41,7 +41,8 @@ func (b *Board) ExecuteOrder() *Order {
 		if err != nil {
 			return nil, err
 		}
-		if c.Caller = member; !c.Company.Paused {
+		c.SetCaller(member)
+		if !c.Company.Paused {
 			if err := Proposals.Await(ctx, c.Tx, id, executeWait, (*Proposal).atRest); err != nil {
 				return nil, err
 			}

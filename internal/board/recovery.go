@@ -41,11 +41,11 @@ func (b *Board) Recover(ctx context.Context, body []byte) govern.Answer {
 		if err := recovery.CheckUsable(c.Policy.Board.Members); err != nil {
 			return govern.Refuse(govern.Forbidden, "%v", err)
 		}
-		c.Caller = authority.System("recovery-key")
+		c.SetCaller(authority.System("recovery-key"))
 		if err := spendNonce(c, request); err != nil {
 			return err
 		}
-		return seat(c, in.Claim)
+		return b.seat(c, in.Claim)
 	})
 }
 

@@ -37,7 +37,7 @@ type SessionCall struct {
 }
 
 func (p *Proposal) keepSession(c *govern.Call) error {
-	for _, source := range c.Engine().Sources {
+	for _, source := range c.Catalogue().Sources() {
 		if keeper, ok := source.(SessionKeeper); ok {
 			if err := keeper.KeepSession(c, p); err != nil {
 				return err
@@ -49,10 +49,10 @@ func (p *Proposal) keepSession(c *govern.Call) error {
 
 // session returns nil to an agent.
 func (p *Proposal) session(c *govern.Call) (*SessionView, error) {
-	if c.Caller.Kind != authority.KindMember && c.Caller != authority.Operator {
+	if c.Caller().Kind != authority.KindMember && c.Caller() != authority.Operator {
 		return nil, nil
 	}
-	for _, source := range c.Engine().Sources {
+	for _, source := range c.Catalogue().Sources() {
 		if keeper, ok := source.(SessionKeeper); ok {
 			if view, err := keeper.DescribeSession(c, p); view != nil || err != nil {
 				return view, err

@@ -9,8 +9,11 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// Tools are the proposal tools.
-var Tools = []*govern.Tool{policyGet, policyUpdate, proposalCreate, proposalGet, proposalList, proposalWithdraw, proposalComment}
+// Tools returns the policy's and the proposals' tools.
+func (b *Board) Tools() []*govern.Tool {
+	policyUpdate := govern.DefineExamined(policyUpdateSpec, examinePolicyUpdate, b.updatePolicy)
+	return []*govern.Tool{policyGet, policyUpdate, proposalCreate, proposalGet, proposalList, proposalWithdraw, proposalComment}
+}
 
 // shownComments is how many of the newest comments come with a proposal.
 const shownComments = 50
@@ -83,10 +86,10 @@ var proposalWithdraw = govern.Define(govern.Spec{
 	}
 	// A seat answers for its sub-agents, but not the other way round.
 	owner := p.Requester
-	if c.Caller.Delegation == "" {
+	if c.Caller().Delegation == "" {
 		owner.Delegation = ""
 	}
-	if owner != c.Caller {
+	if owner != c.Caller() {
 		return nil, govern.Refuse(govern.Forbidden, "only %s, who filed this proposal, may withdraw it", p.Requester).
 			WithHint("Say why it should not pass with proposal_comment.")
 	}
@@ -130,6 +133,6 @@ var proposalComment = govern.Define(govern.Spec{
 		return nil, err
 	}
 	p.linkRecord(c)
-	comment := &Comment{ID: store.NewID(), ProposalID: p.ID, Author: c.Caller.String(), Body: in.Body, CreatedAt: c.Now}
+	comment := &Comment{ID: store.NewID(), ProposalID: p.ID, Author: c.Caller().String(), Body: in.Body, CreatedAt: c.Now}
 	return comment, Comments.Insert(c.Tx, comment)
 })

@@ -76,7 +76,7 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	if view.Execution = "automatic"; p.Manual {
 		view.Execution = "manual"
 	}
-	if !p.Private || c.Caller == p.Requester || c.Caller.Kind == authority.KindMember || c.Caller == authority.Operator {
+	if !p.Private || c.Caller() == p.Requester || c.Caller().Kind == authority.KindMember || c.Caller() == authority.Operator {
 		view.Rationale, view.Arguments, view.SignedContext, view.Salt = p.Rationale, p.Arguments, p.SignedContext, hex.EncodeToString(p.Salt)
 		if view.Result, view.Error, view.TextRemoved = p.Result, p.Error, p.TextRemoved; p.TextExpires {
 			c.ExpireResult()

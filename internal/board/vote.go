@@ -70,7 +70,7 @@ func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
 	if err != nil {
 		return govern.Refuse(govern.Forbidden, "%v", err).WithHint("A member signs the proposal's vote_messages.%s, unchanged.", vote.Vote)
 	}
-	c.Caller = authority.Member(member.Name)
+	c.SetCaller(authority.Member(member.Name))
 	switch {
 	case p.State != lifecycle.ProposalPending:
 		return p.notOpenTo("votes")

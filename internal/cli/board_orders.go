@@ -12,13 +12,13 @@ type pauseCommand struct {
 }
 
 func (c *pauseCommand) Run(sh *shell, flags *boardCommand) error {
-	return flags.order(sh, board.PauseOrder, "", board.PauseInput{Paused: true, Reason: c.Reason}, "The company is paused.")
+	return flags.order(sh, new(board.Board).PauseOrder(), "", board.PauseInput{Paused: true, Reason: c.Reason}, "The company is paused.")
 }
 
 type resumeCommand struct{}
 
 func (*resumeCommand) Run(sh *shell, flags *boardCommand) error {
-	return flags.order(sh, board.PauseOrder, "", board.PauseInput{}, "The company is running.")
+	return flags.order(sh, new(board.Board).PauseOrder(), "", board.PauseInput{}, "The company is running.")
 }
 
 type resolveCommand struct {

@@ -70,7 +70,7 @@ var getContext = govern.Define(govern.Spec{
 		return nil, err
 	}
 	context := &seatContext{
-		Seat: c.Caller.Name, Role: c.Policy.Seats[c.Caller.Name].Description, Charter: c.Policy.Charter,
+		Seat: c.Caller().Name, Role: c.Policy.Seats[c.Caller().Name].Description, Charter: c.Policy.Charter,
 		Seats: slices.Sorted(maps.Keys(c.Policy.Seats)), VTO: vto.VTO, Paused: c.Company.Paused, Now: c.Now,
 	}
 	if context.Limits, err = limitsOf(c); err != nil {
@@ -83,7 +83,7 @@ func limitsOf(c *govern.Call) (map[string]limit, error) {
 	currencies := slices.Collect(maps.Keys(c.Policy.Payments.Limits))
 	var keys []string
 	for _, currency := range currencies {
-		keys = append(keys, payments.WindowCounters(c.Caller.Name, currency)...)
+		keys = append(keys, payments.WindowCounters(c.Caller().Name, currency)...)
 	}
 	sums, err := c.Counters(keys...)
 	if err != nil {
@@ -105,7 +105,7 @@ type gatherer struct {
 
 // gather shows nothing that the seat could not get from listTool.
 func gather[T any](g *gatherer, listTool string, table *store.Table[T], query store.Query, sum func(*T) brief) (briefs []brief) {
-	if g.err != nil || !g.Policy.Permits(g.Caller.Name, listTool) {
+	if g.err != nil || !g.Policy.Permits(g.Caller().Name, listTool) {
 		return nil
 	}
 	query.Limit, query.OldestFirst = briefsPerKind, true
@@ -128,7 +128,7 @@ func (s *seatContext) gatherWork(c *govern.Call) error {
 		return brief{h.ID, string(h.State), h.Title, h.DueAt, !h.RemindedAt.IsZero() && h.State != lifecycle.HandoffOverdue}
 	}
 	unpaid := mine(store.In(lifecycle.PaymentCreated, lifecycle.PaymentAwaitingCosign, lifecycle.PaymentObjectionWindow, lifecycle.PaymentSending, lifecycle.PaymentUnknown)...)
-	undecided := store.Query{Owner: c.Caller.String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved, lifecycle.ProposalUnknown)}
+	undecided := store.Query{Owner: c.Caller().String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved, lifecycle.ProposalUnknown)}
 
 	s.OpenWork = openWork{
 		Handoffs:     gather(g, "handoff_list", &work.Handoffs, mine(unfinished...), handoff),

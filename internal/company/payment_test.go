@@ -9,9 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/company/payments/rail"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/money"
@@ -262,15 +264,27 @@ func TestAllowancesAreDrawnAndFreedWithTheBudget(t *testing.T) {
 	f.requireBalance("50", "0")
 }
 
+type refusedStanding struct {
+	govern.Attestation
+	code govern.Code
+}
+
+func (r *refusedStanding) CheckStanding(*govern.Call, authority.Agent) error {
+	return govern.Refuse(r.code, "it drifted")
+}
+
 func TestAPayerWhoLosesStandingMovesNoMoney(t *testing.T) {
 	f := openAccount(t, "1000")
 	p := f.pay("200")
 	f.pass(p.ProposalID, 1)
 	f.Advance(2 * time.Hour)
-	code := govern.Quarantined
-	f.Engine.Standing = func(*govern.Call, authority.Agent) error { return govern.Refuse(code, "it drifted") }
+	standing := &refusedStanding{f.Portals, govern.Quarantined}
+	f.Treasury.Engine, _ = govern.NewEngine(f.Writer, f.Log, govern.Parts{
+		Authenticator: f.Tokens, Approvals: board.Approvals{}, Attestation: standing,
+		Keys: func(int) (*records.Signer, error) { return f.Writer.Signer(), nil },
+	})
 	require.True(t, f.review(p.ID).Held)
-	code = govern.Terminated
+	standing.code = govern.Terminated
 	require.EqualValues(t, "cancelled", f.review(p.ID).State)
 	f.requireBalance("0", "0")
 }

@@ -62,8 +62,8 @@ type Action struct {
 
 // Parse reads a call's arguments. Any fault is kept until the caller is known to
 // be permitted, so that the call is still recorded and a stranger learns nothing.
-func (e *Engine) Parse(name string, arguments []byte) *Action {
-	action := &Action{Name: name, Tool: e.Lookup(name)}
+func (c *Catalogue) Parse(name string, arguments []byte) *Action {
+	action := &Action{Name: name, Tool: c.Lookup(name)}
 	object, err := args.Parse(arguments)
 	if err == nil {
 		action.Common, err = takeCommon(object, action.Tool)
@@ -78,8 +78,8 @@ func (e *Engine) Parse(name string, arguments []byte) *Action {
 }
 
 // ParseFiled reads the Arguments of an earlier Action, which hold no Common ones.
-func (e *Engine) ParseFiled(name string, arguments []byte) *Action {
-	action := &Action{Name: name, Tool: e.Lookup(name)}
+func (c *Catalogue) ParseFiled(name string, arguments []byte) *Action {
+	action := &Action{Name: name, Tool: c.Lookup(name)}
 	object, err := args.Parse(arguments)
 	if err == nil && action.Tool != nil {
 		action.Input, action.Arguments, err = action.Tool.Decode(object)

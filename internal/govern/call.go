@@ -19,12 +19,11 @@ import (
 type Call struct {
 	*Action
 	*store.Tx
-	Caller authority.Agent
 	// Origin holds the ids of the seat token and credential that the caller's token stems from.
 	// Under a proposal, it also holds those of the call that filed it.
 	Origin []string
-	Policy *policy.Policy
-	// Company is shared: change it with SetCompany.
+	// Policy and Company are what is in force. Only Privileges can change that.
+	Policy  *policy.Policy
 	Company Company
 
 	// Facts is what the classifier sees. Examine may add to it.
@@ -52,11 +51,12 @@ type Call struct {
 	// fits better; the pipeline fills in the rest.
 	Record *records.Record
 
+	caller   authority.Agent
 	engine   *Engine
 	key      ledgerKey
 	shared   *shared
 	attempt  int
-	internal bool
+	internal bool // a step or a view, and no tool's call
 
 	entries  []*ledger.Entry // the call's own entry, then any appended
 	evidence []authority.Evidence
@@ -79,8 +79,33 @@ type shared struct {
 	admitted  *bool
 }
 
-// Engine returns the engine that runs the call.
-func (c *Call) Engine() *Engine { return c.engine }
+// Caller returns who asks.
+func (c *Call) Caller() authority.Agent { return c.caller }
+
+// SetCaller names who asks, once a step or a view has checked a signature or a
+// credential. It panics in a tool's call, whose caller only the pipeline decides.
+func (c *Call) SetCaller(caller authority.Agent) {
+	if !c.internal {
+		panic("a tool cannot change its caller")
+	}
+	c.caller = caller
+}
+
+// Catalogue returns the engine's tools.
+func (c *Call) Catalogue() *Catalogue { return &c.engine.Catalogue }
+
+// Revoked is Authenticator.Revoked.
+func (c *Call) Revoked(origin []string) (bool, error) {
+	return c.engine.parts.Authenticator.Revoked(c.Tx, origin)
+}
+
+// CheckStanding is Attestation.CheckStanding.
+func (c *Call) CheckStanding(agent authority.Agent) error {
+	return c.engine.parts.Attestation.CheckStanding(c, agent)
+}
+
+// Reread returns a transaction for reading what was committed after the call began.
+func (c *Call) Reread() *store.Tx { return c.engine.store.Begin(c.Context()) }
 
 // SetSignedContext sets what the call's arguments point to.
 func (c *Call) SetSignedContext(to any) (err error) {

@@ -12,32 +12,45 @@ type Source interface {
 	Tools() []*Tool
 }
 
-// Register adds tools. Two of one name are a bug.
+// Catalogue is the tools that an engine knows.
+type Catalogue struct {
+	byName  map[string]*Tool
+	own     []*Tool
+	sources []Source
+}
+
+// Register adds tools, before the first call. Two of one name are a bug.
 func (e *Engine) Register(tools ...*Tool) {
 	for _, tool := range tools {
-		if e.tools[tool.Name] != nil {
+		if e.byName[tool.Name] != nil {
 			panic("two tools are named " + tool.Name)
 		}
-		e.tools[tool.Name], e.catalogue = tool, append(e.catalogue, tool)
+		e.byName[tool.Name], e.own = tool, append(e.own, tool)
 	}
 }
 
+// RegisterSource adds a source's tools, before the first call.
+func (e *Engine) RegisterSource(source Source) { e.sources = append(e.sources, source) }
+
+// Sources returns the registered sources.
+func (c *Catalogue) Sources() []Source { return slices.Clone(c.sources) }
+
 // Lookup returns the tool of this name, or nil.
-func (e *Engine) Lookup(name string) *Tool {
-	tool := e.tools[name]
-	for i := 0; tool == nil && i < len(e.Sources); i++ {
-		tool = e.Sources[i].Lookup(name)
+func (c *Catalogue) Lookup(name string) *Tool {
+	tool := c.byName[name]
+	for i := 0; tool == nil && i < len(c.sources); i++ {
+		tool = c.sources[i].Lookup(name)
 	}
 	return tool
 }
 
 // OwnTools returns the registered tools, without those of any Source.
-func (e *Engine) OwnTools() []*Tool { return slices.Clone(e.catalogue) }
+func (c *Catalogue) OwnTools() []*Tool { return slices.Clone(c.own) }
 
 // Tools returns every tool, in the order they were registered.
-func (e *Engine) Tools() []*Tool {
-	tools := e.OwnTools()
-	for _, source := range e.Sources {
+func (c *Catalogue) Tools() []*Tool {
+	tools := c.OwnTools()
+	for _, source := range c.sources {
 		tools = append(tools, source.Tools()...)
 	}
 	return tools

@@ -17,7 +17,7 @@ func (e *Engine) recordClockStep(ctx context.Context) error {
 		if err != nil || !head.ClockBehind() {
 			return nil, err // another call has recorded it
 		}
-		c := &Call{Action: &Action{Name: "clock_step"}, Tx: e.store.Begin(ctx), Caller: authority.System("clock"), engine: e, internal: true}
+		c := &Call{Action: &Action{Name: "clock_step"}, Tx: e.store.Begin(ctx), caller: authority.System("clock"), engine: e, internal: true}
 		if err := c.loadRules(); err != nil {
 			return nil, err
 		}
@@ -42,10 +42,10 @@ func (c *Call) stepClockBack(step authority.ClockStep) error {
 	if step.From.After(company.TimestampFloor) {
 		company.TimestampFloor = step.From
 	}
-	if err := c.SetCompany(company); err != nil || c.engine.ClockStepped == nil {
+	if err := c.setCompany(company); err != nil || c.engine.parts.ClockStepped == nil {
 		return err
 	}
-	return c.engine.ClockStepped(c)
+	return c.engine.parts.ClockStepped(c)
 }
 
 // PauseCause says why a paused company is.

@@ -36,7 +36,7 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 	// A crash from here until the second record leaves the outcome unknown.
 	answer.Result, answer.Failure = call.effect(ctx)
 
-	report := Call{Action: call.Action, Caller: call.Caller, Approval: call.Approval}
+	report := Call{Action: call.Action, caller: call.caller, Approval: call.Approval}
 	reported := e.attempt(ctx, report, func(c *Call) error {
 		c.answer.Result = answer.Result
 		c.Record.ActionType, c.Record.ActionDetail.ParentCallID = records.TypeToolResponse, call.Record.RecordID
@@ -47,7 +47,7 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 			detail.ErrorMessage = "the call gave no result"
 		}
 		if c.Approval != nil {
-			if err := e.Approvals.Conclude(c, answer.Result, answer.Failure); err != nil {
+			if err := e.parts.Approvals.Conclude(c, answer.Result, answer.Failure); err != nil {
 				return err
 			}
 		}

@@ -11,10 +11,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 )
@@ -22,77 +19,33 @@ import (
 // callTimeout bounds the reads of a call, which go on after its caller hangs up.
 const callTimeout = 90 * time.Second
 
-// Authenticator says whose token this is, or returns a Refusal.
-type Authenticator interface {
-	Authenticate(tx *store.Tx, token string) (agent authority.Agent, origin []string, err error)
-	// Revoked reports whether any token or credential of an origin has been revoked.
-	Revoked(tx *store.Tx, origin []string) (bool, error)
-}
-
-// Approvals is the gate that lets an action run under a proposal.
-type Approvals interface {
-	// Open checks that the call's ProposalID is an approved proposal of this caller
-	// for these arguments. If the action has already run, it returns that result.
-	Open(c *Call) (*Approval, jsontext.Value, error)
-	// Confirm checks the examined call against what was signed, and the signatures.
-	Confirm(c *Call) error
-	// Spend uses the approval up. A nil result means that an outside effect has yet to report.
-	Spend(c *Call, result jsontext.Value) error
-	// Conclude stores how an outside effect ended, given a result or a failure.
-	Conclude(c *Call, result jsontext.Value, failure *Failure) error
-	// Refused holds or fails a proposal that bylaw itself tried to run.
-	Refused(c *Call, refusal *Refusal) error
-}
-
-// Approval is the proposal that a call runs under.
-type Approval struct {
-	Terms authority.Terms
-	Salt  []byte
-	// SignedContext is what the action referred to when it was filed.
-	SignedContext jsontext.Value
-}
-
-// Hook looks at a call and may stage changes or refuse it.
-type Hook func(*Call) error
-
-// Engine runs actions. Set its exported fields before the first call.
+// Engine runs actions.
 type Engine struct {
-	Authenticator Authenticator
-	Approvals     Approvals
-	// Narrow says whether a sub-agent may use a tool that its seat may. Without it, none may.
-	Narrow func(*Call, *Tool) error
-	// Standing, if set, says whether work that an agent began earlier may go on. A
-	// Quarantined refusal holds it until the next ReleaseHeld, and any other ends it.
-	Standing func(*Call, authority.Agent) error
-	// Gates run in order on each permitted call of an agent, before the pause is
-	// checked. What they stage is committed even if the call is then refused.
-	Gates []Hook
-	// Limits run once a mutation is classed, dry runs included.
-	Limits []Hook
-	// Observers run after a mutation has, to stage more in its transaction.
-	Observers []Hook
-	// ClockStepped, if set, stages more in the record of a clock that went back.
-	ClockStepped Hook
-	Sources      []Source
-	Watchers     []Watcher
-	// Keys returns the ledger's key with a number, from 1. Without it, the writer's key is the only one.
-	Keys func(number int) (*records.Signer, error)
-
+	Catalogue
+	parts      Parts
 	writer     *ledger.Writer
 	store      *store.Store
 	log        *slog.Logger
-	tools      map[string]*Tool
-	catalogue  []*Tool
 	policies   policyCache
 	unrecorded *unrecordedCalls
 }
 
-// NewEngine returns an engine with no tools.
-func NewEngine(writer *ledger.Writer, log *slog.Logger) *Engine {
-	return &Engine{
-		writer: writer, store: store.New(writer), log: log,
-		tools: map[string]*Tool{}, unrecorded: newUnrecordedCalls(),
+// NewEngine returns an engine with no tools, and the only Privileges over it.
+// It panics if a required part is missing.
+func NewEngine(writer *ledger.Writer, log *slog.Logger, parts Parts) (*Engine, Privileges) {
+	if parts.Authenticator == nil || parts.Approvals == nil || parts.Attestation == nil || parts.Keys == nil {
+		panic("an engine needs an Authenticator, Approvals, Attestation and Keys")
 	}
+	return &Engine{
+		Catalogue: Catalogue{byName: map[string]*Tool{}}, parts: parts,
+		writer: writer, store: store.New(writer), log: log, unrecorded: newUnrecordedCalls(),
+	}, privileges{}
+}
+
+// Identify returns whose token this is, without a call or a record.
+func (e *Engine) Identify(ctx context.Context, token string) (authority.Agent, error) {
+	agent, _, err := e.parts.Authenticator.Authenticate(e.store.Begin(ctx), token)
+	return agent, err
 }
 
 // Store returns the store that the engine decides on.
@@ -133,12 +86,12 @@ func (e *Engine) Reject(ctx context.Context, token, name string, why error) Answ
 // Execute runs the action of an approved proposal for its requester, checking
 // everything again. It is safe to repeat.
 func (e *Engine) Execute(ctx context.Context, requester authority.Agent, action *Action) Answer {
-	return e.commit(ctx, Call{Action: action, Caller: requester, Unattended: true}, func(c *Call) error {
+	return e.commit(ctx, Call{Action: action, caller: requester, Unattended: true}, func(c *Call) error {
 		c.InWorkflowOf(action.ProposalID)
 		err := c.govern()
 		if refusal := AsRefusal(err); refusal != nil {
 			c.Rollback(c.kept)
-			if err := e.Approvals.Refused(c, refusal); err != nil {
+			if err := e.parts.Approvals.Refused(c, refusal); err != nil {
 				return err
 			}
 			c.CommitEvenIfRefused()
@@ -162,7 +115,7 @@ func Do[T any](ctx context.Context, e *Engine, actor authority.Agent, name strin
 
 // Do is the function Do for a caller that wants the whole Answer.
 func (e *Engine) Do(ctx context.Context, actor authority.Agent, name string, decide Hook) Answer {
-	return e.commit(ctx, Call{Action: &Action{Name: name}, Caller: actor, internal: true}, decide)
+	return e.commit(ctx, Call{Action: &Action{Name: name}, caller: actor, internal: true}, decide)
 }
 
 // View returns a Call for reading the present state, which is never committed.
@@ -171,7 +124,7 @@ func (e *Engine) View(ctx context.Context) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Call{Action: &Action{}, Tx: tx, engine: e, shared: &shared{}}
+	c := &Call{Action: &Action{}, Tx: tx, engine: e, shared: &shared{}, internal: true}
 	return c, c.loadRules()
 }
 
@@ -223,7 +176,7 @@ func (c *Call) attemptWith(decide Hook) (*ledger.Change, error) {
 	if err != nil {
 		c.refuse(err)
 	}
-	if c.Caller == authority.Anonymous && c.answer.Refusal != nil && !c.engine.unrecorded.admit(c.shared) {
+	if c.caller == authority.Anonymous && c.answer.Refusal != nil && !c.engine.unrecorded.admit(c.shared) {
 		return nil, nil
 	}
 	return c.change()

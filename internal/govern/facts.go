@@ -38,8 +38,8 @@ func Describe(tools []*Tool) policy.Catalogue {
 
 // KnownTools returns every tool that a rule can be checked against.
 func (c *Call) KnownTools() (policy.Catalogue, error) {
-	known := Describe(c.engine.catalogue)
-	for _, source := range c.engine.Sources {
+	known := Describe(c.engine.own)
+	for _, source := range c.engine.sources {
 		if describer, ok := source.(Describer); ok {
 			if err := describer.Describe(c.Tx, known); err != nil {
 				return nil, err

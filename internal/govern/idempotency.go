@@ -43,7 +43,7 @@ var outsideAnswers = store.Table[outsideAnswer]{
 	Index: func(a *outsideAnswer) store.Meta { return store.Meta{ID: a.ID, PurgeAt: a.PurgeAt} },
 }
 
-func (c *Call) keyID() string { return usedKeys.NamedID(c.Caller.URN(), c.IdempotencyKey) }
+func (c *Call) keyID() string { return usedKeys.NamedID(c.caller.URN(), c.IdempotencyKey) }
 
 func (c *Call) fingerprint() string {
 	return canon.Hash([]byte(c.keyID()), []byte(c.Name), c.Arguments)

@@ -17,19 +17,19 @@ import (
 const ProposalClass = 2
 
 func (c *Call) authenticate(token string) error {
-	c.Caller = authority.Anonymous
+	c.caller = authority.Anonymous
 	if token == "" {
 		return Refuse(Unauthenticated, "the call has no seat token").
 			WithHint("Send one as `Authorization: Bearer`, or as seat_token. An operator makes one with `bylaw token`.")
 	}
-	agent, origin, err := c.engine.Authenticator.Authenticate(c.Tx, token)
+	agent, origin, err := c.engine.parts.Authenticator.Authenticate(c.Tx, token)
 	if err != nil {
 		return err
 	}
 	if !c.Policy.HasSeat(agent.Name) {
 		return Refuse(Unauthenticated, "the token's seat is not in the policy")
 	}
-	c.Caller, c.Origin = agent, origin
+	c.caller, c.Origin = agent, origin
 	return nil
 }
 
@@ -45,14 +45,14 @@ func (c *Call) govern() error {
 	if replayed, err := c.replay(); replayed || err != nil {
 		return err
 	}
-	if err := c.passGates(); err != nil {
+	if err := c.passGate(); err != nil {
 		return err
 	}
 	if c.Tool.Read {
 		return c.read()
 	}
 	// A member's own proposal runs in a pause, so that the board can mend its cause.
-	if c.Company.Paused && !c.Tool.WhilePaused && c.Caller.Kind != authority.KindMember {
+	if c.Company.Paused && !c.Tool.WhilePaused && c.caller.Kind != authority.KindMember {
 		return Refuse(Paused, "%s", c.Company.PauseCause()).
 			WithHint("Reads and issue_create still work. get_context shows when the pause ends.")
 	}
@@ -61,7 +61,7 @@ func (c *Call) govern() error {
 	}
 	switch {
 	case c.Approval != nil:
-		if err := c.engine.Approvals.Confirm(c); err != nil {
+		if err := c.engine.parts.Approvals.Confirm(c); err != nil {
 			return err
 		}
 	case c.Class >= ProposalClass:
@@ -84,20 +84,20 @@ func (c *Call) checkForm() error {
 }
 
 func (c *Call) permit(tool *Tool) error {
-	switch c.Caller.Kind {
+	switch c.caller.Kind {
 	case authority.KindMember:
-		if _, onBoard := c.Policy.Member(c.Caller.Name); onBoard && tool.MembersMayPropose {
+		if _, onBoard := c.Policy.Member(c.caller.Name); onBoard && tool.MembersMayPropose {
 			return nil
 		}
 	case authority.KindSeat:
-		switch permitted := c.Policy.Permits(c.Caller.Name, tool.Name) && (tool.Read || c.Caller.Name != policy.BoardSeat); {
-		case permitted && c.Caller.Delegation == "":
+		switch permitted := c.Policy.Permits(c.caller.Name, tool.Name) && (tool.Read || c.caller.Name != policy.BoardSeat); {
+		case permitted && c.caller.Delegation == "":
 			return nil
-		case permitted && c.engine.Narrow != nil:
-			return c.engine.Narrow(c, tool)
+		case permitted:
+			return c.engine.parts.Attestation.CheckScope(c, tool)
 		}
 	}
-	return Refuse(Forbidden, "%s may not call %s", c.Caller, tool.Name).
+	return Refuse(Forbidden, "%s may not call %s", c.caller, tool.Name).
 		WithHint("policy_get shows which seats may. Ask one of them with handoff_create or issue_create.")
 }
 
@@ -109,7 +109,7 @@ func (c *Call) replay() (bool, error) {
 	if replayed, err := c.replayKey(); replayed || err != nil || c.ProposalID == "" {
 		return replayed, err
 	}
-	approval, result, err := c.engine.Approvals.Open(c)
+	approval, result, err := c.engine.parts.Approvals.Open(c)
 	if err != nil {
 		return false, err
 	}
@@ -122,21 +122,12 @@ func (c *Call) replay() (bool, error) {
 	return true, nil
 }
 
-func (c *Call) passGates() error {
-	if c.Caller.Kind != authority.KindSeat {
+func (c *Call) passGate() error {
+	if c.caller.Kind != authority.KindSeat {
 		return nil
 	}
 	defer c.CommitEvenIfRefused()
-	return c.runHooks(c.engine.Gates)
-}
-
-func (c *Call) runHooks(hooks []Hook) error {
-	for _, hook := range hooks {
-		if err := hook(c); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.engine.parts.Attestation.Gate(c)
 }
 
 func (c *Call) read() error {
@@ -156,10 +147,8 @@ func (c *Call) classify() error {
 	if c.Facts.Arguments, err = c.Policy.ArgumentFacts(c.Name, c.Arguments); err != nil {
 		return Refuse(Invalid, "%v", err)
 	}
-	if c.Tool.Examine != nil {
-		if err := c.Tool.Examine(c); err != nil {
-			return err
-		}
+	if err := c.examine(); err != nil {
+		return err
 	}
 	if err := c.completeFacts(); err != nil {
 		return err
@@ -188,7 +177,7 @@ func (c *Call) classify() error {
 		c.Record.ActionDetail.RequestedClass = c.RequestedClass
 	}
 	c.Record.ActionDetail.Class = new(c.Class)
-	return c.runHooks(c.engine.Limits)
+	return c.engine.parts.Attestation.LimitClass(c)
 }
 
 // requireProposal refuses the call with a draft, unless it could not succeed anyway.
@@ -196,7 +185,7 @@ func (c *Call) requireProposal() error {
 	if err := c.tryOut(); err != nil {
 		return err
 	}
-	draft := &Draft{Tool: c.Name, Arguments: c.Arguments, Title: fmt.Sprintf("%s asks to run %s", c.Caller.Name, c.Name)}
+	draft := &Draft{Tool: c.Name, Arguments: c.Arguments, Title: fmt.Sprintf("%s asks to run %s", c.caller.Name, c.Name)}
 	if requested := c.Record.ActionDetail.RequestedClass; requested > 0 {
 		members := strings.TrimSuffix(string(c.Arguments), "}")
 		if members != "{" {
@@ -218,7 +207,7 @@ func (c *Call) tryOut() error {
 	start := c.Savepoint()
 	defer c.Rollback(start)
 	return c.Unguarded(func() (err error) {
-		if _, err = c.Tool.Run(&trial); err != nil {
+		if _, err = trial.run(); err != nil {
 			return err
 		}
 		c.DryRunChange, err = trial.StagedItemChange()
@@ -240,7 +229,7 @@ func (c *Call) Preview(action *Action) (*Call, error) {
 
 func (c *Call) previewOf(action *Action) *Call {
 	preview := &Call{
-		Action: action, Tx: c.Tx, Caller: c.Caller, Policy: c.Policy, Company: c.Company,
+		Action: action, Tx: c.Tx, caller: c.caller, Policy: c.Policy, Company: c.Company,
 		DryRun: true, engine: c.engine, shared: c.shared,
 	}
 	preview.startRecord()
@@ -261,8 +250,27 @@ func (c *Call) runPreview() error {
 	return c.tryOut()
 }
 
+func (c *Call) isCosignature() bool { return c.Approval != nil && c.Approval.Cosigns != "" }
+
+func (c *Call) examine() error {
+	switch {
+	case c.isCosignature():
+		return c.Tool.Cosign.Examine(c, c.Approval.Cosigns)
+	case c.Tool.Examine != nil:
+		return c.Tool.Examine(c)
+	}
+	return nil
+}
+
+func (c *Call) run() (any, error) {
+	if c.isCosignature() {
+		return c.Tool.Cosign.Run(c, c.Approval.Cosigns)
+	}
+	return c.Tool.Run(c)
+}
+
 func (c *Call) mutate() error {
-	result, err := c.Tool.Run(c)
+	result, err := c.run()
 	if err != nil {
 		return err
 	}
@@ -274,12 +282,14 @@ func (c *Call) mutate() error {
 	}
 	if c.Approval != nil {
 		c.answer.Decision = records.DecisionApproved
-		if err := c.engine.Approvals.Spend(c, c.answer.Result); err != nil {
+		if err := c.engine.parts.Approvals.Spend(c, c.answer.Result); err != nil {
 			return err
 		}
 	}
-	if err := c.runHooks(c.engine.Observers); err != nil {
-		return err
+	for _, observe := range c.engine.parts.Observers {
+		if err := observe(c); err != nil {
+			return err
+		}
 	}
 	return c.rememberKey(c.answer.Result)
 }

@@ -126,7 +126,7 @@ func (c *Call) change() (*ledger.Change, error) {
 	}
 	change := c.Change(c.entries)
 	change.Signer, change.TimestampFloor = c.key.Signer, c.Company.TimestampFloor
-	return change, c.describe(c.Record, c.Caller, name, c.evidence)
+	return change, c.describe(c.Record, c.caller, name, c.evidence)
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)

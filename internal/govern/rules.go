@@ -39,8 +39,19 @@ var companies = store.Table[Company]{
 
 const companyID = "00000000-0000-8000-8000-000000000001"
 
-// SetCompany stages a change of the company's state.
-func (c *Call) SetCompany(company Company) error {
+// Privileges changes what binds every call. No Call or Engine leads to it: NewEngine
+// returns it, for the wiring to hand on. Its holder checks the authority for a change.
+type Privileges interface {
+	SetPolicy(*Call, *policy.Policy) error
+	SetCompany(*Call, Company) error
+}
+
+type privileges struct{}
+
+func (privileges) SetPolicy(c *Call, next *policy.Policy) error { return c.setPolicy(next) }
+func (privileges) SetCompany(c *Call, company Company) error    { return c.setCompany(company) }
+
+func (c *Call) setCompany(company Company) error {
 	c.Company = company
 	return companies.Put(c.Tx, &company)
 }
@@ -118,9 +129,8 @@ func (key ledgerKey) signedPolicy(ledgerID string, seq int64, sealed []byte) (st
 	return change.Digest, nil
 }
 
-// SetPolicy stages a new policy, and the records that hold it. The caller has
-// checked its authority.
-func (c *Call) SetPolicy(next *policy.Policy) error {
+// setPolicy stages a new policy, and the records that hold it.
+func (c *Call) setPolicy(next *policy.Policy) error {
 	change := authority.PolicyChange{Digest: next.Digest}
 	if c.Policy != nil {
 		change.Previous = c.Policy.Digest
@@ -146,7 +156,7 @@ func (c *Call) SetPolicy(next *policy.Policy) error {
 func (e *Engine) Found(ctx context.Context, first *policy.Policy) (founded bool, err error) {
 	_, err = e.writer.Commit(ctx, func(ctx context.Context, _ int) (*ledger.Change, error) {
 		// Founding raises the epoch, so of two processes that see an empty ledger here, one turns out stale.
-		c := &Call{Action: &Action{Name: "found"}, Tx: e.store.Begin(ctx), Caller: authority.Operator, engine: e, internal: true}
+		c := &Call{Action: &Action{Name: "found"}, Tx: e.store.Begin(ctx), caller: authority.Operator, engine: e, internal: true}
 		head, err := e.writer.Refresh(ctx)
 		if founded = err == nil && head.Size == 0; !founded {
 			return nil, err
@@ -154,7 +164,7 @@ func (e *Engine) Found(ctx context.Context, first *policy.Policy) (founded bool,
 		c.startRecord()
 		c.Record.ActionType, c.Record.RecordPhase, c.Record.EventType = records.TypeLifecycle, records.PhaseConcurrent, "GENESIS"
 		c.Record.ActionDetail.Event, c.Record.ActionDetail.RecordingMode = "session_start", "independent"
-		if err := c.SetPolicy(first); err != nil {
+		if err := c.setPolicy(first); err != nil {
 			return nil, err
 		}
 		return c.change()

@@ -21,15 +21,12 @@ type ledgerKey struct {
 // loadKey returns the key that the last rotation names. A rotation raises the
 // epoch, so no decision that was to be signed with an earlier key commits after it.
 func (e *Engine) loadKey(tx *store.Tx) (ledgerKey, error) {
-	if e.Keys == nil {
-		return ledgerKey{Signer: e.writer.Signer(), number: 1}, nil
-	}
 	rotations, err := ledger.Rotations(tx.Context(), tx.DB())
 	if err != nil {
 		return ledgerKey{}, err
 	}
 	key := ledgerKey{number: len(rotations) + 1}
-	if key.Signer, err = e.Keys(key.number); err != nil || len(rotations) == 0 {
+	if key.Signer, err = e.parts.Keys(key.number); err != nil || len(rotations) == 0 {
 		return key, err
 	}
 	key.rotation = &rotations[len(rotations)-1]
@@ -44,7 +41,7 @@ func (c *Call) KeyNumber() int { return c.key.number }
 
 // RotateKey hands the ledger on to the key with this number, which must be the next.
 func (e *Engine) RotateKey(ctx context.Context, number int) (authority.KeyRotation, error) {
-	next, err := e.Keys(number)
+	next, err := e.parts.Keys(number)
 	if err != nil {
 		return authority.KeyRotation{}, err
 	}

@@ -68,9 +68,24 @@ type Tool struct {
 	// Run stages the action's change and returns its result. It may be called
 	// several times, and in a dry run, so all that it does goes through the Call.
 	Run func(*Call) (any, error)
+	// Cosign is set for a tool that can leave an item waiting for a co-signature.
+	Cosign Cosign
 	// Complete, if set, adds to a result, replayed or not, as it leaves for the
 	// caller. It is for a secret, which must not be stored or hashed.
 	Complete func(jsontext.Value) (jsontext.Value, error)
+}
+
+// Cosign is the step that moves a waiting item on once a member has co-signed. It takes the
+// place of the tool's Examine and Run, and is checked and recorded as the call that was signed.
+type Cosign struct {
+	Examine func(c *Call, itemID string) error
+	Run     func(c *Call, itemID string) (any, error)
+}
+
+// WithCosign sets the tool's Cosign.
+func (t *Tool) WithCosign(step Cosign) *Tool {
+	t.Cosign = step
+	return t
 }
 
 // Define returns the tool that runs a function on a typed input.

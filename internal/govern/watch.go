@@ -12,15 +12,15 @@ type Watcher func(ctx context.Context, name string, step bool) (context.Context,
 
 // commit is attempt, in sight of the watchers.
 func (e *Engine) commit(ctx context.Context, template Call, decide Hook) Answer {
-	if len(e.Watchers) == 0 {
+	if len(e.parts.Watchers) == 0 {
 		return e.attempt(ctx, template, decide)
 	}
 	name := template.Name
 	if template.Tool == nil && !template.internal {
 		name = "unknown"
 	}
-	ends := make([]func(Answer), len(e.Watchers))
-	for i, watch := range e.Watchers {
+	ends := make([]func(Answer), len(e.parts.Watchers))
+	for i, watch := range e.parts.Watchers {
 		ctx, ends[i] = watch(ctx, name, template.internal)
 	}
 	answer := e.attempt(ctx, template, decide)

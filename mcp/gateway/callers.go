@@ -28,7 +28,7 @@ type caller struct {
 }
 
 // callerOf says whose session a call belongs in: each seat's, and each sub-agent's, is its own.
-func callerOf(c *govern.Call) caller { return caller{agent: c.Caller} }
+func callerOf(c *govern.Call) caller { return caller{agent: c.Caller()} }
 
 // The kinds of session that a call runs in.
 const (

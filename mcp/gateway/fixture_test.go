@@ -195,7 +195,7 @@ func runWithin(founded *apptest.Company, timeout time.Duration, limits gateway.L
 	c := &company{Company: founded, log: &lockedBuffer{}}
 	c.gateway = gateway.New(c.Engine, configs, timeout, slog.New(slog.NewTextHandler(c.log, nil)))
 	c.gateway.Limits = limits
-	c.Engine.Sources = []govern.Source{c.gateway}
+	c.Engine.RegisterSource(c.gateway)
 	ctx, cancel := context.WithCancel(c.T.Context())
 	var running sync.WaitGroup
 	running.Go(func() { _ = c.gateway.Run(ctx) })

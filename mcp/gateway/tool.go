@@ -103,7 +103,7 @@ func (t *tool) run(c *govern.Call) (any, error) {
 	case now.digest != t.digest:
 		// A session that is only behind the pin is replaced when it is listed again.
 		found.connection.demand()
-		tx := c.Engine().Store().Begin(c.Context())
+		tx := c.Reread()
 		if pin, err := pins.Cached(tx, t.pinID); err != nil {
 			return nil, err
 		} else if pin != nil && pin.Changed != nil {

@@ -61,8 +61,8 @@ func (b *Bridge) ServeInfo(w http.ResponseWriter, r *http.Request) {
 // LoginOrder returns the order that gives a member a session, which is good only for reading.
 func LoginOrder(issuer *tokens.Issuer) *board.Order {
 	return board.DefineOrder("login", "/login", func(c *govern.Call, _ string, _ govern.NoInput) (tokens.Grant, error) {
-		member, _ := c.Policy.Member(c.Caller.Name)
-		token, err := issuer.Session(c.Caller, c.Now, SessionTTL, authority.Fingerprints(member)...)
+		member, _ := c.Policy.Member(c.Caller().Name)
+		token, err := issuer.Session(c.Caller(), c.Now, SessionTTL, authority.Fingerprints(member)...)
 		return tokens.Grant{Token: token, ExpiresAt: c.Now.Add(SessionTTL), ExpiresIn: int64(SessionTTL.Seconds())}, err
 	})
 }
@@ -133,7 +133,7 @@ func (b *Bridge) Read(read func(*govern.Call, *http.Request) (any, error)) http.
 	return func(w http.ResponseWriter, r *http.Request) {
 		c, err := b.Board.Engine.View(r.Context())
 		if err == nil {
-			c.Caller, err = b.Tokens.SessionHolder(c, web.Bearer(r))
+			err = b.Tokens.ResumeSession(c, web.Bearer(r))
 		}
 		switch {
 		case govern.AsRefusal(err) != nil:

@@ -44,13 +44,13 @@ func pauseSwitch(paused bool) action {
 		return action{
 			Name: "pause", Label: "Resume", Question: "Resume the company?", Done: "The company is running.",
 			Detail:  "Agents can make changes again, and what was approved or queued during the pause goes ahead.",
-			Command: "resume", Path: board.PauseOrder.Route, Body: board.PauseInput{},
+			Command: "resume", Path: new(board.Board).PauseOrder().Route, Body: board.PauseInput{},
 		}
 	}
 	return action{
 		Name: "pause", Label: "Pause", Question: "Pause the company?", Done: "The company is paused.",
 		Detail:  "Agents can change nothing, and payments, posts and approved proposals wait. Any member can resume.",
-		Command: "pause", Field: reasonField, Path: board.PauseOrder.Route, Body: board.PauseInput{Paused: true},
+		Command: "pause", Field: reasonField, Path: new(board.Board).PauseOrder().Route, Body: board.PauseInput{Paused: true},
 	}
 }
 

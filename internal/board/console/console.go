@@ -125,14 +125,14 @@ func (c *Console) signedIn(serve func(http.ResponseWriter, *visit) error) http.H
 	return func(w http.ResponseWriter, r *http.Request) {
 		call, err := c.engine().View(r.Context())
 		if err == nil {
-			call.Caller, err = c.Bridge.Tokens.SessionHolder(call, c.session(r))
+			err = c.Bridge.Tokens.ResumeSession(call, c.session(r))
 		}
 		switch {
 		case govern.AsRefusal(err) != nil:
 			c.renderDoor(w, r, http.StatusUnauthorized, signInDoor)
 			return
 		case err == nil:
-			member, _ := call.Policy.Member(call.Caller.Name)
+			member, _ := call.Policy.Member(call.Caller().Name)
 			err = serve(w, &visit{Call: call, console: c, request: r, member: member})
 		}
 		if err != nil {

@@ -49,7 +49,7 @@ func (v *visit) ledgerPage() (page, error) {
 	if asked := shown.Query.Get("seat"); asked != "" && !slices.Contains(shown.Agents, asked) {
 		shown.Agents = append(shown.Agents, asked)
 	}
-	for _, tool := range v.Engine().Tools() {
+	for _, tool := range v.Catalogue().Tools() {
 		shown.Tools = append(shown.Tools, tool.Name)
 	}
 	var err error

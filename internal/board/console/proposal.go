@@ -107,7 +107,7 @@ func (v *visit) proposalActions(shown *proposalView, p *board.Proposal) (actions
 			Command: "execute " + p.ID, Path: v.console.Bridge.Board.ExecuteOrder().Path(p.ID), Body: govern.NoInput{},
 		})
 	}
-	if shown.Open && (p.Class < policy.MaxClass || p.Requester == v.Caller) {
+	if shown.Open && (p.Class < policy.MaxClass || p.Requester == v.Caller()) {
 		actions = append(actions, action{
 			Name: "withdraw", Label: "Withdraw", Style: "quiet", Question: "Withdraw this proposal?", Done: "The proposal is withdrawn.",
 			Detail:  "It ends at once, whatever the other members think. It can be filed again.",

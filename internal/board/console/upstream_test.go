@@ -29,7 +29,7 @@ func TestMembersSeeAProposalsSessionAndANewTool(t *testing.T) {
 	listening := httptest.NewServer(server.NewStreamableHTTPServer(tools, server.WithStateful(true)))
 	t.Cleanup(func() { listening.CloseClientConnections(); listening.Close() })
 	proxy := gateway.New(f.Engine, []gateway.Config{{Name: "browser", URL: listening.URL + "/mcp"}}, patience, f.Log)
-	f.Engine.Sources = []govern.Source{proxy}
+	f.Engine.RegisterSource(proxy)
 	var running sync.WaitGroup
 	running.Go(func() { _ = proxy.Run(t.Context()) })
 	t.Cleanup(running.Wait)

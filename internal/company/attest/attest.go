@@ -23,7 +23,7 @@ const (
 
 var portalAgent = authority.System("portal")
 
-// Service runs the portals. Set its exported fields before the first call.
+// Service runs the portals, and implements govern.Attestation. Set its exported fields before the first call.
 type Service struct {
 	Engine *govern.Engine
 	// Key is the issuer's, which signs artifacts and bundles.

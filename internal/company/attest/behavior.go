@@ -50,21 +50,21 @@ func (s *Service) watchBehavior(c *govern.Call, line lineage) error {
 	if err := reportDrift(c, receipt); err != nil {
 		return err
 	}
-	refusal := stop{state: receipt.PortalState, cause: authority.CauseDrift, by: c.Caller}.refusal(c.Caller)
+	refusal := stop{state: receipt.PortalState, cause: authority.CauseDrift, by: c.Caller()}.refusal(c.Caller())
 	refusal.Reason = fmt.Sprintf("%s: %s; %s", found.violation, found.what, refusal.Reason)
 	if receipt.PortalState == lifecycle.PortalTerminated {
 		return refusal
 	}
-	if line, err = s.lineageOf(c, c.Caller); err != nil {
+	if line, err = s.lineageOf(c, c.Caller()); err != nil {
 		return err
 	}
-	return cmp.Or[error](capture(c, line, c.Caller), refusal)
+	return cmp.Or[error](capture(c, line, c.Caller()), refusal)
 }
 
 // count stages the call in every rate and sequence that it is part of, and returns its first breach.
 func (line lineage) count(c *govern.Call) (found *breach, tool string, err error) {
 	tool = c.Name
-	if intended := intendedTool(c); c.Engine().Lookup(intended) != nil && !line.permits(intended) {
+	if intended := intendedTool(c); c.Catalogue().Lookup(intended) != nil && !line.permits(intended) {
 		tool = intended
 	}
 	// An agent may always ask to be attested under other terms, and follow that up.

@@ -53,7 +53,7 @@ func capture(c *govern.Call, line lineage, quarantined authority.Agent) error {
 	}
 	kept := c.Arguments[:min(len(c.Arguments), maxCapturedBytes)]
 	return Captured.Insert(c.Tx, &CapturedCall{
-		ID: store.NewID(), Quarantined: quarantined.String(), Caller: c.Caller.String(), Tool: c.Name,
+		ID: store.NewID(), Quarantined: quarantined.String(), Caller: c.Caller().String(), Tool: c.Name,
 		Arguments: tokenText.ReplaceAllLiteralString(strings.ToValidUTF8(string(kept), ""), "[token]"), Cut: len(kept) < len(c.Arguments),
 		At: c.Now, PurgeAt: c.Now.Add(c.Policy.Attestation.KeepCaptured.Std()),
 	})

@@ -37,7 +37,7 @@ func (s *Service) serverInfoTool() *govern.Tool {
 		Name: "get_server_info", Read: true,
 		Description: "Get the server's version, the public key that signs artifacts and bundles, and your portal's state.",
 	}, func(c *govern.Call, _ govern.NoInput) (*serverInfo, error) {
-		portal, err := s.ShowPortal(c, c.Caller)
+		portal, err := s.ShowPortal(c, c.Caller())
 		return &serverInfo{
 			Server: "bylaw", Version: s.Version, ProtocolVersion: authority.ArtifactVersion, LedgerID: c.LedgerID(),
 			Issuer: s.issuerHex(), Agent: portal.Agent, PortalState: string(portal.State),

@@ -69,7 +69,7 @@ func (s *Service) listClaimsTool() *govern.Tool {
 		Name: "list_claims", Read: true,
 		Description: "List the claims that you can attest and disclose, with the modes that each allows and its substitutes.",
 	}, func(c *govern.Call, _ govern.NoInput) (claimList, error) {
-		line, err := s.lineageOf(c, c.Caller)
+		line, err := s.lineageOf(c, c.Caller())
 		if len(line) > 0 && line[0].artifact != nil {
 			return claimList{line[0].artifact.Disclosure.Taxonomy}, nil
 		}
@@ -133,7 +133,7 @@ func (s *Service) requestClaim(c *govern.Call, in claimInput) (*Disclosure, erro
 		return nil, err
 	}
 	c.Record.EventType = "DISCLOSURE"
-	c.About(PortalID(c.Caller))
+	c.About(PortalID(c.Caller()))
 	evidence := authority.Disclosed{ArtifactHash: own.ArtifactHash, RequestedID: in.ClaimID, Mode: result.Mode}
 	candidates := taxonomy.Candidates(in.ClaimID, result.Mode)
 	first := slices.IndexFunc(candidates, func(id string) bool { return held.Claims[id].Value != nil })

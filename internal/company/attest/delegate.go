@@ -89,7 +89,7 @@ func (s *Service) delegate(c *govern.Call, in delegateInput) (*Grant, error) {
 	if err != nil {
 		return nil, err
 	}
-	child := authority.Agent{Kind: authority.KindSeat, Name: c.Caller.Name, Delegation: store.NewID()}
+	child := authority.Agent{Kind: authority.KindSeat, Name: c.Caller().Name, Delegation: store.NewID()}
 	artifact := &authority.Artifact{Subject: parent.artifact.Subject, Disclosure: parent.artifact.Disclosure, Bounds: bounds, ParentHash: parent.ArtifactHash}
 	portal := &Portal{Agent: child, Timed: bounds.Enforcement.CadenceMS > 0}
 	if err := s.sign(c, artifact, inherited.Claims, portal); err != nil {
@@ -112,7 +112,7 @@ func (s *Service) delegate(c *govern.Call, in delegateInput) (*Grant, error) {
 		},
 	}
 	return grant, Delegations.Insert(c.Tx, &Delegation{
-		Agent: child, Parent: c.Caller, ParentGeneration: parent.Generation, State: lifecycle.DelegationActive, Purpose: in.Purpose, Bounds: artifact.Bounds, IssuedAt: c.Now,
+		Agent: child, Parent: c.Caller(), ParentGeneration: parent.Generation, State: lifecycle.DelegationActive, Purpose: in.Purpose, Bounds: artifact.Bounds, IssuedAt: c.Now,
 	})
 }
 
@@ -142,9 +142,9 @@ func (line lineage) narrowed(c *govern.Call, in delegateInput) (authority.Bounds
 	for _, tool := range in.Tools {
 		switch {
 		case strings.HasSuffix(tool, "*"): // the policy and the baseline still apply to each call
-		case !c.Policy.Permits(c.Caller.Name, tool) || !line.permits(tool):
+		case !c.Policy.Permits(c.Caller().Name, tool) || !line.permits(tool):
 			found = append(found, "you may not call "+tool+" yourself")
-		case c.Engine().Lookup(tool) == nil:
+		case c.Catalogue().Lookup(tool) == nil:
 			found = append(found, "there is no tool named "+tool)
 		}
 	}

@@ -106,7 +106,7 @@ func quarantine(c *govern.Call, agent authority.Agent) error {
 	if err != nil {
 		return err
 	}
-	if portal.watched() && c.Caller != portalAgent {
+	if portal.watched() && c.Caller() != portalAgent {
 		c.Wake(PortalWorkflow, PortalID(agent))
 	}
 	portal.State, portal.Cause, portal.Since = lifecycle.PortalQuarantined, authority.CauseDrift, c.Now

@@ -13,15 +13,15 @@ import (
 // supervisorTools are the governed tools that a supervisor needs no portal for.
 var supervisorTools = []string{"revoke_artifact", "delegation_revoke", "create_checkpoint", "generate_evidence_bundle", "verify_bundle_offline"}
 
-// Narrow refuses a sub-agent a tool that its grant, or any above it, does not
-// hold. It is the engine's Narrow, so it applies to lists, proposals and replays too.
-func (s *Service) Narrow(c *govern.Call, tool *govern.Tool) error {
-	line, err := s.lineageOf(c, c.Caller)
+// CheckScope refuses a sub-agent a tool that its grant, or any above it, does not
+// include. It applies to lists, proposals and replays too.
+func (s *Service) CheckScope(c *govern.Call, tool *govern.Tool) error {
+	line, err := s.lineageOf(c, c.Caller())
 	if err != nil || authority.OutlivesGrant(tool.Name) {
 		return err
 	}
 	if ending := line.ended(c); ending.final {
-		return ending.refusal(c.Caller)
+		return ending.refusal(c.Caller())
 	}
 	for _, l := range line {
 		if !l.artifact.Scope.Allows(tool.Name) {
@@ -33,7 +33,7 @@ func (s *Service) Narrow(c *govern.Call, tool *govern.Tool) error {
 
 // Gate stands before every call of an agent. For one that never attested, it makes no query and no write.
 func (s *Service) Gate(c *govern.Call) error {
-	line, err := s.lineageOf(c, c.Caller)
+	line, err := s.lineageOf(c, c.Caller())
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (s *Service) Gate(c *govern.Call) error {
 			return err
 		}
 	}
-	return st.refusal(c.Caller)
+	return st.refusal(c.Caller())
 }
 
 // governed reports whether a tool needs an active portal of everyone.
@@ -98,7 +98,7 @@ func (line lineage) admitsStopped(c *govern.Call, st stop) bool {
 	case st.final:
 		return authority.OutlivesGrant(c.Name)
 	case intendedTool(c) == authority.ToolAttest:
-		return st.by == c.Caller
+		return st.by == c.Caller()
 	case st.lapsed() && c.Tool.Read && supervises(c) && slices.Contains(supervisorTools, c.Name):
 		return true
 	}
@@ -111,10 +111,10 @@ func (line lineage) permits(tool string) bool {
 
 // LimitClass refuses a sub-agent an action above its class ceiling, even with the board's approval.
 func (s *Service) LimitClass(c *govern.Call) error {
-	if c.Caller.Delegation == "" {
+	if c.Caller().Delegation == "" {
 		return nil
 	}
-	line, err := s.lineageOf(c, c.Caller)
+	line, err := s.lineageOf(c, c.Caller())
 	class := c.Class
 	if c.Tool.CreatesProposals {
 		class = max(class, c.RequestedClass)
@@ -133,7 +133,7 @@ func spentCounter(subAgent authority.Agent) string { return "delegated:" + subAg
 // Allowances returns the budgets of the caller and of each sub-agent above it,
 // all of which its spending counts against.
 func (s *Service) Allowances(c *govern.Call, currency string) (allowances []payments.Allowance, err error) {
-	line, err := s.lineageOf(c, c.Caller)
+	line, err := s.lineageOf(c, c.Caller())
 	for _, l := range line {
 		if l.grant == nil || l.artifact.Scope.Budget == nil {
 			continue

@@ -120,7 +120,7 @@ type application struct {
 }
 
 func (s *Service) apply(c *govern.Call, in attestInput) (*application, error) {
-	line, err := s.lineageOf(c, c.Caller)
+	line, err := s.lineageOf(c, c.Caller())
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +132,7 @@ func (s *Service) apply(c *govern.Call, in attestInput) (*application, error) {
 	if a.artifact.Bounds, err = line.boundsFor(c, in, held); err != nil {
 		return nil, err
 	}
-	if c.Caller.Delegation != "" {
+	if c.Caller().Delegation != "" {
 		a.artifact.Disclosure, a.artifact.ParentHash = held.Disclosure, held.ParentHash
 	}
 	if a.claims, err = sealClaims(in.Claims, a.artifact.Disclosure); err != nil || len(line) == 0 {
@@ -178,13 +178,13 @@ func (line lineage) boundsFor(c *govern.Call, in attestInput, held *authority.Ar
 		return bounds, govern.Refuse(govern.Invalid, "measurement_cadence_ms: the policy needs at least %d", allowed.MinCadence.Std().Milliseconds())
 	}
 	bounds.Enforcement = authority.Enforcement{Triggers: allowed.Triggers, MeasurementTypes: allowed.MeasurementTypes}
-	if c.Caller.Delegation != "" {
+	if c.Caller().Delegation != "" {
 		bounds = held.Bounds
 	}
 	in.applyTo(&bounds.Enforcement)
 	bounds.Baseline, bounds.Enforcement.CadenceMS = cmp.Or(in.Baseline, bounds.Baseline), cmp.Or(in.CadenceMS, bounds.Enforcement.CadenceMS)
 
-	if ttl = cmp.Or(in.TTLSeconds, ttl); c.Caller.Delegation != "" {
+	if ttl = cmp.Or(in.TTLSeconds, ttl); c.Caller().Delegation != "" {
 		grant := &line[0].grant.Bounds
 		bounds = lasting(c, bounds, ttl, grant.ExpiresAt)
 		return bounds, refuseExpansion(bounds.Exceeds(grant))
@@ -233,7 +233,7 @@ func (s *Service) examineAttestation(c *govern.Call, in attestInput) error {
 		return err
 	}
 	// The count keeps an approval from before a stop from lifting it.
-	c.Subject = fmt.Sprintf("attest %s again; times stopped so far: %d", c.Caller, a.line[0].Stops)
+	c.Subject = fmt.Sprintf("attest %s again; times stopped so far: %d", c.Caller(), a.line[0].Stops)
 	c.Facts.Loosens, c.ReasonDetail = len(a.loosens) > 0, strings.Join(a.loosens, "; ")
 	return nil
 }
@@ -249,7 +249,7 @@ func (s *Service) attest(c *govern.Call, in attestInput) (*Attested, error) {
 		result.EvidenceSalts = append(result.EvidenceSalts, hex.EncodeToString(salt))
 		a.artifact.Commitments = append(a.artifact.Commitments, authority.Commitment{Label: item.Label, Commitment: canon.Hash([]byte(item.Content), salt)})
 	}
-	portal := &Portal{Agent: c.Caller}
+	portal := &Portal{Agent: c.Caller()}
 	if len(a.line) > 0 {
 		if portal, err = reopen(c, a.line); err != nil {
 			return nil, err
@@ -257,7 +257,7 @@ func (s *Service) attest(c *govern.Call, in attestInput) (*Attested, error) {
 	}
 	portal.Timed = true
 	c.Record.EventType = "POLICY_ISSUANCE"
-	c.About(PortalID(c.Caller))
+	c.About(PortalID(c.Caller()))
 	err = s.sign(c, &a.artifact, a.claims, portal)
 	result.ArtifactHash, result.SealedHash = portal.ArtifactHash, a.artifact.SealedHash
 	return result, err
@@ -265,26 +265,26 @@ func (s *Service) attest(c *govern.Call, in attestInput) (*Attested, error) {
 
 // reopen readies an agent's portal for a new artifact, and releases the work that waited for one.
 func reopen(c *govern.Call, line lineage) (*Portal, error) {
-	portal, err := Portals.Get(c.Tx, PortalID(c.Caller))
+	portal, err := Portals.Get(c.Tx, PortalID(c.Caller()))
 	if err != nil {
 		return nil, err
 	}
 	if portal.watched() {
-		c.Wake(PortalWorkflow, PortalID(c.Caller))
+		c.Wake(PortalWorkflow, PortalID(c.Caller()))
 	}
 	if portal.State == lifecycle.PortalQuarantined {
 		portal.ReleasedAt = c.Now
 	}
 	if cause := line[0].over(c); cause != "" {
 		portal.Generation++
-		err = newCleanup(c).endDescendants(c.Caller, cause)
+		err = newCleanup(c).endDescendants(c.Caller(), cause)
 	}
 	st := line.stop(c)
 	if st.stopped() {
 		c.ReleaseHeld()
 	}
 	if err == nil && st.stopped() && !st.lapsed() {
-		err = conducts.Put(c.Tx, &conduct{ID: conducts.NamedID(c.Caller.URN())})
+		err = conducts.Put(c.Tx, &conduct{ID: conducts.NamedID(c.Caller().URN())})
 	}
 	return portal, err
 }

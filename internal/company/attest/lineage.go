@@ -52,13 +52,13 @@ func (s *Service) lineageOf(c *govern.Call, agent authority.Agent) (line lineage
 // ownLineage returns the caller's lineage if its portal is active. The gate has
 // seen to that, but does not stand before the dry run of a proposal's action.
 func (s *Service) ownLineage(c *govern.Call) (lineage, error) {
-	line, err := s.lineageOf(c, c.Caller)
+	line, err := s.lineageOf(c, c.Caller())
 	if err != nil {
 		return nil, err
 	} else if len(line) == 0 {
 		return nil, notAttested(c.Name)
 	} else if st := line.stop(c); st.stopped() {
-		return nil, st.refusal(c.Caller)
+		return nil, st.refusal(c.Caller())
 	}
 	return line, nil
 }
@@ -172,10 +172,10 @@ func (st stop) refusal(agent authority.Agent) *govern.Refusal {
 	return refusal
 }
 
-// Standing returns nil if work that an agent began earlier may go on. A
+// CheckStanding returns nil if work that an agent began earlier may go on. A
 // Quarantined refusal means that it must wait for the next ReleaseHeld, and any
 // other that it must end.
-func (s *Service) Standing(c *govern.Call, agent authority.Agent) error {
+func (s *Service) CheckStanding(c *govern.Call, agent authority.Agent) error {
 	if agent.Kind != authority.KindSeat {
 		return nil
 	}

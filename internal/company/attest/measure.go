@@ -40,13 +40,13 @@ func (s *Service) measureTool() *govern.Tool {
 		if err != nil {
 			return nil, err
 		}
-		receipt := authority.Receipt{Agent: c.Caller, ArtifactHash: line[0].ArtifactHash, PortalState: lifecycle.PortalActive}
+		receipt := authority.Receipt{Agent: c.Caller(), ArtifactHash: line[0].ArtifactHash, PortalState: lifecycle.PortalActive}
 		if measured := in.identify(); measured != line[0].artifact.Subject {
 			receipt = line.driftReceipt(authority.SubjectChanged)
 			receipt.Measured = measured
 		}
 		c.Prove(receipt)
-		markReceipt(c.Record, c.Caller)
+		markReceipt(c.Record, c.Caller())
 		result := &Measurement{Match: !receipt.DriftDetected, DriftDetected: receipt.DriftDetected, PortalState: receipt.PortalState, ReceiptID: c.Record.RecordID}
 		if result.Match {
 			return result, nil

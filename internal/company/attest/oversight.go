@@ -30,7 +30,7 @@ type ForAgent struct {
 
 func (in ForAgent) resolve(c *govern.Call) (authority.Agent, error) {
 	if in.Agent == "" {
-		return c.Caller, nil
+		return c.Caller(), nil
 	}
 	return Named(c, in.Agent)
 }
@@ -38,7 +38,7 @@ func (in ForAgent) resolve(c *govern.Call) (authority.Agent, error) {
 // overseen returns the lineage of an agent that the caller may act on.
 func (s *Service) overseen(c *govern.Call, agent authority.Agent) (lineage, error) {
 	line, err := s.lineageOf(c, agent)
-	if err == nil && agent != c.Caller && !line.descendsFrom(c.Caller) && !supervises(c) {
+	if err == nil && agent != c.Caller() && !line.descendsFrom(c.Caller()) && !supervises(c) {
 		err = govern.Refuse(govern.Forbidden, "%s is neither you nor one of your sub-agents", agent).
 			WithHint("Ask a supervisor (%s) with issue_create.", strings.Join(c.Policy.Attestation.Supervisors, ", "))
 	}
@@ -52,5 +52,5 @@ func (line lineage) descendsFrom(agent authority.Agent) bool {
 
 // supervises reports whether the caller is a supervisor's seat. Its sub-agents are not.
 func supervises(c *govern.Call) bool {
-	return c.Caller == authority.Seat(c.Caller.Name) && slices.Contains(c.Policy.Attestation.Supervisors, c.Caller.Name)
+	return c.Caller() == authority.Seat(c.Caller().Name) && slices.Contains(c.Policy.Attestation.Supervisors, c.Caller().Name)
 }

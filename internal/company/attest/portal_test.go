@@ -44,7 +44,8 @@ func TestTheGateMakesNoQueryAndNoWrite(t *testing.T) {
 	child := parent.delegate(nil)
 	for _, caller := range []authority.Agent{authority.Seat("growth"), authority.Seat("delivery"), {Kind: "seat", Name: "delivery", Delegation: child.id}} {
 		c := f.View()
-		c.Caller, c.Action = caller, f.Engine.Parse("issue_create", []byte(`{"title":"x"}`))
+		c.SetCaller(caller)
+		c.Action = f.Engine.Parse("issue_create", []byte(`{"title":"x"}`))
 		require.NoError(t, f.Portals.Gate(c))
 		queries := f.Pool.Stat().AcquireCount()
 		require.NoError(t, f.Portals.Gate(c))

@@ -32,7 +32,7 @@ func revoke(c *govern.Call, agent authority.Agent, line lineage, reason string) 
 	c.Prove(authority.Termination{Agent: agent, Cause: authority.CauseRevoked})
 	return cmp.Or(newCleanup(c).terminate(agent, authority.CauseRevoked, reason), notice.Post(c, notice.Notice{
 		Kind: notice.AgentTerminated, ItemID: PortalID(agent), Quote: reason,
-		Text: fmt.Sprintf("%s revoked %s, which can change nothing until the board attests it again.", c.Caller, agent),
+		Text: fmt.Sprintf("%s revoked %s, which can change nothing until the board attests it again.", c.Caller(), agent),
 	}))
 }
 

@@ -105,7 +105,7 @@ func (s *Service) noticeSilence(c *govern.Call, line lineage) (lineage, error) {
 			return nil, err
 		}
 		quietUntil.Store(due.UnixMilli())
-		if line, err = s.lineageOf(c, c.Caller); err != nil {
+		if line, err = s.lineageOf(c, c.Caller()); err != nil {
 			return nil, err
 		}
 	}

@@ -87,7 +87,7 @@ func (s *Service) portalStateTool() *govern.Tool {
 		Description: "Get your portal's state, your artifact's terms and expiry, and why you are stopped if you are.",
 	}, func(c *govern.Call, in portalStateInput) (*PortalView, error) {
 		agent, err := in.resolve(c)
-		if err == nil && c.Caller.Delegation != "" {
+		if err == nil && c.Caller().Delegation != "" {
 			_, err = s.overseen(c, agent)
 		}
 		if err != nil {
@@ -164,9 +164,9 @@ type DelegationQuery struct {
 // first: its own and those below it, or all for a supervisor and the board.
 func (s *Service) ListDelegations(c *govern.Call, in DelegationQuery) (store.Page[DelegationView], error) {
 	query := store.Query{Paging: in.Paging, States: store.In(in.State)}
-	seesAll := c.Caller.Kind != authority.KindSeat || c.Caller.Name == policy.BoardSeat || supervises(c)
+	seesAll := c.Caller().Kind != authority.KindSeat || c.Caller().Name == policy.BoardSeat || supervises(c)
 	if !seesAll {
-		query.Owner = c.Caller.Name
+		query.Owner = c.Caller().Name
 	}
 	grants, err := Delegations.List(c.Tx, query)
 	page := store.Page[DelegationView]{NextCursor: grants.NextCursor}
@@ -179,7 +179,7 @@ func (s *Service) ListDelegations(c *govern.Call, in DelegationQuery) (store.Pag
 		if err != nil {
 			return page, err
 		}
-		if (seesAll || line.descendsFrom(c.Caller)) && cmp.Or(in.State, view.State) == view.State {
+		if (seesAll || line.descendsFrom(c.Caller())) && cmp.Or(in.State, view.State) == view.State {
 			page.Items = append(page.Items, view)
 		}
 	}

@@ -57,14 +57,9 @@ func (in *DelegateInput) Validate() error {
 	return cmp.Or(in.CardInput.Validate(), payments.NormalizeCurrency(&in.Currency))
 }
 
-// examineHire returns the hire that a call stands for, with its payment: a new one
-// or, when the call runs again under the board's co-signature, the one that waited for it.
-func (o *Office) examineHire(c *govern.Call, in DelegateInput) (h *Hire, p *payments.Payment, err error) {
-	if p, err = o.Treasury.Cosigning(c); err == nil && p == nil {
-		h, p, err = o.draft(c, in)
-	} else if err == nil {
-		h, err = Hires.Get(c.Tx, p.Escrow.ID)
-	}
+// examineHire returns the hire that a call would make, with its payment.
+func (o *Office) examineHire(c *govern.Call, in DelegateInput) (*Hire, *payments.Payment, error) {
+	h, p, err := o.draft(c, in)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -110,8 +105,8 @@ func (o *Office) draft(c *govern.Call, in DelegateInput) (*Hire, *payments.Payme
 	if err != nil {
 		return nil, nil, err
 	}
-	h := &Hire{Hirer: c.Caller, Card: foreign.JSON, Endpoint: endpoint, View: View{
-		ID: store.NewID(), HiredBy: c.Caller.String(), Agent: foreign.Name, CardHash: foreign.Hash, Skill: in.Skill, Task: in.Task,
+	h := &Hire{Hirer: c.Caller(), Card: foreign.JSON, Endpoint: endpoint, View: View{
+		ID: store.NewID(), HiredBy: c.Caller().String(), Agent: foreign.Name, CardHash: foreign.Hash, Skill: in.Skill, Task: in.Task,
 		BudgetCap: in.BudgetCap, Price: *price, Currency: in.Currency, PaymentID: p.ID, CreatedAt: c.Now, ExpiresAt: in.ExpiresAt,
 	}}
 	p.Escrow = &board.Watcher{Workflow: Workflow, ID: h.ID}
@@ -134,20 +129,28 @@ func (o *Office) delegate(c *govern.Call, in DelegateInput) (*View, error) {
 		return nil, err
 	}
 	c.About(h.ID)
-	if p.State == lifecycle.PaymentCreated {
-		Hires.AssumeAbsent(c.Tx, h.ID)
-		h.Class, err = c.Class, o.Treasury.Reserve(c, p)
+	Hires.AssumeAbsent(c.Tx, h.ID)
+	h.Class = c.Class
+	if err := o.Treasury.Reserve(c, p); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = o.Treasury.Execute(c, p)
-	}
-	if err != nil || c.DryRun {
+	if err := o.Treasury.Execute(c, p); err != nil || c.DryRun {
 		return &h.View, err
 	}
 	if h.ProposalID = p.ProposalID; p.State == lifecycle.PaymentHeld {
 		return &h.View, o.issueMandate(c, h)
 	}
 	return &h.View, h.moveTo(c, lifecycle.HireState(p.State), p.Note)
+}
+
+// enterObjectionWindow has a hire follow its co-signed payment.
+func enterObjectionWindow(c *govern.Call, p *payments.Payment) (any, error) {
+	h, err := Hires.Get(c.Tx, p.Escrow.ID)
+	if err != nil {
+		return nil, err
+	}
+	c.About(h.ID)
+	return &h.View, h.moveTo(c, lifecycle.HireObjectionWindow, p.Note)
 }
 
 // stillAllowed checks a hire against the policy and the certifications of now.

@@ -235,5 +235,5 @@ func (o *Office) Resolve(c *govern.Call, id string, done bool) (any, error) {
 			WithHint("Resolve it as failed. Work that arrived some other way can be paid like any invoice.")
 	}
 	c.Wake(Workflow, h.ID)
-	return &h.View, o.giveUp(c, h, lifecycle.HireFailed, c.Caller.String()+" gave it up.")
+	return &h.View, o.giveUp(c, h, lifecycle.HireFailed, c.Caller().String()+" gave it up.")
 }

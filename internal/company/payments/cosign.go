@@ -8,66 +8,68 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// Cosigner gets a member's signature over a payment. It gives the signature by
-// running the payment's call again with an Approval. Each method stages its work
-// in the call's transaction.
-type Cosigner interface {
-	// Request asks for the signature and returns the request's id. The payment's
-	// workflow is woken if the request ends unsigned.
-	Request(c *govern.Call, p *Payment) (string, error)
-	// SignedPayment returns the id of the payment that the call's approval was requested for, if any.
-	SignedPayment(c *govern.Call) (string, error)
-	// Declined returns the state that a request ended in unsigned, and why, or nothing.
-	Declined(c *govern.Call, id string) (state lifecycle.ProposalState, why string, err error)
-	Withdraw(c *govern.Call, id string) error
-}
-
-// BoardCosigner asks with a proposal, whose votes are the signature.
-type BoardCosigner struct{}
-
-// Request implements Cosigner.
-func (BoardCosigner) Request(c *govern.Call, p *Payment) (string, error) {
+// requestCosignature files a proposal for the call, whose votes are the signature.
+// The payment's workflow is woken if that ends unsigned.
+func (p *Payment) requestCosignature(c *govern.Call) error {
 	proposal, err := board.File(c, c, board.Filing{
 		Title:   fmt.Sprintf("Co-sign %s %s to %s", p.Amount, p.Currency, p.Payee.Name),
 		Watcher: &board.Watcher{Workflow: PaymentWorkflow, ID: p.ID},
 	})
 	if err != nil {
-		return "", err
+		return err
 	}
 	if proposal.Watcher.ID != p.ID {
-		return "", govern.Refuse(govern.Conflict, "the very same call already waits for a co-signature, as proposal %s", proposal.ID).
+		return govern.Refuse(govern.Conflict, "the very same call already waits for a co-signature, as proposal %s", proposal.ID).
 			WithHint("Follow it with proposal_get.")
 	}
-	return proposal.ID, nil
+	p.ProposalID = proposal.ID
+	return p.moveTo(c, lifecycle.PaymentAwaitingCosign, "The board has been asked to co-sign. It goes on by itself once a member has.")
 }
 
-// SignedPayment implements Cosigner.
-func (BoardCosigner) SignedPayment(c *govern.Call) (string, error) {
-	if c.Approval == nil {
-		return "", nil
-	}
-	proposal, err := board.Proposals.Get(c.Tx, c.Approval.Terms.ID)
-	if err != nil || proposal.Watcher == nil || proposal.Watcher.Workflow != PaymentWorkflow {
-		return "", err
-	}
-	return proposal.Watcher.ID, nil
+// CosignStep returns the step that opens a co-signed payment's objection window.
+// then gives the result, and moves on whatever the payment is for.
+func CosignStep(then func(*govern.Call, *Payment) (any, error)) govern.Cosign {
+	return govern.Cosign{Examine: examineCosigned, Run: func(c *govern.Call, id string) (any, error) {
+		p, err := Payments.Get(c.Tx, id)
+		if err != nil {
+			return nil, err
+		}
+		if err := p.openWindow(c); err != nil {
+			return nil, err
+		}
+		return then(c, p)
+	}}
 }
 
-// Declined implements Cosigner.
-func (BoardCosigner) Declined(c *govern.Call, id string) (state lifecycle.ProposalState, why string, err error) {
-	proposal, err := board.Proposals.Get(c.Tx, id)
-	if err != nil || proposal.Open() || proposal.State == lifecycle.ProposalExecuted {
+// examineCosigned presents the payment as it stood when executed: by now it is part of the day's sums.
+func examineCosigned(c *govern.Call, id string) error {
+	p, err := Payments.Get(c.Tx, id)
+	if err != nil {
+		return err
+	}
+	if p.Escrow == nil {
+		c.About(p.ID)
+	}
+	if p.State != lifecycle.PaymentAwaitingCosign || p.ProposalID != c.Approval.Terms.ID {
+		return p.refuseInState("executed")
+	}
+	return p.present(c)
+}
+
+// declined returns the state that the request for a co-signature ended in unsigned, and why.
+func (p *Payment) declined(c *govern.Call) (state lifecycle.ProposalState, why string, err error) {
+	proposal, err := board.Proposals.Get(c.Tx, p.ProposalID)
+	switch {
+	case err != nil:
 		return "", "", err
+	case proposal.Error != nil:
+		return proposal.State, "The co-signature could not be used: " + proposal.Error.Reason + ".", nil
 	}
-	if why = "The request for a co-signature ended as " + string(proposal.State) + "."; proposal.Error != nil {
-		why = "The co-signature could not be used: " + proposal.Error.Reason + "."
-	}
-	return proposal.State, why, nil
+	return proposal.State, "The request for a co-signature ended as " + string(proposal.State) + ".", nil
 }
 
-// Withdraw implements Cosigner.
-func (BoardCosigner) Withdraw(c *govern.Call, id string) error {
-	proposal, err := board.Proposals.Get(c.Tx, id)
+func (p *Payment) withdrawRequest(c *govern.Call) error {
+	proposal, err := board.Proposals.Get(c.Tx, p.ProposalID)
 	if err != nil || !proposal.Stoppable() {
 		return err
 	}

@@ -133,7 +133,7 @@ func (t *Treasury) EndUnsigned(ctx context.Context, id string) (PaymentSnapshot,
 		if !s.Declined {
 			return nil
 		}
-		ended, why, err := t.Cosigner.Declined(c, p.ProposalID)
+		ended, why, err := p.declined(c)
 		switch {
 		case err != nil:
 			return err

@@ -20,7 +20,7 @@ func (t *Treasury) Tools() []*govern.Tool {
 			Description: "Pay a reserved intent. Its class follows from the amount and what your seat paid in the last 24 hours; get_context has the limits. " +
 				"Class 0 goes at once. Class 1 asks a board member to co-sign, and then goes on by itself. Above that, the refusal holds a draft " +
 				"for proposal_create. A signed payment first waits out the board's objection window. Follow it with payment_list.",
-		}, t.examineIntent, t.executeIntent),
+		}, t.examineIntent, t.executeIntent).WithCosign(CosignStep(func(_ *govern.Call, p *Payment) (any, error) { return p.View(), nil })),
 		govern.Define(govern.Spec{
 			Name: "payment_intent_cancel", Overwrites: true,
 			Description: "Cancel a payment that has not been sent, and free its reservation.",
@@ -71,7 +71,7 @@ func intent(c *govern.Call, id string) (*Payment, error) {
 	switch c.About(p.ID); {
 	case p.Escrow != nil:
 		return nil, govern.Refuse(govern.Conflict, "payment %s belongs to %s %s, which alone decides it", p.ID, p.Escrow.Workflow, p.Escrow.ID)
-	case c.Caller.Delegation != "" && c.Caller != p.Payer:
+	case c.Caller().Delegation != "" && c.Caller() != p.Payer:
 		// Another's reservation was never counted against this sub-agent's budget.
 		return nil, govern.Refuse(govern.Forbidden, "a sub-agent may use only the intents that it created")
 	}
@@ -105,7 +105,7 @@ func (t *Treasury) cancelIntent(c *govern.Call, in govern.WithReason) (*PaymentV
 	if err != nil {
 		return nil, err
 	}
-	return p.View(), t.Release(c, p, withReason("Cancelled by "+c.Caller.String(), in.Reason))
+	return p.View(), t.Release(c, p, withReason("Cancelled by "+c.Caller().String(), in.Reason))
 }
 
 func withReason(what, reason string) string {
@@ -160,7 +160,7 @@ func (t *Treasury) ObjectOrder() *board.Order {
 		if p.State == lifecycle.PaymentObjected {
 			return p.View(), nil
 		}
-		return p.View(), t.stop(c, p, lifecycle.PaymentObjected, withReason("Stopped by "+c.Caller.String(), in.Reason))
+		return p.View(), t.stop(c, p, lifecycle.PaymentObjected, withReason("Stopped by "+c.Caller().String(), in.Reason))
 	})
 }
 
@@ -173,7 +173,7 @@ func ResolvePayment(c *govern.Call, id string, paid bool) (any, error) {
 	case p.State != lifecycle.PaymentUnknown:
 		return nil, p.refuseInState("resolved")
 	case paid:
-		return p.View(), p.closePaid(c, c.Caller.String()+" found that it was paid.")
+		return p.View(), p.closePaid(c, c.Caller().String()+" found that it was paid.")
 	}
-	return p.View(), p.closeUnpaid(c, lifecycle.PaymentFailed, c.Caller.String()+" found that it was not paid.")
+	return p.View(), p.closeUnpaid(c, lifecycle.PaymentFailed, c.Caller().String()+" found that it was not paid.")
 }

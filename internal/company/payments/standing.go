@@ -8,9 +8,7 @@ import (
 // MustWait reports whether a payer's money must wait for a pause or a quarantine to
 // end. A refusal means that the payer may no longer act at all.
 func (t *Treasury) MustWait(c *govern.Call, payer authority.Agent) (held bool, err error) {
-	if t.Engine.Standing != nil {
-		err = t.Engine.Standing(c, payer)
-	}
+	err = c.CheckStanding(payer)
 	refusal := govern.AsRefusal(err)
 	if err != nil && refusal == nil {
 		return false, err

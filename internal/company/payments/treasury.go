@@ -23,15 +23,13 @@ const spendingWindow = 24 * time.Hour
 // A payment is reserved (Reserve), then passes the money boundary (Examine and
 // Execute, from the two halves of one tool), and ends settled or released. With an
 // Escrow it stops as held before the money moves, for its owner to Settle or Release.
-// The board's co-signature runs that tool a second time: if Cosigning returns a
-// payment, the tool passes that one to Examine and Execute and reserves nothing.
+// At Class 1 it waits for a co-signature: see cosign.go.
 type Treasury struct {
-	Engine   *govern.Engine
-	Rail     rail.Rail
-	Cosigner Cosigner
+	Engine *govern.Engine
+	Rail   rail.Rail
 	// RetryDelays are the waits between a rail's attempts, of which there is one more.
 	RetryDelays []time.Duration
-	// Allowances, if set, returns the further limits on what the caller reserves,
+	// Allowances returns the further limits on what the caller reserves,
 	// such as the budgets of a sub-agent and its ancestors. It may refuse.
 	Allowances func(c *govern.Call, currency string) ([]Allowance, error)
 }
@@ -60,7 +58,7 @@ func Draft(c *govern.Call, terms PaymentTerms) (*Payment, error) {
 	terms.BudgetID, terms.BudgetName = budget.ID, budget.Name
 	return &Payment{
 		PaymentView: PaymentView{ID: store.NewID(), State: lifecycle.PaymentCreated, PaymentTerms: terms, CreatedAt: c.Now},
-		Payer:       c.Caller,
+		Payer:       c.Caller(),
 	}, nil
 }
 
@@ -71,11 +69,9 @@ func (t *Treasury) Reserve(c *govern.Call, p *Payment) error {
 	if err != nil {
 		return err
 	}
-	var allowances []Allowance
-	if t.Allowances != nil {
-		if allowances, err = t.Allowances(c, p.Currency); err != nil {
-			return err
-		}
+	allowances, err := t.Allowances(c, p.Currency)
+	if err != nil {
+		return err
 	}
 	for _, allowance := range append(allowances, Allowance{fmt.Sprintf("budget %q", budget.Name), drawnCounter(budget.ID), budget.Amount}) {
 		drawn, err := c.Counters(allowance.Counter)
@@ -94,15 +90,6 @@ func (t *Treasury) Reserve(c *govern.Call, p *Payment) error {
 	return Payments.Insert(c.Tx, p)
 }
 
-// Cosigning returns the payment whose co-signature this call runs under, or nil.
-func (t *Treasury) Cosigning(c *govern.Call) (*Payment, error) {
-	id, err := t.Cosigner.SignedPayment(c)
-	if id == "" || err != nil {
-		return nil, err
-	}
-	return Payments.Get(c.Tx, id)
-}
-
 // WindowCounters name what a seat paid in a day at each class that has a ceiling, or below it.
 func WindowCounters(seat, currency string) (keys []string) {
 	for class := range len(policy.Ceilings{}) {
@@ -119,22 +106,22 @@ func aboveCeilingsCounter(seat, currency string) string {
 // Examine gives the call the payment's facts, and its terms for the board to sign.
 // It freezes the payee: a counterparty's present details or, with none, p.Payee.
 func (t *Treasury) Examine(c *govern.Call, p *Payment) error {
-	switch cosigned := c.Approval != nil && c.Approval.Terms.ID == p.ProposalID; {
-	case p.State == lifecycle.PaymentAwaitingCosign && cosigned:
-		// It is judged as it stood when executed: by now it is part of the day's sums.
-	case p.State != lifecycle.PaymentCreated:
+	if p.State != lifecycle.PaymentCreated {
 		return p.refuseInState("executed")
-	default:
-		if err := t.freeze(c, p); err != nil {
-			return err
-		}
 	}
+	if err := t.freeze(c, p); err != nil {
+		return err
+	}
+	return p.present(c)
+}
+
+func (p *Payment) present(c *govern.Call) error {
 	c.Facts.Payment = p.Facts
 	return c.SetSignedContext(p.PaymentTerms)
 }
 
 func (t *Treasury) freeze(c *govern.Call, p *Payment) error {
-	window := append(WindowCounters(c.Caller.Name, p.Currency), aboveCeilingsCounter(c.Caller.Name, p.Currency))
+	window := append(WindowCounters(c.Caller().Name, p.Currency), aboveCeilingsCounter(c.Caller().Name, p.Currency))
 	if err := c.PrefetchCounters(window, p.CounterpartyID); err != nil {
 		return err
 	}
@@ -157,12 +144,10 @@ func (t *Treasury) freeze(c *govern.Call, p *Payment) error {
 
 // Execute takes a reserved and examined payment as far as the call's class and
 // approval allow. Above Class 0, only a signed proposal opens the objection window.
-func (t *Treasury) Execute(c *govern.Call, p *Payment) (err error) {
-	if p.State == lifecycle.PaymentCreated {
-		p.Payer, p.Class, p.ExecutedAt = c.Caller, new(c.Class), c.Now
-		if err := p.countTowardsCeilings(c); err != nil {
-			return err
-		}
+func (t *Treasury) Execute(c *govern.Call, p *Payment) error {
+	p.Payer, p.Class, p.ExecutedAt = c.Caller(), new(c.Class), c.Now
+	if err := p.countTowardsCeilings(c); err != nil {
+		return err
 	}
 	switch {
 	case c.Approval != nil:
@@ -172,10 +157,7 @@ func (t *Treasury) Execute(c *govern.Call, p *Payment) (err error) {
 	case c.DryRun:
 		return nil
 	}
-	if p.ProposalID, err = t.Cosigner.Request(c, p); err != nil {
-		return err
-	}
-	return p.moveTo(c, lifecycle.PaymentAwaitingCosign, "The board has been asked to co-sign. It goes on by itself once a member has.")
+	return p.requestCosignature(c)
 }
 
 func (p *Payment) openWindow(c *govern.Call) error {
@@ -195,9 +177,9 @@ func (p *Payment) countTowardsCeilings(c *govern.Call) error {
 		return err
 	}
 	ceilings := c.Policy.Payments.Limits[p.Currency]
-	keys := []string{aboveCeilingsCounter(c.Caller.Name, p.Currency)}
+	keys := []string{aboveCeilingsCounter(c.Caller().Name, p.Currency)}
 	if computed.Class < len(ceilings) {
-		keys = WindowCounters(c.Caller.Name, p.Currency)[computed.Class:]
+		keys = WindowCounters(c.Caller().Name, p.Currency)[computed.Class:]
 	}
 	for i, key := range keys {
 		add := ledger.Add{Key: key, Delta: p.Amount, EntryID: p.ID, LapsesAt: p.ExecutedAt.Add(spendingWindow)}
@@ -272,7 +254,7 @@ func (t *Treasury) stop(c *govern.Call, p *Payment, state lifecycle.PaymentState
 	if err := p.closeUnpaid(c, state, why); err != nil || !awaiting {
 		return err
 	}
-	return t.Cosigner.Withdraw(c, p.ProposalID)
+	return p.withdrawRequest(c)
 }
 
 func (p *Payment) closeUnpaid(c *govern.Call, state lifecycle.PaymentState, why string) error {

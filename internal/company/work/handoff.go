@@ -85,7 +85,7 @@ var handoffCreate = govern.Define(govern.Spec{
 		return nil, govern.Refuse(govern.Invalid, "due_at: must be in the future; it is now %s", c.Now.UTC().Format(time.RFC3339))
 	}
 	h := &Handoff{
-		ID: store.NewID(), State: lifecycle.HandoffOpen, FromSeat: c.Caller.Name, ToSeat: in.ToSeat, DueAt: in.DueAt, CreatedAt: c.Now,
+		ID: store.NewID(), State: lifecycle.HandoffOpen, FromSeat: c.Caller().Name, ToSeat: in.ToSeat, DueAt: in.DueAt, CreatedAt: c.Now,
 		Title: in.Title, Description: in.Description, AcceptanceCriteria: in.AcceptanceCriteria, SourceRef: in.SourceRef, Details: in.Details,
 	}
 	c.About(h.ID)
@@ -118,7 +118,7 @@ func changeHandoff(c *govern.Call, id string, allowed func(*govern.Call, *Handof
 }
 
 func asReceiver(c *govern.Call, h *Handoff) error {
-	if c.Caller.Name != h.ToSeat {
+	if c.Caller().Name != h.ToSeat {
 		return govern.Refuse(govern.Forbidden, "only %s, who received this handoff, may answer it", h.ToSeat)
 	}
 	return nil

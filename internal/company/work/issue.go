@@ -63,7 +63,7 @@ var issueCreate = govern.Define(govern.Spec{
 })
 
 // OpenIssue stages an issue raised by the call's caller.
-func OpenIssue(c *govern.Call, in NewIssue) (*Issue, error) { return openIssue(c, c.Caller, in) }
+func OpenIssue(c *govern.Call, in NewIssue) (*Issue, error) { return openIssue(c, c.Caller(), in) }
 
 func openIssue(c *govern.Call, by authority.Agent, in NewIssue) (*Issue, error) {
 	issue := &Issue{
@@ -105,9 +105,9 @@ var issueUpdate = govern.Define(govern.Spec{
 	if in.State == IssueOpen {
 		issue.ClosedBy = ""
 	} else if in.State != "" && in.State != issue.State {
-		issue.ClosedBy = c.Caller.String()
+		issue.ClosedBy = c.Caller().String()
 	}
-	if c.Caller.Name == author {
+	if c.Caller().Name == author {
 		issue.AddressedTo = cmp.Or(in.Owner, issue.AddressedTo)
 	}
 	issue.State, issue.Owner, issue.UpdatedAt = cmp.Or(in.State, issue.State), cmp.Or(in.Owner, issue.Owner), c.Now

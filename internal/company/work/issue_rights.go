@@ -30,7 +30,7 @@ func (i *Issue) author(c *govern.Call) (string, error) {
 
 // permit refuses an update that would let a seat change or remove what another has said about it.
 func (i *Issue) permit(c *govern.Call, in issueUpdateInput, author string) error {
-	if c.Caller.Name == author {
+	if c.Caller().Name == author {
 		return nil
 	}
 	if in.Title != "" && in.Title != i.Title || in.Description != "" && in.Description != i.Description {
@@ -42,7 +42,7 @@ func (i *Issue) permit(c *govern.Call, in issueUpdateInput, author string) error
 		return nil
 	}
 	const hint = "Say what you did as its resolution, and leave its state. To ask the board instead, file this call with proposal_create."
-	isIntegrator := c.Caller.Name == policy.IntegratorSeat
+	isIntegrator := c.Caller().Name == policy.IntegratorSeat
 	switch isFinding := author == criticSeat || slices.Contains(c.Policy.Attestation.Supervisors, author); {
 	// A finding may be about the integrator, unless its author has named another seat.
 	case isFinding && (i.AddressedTo == "" || i.AddressedTo == policy.IntegratorSeat):

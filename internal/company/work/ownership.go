@@ -21,7 +21,7 @@ func checkSeat(c *govern.Call, argument, name string) error {
 
 // requireOwner refuses a caller who is neither the owner's seat nor the integrator.
 func requireOwner(c *govern.Call, owner, what string) error {
-	if c.Caller.Name == owner || c.Caller.Name == policy.IntegratorSeat {
+	if c.Caller().Name == owner || c.Caller().Name == policy.IntegratorSeat {
 		return nil
 	}
 	return govern.Refuse(govern.Forbidden, "only %s or the integrator may %s", owner, what).

@@ -56,7 +56,7 @@ func (r *Revised) keep(c *govern.Call, itemID string, was edit) error {
 	if len(was) == 0 {
 		return nil
 	}
-	revision := Revision{EditedBy: c.Caller.String(), EditedAt: c.Now, Was: was}
+	revision := Revision{EditedBy: c.Caller().String(), EditedAt: c.Now, Was: was}
 	size := 0
 	for i, earlier := range r.Revisions {
 		for _, text := range earlier.Was {

@@ -78,7 +78,7 @@ var rockCreate = govern.Define(govern.Spec{
 }, func(c *govern.Call, in rockCreateInput) (*Rock, error) {
 	rock := &Rock{
 		ID: store.NewID(), State: "on_track", Title: in.Title, Description: in.Description, Details: in.Details,
-		Owner: cmp.Or(in.Owner, c.Caller.Name), Quarter: cmp.Or(in.Quarter, QuarterOf(c.Now)), CreatedAt: c.Now, UpdatedAt: c.Now,
+		Owner: cmp.Or(in.Owner, c.Caller().Name), Quarter: cmp.Or(in.Quarter, QuarterOf(c.Now)), CreatedAt: c.Now, UpdatedAt: c.Now,
 	}
 	if err := checkSeat(c, "owner", rock.Owner); err != nil {
 		return nil, err

@@ -155,7 +155,7 @@ var metricReport = govern.Define(govern.Spec{
 	year, week := c.Now.UTC().ISOWeek()
 	reading := Reading{
 		Value: in.Value, Period: cmp.Or(in.Period, fmt.Sprintf("%d-W%02d", year, week)), Note: in.Note,
-		Target: metric.Target, OnTarget: metric.meets(in.Value), ReportedBy: c.Caller.String(), ReportedAt: c.Now,
+		Target: metric.Target, OnTarget: metric.meets(in.Value), ReportedBy: c.Caller().String(), ReportedAt: c.Now,
 	}
 	metric.History = slices.Insert(metric.History, 0, reading)
 	metric.judge()

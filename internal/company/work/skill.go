@@ -63,7 +63,7 @@ var skillPublish = govern.Define(govern.Spec{
 	latest = cmp.Or(latest, &Skill{})
 	skill := &Skill{
 		ID: id, Name: in.Name, Version: latest.Version + 1, Description: cmp.Or(in.Description, latest.Description),
-		PublishedBy: c.Caller.String(), PublishedAt: c.Now,
+		PublishedBy: c.Caller().String(), PublishedAt: c.Now,
 	}
 	version := &skillVersion{ID: skillVersionID(id, skill.Version), Skill: *skill}
 	version.Skill.Body = in.Body

@@ -46,7 +46,7 @@ var todoCreate = govern.Define(govern.Spec{
 }, func(c *govern.Call, in todoCreateInput) (*Todo, error) {
 	todo := &Todo{
 		ID: store.NewID(), State: "open", Title: in.Title, Description: in.Description, SourceRef: in.SourceRef,
-		Owner: cmp.Or(in.Owner, c.Caller.Name), DueAt: cmp.Or(in.DueAt, c.Now.Add(todoLife)), CreatedAt: c.Now, UpdatedAt: c.Now,
+		Owner: cmp.Or(in.Owner, c.Caller().Name), DueAt: cmp.Or(in.DueAt, c.Now.Add(todoLife)), CreatedAt: c.Now, UpdatedAt: c.Now,
 	}
 	if err := cmp.Or(checkSeat(c, "owner", todo.Owner), requireOwner(c, todo.Owner, "give that seat a to-do")); err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ var vtoUpdate = govern.Define(govern.Spec{
 	if err != nil {
 		return nil, err
 	}
-	vto.Version, vto.VTO, vto.UpdatedBy, vto.UpdatedAt = vto.Version+1, in.VTO, c.Caller.String(), c.Now
+	vto.Version, vto.VTO, vto.UpdatedBy, vto.UpdatedAt = vto.Version+1, in.VTO, c.Caller().String(), c.Now
 	c.About(vto.ID)
 	return vto, vtos.Put(c.Tx, vto)
 })

@@ -67,7 +67,7 @@ func (i *Issuer) Exchange(ctx context.Context, engine *govern.Engine, key string
 			return Grant{}, govern.Refuse(govern.Unauthenticated, "the credential is unknown or revoked").
 				WithHint("An operator makes a new one with `bylaw connect`.")
 		}
-		c.Caller = authority.Seat(credential.Seat)
+		c.SetCaller(authority.Seat(credential.Seat))
 		c.About(credential.ID)
 		return i.grant(c, credential.Seat, credential.ID, i.TTL)
 	})

@@ -109,6 +109,13 @@ func (i *Issuer) Authenticate(tx *store.Tx, token string) (authority.Agent, []st
 	return authority.Agent{Kind: authority.KindSeat, Name: claims.Subject, Delegation: claims.Delegation}, claims.Origin, nil
 }
 
+// ResumeSession makes a session's holder the caller of a view.
+func (i *Issuer) ResumeSession(view *govern.Call, token string) error {
+	holder, err := i.SessionHolder(view, token)
+	view.SetCaller(holder)
+	return err
+}
+
 // SessionHolder returns the member of the present board, or the operator, whose session this is.
 func (i *Issuer) SessionHolder(c *govern.Call, token string) (authority.Agent, error) {
 	claims, err := i.check(c.Tx, token, sessionAudience)

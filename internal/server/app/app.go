@@ -114,6 +114,7 @@ type App struct {
 	mcpPublicURL *url.URL
 	traces       *telemetry.Traces // nil unless they are sent somewhere
 	health       *health
+	watchers     []govern.Watcher
 	closers      []func()
 }
 
@@ -125,7 +126,7 @@ func Open(ctx context.Context, config Config) (_ *App, err error) {
 			a.Close()
 		}
 	}()
-	for _, open := range append([]func(context.Context, *App) error{openLedger, wireTraces, wireTemporal, wireAccess, wireHealth, wireMetrics}, features...) {
+	for _, open := range append([]func(context.Context, *App) error{openLedger, wireTraces, wireTemporal, wireHealth, wireMetrics, wireAccess}, features...) {
 		if err := open(ctx, a); err != nil {
 			return nil, err
 		}
@@ -190,9 +191,6 @@ func openLedger(ctx context.Context, a *App) (err error) {
 		return err
 	}
 	a.OnClose(a.Writer.Close)
-	a.Engine = govern.NewEngine(a.Writer, a.Log)
-	a.Engine.Keys = ledgerKeys(a.Keys)
-	a.Loops = append(a.Loops, a.Engine.Run)
 	return nil
 }
 
@@ -211,8 +209,7 @@ func wireAccess(_ context.Context, a *App) (err error) {
 	if a.Tokens, err = NewIssuer(a.Keys, a.Settings); err != nil {
 		return err
 	}
-	a.Engine.Authenticator = a.Tokens
-	a.Board = &board.Board{Engine: a.Engine, Resolvers: map[string]board.Resolver{}}
+	a.buildEngine()
 	a.Bridge = &bridge.Bridge{Board: a.Board, Tokens: a.Tokens, SharedSecret: a.Settings.Get("BRIDGE_SHARED_SECRET")}
 	var bridgeErr, mcpErr error
 	a.Bridge.PublicURL, bridgeErr = a.Settings.URL("BRIDGE_PUBLIC_URL")

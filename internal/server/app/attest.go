@@ -12,13 +12,14 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// wireAttestation follows wireCompany and wireAnchoring.
+// wireAttestation follows wireAnchoring.
 func wireAttestation(_ context.Context, a *App) error {
 	key, err := a.Keys.Ed25519(records.PurposeIssuer)
 	if err != nil {
 		return err
 	}
-	service := &attest.Service{
+	service := a.Portals
+	*service = attest.Service{
 		Engine: a.Engine, Key: key, Tokens: a.Tokens, Tree: a.Tree, Version: Version(),
 		Pins: func(ctx context.Context) (*records.Pins, error) { return Pins(ctx, a.Pool, a.Keys) },
 	}
@@ -28,12 +29,7 @@ func wireAttestation(_ context.Context, a *App) error {
 		}
 	}
 	service.Witnesses.Folder = witness.Folder(a.Settings.Get("ANCHOR_DIR"))
-	a.Portals = service
 	a.Engine.Register(service.Tools()...)
-	a.Engine.Narrow, a.Engine.Standing = service.Narrow, service.Standing
-	a.Engine.Gates = append(a.Engine.Gates, service.Gate)
-	a.Engine.Limits = append(a.Engine.Limits, service.LimitClass)
-	a.Treasury.Allowances = service.Allowances
 	a.Bridge.Orders = append(a.Bridge.Orders, service.RevokeOrder())
 	a.BridgeRoutes.HandleFunc("GET /agents/{id}/captured", a.Bridge.Read(func(c *govern.Call, r *http.Request) (any, error) {
 		return attest.ListCaptured(c, r.PathValue("id"))

@@ -8,10 +8,8 @@ import (
 )
 
 func wireBoard(_ context.Context, a *App) error {
-	a.Engine.Register(board.Tools...)
+	a.Engine.Register(a.Board.Tools()...)
 	a.Engine.Register(namespace.StatusTool(a.Temporal))
-	a.Engine.Approvals = board.Approvals{}
-	a.Engine.Observers = append(a.Engine.Observers, board.ReviewAffected)
 	a.Board.Resolvers[board.Proposals.Kind] = board.ResolveProposal
 	a.Bridge.Orders = append(a.Bridge.Orders, a.Board.Orders()...)
 	return nil

@@ -12,7 +12,7 @@ import (
 )
 
 func wireCompany(_ context.Context, a *App) (err error) {
-	a.Treasury = &payments.Treasury{Engine: a.Engine, Cosigner: payments.BoardCosigner{}}
+	a.Treasury = &payments.Treasury{Engine: a.Engine, Allowances: a.Portals.Allowances}
 	if a.Treasury.Rail, err = rail.New(a.Settings.Get("PAYMENT_WEBHOOK_URL"), a.Settings.Get("PAYMENT_WEBHOOK_SECRET")); err != nil {
 		return err
 	}

@@ -73,7 +73,7 @@ func TestThePauseIsTheFirstCallAfterTheClockWentBack(t *testing.T) {
 	c.Advance(2 * time.Hour)
 	require.NoError(t, c.Try("growth", "issue_list", nil).Err())
 	c.Advance(-2 * time.Hour)
-	company, err := member.Order[govern.Company](t.Context(), c.Member("chair"), board.PauseOrder, "", board.PauseInput{Paused: true})
+	company, err := member.Order[govern.Company](t.Context(), c.Member("chair"), new(board.Board).PauseOrder(), "", board.PauseInput{Paused: true})
 	require.NoError(t, err)
 	require.True(t, company.Paused)
 	require.Contains(t, c.Verify().String(), "CLOCK went back")

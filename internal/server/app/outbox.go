@@ -14,7 +14,8 @@ import (
 const maxOutboxTimeout = 5 * time.Minute
 
 func wireOutbox(_ context.Context, a *App) error {
-	o := &outbox.Outbox{Engine: a.Engine, ConsoleURL: a.ConsoleURL()}
+	o := a.Outbox
+	*o = outbox.Outbox{Engine: a.Engine, ConsoleURL: a.ConsoleURL()}
 	var errs [5]error
 	o.Forum, errs[0] = newForum(a.Settings)
 	o.Webhook, errs[1] = newWebhook(a.Settings)
@@ -28,10 +29,7 @@ func wireOutbox(_ context.Context, a *App) error {
 		return fmt.Errorf("OUTBOX_TIMEOUT may be at most %s", maxOutboxTimeout)
 	}
 
-	a.Outbox = o
 	a.Engine.Register(outbox.Tools...)
-	a.Engine.Observers = append(a.Engine.Observers, o.NudgeDigest)
-	a.Engine.ClockStepped = outbox.TellOfClockStep
 	a.Board.Resolvers[outbox.Posts.Kind] = outbox.ResolvePost
 	a.Bridge.Orders = append(a.Bridge.Orders, outbox.RequeueOrder)
 	a.BeforeWork = append(a.BeforeWork, o.Announce)

@@ -58,7 +58,7 @@ func wireTraces(ctx context.Context, a *App) error {
 		return err
 	}
 	a.OnClose(a.traces.Close)
-	a.Engine.Watchers = append(a.Engine.Watchers, a.traces.Watch)
+	a.watchers = append(a.watchers, a.traces.Watch)
 	return nil
 }
 
@@ -88,7 +88,7 @@ func wireMetrics(_ context.Context, a *App) error {
 		return nil
 	}
 	metrics := telemetry.NewMetrics(a.gauges, a.Log)
-	a.Engine.Watchers = append(a.Engine.Watchers, metrics.Watch)
+	a.watchers = append(a.watchers, metrics.Watch)
 	a.MetricsRoutes = http.NewServeMux()
 	a.MetricsRoutes.Handle("GET /metrics", metrics)
 	a.health.addRoutes(a.MetricsRoutes)

@@ -23,7 +23,7 @@ func wireUpstreams(_ context.Context, a *App) error {
 		return err
 	}
 	a.Gateway.Private = []string{a.Keys.Dir, filepath.Join(a.DataDir, "postgres"), a.UpstreamsFile}
-	a.Engine.Sources = append(a.Engine.Sources, a.Gateway)
+	a.Engine.RegisterSource(a.Gateway)
 	a.Loops = append(a.Loops, a.Gateway.Run, a.removeOldText)
 	a.Bridge.Orders = append(a.Bridge.Orders, gateway.AcceptOrder)
 	a.BridgeRoutes.HandleFunc("GET "+gateway.ChangedRoute, a.Bridge.Read(func(c *govern.Call, _ *http.Request) (any, error) {

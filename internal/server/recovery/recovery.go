@@ -75,6 +75,7 @@ func MarkRestored(ctx context.Context, tx pgx.Tx, backupAt time.Time) error {
 // Keeper records gaps. Set its fields before the first call.
 type Keeper struct {
 	Engine *govern.Engine
+	Board  *board.Board
 	// MarkUnknown holds, by kind of item, what a gap does to one that has a workflow.
 	MarkUnknown map[string]MarkUnknown
 }
@@ -91,7 +92,7 @@ func (k *Keeper) Recover(ctx context.Context) error {
 		if err := marks.Put(c.Tx, mark); err != nil {
 			return err
 		}
-		return open(c, authority.Gap{Cause: authority.GapRestored, BackupAt: mark.BackupAt})
+		return k.open(c, authority.Gap{Cause: authority.GapRestored, BackupAt: mark.BackupAt})
 	}).Err()
 	if err != nil {
 		return err
@@ -107,7 +108,7 @@ func (k *Keeper) Behind(ctx context.Context, loss records.Loss) error {
 		if err != nil {
 			return err
 		} else if state.Open == nil {
-			return open(c, authority.Gap{Cause: authority.GapBehindWitness, Loss: loss})
+			return k.open(c, authority.Gap{Cause: authority.GapBehindWitness, Loss: loss})
 		}
 		merged := state.Open.Loss.With(loss)
 		if reflect.DeepEqual(merged, state.Open.Loss) {
@@ -124,7 +125,7 @@ func (k *Keeper) Behind(ctx context.Context, loss records.Loss) error {
 }
 
 // open stages a new gap, in the record that pauses the company.
-func open(c *govern.Call, gap authority.Gap) error {
+func (k *Keeper) open(c *govern.Call, gap authority.Gap) error {
 	state, err := Read(c.Tx)
 	if err != nil {
 		return err
@@ -133,7 +134,7 @@ func open(c *govern.Call, gap authority.Gap) error {
 	gap.Loss = records.Loss{}.With(gap.Loss)
 	state.Open, state.MarkingUnknown = &gap, true
 	c.Prove(gap)
-	if err := board.SetPaused(c, true); err != nil {
+	if err := k.Board.SetPaused(c, true); err != nil {
 		return err
 	}
 	if err := tokens.VoidAll(c); err != nil {

@@ -208,7 +208,7 @@ func Pass[Result any](c *Company, seat, tool string, args Args) Result {
 func (c *Company) Proposal(id string) *board.View {
 	c.T.Helper()
 	view := c.View()
-	view.Caller = authority.Operator
+	view.SetCaller(authority.Operator)
 	proposal, err := board.Show(view, id)
 	require.NoError(c.T, err)
 	return proposal
@@ -229,7 +229,7 @@ func (c *Company) Member(name string) *member.Client {
 // SetPaused has the chair pause or resume the company.
 func (c *Company) SetPaused(paused bool) {
 	c.T.Helper()
-	_, err := member.Order[govern.Company](c.T.Context(), c.Member("chair"), board.PauseOrder, "", board.PauseInput{Paused: paused})
+	_, err := member.Order[govern.Company](c.T.Context(), c.Member("chair"), new(board.Board).PauseOrder(), "", board.PauseInput{Paused: paused})
 	require.NoError(c.T, err)
 }
 

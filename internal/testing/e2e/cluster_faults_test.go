@@ -117,10 +117,10 @@ func (me *caller) requireRefusal(code string, at *drive.Replica, token, tool str
 
 func (me *caller) pauseAndResume() {
 	one := me.random.IntN(2)
-	me.order(me.serves[one], board.PauseOrder, "", board.PauseInput{Paused: true})
+	me.order(me.serves[one], new(board.Board).PauseOrder(), "", board.PauseInput{Paused: true})
 	me.requireRefusal("PAUSED", me.serves[1-one], me.tokens["growth"], "forum_post", args{"title": "Too late", "body": "News."})
 	me.linger()
-	me.order(me.serves[1-one], board.PauseOrder, "", board.PauseInput{})
+	me.order(me.serves[1-one], new(board.Board).PauseOrder(), "", board.PauseInput{})
 }
 
 func (me *caller) revokeToken() {

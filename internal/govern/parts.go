@@ -1,0 +1,73 @@
+package govern
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+)
+
+// Parts is what an engine is built from. The first four are required.
+type Parts struct {
+	Authenticator Authenticator
+	Approvals     Approvals
+	Attestation   Attestation
+	// Keys returns the ledger's key with a number, from 1.
+	Keys func(number int) (*records.Signer, error)
+
+	// Observers run after a mutation, to stage more in its transaction.
+	Observers []Hook
+	// ClockStepped stages more in the record of a clock that went back.
+	ClockStepped Hook
+	Watchers     []Watcher
+}
+
+// Attestation holds each agent to what it attested to, or was delegated.
+type Attestation interface {
+	// CheckScope refuses a sub-agent a tool that its seat may use and it may not.
+	CheckScope(*Call, *Tool) error
+	// Gate runs on each permitted call of an agent, before the pause is checked.
+	// What it stages is committed even if the call is then refused.
+	Gate(*Call) error
+	// LimitClass runs once a mutation is classed, dry runs included.
+	LimitClass(*Call) error
+	// CheckStanding says whether work that an agent began earlier may go on. A
+	// Quarantined refusal makes it wait for the next ReleaseHeld, and any other ends it.
+	CheckStanding(*Call, authority.Agent) error
+}
+
+// Authenticator says whose token this is, or returns a Refusal.
+type Authenticator interface {
+	Authenticate(tx *store.Tx, token string) (agent authority.Agent, origin []string, err error)
+	// Revoked reports whether any token or credential of an origin has been revoked.
+	Revoked(tx *store.Tx, origin []string) (bool, error)
+}
+
+// Approvals is the gate that lets an action run under a proposal.
+type Approvals interface {
+	// Open checks that the call's ProposalID is an approved proposal of this caller
+	// for these arguments. If the action has already run, it returns that result.
+	Open(c *Call) (*Approval, jsontext.Value, error)
+	// Confirm checks the examined call against what was signed, and the signatures.
+	Confirm(c *Call) error
+	// Spend uses the approval up. A nil result means that an outside effect has yet to report.
+	Spend(c *Call, result jsontext.Value) error
+	// Conclude stores how an outside effect ended, given a result or a failure.
+	Conclude(c *Call, result jsontext.Value, failure *Failure) error
+	// Refused holds or fails a proposal that bylaw itself tried to run.
+	Refused(c *Call, refusal *Refusal) error
+}
+
+// Approval is the proposal that a call runs under.
+type Approval struct {
+	Terms authority.Terms
+	Salt  []byte
+	// SignedContext is what the action referred to when it was filed.
+	SignedContext jsontext.Value
+	// Cosigns is the id of the item that waits for this approval as its co-signature, if one does.
+	Cosigns string
+}
+
+// Hook looks at a call and may stage changes or refuse it.
+type Hook func(*Call) error
