@@ -20,8 +20,8 @@ const maxClockError = 24 * time.Hour
 // maxLostAnchors bounds the memory that one acknowledgement can ask for.
 const maxLostAnchors = 1 << 20
 
-// anchors checks that every checkpoint, in the ledger or from outside it, is one
-// of these very records.
+// anchors checks that every checkpoint, in the ledger or from outside it, matches
+// the records of this export.
 type anchors struct {
 	*ledger
 	outside map[int64][]Outside
@@ -61,13 +61,14 @@ func newAnchors(ctx context.Context, l *ledger) (a *anchors, err error) {
 	for _, checkpoint := range l.Checkpoints {
 		a.outside[checkpoint.Size] = append(a.outside[checkpoint.Size], checkpoint)
 	}
-	if a.trust, err = witness.CertPool(l.pins.TimestampRoots); err != nil || l.Node == nil {
+	a.trust, err = witness.CertPool(l.pins.TimestampRoots)
+	if err != nil || l.Node == nil {
 		return a, err
 	}
 	if a.account.ChainID == 0 || a.account.Address == "" {
 		return nil, errors.New("the keys pin no chain_id and anchor_address to look up: print them again once the ledger is anchored on a chain")
 	}
-	// Asked before the export is read: whatever is mined by now was recorded by now.
+	// The node is asked before the export is read, so the export has every anchor that it reports.
 	a.mined, err = l.Node.MinedCount(ctx, a.account)
 	return a, err
 }
@@ -90,8 +91,8 @@ func (a *anchors) check(s *step) error {
 	return errors.Join(err, a.checkTransaction(s), a.checkReceipt(s))
 }
 
-// excuse lets witnesses hold what an acknowledged gap has lost.
-func (a *anchors) excuse(loss records.Loss) error {
+// allowLoss accepts witnesses' checkpoints of records that an acknowledged gap lost.
+func (a *anchors) allowLoss(loss records.Loss) error {
 	a.lost = append(a.lost, loss)
 	lost := a.lost.Nonces(a.account.ChainID, a.account.Address)
 	if lost > uint64(len(a.nonces))+maxLostAnchors || a.Node != nil && lost > a.mined {
@@ -191,11 +192,12 @@ func (a *anchors) checkToken(s *step, receipt *witness.Receipt) (pinned bool, er
 		a.unpinnedStamps++
 		return false, nil
 	}
-	// A ledger that is rewritten has to be stamped afresh.
+	// A rewritten ledger needs new timestamps, which are later than its records claim.
 	if stamp.Time.Sub(s.at) > maxClockError {
 		return false, fmt.Errorf("it is dated %s, but holds a timestamp of %s: it was written later", s.Timestamp, stamp.Time.UTC().Format(time.RFC3339))
 	}
-	if a.stamps++; a.firstStamp == nil {
+	a.stamps++
+	if a.firstStamp == nil {
 		a.firstStamp = stamp
 	}
 	a.lastStamp = stamp
@@ -203,7 +205,8 @@ func (a *anchors) checkToken(s *step, receipt *witness.Receipt) (pinned bool, er
 }
 
 func (a *anchors) covers(size int64, independent bool) {
-	if a.last = max(a.last, size); independent {
+	a.last = max(a.last, size)
+	if independent {
 		a.lastIndependent = max(a.lastIndependent, size)
 	}
 }

@@ -77,7 +77,8 @@ func (a *approvals) vote(s *step) error {
 	if _, err := p.terms.Voter(a.pins.LedgerID, a.policy, *vote); err != nil {
 		return fmt.Errorf("it accepts a vote on proposal %s, but %w", p.terms.ID, err)
 	}
-	if a.votes++; p.ended == "" {
+	a.votes++
+	if p.ended == "" {
 		p.votes = append(p.votes, *vote)
 		if vote.Vote == authority.Reject && a.tally(p).Rejected() {
 			p.end("was rejected")

@@ -38,7 +38,8 @@ func (c *clock) check(s *step) error {
 }
 
 func (c *clock) finish(report *Report) error {
-	if report.ClockSteps = c.steps; len(c.steps) > 0 {
+	report.ClockSteps = c.steps
+	if len(c.steps) > 0 {
 		report.trusted("that the clock was wrong before it went back, and not after: what had expired by the later time could be used")
 	}
 	return nil

@@ -60,11 +60,12 @@ func (g *gaps) acknowledge(s *step, open *Gap) error {
 		return errors.New("it acknowledges a gap without a member's signature over that gap")
 	}
 	open.Acknowledged, open.Member = true, s.member
-	return g.anchors.excuse(open.Loss)
+	return g.anchors.allowLoss(open.Loss)
 }
 
 func (g *gaps) finish(report *Report) error {
-	if report.Gaps = g.found; len(g.found) > 0 {
+	report.Gaps = g.found
+	if len(g.found) > 0 {
 		report.notChecked("whatever happened in the records that were lost: see the gaps")
 	}
 	return nil

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,7 +24,7 @@ type hires struct {
 	*ledger
 	certified expiring[authority.Certification] // by card
 	open      map[string]*hire                  // by payment
-	begun     int64
+	started   int64
 	paid      int64
 }
 
@@ -36,14 +35,20 @@ type hire struct {
 	mandate authority.Hire
 }
 
-// hireEventsFollow gives the event that each one must follow.
-var hireEventsFollow = map[string]string{
+// previousHireEvent gives the event that each one must follow.
+var previousHireEvent = map[string]string{
 	authority.HireMandate: "", authority.HireDispatch: authority.HireMandate,
 	authority.HireDelivery: authority.HireDispatch, authority.HireSettlement: authority.HireDelivery,
 }
 
 func (r *hires) check(s *step) error {
-	return cmp.Or(r.checkCertification(s), r.checkPayment(s), r.checkEvent(s))
+	if err := r.checkCertification(s); err != nil {
+		return err
+	}
+	if err := r.checkPayment(s); err != nil {
+		return err
+	}
+	return r.checkEvent(s)
 }
 
 func (r *hires) checkCertification(s *step) error {
@@ -69,12 +74,13 @@ func (r *hires) checkPayment(s *step) error {
 	if h == nil && s.ran() && s.tool() == "gateway_delegate" {
 		h = &hire{}
 		r.open[payment.ID] = h
-		r.begun++
+		r.started++
 	} else if h == nil {
 		return nil
 	}
 	moves := payment.State == lifecycle.PaymentSending || payment.State == lifecycle.PaymentSettled || payment.State == lifecycle.PaymentUnknown
-	if h.payment = payment.State; moves && h.event != authority.HireDelivery {
+	h.payment = payment.State
+	if moves && h.event != authority.HireDelivery {
 		return fmt.Errorf("it pays for a hire, as payment %.40q, that has no mandate and delivery", payment.ID)
 	}
 	return nil
@@ -103,7 +109,7 @@ func (r *hires) checkEvent(s *step) error {
 }
 
 func (r *hires) allow(s *step, h *hire, event *authority.Hire) error {
-	switch follows, known := hireEventsFollow[event.Event]; {
+	switch follows, known := previousHireEvent[event.Event]; {
 	case h == nil || h.event != "" && h.mandate.ID != event.ID:
 		return errors.New("no call of gateway_delegate made that hire, or it has ended")
 	case event.Event == authority.HireRefusal:
@@ -142,8 +148,8 @@ func (r *hires) checkCertified(s *step, mandate *authority.Hire) error {
 }
 
 func (r *hires) finish(report *Report) error {
-	if r.begun > 0 {
-		report.checked("%s: each of the %d paid had a certified card, a mandate and a delivery in time", count(r.begun, "hire"), r.paid)
+	if r.started > 0 {
+		report.checked("%s: each of the %d paid had a certified card, a mandate and a delivery in time", count(r.started, "hire"), r.paid)
 	}
 	return nil
 }

@@ -62,7 +62,8 @@ func (r *payments) check(s *step) error {
 	if err := r.allow(s, p, next, facts.Payment); err != nil {
 		return fmt.Errorf("it takes payment %.40q from %s to %.20s, but %w", next.ID, p.State, next.State, err)
 	}
-	if p.Payment = *next; lifecycle.Payment.IsFinal(next.State) {
+	p.Payment = *next
+	if lifecycle.Payment.IsFinal(next.State) {
 		delete(r.open, next.ID)
 	}
 	return nil

@@ -22,7 +22,7 @@ func (p *permission) check(s *step) error {
 		return nil
 	}
 	p.calls++
-	// Calling an action a read must not take it past the other rules.
+	// A record must not escape the other rules by labelling a change as a read.
 	if builtIn, listed := policy.Default().RuleFor(s.tool()); isRead && (listed && builtIn.Class > 0 || policy.MovesMoney(s.tool())) {
 		return fmt.Errorf("it calls %s a read", s.tool())
 	}

@@ -12,7 +12,7 @@ func init() { register(func(l *ledger) rule { return &policyChanges{ledger: l} }
 
 // policyChanges allows a policy to change in three ways: by a Class 4 proposal,
 // by the claim of an empty board, and by the recovery of a board of one.
-// Who may recover is for recoveries.
+// The recoveries rule checks who may recover.
 type policyChanges struct {
 	*ledger
 	claim     *authority.Claim // the last one

@@ -20,7 +20,7 @@ func init() {
 	})
 }
 
-// portals follows each agent's attestations. A delegation must narrow, a
+// portals follows each agent's attested session, which AGA calls a portal. A delegation must narrow, a
 // sub-agent must act within a live grant, and no stopped agent may act or free itself.
 type portals struct {
 	*ledger
@@ -34,14 +34,14 @@ type portal struct {
 	authority.Attestation // the latest; empty for a seat that was revoked without one
 	state                 lifecycle.PortalState
 	// stopped is set by drift and revocation, which only the board can undo.
-	stopped bool
-	life    int
+	stopped    bool
+	generation int
 
 	// The rest is set for a sub-agent.
-	parent     *portal
-	parentLife int
-	grant      authority.Bounds
-	ended      bool
+	parent           *portal
+	parentGeneration int
+	grant            authority.Bounds
+	ended            bool
 }
 
 func (p *portal) over(at time.Time) bool {
@@ -99,7 +99,7 @@ func (r *portals) checkGrant(s *step, own *portal) error {
 	r.delegated++
 	for p := own; p.parent != nil; p = p.parent {
 		switch {
-		case p.ended || !s.at.Before(p.grant.ExpiresAt) || p.parent.over(s.at) || p.parent.life != p.parentLife:
+		case p.ended || !s.at.Before(p.grant.ExpiresAt) || p.parent.over(s.at) || p.parent.generation != p.parentGeneration:
 			return fmt.Errorf("the grant of %s had ended", p.Agent)
 		case !p.Scope.Allows(s.tool()):
 			return fmt.Errorf("the grant of %s does not include that tool", p.Agent)
@@ -135,7 +135,7 @@ func (r *portals) followAttestation(s *step) error {
 		return fmt.Errorf("%s attests other content or looser terms, or after drift or revocation, without the board", s.agent)
 	}
 	if p.over(s.at) {
-		p.life++
+		p.generation++
 	}
 	p.Attestation, p.state, p.stopped = *next, lifecycle.PortalActive, false
 	return nil
@@ -156,7 +156,7 @@ func (r *portals) delegate(s *step, child *authority.Attestation) error {
 	}
 	r.delegations++
 	r.subAgents.put(child.Agent.URN(), &portal{
-		Attestation: *child, state: lifecycle.PortalActive, parent: parent, parentLife: parent.life, grant: child.Bounds,
+		Attestation: *child, state: lifecycle.PortalActive, parent: parent, parentGeneration: parent.generation, grant: child.Bounds,
 	}, s.at)
 	return nil
 }
@@ -188,7 +188,8 @@ func (r *portals) followTermination(s *step) error {
 	}
 	p := r.find(end.Agent)
 	if p == nil {
-		if p = (&portal{Attestation: authority.Attestation{Agent: end.Agent}}); end.Agent.Delegation == "" {
+		p = (&portal{Attestation: authority.Attestation{Agent: end.Agent}})
+		if end.Agent.Delegation == "" {
 			r.seats[end.Agent.Name] = p
 		}
 	}

@@ -29,7 +29,8 @@ func (r *posts) check(s *step) error {
 	if err := r.allow(s, r.open[next.ID], next); err != nil {
 		return fmt.Errorf("it makes post %.40q %.20s, but %w", next.ID, next.State, err)
 	}
-	if r.open[next.ID] = next.State; next.State == lifecycle.MessageDelivered {
+	r.open[next.ID] = next.State
+	if next.State == lifecycle.MessageDelivered {
 		delete(r.open, next.ID)
 	}
 	return nil
@@ -38,7 +39,8 @@ func (r *posts) check(s *step) error {
 func (r *posts) allow(s *step, state lifecycle.MessageState, next *authority.Post) error {
 	switch {
 	case state == "":
-		if r.made++; next.State != lifecycle.MessagePending || !s.ran() || s.tool() != "forum_post" {
+		r.made++
+		if next.State != lifecycle.MessagePending || !s.ran() || s.tool() != "forum_post" {
 			return errors.New("no call of forum_post made it, or it was delivered already")
 		}
 	case state == lifecycle.MessageUnknown && next.State != lifecycle.MessagePending:

@@ -58,7 +58,8 @@ func (r *Recheck) Run(ctx context.Context, write func(io.Writer) error, pins *re
 		_ = export.Close()
 		l, export = nil, open()
 	}
-	if r.valid = nil; l == nil {
+	r.valid = nil
+	if l == nil {
 		if l, err = newLedger(ctx, pins, Options{Quick: true}); err != nil {
 			return nil, err
 		}
@@ -66,7 +67,8 @@ func (r *Recheck) Run(ctx context.Context, write func(io.Writer) error, pins *re
 	}
 	// The blank line keeps a byte order mark from passing as the start of a file.
 	rest := io.MultiReader(strings.NewReader("\n"), io.TeeReader(export, r.read))
-	if report, err = l.judge(ctx, rest); err == nil && report.Valid {
+	report, err = l.checkRecords(ctx, rest)
+	if err == nil && report.Valid {
 		r.valid = l
 	}
 	return report, err

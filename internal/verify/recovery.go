@@ -21,7 +21,7 @@ type recoveries struct {
 	tiedToName string
 	// ownInvitations and ownProposals hold, by id, the member who is adding a key of their own.
 	ownInvitations, ownProposals map[string]string
-	// rekeyed is that member for the policy whose text is coming.
+	// rekeyed is the member whose own key the pending policy adds.
 	rekeyed string
 
 	set, recovered int64

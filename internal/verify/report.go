@@ -95,7 +95,8 @@ func (r *Report) String() string {
 	section("Checked", r.Checked)
 	section("Not checked", r.NotChecked)
 	section("Rests on the recorder", r.Trusted)
-	if text.WriteString("\n"); r.Anchored > 0 {
+	text.WriteString("\n")
+	if r.Anchored > 0 {
 		fmt.Fprintf(&text, "The last anchor covers %s; newer than it: %d.\n", count(r.Anchored, "record"), r.Unanchored)
 	} else {
 		text.WriteString("No anchor covers any record.\n")

@@ -25,11 +25,12 @@ func (r *requests) check(s *step) error {
 	if err != nil || request == nil || s.refused() {
 		return err
 	}
-	if s.request = request; request.Absent() {
+	s.request = request
+	if request.Absent() {
 		r.shared++
 		return nil
 	}
-	// The server judged the furthest expiry a moment before this, which only brings it nearer.
+	// The server checked the expiry limit just before this record's time, so an honest request passes.
 	if err := request.CheckForm(s.at); err != nil {
 		return err
 	}

@@ -39,12 +39,12 @@ type ledger struct {
 	paused  bool
 	anchors *anchors
 
-	// rules holds those of authority first, and then those of integrity.
+	// rules lists the authority rules first, then the integrity rules.
 	rules           []rule
 	step            step
 	unknownEvidence map[string]bool
 	// newer is the first sign of a newer bylaw. unjudged is a rule of authority that failed
-	// since, which may only be this verifier's ignorance. From there on, only integrity is checked.
+	// after it, perhaps only because this verifier is too old. From there on, only integrity is checked.
 	newer, unjudged *records.Fault
 }
 

@@ -12,26 +12,26 @@ import (
 
 // A payment counts towards its seat's ceilings for a day from its decision, which
 // its record may follow by a little.
-const countsFor = 24*time.Hour - time.Minute
+const spendingWindow = 24*time.Hour - time.Minute
 
 func init() {
 	register(func(l *ledger) rule {
-		return &spending{ledger: l, byID: map[string]*spend{}, sums: map[purse]*policy.Ceilings{}}
+		return &spending{ledger: l, byID: map[string]*spend{}, sums: map[spendKey]*policy.Ceilings{}}
 	})
 }
 
 // spending adds up each seat's day again, where the export has the amounts. The
-// sums among a payment's facts are the recorder's word, which would let it pass
+// sums among a payment's facts come from the server, which could otherwise pass
 // any number of small payments without a signature.
 type spending struct {
 	*ledger
 	day     []*spend // oldest first
 	byID    map[string]*spend
-	sums    map[purse]*policy.Ceilings
+	sums    map[spendKey]*policy.Ceilings
 	counted int64
 }
 
-type purse struct{ seat, currency string }
+type spendKey struct{ seat, currency string }
 
 type spend struct {
 	id     string
@@ -47,8 +47,8 @@ func (r *spending) check(s *step) error {
 	if err != nil || payment == nil {
 		return err
 	}
-	for len(r.day) > 0 && s.at.Sub(r.day[0].at) >= countsFor {
-		r.day[0].takeOff()
+	for len(r.day) > 0 && s.at.Sub(r.day[0].at) >= spendingWindow {
+		r.day[0].removeFromSums()
 		delete(r.byID, r.day[0].id)
 		r.day = r.day[1:]
 	}
@@ -60,7 +60,7 @@ func (r *spending) check(s *step) error {
 	case state == lifecycle.PaymentHeld:
 		known.held = true
 	case known.held, lifecycle.Payment.IsFinal(state) && state != lifecycle.PaymentSettled:
-		known.takeOff()
+		known.removeFromSums()
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func (r *spending) add(s *step, payment *authority.Payment) error {
 	if err != nil {
 		return err
 	}
-	amount, key := facts.Payment.Amount, purse{s.agent.Name, facts.Payment.Currency}
+	amount, key := facts.Payment.Amount, spendKey{s.agent.Name, facts.Payment.Currency}
 	if amount.Sign() <= 0 {
 		return fmt.Errorf("it pays %s, which is no amount", amount)
 	}
@@ -93,14 +93,15 @@ func (r *spending) add(s *step, payment *authority.Payment) error {
 		fresh.sums[i] = fresh.sums[i].Add(amount)
 	}
 	r.day, r.byID[payment.ID] = append(r.day, fresh), fresh
-	if r.counted++; len(fresh.sums) > 0 && fresh.sums[0].Cmp(ceilings[verdict.Class]) > 0 {
+	r.counted++
+	if len(fresh.sums) > 0 && fresh.sums[0].Cmp(ceilings[verdict.Class]) > 0 {
 		return fmt.Errorf("it takes what %s paid in 24 hours to %s %s, above the Class %d ceiling of %s",
 			key.seat, fresh.sums[0], key.currency, verdict.Class, ceilings[verdict.Class])
 	}
 	return nil
 }
 
-func (p *spend) takeOff() {
+func (p *spend) removeFromSums() {
 	for i := range p.sums {
 		p.sums[i] = p.sums[i].Sub(p.amount)
 	}

@@ -29,7 +29,7 @@ type Options struct {
 	// Live says that the export is the whole ledger as it is now, so that it fails
 	// where an old file would only be incomplete.
 	Live bool
-	// Checkpoints were got from somewhere other than the export.
+	// Checkpoints come from outside the export.
 	Checkpoints []Outside
 	// Node, if set, is asked for the anchors of the pinned account.
 	Node *witness.Node
@@ -54,7 +54,7 @@ func Ledger(ctx context.Context, export io.Reader, pins *records.Pins, options O
 	if err != nil {
 		return nil, err
 	}
-	return l.judge(ctx, export)
+	return l.checkRecords(ctx, export)
 }
 
 func newLedger(ctx context.Context, pins *records.Pins, options Options) (*ledger, error) {
@@ -70,8 +70,8 @@ func newLedger(ctx context.Context, pins *records.Pins, options Options) (*ledge
 	return l, nil
 }
 
-// judge reads records that follow those it has accepted, and reports on them all.
-func (l *ledger) judge(ctx context.Context, export io.Reader) (*Report, error) {
+// checkRecords reads records that follow those it has accepted, and reports on them all.
+func (l *ledger) checkRecords(ctx context.Context, export io.Reader) (*Report, error) {
 	report := &Report{Verdict: Valid, LedgerID: l.pins.LedgerID}
 	err := l.chain.Walk(ctx, export, l.visit)
 	if first := l.anchors.rewritten(); first != nil {

@@ -21,7 +21,7 @@ const nodeRequests = 8
 // maxNodeFailures is how many lookups may go unanswered, retries included, before the node is asked no more.
 const maxNodeFailures = 2 * nodeRequests
 
-// askWitnesses holds the whole export against what others have kept, which is
+// askWitnesses compares the whole export with what others have kept, which is
 // the only way to see that its end was cut off.
 func (a *anchors) askWitnesses(ctx context.Context, report *Report) error {
 	if err := a.checkLength(report); err != nil {
@@ -78,7 +78,7 @@ func (a *anchors) checkChain(ctx context.Context, report *Report) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	var known, lost, unshown, unshownMined uint64
+	var known, lost, unavailable, unavailableMined uint64
 	for i, n := range a.nonces {
 		if found[i] {
 			known++
@@ -86,20 +86,22 @@ func (a *anchors) checkChain(ctx context.Context, report *Report) error {
 		} else if n.lost {
 			lost++
 		} else if failed[i] != nil {
-			if unshown++; uint64(i) < a.mined {
-				unshownMined++
+			unavailable++
+			if uint64(i) < a.mined {
+				unavailableMined++
 			}
 		} else if n.mined != nil || i < len(a.nonces)-1 { // only the last may still be on its way
 			return &records.Fault{Record: n.record, Reason: fmt.Sprintf("its anchor, with nonce %d, is not on chain %d", i, a.account.ChainID)}
 		}
 	}
-	if known > 0 || unshown == 0 {
+	if known > 0 || unavailable == 0 {
 		report.checked("%s by %s, found on chain %d", count(known, "anchor"), a.account.Address, a.account.ChainID)
 	}
-	if unshown > 0 {
-		report.notChecked("%s that the node cannot show (%.200q): try one that keeps the chain's history", count(unshown, "anchor"), cmp.Or(failed...))
+	if unavailable > 0 {
+		report.notChecked("%s that the node cannot show (%.200q): try one that keeps the chain's history", count(unavailable, "anchor"), cmp.Or(failed...))
 	}
-	if known += lost + unshownMined; a.mined > known {
+	known += lost + unavailableMined
+	if a.mined > known {
 		report.Later = append(report.Later, fmt.Sprintf("chain %d has %s by %s", a.account.ChainID, count(a.mined-known, "later anchor"), a.account.Address))
 	}
 	return nil
@@ -118,7 +120,8 @@ func (a *anchors) lookUp(ctx context.Context) (found []bool, failed []error) {
 				failed[i] = errors.New("the node has stopped answering")
 				return nil
 			}
-			if found[i], failed[i] = a.isMined(ctx, n); failed[i] != nil && !witness.IsRefusal(failed[i]) {
+			found[i], failed[i] = a.isMined(ctx, n)
+			if failed[i] != nil && !witness.IsRefusal(failed[i]) {
 				failures.Add(1)
 			}
 			return nil

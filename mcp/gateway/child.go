@@ -15,8 +15,8 @@ import (
 	"time"
 )
 
-// basics are all that a child gets of bylaw's own environment.
-var basics = []string{"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"}
+// inheritedVariables are the only variables of bylaw's environment that a child process gets.
+var inheritedVariables = []string{"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"}
 
 // watchdog leads a child's process group, and ends the group once its input closes,
 // which the kernel sees to however bylaw dies. A parent-death signal would miss
@@ -24,9 +24,9 @@ var basics = []string{"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TER
 const watchdog = `trap '' TERM; read line; kill -s TERM 0; sleep 2; kill -s KILL 0`
 
 const (
-	exitPatience = time.Second
-	stderrKept   = 2 << 10
-	pipeSize     = 64 << 10
+	exitTimeout   = time.Second
+	maxStderrSize = 2 << 10
+	pipeSize      = 64 << 10
 )
 
 // child is a server that speaks MCP on its standard input and output.
@@ -65,7 +65,7 @@ func startChild(config Config, timeout time.Duration) (_ *child, err error) {
 	}
 	if err == nil {
 		defer childOut.Close()
-		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = childIn, childOut, &c.stderr, exitPatience
+		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = childIn, childOut, &c.stderr, exitTimeout
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: leader.Process.Pid}
 		err = cmd.Start()
 	}
@@ -87,7 +87,7 @@ func startChild(config Config, timeout time.Duration) (_ *child, err error) {
 
 func command(config Config) (*exec.Cmd, error) {
 	cmd := &exec.Cmd{Path: config.Command, Args: append([]string{config.Command}, config.Args...), Dir: config.Dir, Env: []string{}}
-	for _, name := range basics {
+	for _, name := range inheritedVariables {
 		if value, ok := os.LookupEnv(name); ok {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
@@ -138,9 +138,9 @@ func (c *child) Write(message []byte) (int, error) {
 // Close asks the child to exit, by closing its input, and then makes it.
 func (c *child) Close() error {
 	_ = c.stdin.Close()
-	c.waitForExit(exitPatience)
+	c.waitForExit(exitTimeout)
 	_ = c.lifeline.Close()
-	c.waitForExit(3 * exitPatience)
+	c.waitForExit(3 * exitTimeout)
 	return c.stdout.Close()
 }
 
@@ -163,7 +163,7 @@ func (t *tail) Write(text []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.text = append(t.text, text...)
-	t.text = t.text[max(0, len(t.text)-stderrKept):]
+	t.text = t.text[max(0, len(t.text)-maxStderrSize):]
 	return len(text), nil
 }
 

@@ -21,7 +21,7 @@ var listedServers = store.Table[listedServer]{
 	Index: func(l *listedServer) store.Meta { return store.Meta{ID: l.ID} },
 }
 
-// comparison is one attempt at holding a listing against the pins.
+// comparison is one attempt to compare a server's tool list with the pins.
 type comparison struct {
 	*govern.Call
 	server *server
@@ -59,7 +59,7 @@ func (s *server) comparePins(ctx context.Context, listed []*tool, before map[str
 		if err != nil {
 			return false, err
 		}
-		return c.outdated, c.tellBoard()
+		return c.outdated, c.notifyBoard()
 	})
 }
 
@@ -140,8 +140,8 @@ func (c *comparison) record(pin *Pin, version *Version, name, event string) erro
 	return pins.Put(c.Tx, pin)
 }
 
-// tellBoard posts one notice for a listing, as a server that has moved withholds all its tools.
-func (c *comparison) tellBoard() error {
+// notifyBoard posts one notice for a listing, as a server that has moved withholds all its tools.
+func (c *comparison) notifyBoard() error {
 	if len(c.withheld) == 0 {
 		return nil
 	}

@@ -128,7 +128,8 @@ func parseConfig(text []byte, lookup func(string) (string, bool)) ([]Config, err
 		if err != nil {
 			return nil, fmt.Errorf("server %.64q: %w", name, err)
 		}
-		if config.Name = serverName(name); taken[config.Name] != "" {
+		config.Name = serverName(name)
+		if taken[config.Name] != "" {
 			return nil, fmt.Errorf("servers %.64q and %.64q would both be named %s: rename one", taken[config.Name], name, config.Name)
 		}
 		configs, taken[config.Name] = append(configs, config), name

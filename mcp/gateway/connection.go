@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// pollEvery is how soon a change is noticed that the server does not announce.
-	pollEvery = 30 * time.Second
+	// pollInterval is how soon a change is noticed that the server does not announce.
+	pollInterval = 30 * time.Second
 	// A server that is down is tried again after a pause that doubles from firstRetry,
-	// or after demandedRetry if a call waits for it.
+	// or after onDemandRetry if a call waits for it.
 	firstRetry    = 250 * time.Millisecond
-	demandedRetry = time.Second
-	// listGap keeps a server that announces changes without end from being listed as often.
-	listGap = 20 * time.Millisecond
+	onDemandRetry = time.Second
+	// minListInterval keeps a server that announces changes without end from being listed as often.
+	minListInterval = 20 * time.Millisecond
 	// connectPatience is how long a call waits for a server that is being connected or listed.
 	connectPatience = 5 * time.Second
 	// listRetries is how often a failed listing is tried again before a session with a caller's state is given up.
@@ -29,8 +29,8 @@ type connection struct {
 	// end closes the connection once its calls have ended, and ended is closed after that.
 	end   context.CancelFunc
 	ended chan struct{}
-	// startsBy is how long calls wait for the first session, however slow.
-	startsBy time.Time
+	// startDeadline is when calls stop waiting for the first session.
+	startDeadline time.Time
 
 	// owner and usedAt are guarded by the server's lock. owner is zero until a caller takes the connection.
 	owner  caller
@@ -41,7 +41,7 @@ type connection struct {
 	demands atomic.Int64
 	wake    chan struct{}
 
-	// The rest belongs to run.
+	// Only run's goroutine uses the rest.
 	session *session
 	// failures counts the listings that have failed in a row.
 	failures int
@@ -65,7 +65,7 @@ type state struct {
 	replaced chan struct{}
 }
 
-// newConnection returns a connection that takes these tools for known.
+// newConnection returns a connection that starts with these tools already compared with their pins.
 func newConnection(s *server, known map[string]*tool) *connection {
 	conn := &connection{server: s, wake: make(chan struct{}, 1), ended: make(chan struct{}), compared: map[string]string{}}
 	for name, t := range known {
@@ -97,7 +97,7 @@ func (conn *connection) current(ctx context.Context) *state {
 	}
 	patience := connectPatience
 	if found.demands < 0 {
-		patience = max(patience, time.Until(conn.startsBy))
+		patience = max(patience, time.Until(conn.startDeadline))
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -122,12 +122,12 @@ func (conn *connection) run(ctx context.Context) {
 		began := time.Now()
 		up := conn.refresh(ctx)
 		conn.server.markTried()
-		wait, gap := pollEvery, listGap
+		wait, gap := pollInterval, minListInterval
 		var ended <-chan struct{}
 		if up {
 			ended = conn.session.ended
 		} else {
-			wait, gap, retry = retry, min(retry, demandedRetry), min(2*retry, pollEvery)
+			wait, gap, retry = retry, min(retry, onDemandRetry), min(2*retry, pollInterval)
 		}
 		select {
 		case <-ctx.Done():
@@ -144,9 +144,9 @@ func (conn *connection) run(ctx context.Context) {
 			case <-ctx.Done():
 			case <-time.After(retry):
 			case <-conn.wake:
-				sleep(ctx, min(retry, demandedRetry)-time.Since(began))
+				sleep(ctx, min(retry, onDemandRetry)-time.Since(began))
 			}
-			retry = min(2*retry, pollEvery)
+			retry = min(2*retry, pollInterval)
 		}
 	}
 }
@@ -169,11 +169,11 @@ func (conn *connection) refresh(ctx context.Context) bool {
 		}
 		conn.session, demands = opened, conn.demands.Load()
 	}
-	offers, leftOut, err := conn.session.list(ctx, conn.server.Name, conn.server.gateway.timeout)
+	listedTools, leftOut, err := conn.session.list(ctx, conn.server.Name, conn.server.gateway.timeout)
 	switch {
 	case err == nil:
 		conn.failures = 0
-		return conn.adopt(ctx, offers, &state{session: conn.session, leftOut: leftOut, demands: demands}, isNew)
+		return conn.adopt(ctx, listedTools, &state{session: conn.session, leftOut: leftOut, demands: demands}, isNew)
 	case ctx.Err() != nil:
 		return false
 	case err.timedOut && conn.session.calls.Load() > 0:
@@ -191,11 +191,11 @@ func (conn *connection) refresh(ctx context.Context) bool {
 }
 
 // adopt serves a listing, once the pins have been compared with it.
-func (conn *connection) adopt(ctx context.Context, offers []*offer, next *state, isNew bool) bool {
+func (conn *connection) adopt(ctx context.Context, listedTools []*offer, next *state, isNew bool) bool {
 	known := conn.state.Load().tools
 	next.tools = map[string]*tool{}
-	listed := make([]*tool, len(offers))
-	for i, o := range offers {
+	listed := make([]*tool, len(listedTools))
+	for i, o := range listedTools {
 		t := known[o.name]
 		if t == nil || t.version.Definition != o.digest {
 			t = newTool(conn.server, o)
@@ -230,7 +230,7 @@ func (conn *connection) publish(ctx context.Context, next *state) {
 		conn.server.stateless.Store(next.session.stateless)
 	}
 	last := conn.state.Swap(next)
-	conn.server.gatherTools()
+	conn.server.mergeTools()
 	close(last.replaced)
 	if ctx.Err() == nil {
 		conn.server.gateway.reportHealth(ctx)
@@ -240,13 +240,14 @@ func (conn *connection) publish(ctx context.Context, next *state) {
 // retire closes the session once its calls have ended, or the gateway has.
 func (conn *connection) retire() {
 	old := conn.session
-	if conn.session = nil; old == nil {
+	conn.session = nil
+	if old == nil {
 		return
 	}
 	conn.retiring.Go(func() {
 		idle := make(chan struct{})
 		go func() {
-			old.inUse.Lock() // for good
+			old.inUse.Lock() // never unlocked, so that no new call starts
 			close(idle)
 		}()
 		select {

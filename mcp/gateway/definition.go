@@ -37,8 +37,8 @@ type offer struct {
 	Definition
 }
 
-// readOffer reads one entry of tools/list. Its error is fit to show.
-func readOffer(server string, text jsontext.Value) (*offer, error) {
+// readListedTool reads one entry of tools/list. Its error is fit to show.
+func readListedTool(server string, text jsontext.Value) (*offer, error) {
 	var listed struct {
 		Definition
 		Execution struct {

@@ -96,7 +96,8 @@ func (f *forwarding) send(ctx context.Context, s *session) (*transport.JSONRPCRe
 	if listener := govern.ListenerOf(ctx); listener != nil || f.kept {
 		p.Meta.ProgressToken = id
 		s.listeners.Store(id, func(update govern.Update) {
-			if silence.Reset(min(timeout, MaxTimeout-time.Since(began))); listener != nil {
+			silence.Reset(min(timeout, MaxTimeout-time.Since(began)))
+			if listener != nil {
 				listener(update)
 			}
 		})

@@ -12,14 +12,14 @@ import (
 
 // handOver refuses an approved call here, and asks the replica that has its session to
 // run it. The workflow tries again until one has, so a replica that dies strands nothing.
-func handOver(c *govern.Call, tie *proposalSession, session string) error {
-	tie.HandedTo = session
-	tie.Handovers++
-	if err := proposalSessions.Put(c.Tx, tie); err != nil {
+func handOver(c *govern.Call, binding *proposalSession, session string) error {
+	binding.HandedTo = session
+	binding.Handovers++
+	if err := proposalSessions.Put(c.Tx, binding); err != nil {
 		return err
 	}
 	c.CommitEvenIfRefused()
-	return govern.Refuse(govern.Busy, "the session of proposal %s is at another replica, which has been asked to run it", tie.Proposal).
+	return govern.Refuse(govern.Busy, "the session of proposal %s is at another replica, which has been asked to run it", binding.Proposal).
 		WithHint("Follow it with proposal_get.")
 }
 
@@ -43,18 +43,18 @@ func (g *Gateway) runHandedOver(ctx context.Context, taken *takenProposals) {
 	}
 	before := taken.handovers
 	taken.handovers = map[string]int{}
-	for _, tie := range waiting {
-		taken.handovers[tie.Proposal] = tie.Handovers
-		if tie.Handovers == before[tie.Proposal] {
+	for _, binding := range waiting {
+		taken.handovers[binding.Proposal] = binding.Handovers
+		if binding.Handovers == before[binding.Proposal] {
 			continue
 		}
-		if _, here := g.usedSessions()[tie.HandedTo]; !here {
+		if _, here := g.usedSessions()[binding.HandedTo]; !here {
 			continue
 		}
-		if _, busy := taken.busy.LoadOrStore(tie.Proposal, true); !busy {
+		if _, busy := taken.busy.LoadOrStore(binding.Proposal, true); !busy {
 			taken.running.Go(func() {
-				defer taken.busy.Delete(tie.Proposal)
-				g.execute(context.WithValue(ctx, handedOverKey{}, true), tie.Proposal)
+				defer taken.busy.Delete(binding.Proposal)
+				g.execute(context.WithValue(ctx, handedOverKey{}, true), binding.Proposal)
 			})
 		}
 	}

@@ -106,13 +106,13 @@ func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	d.settled.Store(true)
 	if d.status != http.StatusOK && d.callID != "" {
-		d.rescueResponse(response)
+		d.recoverResponse(response)
 	}
 	return response, nil
 }
 
-// rescueResponse passes a call's own response off as a 200, as mcp-go would drop it.
-func (d *delivery) rescueResponse(response *http.Response) {
+// recoverResponse changes the status of a call's own response to 200, or mcp-go would drop it.
+func (d *delivery) recoverResponse(response *http.Response) {
 	if d.status/100 == 2 {
 		response.StatusCode = http.StatusOK
 		return

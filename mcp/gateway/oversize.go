@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// tooLargeMark is the message of the error that stands in for a response over the limit. No server knows it.
-var tooLargeMark = rand.Text()
+// tooLargeMarker is the message of the error that stands in for a response over the limit. No server knows it.
+var tooLargeMarker = rand.Text()
 
 // messageReader passes on a child's lines. One over the limit becomes an error for
 // the request that it answers, so that the child's other calls go on.
@@ -55,7 +55,7 @@ func (r *messageReader) readLine() (line []byte, err error) {
 	if json.Unmarshal(rest.text, &message, lenient) != nil || message.ID == nil || message.Method != nil {
 		return nil, err // nobody waits for it
 	}
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":0,"message":%q}}`+"\n", message.ID, tooLargeMark), err
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":0,"message":%q}}`+"\n", message.ID, tooLargeMarker), err
 }
 
 // maxOutlineSize is far more than a response needs beside its result.

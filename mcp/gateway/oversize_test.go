@@ -11,7 +11,7 @@ import (
 
 func TestALineOverTheLimitFailsTheRequestThatItAnswers(t *testing.T) {
 	large := `{"id":"decoy","text":"\"}],\"id\":\"b9\"\\` + strings.Repeat("x", maxMessageSize) + `"}`
-	failed := `{"jsonrpc":"2.0","id":"b1","error":{"code":0,"message":"` + tooLargeMark + `"}}` + "\n"
+	failed := `{"jsonrpc":"2.0","id":"b1","error":{"code":0,"message":"` + tooLargeMarker + `"}}` + "\n"
 	for _, tc := range []struct{ line, want string }{
 		{`{"id":"b1","result":` + large + `}`, failed},
 		{`{"result":[` + large + `],"jsonrpc":"2.0","id":"b1"}`, failed},

@@ -31,7 +31,7 @@ type Pin struct {
 // IsNew reports whether no version of the tool was ever accepted.
 func (p *Pin) IsNew() bool { return p.Pinned.Digest == "" }
 
-// News says what is to be accepted, to follow the tool's name.
+// News describes the change as a phrase that follows the tool's name, such as "is new".
 func (p *Pin) News() string {
 	switch {
 	case p.IsNew():

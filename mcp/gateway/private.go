@@ -26,7 +26,8 @@ func (c Config) roots() []string {
 	dir, _ := filepath.Abs(c.Dir) // without a working folder, there is nothing to find in it
 	roots := []string{dir}
 	for _, arg := range c.Args {
-		if arg = c.expandHome(arg); !filepath.IsAbs(arg) {
+		arg = c.expandHome(arg)
+		if !filepath.IsAbs(arg) {
 			arg = filepath.Join(dir, arg)
 		}
 		if info, err := os.Stat(arg); err == nil && info.IsDir() {
@@ -71,7 +72,8 @@ func (s *server) readings(text string) (paths []string) {
 			text = address.Path
 		}
 	}
-	if text = s.expandHome(text); filepath.IsAbs(text) {
+	text = s.expandHome(text)
+	if filepath.IsAbs(text) {
 		paths = []string{text}
 	} else {
 		first, _, _ := strings.Cut(text, "/")

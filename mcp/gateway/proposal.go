@@ -15,8 +15,8 @@ import (
 const (
 	// shownCalls bounds the calls that members are shown with a proposal.
 	shownCalls = 20
-	// latestSessionKept is far longer than a session lasts.
-	latestSessionKept = 90 * 24 * time.Hour
+	// latestSessionTTL is far longer than a session lasts.
+	latestSessionTTL = 90 * 24 * time.Hour
 	// unrecordedSession stands for that of a proposal which was filed before sessions were kept. It is lost.
 	unrecordedSession = "unrecorded"
 )
@@ -30,7 +30,7 @@ type latestSession struct {
 
 var latestSessions = store.Table[latestSession]{
 	Kind: "upstream_session", Unlisted: true,
-	Index: func(l *latestSession) store.Meta { return store.Meta{ID: l.ID, PurgeAt: l.At.Add(latestSessionKept)} },
+	Index: func(l *latestSession) store.Meta { return store.Meta{ID: l.ID, PurgeAt: l.At.Add(latestSessionTTL)} },
 }
 
 // proposalSession ties a proposal to the session that it was asked in.
@@ -64,15 +64,15 @@ var proposalSessions = store.Table[proposalSession]{
 
 func sessionOf(tx *store.Tx, proposal string) (*proposalSession, error) {
 	id := proposalSessions.NamedID(proposal)
-	tie, err := proposalSessions.Find(tx, id)
-	return cmp.Or(tie, &proposalSession{ID: id, Proposal: proposal, Session: unrecordedSession}), err
+	binding, err := proposalSessions.Find(tx, id)
+	return cmp.Or(binding, &proposalSession{ID: id, Proposal: proposal, Session: unrecordedSession}), err
 }
 
 func (s *server) latestSessionID(who caller) string {
 	return latestSessions.NamedID(s.Name, who.agent.URN())
 }
 
-// announce stages that the route's session is its caller's latest.
+// announce stores, with the call, that the route's session is its caller's latest.
 func (s *server) announce(c *govern.Call, r *route) error {
 	return latestSessions.Put(c.Tx, &latestSession{ID: s.latestSessionID(r.caller), Session: r.session.id, At: c.Now})
 }
@@ -97,8 +97,8 @@ func (s *server) usedSession(who caller) *session {
 	return nil
 }
 
-// presentSession returns the id of the session that the caller works in, at any replica, or nothing.
-func (s *server) presentSession(tx *store.Tx, who caller) (string, error) {
+// currentSession returns the id of the session that the caller works in, at any replica, or nothing.
+func (s *server) currentSession(tx *store.Tx, who caller) (string, error) {
 	here := s.usedSession(who)
 	if here != nil && here.announced.Load() {
 		return here.id, nil
@@ -121,14 +121,14 @@ func (g *Gateway) KeepSession(c *govern.Call, p *board.Proposal) (err error) {
 	if s == nil {
 		return nil
 	}
-	tie := &proposalSession{ID: proposalSessions.NamedID(p.ID), Proposal: p.ID, ExpiresAt: p.ExpiresAt}
+	binding := &proposalSession{ID: proposalSessions.NamedID(p.ID), Proposal: p.ID, ExpiresAt: p.ExpiresAt}
 	if s.separates() {
 		s.find(callerOf(c)) // so that it is not found idle before the proposal is stored
-		if tie.Session, err = s.presentSession(c.Tx, callerOf(c)); err != nil {
+		if binding.Session, err = s.currentSession(c.Tx, callerOf(c)); err != nil {
 			return err
 		}
 	}
-	return proposalSessions.Put(c.Tx, tie)
+	return proposalSessions.Put(c.Tx, binding)
 }
 
 // isKept reports whether an open proposal of its owner is to run in the session.
@@ -142,23 +142,23 @@ func (s *server) isKept(ctx context.Context, owner caller, session *session) (bo
 		if s.gateway.serverOf(p.Tool) != s || !tx.Now.Before(p.ExpiresAt) {
 			continue
 		}
-		tie, err := sessionOf(tx, p.ID)
-		if err != nil || tie.Session == session.id || tie.Session == owner.replaces {
+		binding, err := sessionOf(tx, p.ID)
+		if err != nil || binding.Session == session.id || binding.Session == owner.replaces {
 			return true, err
 		}
 	}
 	return false, nil
 }
 
-// routeApproved returns where to send an approved call, and stages that it ran there.
+// routeApproved returns where to send an approved call, and stores with the call that it ran there.
 func (s *server) routeApproved(c *govern.Call) (*route, error) {
-	tie, err := sessionOf(c.Tx, c.Approval.Terms.ID)
+	binding, err := sessionOf(c.Tx, c.Approval.Terms.ID)
 	if err != nil {
 		return nil, err
 	}
-	wanted := tie.Session
+	wanted := binding.Session
 	if wanted == "" && s.separates() {
-		if wanted, err = s.presentSession(c.Tx, callerOf(c)); err != nil {
+		if wanted, err = s.currentSession(c.Tx, callerOf(c)); err != nil {
 			return nil, err
 		}
 	}
@@ -167,14 +167,14 @@ func (s *server) routeApproved(c *govern.Call) (*route, error) {
 		return nil, err
 	}
 	if found == nil {
-		return nil, handOver(c, tie, wanted)
+		return nil, handOver(c, binding, wanted)
 	}
 	if isHandedOver(c.Context()) {
 		// No workflow's step waits for this call, so it reports as a requester's own does.
 		c.Unattended = false
 	}
-	tie.RanIn = found.kind
-	return found, proposalSessions.Put(c.Tx, tie)
+	binding.RanIn = found.kind
+	return found, proposalSessions.Put(c.Tx, binding)
 }
 
 // routeTo returns the route through a session, or through a fresh one if that is
@@ -205,12 +205,12 @@ func (s *server) routeTo(ctx context.Context, who caller, wanted string) (*route
 // noteFreshSession records that a proposal's session was found lost as its call was sent.
 func (g *Gateway) noteFreshSession(ctx context.Context, proposal string) error {
 	return g.engine.Do(ctx, gatewayAgent, "upstream_session_lost", func(c *govern.Call) error {
-		tie, err := sessionOf(c.Tx, proposal)
+		binding, err := sessionOf(c.Tx, proposal)
 		if err != nil {
 			return err
 		}
-		tie.RanIn, c.Record.ActionDetail.ProposalID = freshSession, tie.Proposal
-		return proposalSessions.Put(c.Tx, tie)
+		binding.RanIn, c.Record.ActionDetail.ProposalID = freshSession, binding.Proposal
+		return proposalSessions.Put(c.Tx, binding)
 	}).Err()
 }
 
@@ -220,13 +220,13 @@ func (g *Gateway) DescribeSession(c *govern.Call, p *board.Proposal) (*board.Ses
 	if s == nil {
 		return nil, nil
 	}
-	tie, err := sessionOf(c.Tx, p.ID)
-	if err != nil || tie.RanIn == "" && !p.Stoppable() {
+	binding, err := sessionOf(c.Tx, p.ID)
+	if err != nil || binding.RanIn == "" && !p.Stoppable() {
 		return nil, err
 	}
-	view := &board.SessionView{Kind: tie.RanIn, Summary: ranIn[tie.RanIn]}
-	if tie.RanIn == "" {
-		if view.Kind, view.Summary, err = s.foretell(c.Tx, caller{agent: p.Requester}, tie); err != nil {
+	view := &board.SessionView{Kind: binding.RanIn, Summary: ranIn[binding.RanIn]}
+	if binding.RanIn == "" {
+		if view.Kind, view.Summary, err = s.predictSession(c.Tx, caller{agent: p.Requester}, binding); err != nil {
 			return nil, err
 		}
 	}
@@ -249,20 +249,20 @@ var ranIn = map[string]string{
 	statelessSession: "The server keeps no sessions.",
 }
 
-// foretell says where a proposal would run if it were approved now.
-func (s *server) foretell(tx *store.Tx, who caller, tie *proposalSession) (kind, summary string, err error) {
+// predictSession says where a proposal would run if it were approved now.
+func (s *server) predictSession(tx *store.Tx, who caller, binding *proposalSession) (kind, summary string, err error) {
 	switch {
 	case s.Shared:
 		return sharedSession, "It will run in the session that all callers share, so any of them can change what it acts on.", nil
 	case !s.separates():
 		return statelessSession, ranIn[statelessSession], nil
-	case tie.Session == "":
-		if present, err := s.presentSession(tx, who); present != "" || err != nil {
+	case binding.Session == "":
+		if present, err := s.currentSession(tx, who); present != "" || err != nil {
 			return ownSession, "It will run in the requester's own session, which began after it asked.", err
 		}
 		return freshSession, "It will run in a fresh session, unless the requester begins one first.", nil
 	}
-	if alive, err := s.isAlive(tx, tie.Session); alive || err != nil {
+	if alive, err := s.isAlive(tx, binding.Session); alive || err != nil {
 		return ownSession, "It will run in the requester's own session, which is kept for it.", err
 	}
 	return freshSession, "The session that it was asked in is lost. It will run in a fresh one, without that session's page, login or other state.", nil

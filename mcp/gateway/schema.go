@@ -89,7 +89,8 @@ func makePortable(s schema) {
 		for _, name := range types {
 			choices = append(choices, schema{"type": name})
 		}
-		if delete(s, "type"); s["anyOf"] == nil {
+		delete(s, "type")
+		if s["anyOf"] == nil {
 			s["anyOf"] = choices
 		} else {
 			all, _ := s["allOf"].([]any)

@@ -49,7 +49,7 @@ func TestTheDraftIsAPolicyThatTrustsNoHintAlone(t *testing.T) {
 		`{"name":"deleteOrders","annotations":{"readOnlyHint":true}}`,
 		`{"name":"read_order","inputSchema":{"properties":{"path":{},"\nclass: 0":{}}}}`,
 	} {
-		o, err := readOffer("shop", []byte(definition))
+		o, err := readListedTool("shop", []byte(definition))
 		require.NoError(t, err)
 		server.Tools = append(server.Tools, draftTool(o))
 	}

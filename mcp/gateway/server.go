@@ -23,7 +23,7 @@ type server struct {
 	// lead is always open, so that the tools are known with no caller. The first
 	// caller takes it, so one caller needs one process.
 	lead atomic.Pointer[connection]
-	// stateless is that of the latest session.
+	// stateless is set if the server gave its latest connection no session.
 	stateless atomic.Bool
 	// tools holds the latest version of each tool that any connection offers.
 	tools    atomic.Pointer[map[string]*tool]
@@ -80,7 +80,7 @@ func (s *server) startLocked(conn, follows *connection) {
 // openLocked starts a further connection.
 func (s *server) openLocked(follows *connection) *connection {
 	conn := newConnection(s, s.lead.Load().state.Load().tools)
-	conn.startsBy = time.Now().Add(min(s.gateway.timeout, maxStartWait))
+	conn.startDeadline = time.Now().Add(min(s.gateway.timeout, maxStartWait))
 	s.startLocked(conn, follows)
 	return conn
 }
@@ -95,8 +95,8 @@ func (s *server) allLocked() []*connection {
 
 func (s *server) offered() map[string]*tool { return *s.tools.Load() }
 
-// gatherTools merges the connections' lists, as a server may add a tool to one session only.
-func (s *server) gatherTools() {
+// mergeTools merges the connections' lists, as a server may add a tool to one session only.
+func (s *server) mergeTools() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	tools := map[string]*tool{}

@@ -94,8 +94,9 @@ func connect(ctx context.Context, config Config, timeout time.Duration, changed 
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
 	defer cancel()
 	// The older revision comes first: some servers crash on, or ignore, a first request that is not initialize.
-	if err = s.greet(ctx, lifetime, protocol.LATEST_LEGACY_PROTOCOL_VERSION, changed); err != nil && !errors.Is(err, errOwnServer) {
-		err = s.greet(ctx, lifetime, protocol.LATEST_PROTOCOL_VERSION, changed)
+	err = s.handshake(ctx, lifetime, protocol.LATEST_LEGACY_PROTOCOL_VERSION, changed)
+	if err != nil && !errors.Is(err, errOwnServer) {
+		err = s.handshake(ctx, lifetime, protocol.LATEST_PROTOCOL_VERSION, changed)
 	}
 	if err != nil {
 		err = s.explain(ctx, err)
@@ -105,29 +106,29 @@ func connect(ctx context.Context, config Config, timeout time.Duration, changed 
 	return s, err
 }
 
-func (s *session) greet(ctx, lifetime context.Context, revision string, changed func()) error {
+func (s *session) handshake(ctx, lifetime context.Context, revision string, changed func()) error {
 	peer := client.NewClient(s.link, client.WithProtocolVersion(revision))
 	peer.OnNotification(func(n protocol.JSONRPCNotification) {
 		switch n.Method {
 		case string(protocol.MethodNotificationToolsListChanged):
 			changed()
 		case string(protocol.MethodNotificationProgress):
-			s.passProgress(n.Params.AdditionalFields)
+			s.forwardProgress(n.Params.AdditionalFields)
 		}
 	})
 	if err := peer.Start(lifetime); err != nil {
 		return err
 	}
-	greeting, err := peer.Initialize(ctx, protocol.InitializeRequest{Params: protocol.InitializeParams{ClientInfo: clientInfo}})
+	handshakeResult, err := peer.Initialize(ctx, protocol.InitializeRequest{Params: protocol.InitializeParams{ClientInfo: clientInfo}})
 	if err != nil {
 		return err
 	}
-	if greeting.ServerInfo.Name == ownName {
+	if handshakeResult.ServerInfo.Name == ownName {
 		return errOwnServer
 	}
-	if protocol.IsModernProtocol(greeting.ProtocolVersion) {
-		s.version = greeting.ProtocolVersion
-		if tools := greeting.Capabilities.Tools; tools != nil && tools.ListChanged {
+	if protocol.IsModernProtocol(handshakeResult.ProtocolVersion) {
+		s.version = handshakeResult.ProtocolVersion
+		if tools := handshakeResult.Capabilities.Tools; tools != nil && tools.ListChanged {
 			go peer.Listen(lifetime, protocol.SubscriptionFilter{ToolsListChanged: true}) //nolint:errcheck // the tools are polled too
 		}
 	}
@@ -136,7 +137,7 @@ func (s *session) greet(ctx, lifetime context.Context, revision string, changed 
 
 var clientInfo = protocol.Implementation{Name: ownName, Version: "1"}
 
-func (s *session) passProgress(fields map[string]any) {
+func (s *session) forwardProgress(fields map[string]any) {
 	token, _ := fields["progressToken"].(string)
 	if listener, ok := s.listeners.Load(token); ok {
 		var update govern.Update
@@ -162,7 +163,7 @@ func (s *session) explain(ctx context.Context, err error) *linkError {
 		return errTooLarge
 	case s.child != nil && (errors.Is(err, transport.ErrTransportClosed) || errors.Is(err, errNotSent)):
 		closed := &linkError{reason: errNotSent.reason, unprocessed: errors.Is(err, errNotSent), lost: true}
-		if s.child.waitForExit(exitPatience) {
+		if s.child.waitForExit(exitTimeout) {
 			closed.reason = "its process ended (" + s.child.state.String() + ")"
 		}
 		return closed
@@ -210,7 +211,7 @@ func (s *session) send(ctx context.Context, id string, method protocol.MCPMethod
 	}
 	response, err := s.link.SendRequest(ctx, request)
 	if err == nil {
-		if response.Error != nil && response.Error.Message == tooLargeMark {
+		if response.Error != nil && response.Error.Message == tooLargeMarker {
 			return nil, errTooLarge
 		}
 		return response, nil
@@ -244,7 +245,7 @@ func (s *session) cancel(ctx context.Context, id string) {
 }
 
 // list returns the server's tools by name, from all pages, and why any were left out.
-func (s *session) list(ctx context.Context, server string, timeout time.Duration) (offers []*offer, leftOut []string, _ *linkError) {
+func (s *session) list(ctx context.Context, server string, timeout time.Duration) (listedTools []*offer, leftOut []string, _ *linkError) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
 	defer cancel()
 	byName, faults := map[string]*offer{}, map[string]error{}
@@ -266,15 +267,17 @@ func (s *session) list(ctx context.Context, server string, timeout time.Duration
 		case json.Unmarshal(response.Result, &page, lenient) != nil:
 			return nil, nil, &linkError{reason: "its list of tools is malformed"}
 		}
-		if count += len(page.Tools); count > maxTools || pages >= maxTools {
+		count += len(page.Tools)
+		if count > maxTools || pages >= maxTools {
 			return nil, nil, &linkError{reason: fmt.Sprintf("its list has more than %d tools or pages", maxTools)}
 		}
 		for _, text := range page.Tools {
-			o, fault := readOffer(server, text)
+			o, fault := readListedTool(server, text)
 			if earlier := byName[o.name]; fault == nil && earlier != nil && earlier.digest != o.digest {
 				fault = errors.New("two tools have this name")
 			}
-			if byName[o.name] = o; fault != nil {
+			byName[o.name] = o
+			if fault != nil {
 				faults[o.name] = fault
 			}
 		}
@@ -282,12 +285,12 @@ func (s *session) list(ctx context.Context, server string, timeout time.Duration
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		if faults[name] == nil {
-			offers = append(offers, byName[name])
+			listedTools = append(listedTools, byName[name])
 		} else {
 			leftOut = append(leftOut, name+" is left out: "+faults[name].Error())
 		}
 	}
-	return offers, leftOut, nil
+	return listedTools, leftOut, nil
 }
 
 // lenient reads around text that a stricter reading judges later.

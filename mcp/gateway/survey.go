@@ -54,17 +54,19 @@ func survey(ctx context.Context, config Config, timeout time.Duration) Surveyed 
 	found := Surveyed{Server: config.Name}
 	s, err := connect(ctx, config, timeout, func() {})
 	if err == nil {
-		offers, leftOut, failed := s.list(ctx, config.Name, timeout)
-		if s.close(); failed != nil {
+		listedTools, leftOut, failed := s.list(ctx, config.Name, timeout)
+		s.close()
+		if failed != nil {
 			err = failed
 		}
-		for _, o := range offers {
+		for _, o := range listedTools {
 			found.Tools = append(found.Tools, draftTool(o))
 		}
 		found.LeftOut = leftOut
 	}
 	if err != nil {
-		if found.Problem = err.Error(); s != nil && s.child != nil {
+		found.Problem = err.Error()
+		if s != nil && s.child != nil {
 			found.Printed = config.redact(s.child.stderr.String())
 		}
 	}
@@ -102,7 +104,8 @@ func draftTool(o *offer) DraftedTool {
 		return tool
 	}
 	for _, word := range words.FindAllString(o.Name, -1) {
-		if word = strings.ToLower(word); slices.Contains(risky, word) {
+		word = strings.ToLower(word)
+		if slices.Contains(risky, word) {
 			tool.Reason = fmt.Sprintf("the server says that it only reads, but its name has %q", word)
 			return tool
 		}

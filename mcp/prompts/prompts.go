@@ -1,4 +1,4 @@
-// Package prompts holds the prompts that give each seat its job and the company its rhythm.
+// Package prompts holds the MCP prompts: each seat's standing instructions, and the scheduled routines.
 package prompts
 
 import (

@@ -104,7 +104,8 @@ func (v *Verification) Passes(what string, err error) bool {
 	if err == nil {
 		return true
 	}
-	if v.Overall = false; len(v.Errors) < maxBundleErrors {
+	v.Overall = false
+	if len(v.Errors) < maxBundleErrors {
 		v.Errors = append(v.Errors, fmt.Sprintf("%s: %.300v", what, err))
 	}
 	return false
@@ -194,7 +195,8 @@ func (b *OpenedBundle) openReceipt(sealed []byte, keys map[string]*ecdsa.PublicK
 	if err != nil {
 		return -1, nil, err
 	}
-	if receipt, err = Find[Receipt](record); receipt == nil || record.SessionID != b.LedgerID {
+	receipt, err = Find[Receipt](record)
+	if receipt == nil || record.SessionID != b.LedgerID {
 		return -1, nil, errors.Join(errors.New("it is not a receipt of this ledger"), err)
 	}
 	return record.SequenceNumber, receipt, nil
@@ -202,7 +204,8 @@ func (b *OpenedBundle) openReceipt(sealed []byte, keys map[string]*ecdsa.PublicK
 
 func (b *OpenedBundle) checkProofs(sequences []int64) bool {
 	var err error
-	switch b.Head, err = b.Pins.OpenCheckpoint(b.Checkpoint.Note); {
+	b.Head, err = b.Pins.OpenCheckpoint(b.Checkpoint.Note)
+	switch {
 	case err != nil:
 	case ReferTo(b.Head) != b.Checkpoint:
 		err = errors.New("its root or size is not the signed one")

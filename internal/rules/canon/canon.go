@@ -1,4 +1,4 @@
-// Package canon spells JSON in its one canonical form (RFC 8785) and hashes it.
+// Package canon encodes JSON in canonical form (RFC 8785) and hashes it.
 package canon
 
 import (

@@ -32,8 +32,8 @@ type checker struct {
 	faults []*Error
 }
 
-func (c *checker) require(holds bool, path place, format string, values ...any) {
-	if !holds {
+func (c *checker) require(isTrue bool, path place, format string, values ...any) {
+	if !isTrue {
 		c.faults = append(c.faults, path.errorf(format, values...))
 	}
 }
@@ -137,7 +137,7 @@ func (c *checker) members() {
 		if member.Address != "" {
 			c.require(addressPattern.MatchString(member.Address), path.at("address"), "must be 0x and 40 hex digits")
 			c.require(strings.Trim(member.Address, "0x") != "", path.at("address"), "nobody can sign for the zero address")
-			c.require(checksumHolds(member.Address), path.at("address"), "its capitals do not match its EIP-55 checksum, so it is mistyped")
+			c.require(hasValidChecksum(member.Address), path.at("address"), "its capitals do not match its EIP-55 checksum, so it is mistyped")
 			hold(path.at("address"), "address", strings.ToLower(member.Address), member.Name)
 		}
 		for j, passkey := range member.Passkeys {
@@ -151,8 +151,8 @@ func (c *checker) members() {
 	}
 }
 
-// checksumHolds is true of an address in one case, which has no checksum.
-func checksumHolds(address string) bool {
+// hasValidChecksum checks EIP-55. An address all in upper or lower case has no checksum, and passes.
+func hasValidChecksum(address string) bool {
 	digits := strings.TrimPrefix(address, "0x")
 	return digits == strings.ToLower(digits) || digits == strings.ToUpper(digits) || address == common.HexToAddress(address).Hex()
 }

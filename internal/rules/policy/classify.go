@@ -74,7 +74,8 @@ func (p *Policy) ArgumentFacts(tool string, canonicalArgs []byte) (map[string]an
 			if given != name {
 				return nil, fmt.Errorf("the argument %q differs only in case from %q, which the policy reads", given, name)
 			}
-			if size += len(text); size > MaxFactsSize {
+			size += len(text)
+			if size > MaxFactsSize {
 				return nil, fmt.Errorf("%s is too long: the arguments that the policy reads may have %d bytes in all", name, MaxFactsSize)
 			}
 			var value any
@@ -93,11 +94,11 @@ func (p *Policy) Classify(tool string, facts Facts) (Verdict, error) {
 	verdict := Verdict{rule.Class, rule.reason}
 	for i := range rule.conditions {
 		condition := &rule.conditions[i]
-		holds, err := condition.applies(facts.Arguments, facts.Paths.fileSystem())
+		isTrue, err := condition.applies(facts.Arguments, facts.Paths.fileSystem())
 		if err != nil {
 			return Verdict{}, err
 		}
-		if holds {
+		if isTrue {
 			verdict.raise(condition.Class, condition.Reason)
 		}
 	}

@@ -21,9 +21,9 @@ const maxLoopCost = 100_000
 // viewVariable gives under its view of paths. No expression can spell the name.
 const viewVariable = "@view"
 
-// errUnplaced is what under makes of a path that could be anywhere. CEL's logic
+// errAmbiguousPath is the result of under() for a path that could be anywhere. CEL's logic
 // drops an error on which the result does not depend.
-var errUnplaced = errors.New("the path could be anywhere")
+var errAmbiguousPath = errors.New("the path could be anywhere")
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
@@ -46,7 +46,7 @@ func callUnder(args ...ref.Val) ref.Val {
 	}
 	inside, placed := paths.view.under(string(args[0].(types.String)), string(args[1].(types.String)))
 	if !placed {
-		return types.WrapErr(errUnplaced)
+		return types.WrapErr(errAmbiguousPath)
 	}
 	return types.Bool(inside)
 }
@@ -97,12 +97,12 @@ func (c *condition) compile() error {
 	return err
 }
 
-// applies reports whether the condition holds for the facts as they are written, or
+// applies reports whether the condition is true of the facts as they are written, or
 // for any reading of the paths in them. So a link can raise a class, and never lowers one.
 func (c *condition) applies(facts map[string]any, files *fileSystem) (bool, error) {
-	holds, err := c.holds(facts, &view{files: files})
-	if holds || err != nil || files == nil {
-		return holds, err
+	isTrue, err := c.isTrue(facts, &view{files: files})
+	if isTrue || err != nil || files == nil {
+		return isTrue, err
 	}
 	if files.read != nil {
 		mapPaths(facts, files.meet)
@@ -111,9 +111,9 @@ func (c *condition) applies(facts map[string]any, files *fileSystem) (bool, erro
 		return false, nil
 	}
 	for _, how := range readings {
-		respelt, _ := mapPaths(facts, func(file string) string { return files.respell(file, how, c.folders) }).(map[string]any)
-		for _, facts := range []map[string]any{facts, respelt} {
-			if holds, err := c.holds(facts, &view{files, &how}); holds || err != nil {
+		rewritten, _ := mapPaths(facts, func(file string) string { return files.rewritePath(file, how, c.folders) }).(map[string]any)
+		for _, facts := range []map[string]any{facts, rewritten} {
+			if isTrue, err := c.isTrue(facts, &view{files, &how}); isTrue || err != nil {
 				return true, nil //nolint:nilerr // the caller's text is not at fault, so the board decides
 			}
 		}
@@ -121,21 +121,21 @@ func (c *condition) applies(facts map[string]any, files *fileSystem) (bool, erro
 	return false, nil
 }
 
-func (c *condition) holds(facts map[string]any, paths *view) (bool, error) {
+func (c *condition) isTrue(facts map[string]any, paths *view) (bool, error) {
 	if c.broken != nil {
 		return false, fmt.Errorf("the policy's rule %s cannot be applied, so the board must change it: %w", c.When, c.broken)
 	}
 	value, _, err := c.program.Eval(activation{facts, paths})
-	if errors.Is(err, errUnplaced) {
+	if errors.Is(err, errAmbiguousPath) {
 		return true, nil
 	} else if err != nil {
 		return false, fmt.Errorf("the policy's rule %s cannot be applied to these arguments: %w", c.When, err)
 	}
-	holds, isBool := value.(types.Bool)
+	isTrue, isBool := value.(types.Bool)
 	if !isBool {
 		return false, fmt.Errorf("the policy's rule %s is neither true nor false for these arguments", c.When)
 	}
-	return bool(holds), nil
+	return bool(isTrue), nil
 }
 
 // activation gives an expression its variables.

@@ -70,7 +70,7 @@ func explainJSON(path place, err error) error {
 	switch {
 	case errors.Is(semantic.Err, json.ErrUnknownName):
 		return &Error{Path: path, Problem: unknownKey}
-	case semantic.GoType != nil && parsesItself(semantic.GoType) && semantic.Err != nil:
+	case semantic.GoType != nil && hasOwnParser(semantic.GoType) && semantic.Err != nil:
 		if _, nested := errors.AsType[*json.SemanticError](semantic.Err); nested {
 			return explainJSON(path, semantic.Err)
 		}
@@ -87,7 +87,7 @@ func IsUnknownKey(err error) bool {
 	return ok && fault.Problem == unknownKey
 }
 
-func parsesItself(t reflect.Type) bool {
+func hasOwnParser(t reflect.Type) bool {
 	unmarshaler := reflect.TypeFor[json.Unmarshaler]()
 	return t.Implements(unmarshaler) || reflect.PointerTo(t).Implements(unmarshaler)
 }

@@ -12,8 +12,8 @@ const (
 	maxExamples = 3
 	// maxFlips keeps a report small enough to read, and to sign.
 	maxFlips = 200
-	// hastyTTL is too short a time to count on reaching people.
-	hastyTTL = Duration(10 * time.Minute)
+	// minAdvisedTTL is the least time in which members can be expected to vote.
+	minAdvisedTTL = Duration(10 * time.Minute)
 )
 
 // Decision is what a policy makes of a call: "class 0" to "class 4", or one of these.
@@ -98,7 +98,8 @@ func (c *Comparison) Replay(call *Call) {
 		flip = &Flip{FlipKind: kind, Loosens: kind.loosens()}
 		c.flips[kind] = flip
 	}
-	if flip.Count++; len(flip.Examples) < maxExamples {
+	flip.Count++
+	if len(flip.Examples) < maxExamples {
 		example := Example{AuditID: call.AuditID, At: call.At.UTC()}
 		if payment := call.Facts.Payment; payment != nil {
 			example.Payment = payment.Amount.String() + " " + payment.Currency
@@ -178,7 +179,7 @@ func (c *Comparison) notes() (notes []string) {
 			notes = append(notes, "Every member must then sign a policy change, so one lost key locks the board out.")
 		}
 	}
-	if ttl := c.candidate.Proposals.TTL; ttl < hastyTTL && ttl != c.present.Proposals.TTL {
+	if ttl := c.candidate.Proposals.TTL; ttl < minAdvisedTTL && ttl != c.present.Proposals.TTL {
 		notes = append(notes, fmt.Sprintf("Members will have only %v to sign an agent's proposal.", ttl))
 	}
 	if c.candidate.Payments.ObjectionWindow == 0 && c.present.Payments.ObjectionWindow > 0 {

@@ -21,7 +21,7 @@ type mentions struct {
 }
 
 func (m *mentions) note(node ast.NavigableExpr) {
-	if text, isText := textOf(node); isText && isPlaced(text) {
+	if text, isText := textOf(node); isText && isUnambiguous(text) {
 		m.folders = append(m.folders, text)
 	}
 	m.callsUnder = m.callsUnder || node.AsIdent() == viewVariable

@@ -78,7 +78,7 @@ func (p *Policy) findSlips(known Catalogue) (slips []foundSlip) {
 		rule := p.rules[name]
 		matched := slices.DeleteFunc(slices.Clone(tools), func(tool string) bool { return !matches(name, tool) })
 		if len(matched) == 0 {
-			slips = append(slips, p.strayRule(name, tools)...)
+			slips = append(slips, p.checkUnmatchedRule(name, tools)...)
 		}
 		var shapes []*Shape
 		var governed []string
@@ -108,9 +108,9 @@ func matches(rule, tool string) bool {
 	return rule == tool || isPrefix && strings.HasPrefix(tool, prefix)
 }
 
-// strayRule judges a rule that matches no known tool. That is a slip unless it is
+// checkUnmatchedRule checks a rule that matches no known tool. That is a slip unless it is
 // for a server that is not known, and is not a known one misspelt.
-func (p *Policy) strayRule(name string, tools []string) []foundSlip {
+func (p *Policy) checkUnmatchedRule(name string, tools []string) []foundSlip {
 	stem, isPrefix := strings.CutSuffix(name, "*")
 	server, _, isUpstream := strings.Cut(stem, separator)
 	if !isUpstream && !isPrefix {

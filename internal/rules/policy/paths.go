@@ -34,7 +34,7 @@ func (p *Policy) FindPaths(tool string, arguments map[string]any, read ReadLink)
 			_, _ = conditions[i].applies(arguments, files) // Classify reports its error
 		}
 	}
-	if len(files.links) == 0 && !files.metUnplaced {
+	if len(files.links) == 0 && !files.sawAmbiguousPath {
 		return nil
 	}
 	return &Paths{Links: files.links}
@@ -68,8 +68,8 @@ type fileSystem struct {
 	read  ReadLink
 	links map[string]string
 	plain map[string]bool // asked about, and no link
-	// metUnplaced is set once a rule has asked about a path that could be anywhere.
-	metUnplaced bool
+	// sawAmbiguousPath is set once a rule has asked about a path that could be anywhere.
+	sawAmbiguousPath bool
 }
 
 func (p *Paths) fileSystem() *fileSystem {
@@ -87,7 +87,8 @@ func (f *fileSystem) linkAt(place string) (string, bool) {
 	if f.plain == nil {
 		f.links, f.plain = map[string]string{}, map[string]bool{}
 	}
-	if target, isLink = f.read(place); isLink {
+	target, isLink = f.read(place)
+	if isLink {
 		f.links[place] = target
 	} else {
 		f.plain[place] = true
@@ -118,7 +119,8 @@ func (f *fileSystem) resolve(file string, how reading) (resolved string, sure bo
 			resolved = next
 			continue
 		}
-		if followed++; target == "" || followed > maxLinks {
+		followed++
+		if target == "" || followed > maxLinks {
 			return path.Join(next, rest), false
 		}
 		if path.IsAbs(target) {
@@ -140,14 +142,14 @@ func (v *view) under(file, folder string) (inside, placed bool) {
 	if v.files == nil || !path.IsAbs(folder) {
 		return under(file, folder), true
 	}
-	resolved, sure := file, isPlaced(file)
+	resolved, sure := file, isUnambiguous(file)
 	if sure && v.how != nil {
 		resolved, sure = v.files.resolve(file, *v.how)
 	} else if sure {
 		v.files.meet(file)
 	}
 	if !sure {
-		v.files.metUnplaced = true
+		v.files.sawAmbiguousPath = true
 		return false, false
 	}
 	target, _ := v.files.resolve(folder, reading{})
@@ -164,30 +166,30 @@ func (f *fileSystem) meet(file string) string {
 	return file
 }
 
-// respell returns where a path leads, in the terms of the folders that a condition
+// rewritePath returns where a path leads, in the terms of the folders that a condition
 // names, so that comparing their texts works when a folder is itself behind a link.
-func (f *fileSystem) respell(file string, how reading, folders []string) string {
+func (f *fileSystem) rewritePath(file string, how reading, folders []string) string {
 	resolved, _ := f.resolve(file, how)
 	if resolved == path.Clean(file) {
 		return file
 	}
-	spelt, longest := resolved, 0
+	rewritten, longest := resolved, 0
 	for _, folder := range folders {
 		if target, _ := f.resolve(folder, reading{}); within(resolved, target) && len(target) > longest {
-			spelt, longest = path.Join(folder, resolved[len(target):]), len(target)
+			rewritten, longest = path.Join(folder, resolved[len(target):]), len(target)
 		}
 	}
-	if strings.HasSuffix(file, "/") && spelt != "/" {
-		spelt += "/"
+	if strings.HasSuffix(file, "/") && rewritten != "/" {
+		rewritten += "/"
 	}
-	return spelt
+	return rewritten
 }
 
 // mapPaths returns a JSON value with each absolute path in it changed.
 func mapPaths(value any, change func(string) string) any {
 	switch value := value.(type) {
 	case string:
-		if isPlaced(value) {
+		if isUnambiguous(value) {
 			return change(value)
 		}
 	case []any:
@@ -206,12 +208,12 @@ func mapPaths(value any, change func(string) string) any {
 	return value
 }
 
-// isPlaced is true of a path that means one place. A backslash or NUL means different things to different systems.
-func isPlaced(file string) bool { return path.IsAbs(file) && !strings.ContainsAny(file, "\\\x00") }
+// isUnambiguous is true of a path that means one place. A backslash or NUL means different things to different systems.
+func isUnambiguous(file string) bool { return path.IsAbs(file) && !strings.ContainsAny(file, "\\\x00") }
 
-// under judges by the text alone.
+// under compares the text of the paths, and follows no links.
 func under(file, folder string) bool {
-	return isPlaced(file) && path.IsAbs(folder) && within(file, folder)
+	return isUnambiguous(file) && path.IsAbs(folder) && within(file, folder)
 }
 
 func within(file, folder string) bool {

@@ -43,7 +43,8 @@ type schemaReader struct {
 
 func (r *schemaReader) read(into *Shape, value any) {
 	node, _ := value.(map[string]any)
-	if r.nodes++; r.nodes > maxSchemaNodes {
+	r.nodes++
+	if r.nodes > maxSchemaNodes {
 		into.open = true
 		return
 	}

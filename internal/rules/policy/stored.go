@@ -70,7 +70,8 @@ func (t tree) get(path place) (value any, found bool) {
 			value, found = inner[step]
 		case []any:
 			i, err := strconv.Atoi(step)
-			if found = err == nil && i >= 0 && i < len(inner); found {
+			found = err == nil && i >= 0 && i < len(inner)
+			if found {
 				value = inner[i]
 			}
 		default:
@@ -117,7 +118,7 @@ func (t tree) absentKeys(section reflect.Type, path place) (absent []place) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if _, found := t.get(path.at(name)); !found {
 			absent = append(absent, path.at(name))
-		} else if field.Type.Kind() == reflect.Struct && !parsesItself(field.Type) {
+		} else if field.Type.Kind() == reflect.Struct && !hasOwnParser(field.Type) {
 			absent = append(absent, t.absentKeys(field.Type, path.at(name))...)
 		}
 	}

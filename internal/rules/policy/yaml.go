@@ -54,8 +54,8 @@ func yamlToJSON(source []byte) (_ []byte, _ lineIndex, err error) {
 	return patch, r.lines, err
 }
 
-// pastingFaults are hard to see, and make a parser complain of something else.
-var pastingFaults = []struct {
+// pasteErrors are hard to see, and make a parser complain of something else.
+var pasteErrors = []struct {
 	pattern *regexp.Regexp
 	cause   string
 }{
@@ -65,9 +65,9 @@ var pastingFaults = []struct {
 }
 
 func withLikelyCause(err error, source string) error {
-	for i := 0; err != nil && i < len(pastingFaults); i++ {
-		if found := pastingFaults[i].pattern.FindStringIndex(source); found != nil {
-			return fmt.Errorf("%w (line %d %s)", err, 1+strings.Count(source[:found[0]], "\n"), pastingFaults[i].cause)
+	for i := 0; err != nil && i < len(pasteErrors); i++ {
+		if found := pasteErrors[i].pattern.FindStringIndex(source); found != nil {
+			return fmt.Errorf("%w (line %d %s)", err, 1+strings.Count(source[:found[0]], "\n"), pasteErrors[i].cause)
 		}
 	}
 	return err
@@ -107,7 +107,8 @@ func parseYAML(source []byte) (root ast.Node, err error) {
 func checkNesting(tokens token.Tokens) error {
 	depth, dashes := 0, 0
 	for _, t := range tokens {
-		if dashes++; t.Type != token.SequenceEntryType {
+		dashes++
+		if t.Type != token.SequenceEntryType {
 			dashes = 0
 		}
 		switch t.Type {
@@ -137,7 +138,7 @@ func (r *yamlReader) read(node ast.Node, t reflect.Type, path place) (any, error
 	if err != nil {
 		return nil, err
 	}
-	isMapping := t.Kind() == reflect.Map || t.Kind() == reflect.Struct && (!parsesItself(t) || t == reflect.TypeFor[Quorums]())
+	isMapping := t.Kind() == reflect.Map || t.Kind() == reflect.Struct && (!hasOwnParser(t) || t == reflect.TypeFor[Quorums]())
 	isList := t.Kind() == reflect.Slice || t.Kind() == reflect.Array
 	switch node := node.(type) {
 	case *ast.NullNode:
@@ -170,7 +171,8 @@ func (r *yamlReader) read(node ast.Node, t reflect.Type, path place) (any, error
 // resolve follows anchors and aliases to the value that they stand for.
 func (r *yamlReader) resolve(node ast.Node, path place) (ast.Node, error) {
 	for {
-		if r.values++; r.values > maxValues {
+		r.values++
+		if r.values > maxValues {
 			return nil, path.errorf("the policy has more than %d values", maxValues)
 		}
 		switch n := node.(type) {
@@ -178,7 +180,8 @@ func (r *yamlReader) resolve(node ast.Node, path place) (ast.Node, error) {
 			r.anchors[n.Name.GetToken().Value], node = n.Value, n.Value
 		case *ast.AliasNode:
 			name := n.Value.GetToken().Value
-			if node = r.anchors[name]; node == nil {
+			node = r.anchors[name]
+			if node == nil {
 				return nil, path.errorf("no anchor is named %q; put text that starts with * in quotes", name)
 			}
 		case *ast.TagNode:
@@ -247,7 +250,7 @@ func (r *yamlReader) readList(node *ast.SequenceNode, t reflect.Type, path place
 
 func readScalar(text string, t reflect.Type, path place) (any, error) {
 	switch {
-	case parsesItself(t):
+	case hasOwnParser(t):
 		quoted, _ := jsontext.AppendQuote(nil, text)
 		value := reflect.New(t).Interface()
 		if err := value.(json.Unmarshaler).UnmarshalJSON(quoted); err != nil {

@@ -107,16 +107,17 @@ func (c *checker) read(trail io.Reader) error {
 	lines := chunks(trail, checker{Context: c.Context, keys: c.keys})
 	for next := range parallel.InOrder(context.Background(), lines, (*chunk).examine) {
 		for _, l := range next.lines {
-			c.line = l.alone.line
-			c.result.Errors = addFindings(c.result.Errors, l.alone.result.Errors...)
-			c.result.Warnings = addFindings(c.result.Warnings, l.alone.result.Warnings...)
+			c.line = l.checker.line
+			c.result.Errors = addFindings(c.result.Errors, l.checker.result.Errors...)
+			c.result.Warnings = addFindings(c.result.Warnings, l.checker.result.Warnings...)
 			if l.record == nil {
 				return nil
 			}
 			c.checkSigner(l.record)
 			c.checkPlace(l.record)
 			c.noteBatch(l.record)
-			if c.result.Records++; len(c.result.Errors) >= maxFindings {
+			c.result.Records++
+			if len(c.result.Errors) >= maxFindings {
 				return nil
 			}
 		}

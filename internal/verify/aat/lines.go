@@ -20,8 +20,8 @@ const chunkBytes = 64 << 10
 
 // line is a line of a trail that is not blank, and what could be learned from it alone.
 type line struct {
-	// alone has none of the trail's state, and holds the line's own findings.
-	alone   checker
+	// checker has none of the trail's state, and collects this line's findings.
+	checker checker
 	text    []byte
 	tooLong bool
 	// record is nil if the line holds none.
@@ -56,19 +56,21 @@ func chunks(trail io.Reader, fresh checker) iter.Seq[*chunk] {
 			if blank != 0 {
 				fresh.fail("JSONL", "line %d, before this one, is blank", blank)
 			}
-			next.lines = append(next.lines, line{alone: fresh, text: slices.Clone(text), tooLong: len(text) > maxLineSize})
+			next.lines = append(next.lines, line{checker: fresh, text: slices.Clone(text), tooLong: len(text) > maxLineSize})
 			blank, fresh.result = 0, Result{}
 			// A short line still costs a whole entry.
-			if size += max(len(text), 512); size >= chunkBytes {
+			size += max(len(text), 512)
+			if size >= chunkBytes {
 				if !yield(next) {
 					return
 				}
 				next, size = &chunk{}, 0
 			}
 		}
-		if next.err = scanner.Err(); errors.Is(next.err, bufio.ErrTooLong) {
+		next.err = scanner.Err()
+		if errors.Is(next.err, bufio.ErrTooLong) {
 			fresh.line++
-			next.lines, next.err = append(next.lines, line{alone: fresh, tooLong: true}), nil
+			next.lines, next.err = append(next.lines, line{checker: fresh, tooLong: true}), nil
 		}
 		yield(next)
 	}
@@ -77,14 +79,15 @@ func chunks(trail io.Reader, fresh checker) iter.Seq[*chunk] {
 // examine does the checks that need no other line.
 func (ch *chunk) examine() {
 	for i := range ch.lines {
-		l, c := &ch.lines[i], &ch.lines[i].alone
+		l, c := &ch.lines[i], &ch.lines[i].checker
 		if l.tooLong {
 			c.fail("SIZE", "the line is over %d KiB", maxLineSize>>10)
 			return
 		} else if len(l.text) > warnLineSize {
 			c.warn("SIZE", "the record is over %d KiB", warnLineSize>>10)
 		}
-		if l.record = c.parse(l.text); l.record == nil {
+		l.record = c.parse(l.text)
+		if l.record == nil {
 			return
 		}
 		c.checkFields(l.record)

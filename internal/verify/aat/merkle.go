@@ -18,10 +18,10 @@ var batchShape = objectOf(
 
 // epoch is one Merkle batch of records.
 type epoch struct {
-	root   string
-	leaves map[uint64]tlog.Hash
-	erased bool // a leaf is a tombstone, so the tree cannot be rebuilt
-	bare   bool // a leaf has no proof of its own
+	root       string
+	leaves     map[uint64]tlog.Hash
+	erased     bool // a leaf is a tombstone, so the tree cannot be rebuilt
+	lacksProof bool // a leaf has no proof of its own
 }
 
 // noteBatch checks a record's own proof, and keeps its leaf.
@@ -50,7 +50,7 @@ func (c *checker) noteBatch(r *record) {
 	case r.isTombstone():
 		e.erased = true
 	case !proven:
-		e.bare = true
+		e.lacksProof = true
 	case !proves(proof, index, leaf, e.root):
 		c.failMerkle("inclusion_proof does not lead from this leaf to merkle_root")
 	}
@@ -80,7 +80,7 @@ func (c *checker) finishEpochs() string {
 		case e.rebuilds():
 		case complete && !e.erased:
 			c.failMerkle("the records of epoch %q do not give its merkle_root", id)
-		case e.bare:
+		case e.lacksProof:
 			c.warn("MERKLE_UNCHECKED", "epoch %q is not whole, and some of its records have no inclusion_proof", id)
 		}
 	}

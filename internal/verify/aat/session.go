@@ -44,7 +44,8 @@ func (c *checker) checkPlace(r *record) {
 	if s.closed {
 		c.fail("CLOSE_NOT_LAST", "a record follows the session's close")
 	}
-	if s.closed = r.event() == "session_end"; s.closed {
+	s.closed = r.event() == "session_end"
+	if s.closed {
 		c.checkClose(r)
 	}
 	s.attested = s.attested || r.has("platform_attestation")

@@ -28,7 +28,8 @@ func isBundle(file *bufio.Reader) bool {
 	decoder := jsontext.NewDecoder(records.Text(bytes.NewReader(start)))
 	token, err := decoder.ReadToken()
 	for isObject := token.Kind() == '{'; isObject && err == nil; err = decoder.SkipValue() {
-		if token, err = decoder.ReadToken(); err != nil || token.Kind() != '"' {
+		token, err = decoder.ReadToken()
+		if err != nil || token.Kind() != '"' {
 			return false
 		} else if slices.Contains(bundleMembers, token.String()) {
 			return true
