@@ -14,6 +14,7 @@ import (
 	"github.com/bylaw/bylaw/anchoring/witness/witnesstest"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/server/config"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/verify"
 	"github.com/bylaw/bylaw/outbox/notice"
@@ -119,7 +120,7 @@ func TestAnAnchorIsFinalWhenItsChainSaysSo(t *testing.T) {
 func TestTheFeeCeilingMayBeUnderOneGwei(t *testing.T) {
 	read := func(gwei string) ([]witness.Witness, error) {
 		settings := map[string]string{"ANCHOR_RPC_URL": "http://127.0.0.1:1", "ANCHOR_MAX_FEE_GWEI": gwei, "ANCHOR_PRIVATE_KEY": hexutil.Encode(append(make([]byte, 31), 1))}
-		return anchoring.ReadWitnesses(func(name string) string { return settings[name] })
+		return anchoring.ReadWitnesses(config.Parse(settings))
 	}
 	for gwei, wei := range map[string]int64{"0.05": 5e7, ".5": 5e8, "0.000000001": 1, "3": 3e9, "": 200e9} {
 		witnesses, err := read(gwei)

@@ -2,31 +2,27 @@ package anchoring
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"math/big"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/server/config"
 )
 
-const (
-	defaultMaxFeeGwei = "200"
-	replaceAfter      = 3 * time.Minute
-)
+const replaceAfter = 3 * time.Minute
 
 // ReadWitnesses returns the witnesses that the ANCHOR_ settings name. It connects
 // to nothing, and no error quotes a key or a URL.
-func ReadWitnesses(getenv func(string) string) (witnesses []witness.Witness, err error) {
-	for _, read := range []func(func(string) string) (witness.Witness, error){readEVM, readTimestamper, readFolder} {
-		if target, err := read(getenv); err != nil {
+func ReadWitnesses(settings *config.Config) (witnesses []witness.Witness, err error) {
+	for _, read := range []func(*config.Config) (witness.Witness, error){readEVM, readTimestamper, readFolder} {
+		if target, err := read(settings); err != nil {
 			return nil, err
 		} else if target != nil {
 			witnesses = append(witnesses, target)
@@ -35,8 +31,8 @@ func ReadWitnesses(getenv func(string) string) (witnesses []witness.Witness, err
 	return witnesses, nil
 }
 
-func readEVM(getenv func(string) string) (witness.Witness, error) {
-	url, hexKey := getenv("ANCHOR_RPC_URL"), strings.TrimSpace(getenv("ANCHOR_PRIVATE_KEY"))
+func readEVM(settings *config.Config) (witness.Witness, error) {
+	url, hexKey := settings.Chain.RPCURL, strings.TrimSpace(settings.Chain.PrivateKey)
 	if url == "" && hexKey == "" {
 		return nil, nil
 	} else if url == "" || hexKey == "" {
@@ -50,22 +46,10 @@ func readEVM(getenv func(string) string) (witness.Witness, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ANCHOR_RPC_URL: %w", err)
 	}
-	maxFee, err := gweiToWei(cmp.Or(getenv("ANCHOR_MAX_FEE_GWEI"), defaultMaxFeeGwei))
-	number := func(name string) uint64 {
-		if getenv(name) == "" {
-			return 0
-		}
-		value, bad := strconv.ParseUint(getenv(name), 10, 53)
-		if bad != nil || value == 0 {
-			err = fmt.Errorf("%s must be a whole number from 1", name)
-		}
-		return value
-	}
-	target := &witness.EVM{
-		Node: node, Key: key, ReplaceAfter: replaceAfter, MaxFee: maxFee,
-		ChainID: number("ANCHOR_CHAIN_ID"), Confirmations: number("ANCHOR_CONFIRMATIONS"),
-	}
-	return target, err
+	maxFee, err := gweiToWei(settings.Chain.MaxFeeGwei)
+	return &witness.EVM{
+		Node: node, Key: key, ReplaceAfter: replaceAfter, MaxFee: maxFee, ChainID: settings.Chain.ID, Confirmations: settings.Chain.Confirmations,
+	}, errors.Join(err, settings.Chain.Err)
 }
 
 var gweiPattern = regexp.MustCompile(`^(\d{0,16})(?:\.(\d{1,9}))?$`)
@@ -79,12 +63,12 @@ func gweiToWei(gwei string) (*big.Int, error) {
 	return nil, errors.New("ANCHOR_MAX_FEE_GWEI must be a number above 0 with at most nine decimals, such as 200 or 0.05")
 }
 
-func readTimestamper(getenv func(string) string) (witness.Witness, error) {
-	if getenv("ANCHOR_TSA_URL") == "" {
+func readTimestamper(settings *config.Config) (witness.Witness, error) {
+	if settings.TSAURL == "" {
 		return nil, nil
 	}
 	var roots []string
-	if path := getenv("ANCHOR_TSA_ROOTS"); path != "" {
+	if path := settings.TSARoots; path != "" {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("ANCHOR_TSA_ROOTS: %w", err)
@@ -99,16 +83,16 @@ func readTimestamper(getenv func(string) string) (witness.Witness, error) {
 			return nil, fmt.Errorf("ANCHOR_TSA_ROOTS: %s holds no certificate in PEM", path)
 		}
 	}
-	target, err := witness.NewTimestamper(getenv("ANCHOR_TSA_URL"), roots...)
+	target, err := witness.NewTimestamper(settings.TSAURL, roots...)
 	if err != nil {
 		return nil, fmt.Errorf("ANCHOR_TSA_URL: %w", err)
 	}
 	return target, nil
 }
 
-func readFolder(getenv func(string) string) (witness.Witness, error) {
-	if getenv("ANCHOR_DIR") == "" {
+func readFolder(settings *config.Config) (witness.Witness, error) {
+	if settings.AnchorDir == "" {
 		return nil, nil
 	}
-	return witness.Folder(getenv("ANCHOR_DIR")), nil
+	return witness.Folder(settings.AnchorDir), nil
 }

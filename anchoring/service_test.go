@@ -29,6 +29,7 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/config"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
 	"github.com/bylaw/bylaw/internal/verify"
 )
@@ -59,7 +60,7 @@ func newFixture(t *testing.T, settings map[string]string, wrap func(witness.Witn
 	})
 	_, err = f.engine.Found(t.Context(), policy.Default())
 	require.NoError(t, err)
-	witnesses, err := anchoring.ReadWitnesses(func(name string) string { return settings[name] })
+	witnesses, err := anchoring.ReadWitnesses(config.Parse(settings))
 	require.NoError(t, err)
 	if wrap != nil {
 		witnesses[0] = wrap(witnesses[0])
@@ -248,7 +249,7 @@ func TestBadSettingsAreNamedButNotQuoted(t *testing.T) {
 		"ANCHOR_TSA_URL":       {"ANCHOR_TSA_URL": "tsa.example/secret"},
 		"ANCHOR_TSA_ROOTS":     {"ANCHOR_TSA_URL": "https://tsa.example", "ANCHOR_TSA_ROOTS": os.DevNull},
 	} {
-		_, err := anchoring.ReadWitnesses(func(name string) string { return settings[name] })
+		_, err := anchoring.ReadWitnesses(config.Parse(settings))
 		require.ErrorContains(t, err, name)
 		require.NotContains(t, err.Error(), "secret")
 	}

@@ -19,7 +19,6 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/outbox"
 )
@@ -76,7 +75,7 @@ func TestAStoredPostThatWasAnswered502CountsAsDelivered(t *testing.T) {
 	require.Len(t, server.all(), 1, "an early wake-up makes no attempt")
 
 	// Not even another key changes the bytes, which would get past the forum's registry.
-	f.Settings["COMPANY_FORUM_PRIVATE_KEY"] = strings.Repeat("2", 64)
+	f.Settings.ForumKey = strings.Repeat("2", 64)
 	require.Equal(t, lifecycle.MessageDelivered, fixture{f.Replica()}.runDelivery(id))
 	require.Equal(t, server.all()[0].body, server.all()[1].body)
 	require.Len(t, real.Posts(), 1)
@@ -147,7 +146,7 @@ func TestWhatCountsAsAFailure(t *testing.T) {
 		}, "200 without the post's id", 5 * time.Second},
 	}
 	server := newReceiver(t, func(w http.ResponseWriter, r *http.Request, number int, _ []byte) { cases[number-1].answer(w, r) })
-	f := start(t, server.asForum(), app.Settings{"OUTBOX_TIMEOUT": "2s"})
+	f := start(t, server.asForum(), apptest.Settings{"OUTBOX_TIMEOUT": "2s"})
 	for i, c := range cases {
 		id := f.post("Hello").ID
 		require.Equal(t, c.wait, untilNextAttempt(f.deliver(id)), c.problem)
@@ -205,7 +204,7 @@ func TestPauseHoldsAPostWithoutUsingAttempts(t *testing.T) {
 func TestPostsWaitForAKeyAndSayWhy(t *testing.T) {
 	t.Parallel()
 	_, server := newForum(t, nil)
-	f := start(t, app.Settings{"FORUM_API_BASE": server.URL + "/api"})
+	f := start(t, apptest.Settings{"FORUM_API_BASE": server.URL + "/api"})
 	post := f.post("Hello")
 	require.Contains(t, post.Waiting, "COMPANY_FORUM_PRIVATE_KEY")
 	require.Contains(t, f.deliver(post.ID).Held, "COMPANY_FORUM_PRIVATE_KEY")
@@ -214,7 +213,7 @@ func TestPostsWaitForAKeyAndSayWhy(t *testing.T) {
 	require.Equal(t, outbox.Backlog{Pending: 1, Held: post.Waiting}, status.Posts)
 
 	// Only the worker gets the key, and yet the process that answers agents knows.
-	f.Settings["COMPANY_FORUM_PRIVATE_KEY"] = forumKey
+	f.Settings.ForumKey = forumKey
 	worker := fixture{f.Replica()}
 	require.NoError(t, worker.Outbox.Announce(t.Context()))
 	require.Empty(t, f.get(post.ID).Waiting)

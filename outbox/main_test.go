@@ -14,7 +14,6 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
 	"github.com/bylaw/bylaw/outbox"
@@ -72,20 +71,20 @@ func (rc *receiver) all() []received {
 	return rc.requests
 }
 
-func (rc *receiver) asForum() app.Settings {
-	return app.Settings{"FORUM_API_BASE": rc.URL + "/api", "COMPANY_FORUM_PRIVATE_KEY": forumKey}
+func (rc *receiver) asForum() apptest.Settings {
+	return apptest.Settings{"FORUM_API_BASE": rc.URL + "/api", "COMPANY_FORUM_PRIVATE_KEY": forumKey}
 }
 
-func (rc *receiver) asWebhook() app.Settings {
-	return app.Settings{"NOTIFY_WEBHOOK_URL": rc.URL + "/T0/secret-path", "NOTIFY_WEBHOOK_SECRET": webhookSecret}
+func (rc *receiver) asWebhook() apptest.Settings {
+	return apptest.Settings{"NOTIFY_WEBHOOK_URL": rc.URL + "/T0/secret-path", "NOTIFY_WEBHOOK_SECRET": webhookSecret}
 }
 
 // fixture is a company whose worker has started. Its ledger must verify when the test ends.
 type fixture struct{ *apptest.Company }
 
-func start(t *testing.T, settings ...app.Settings) fixture {
+func start(t *testing.T, settings ...apptest.Settings) fixture {
 	t.Helper()
-	all := app.Settings{}
+	all := apptest.Settings{}
 	for _, some := range settings {
 		maps.Copy(all, some)
 	}

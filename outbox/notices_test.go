@@ -31,7 +31,6 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 	"github.com/bylaw/bylaw/outbox"
@@ -79,7 +78,7 @@ func (f fixture) tell(n notice.Notice) {
 func TestTheBoardHearsOfAProposalAndIsRemindedOnce(t *testing.T) {
 	t.Parallel()
 	webhook := newReceiver(t, always(200, "ok"))
-	f := start(t, webhook.asWebhook(), app.Settings{"BRIDGE_PUBLIC_URL": "https://board.example/"})
+	f := start(t, webhook.asWebhook(), apptest.Settings{"BRIDGE_PUBLIC_URL": "https://board.example/"})
 	proposal := f.propose("A new plan")
 	f.SetPaused(true) // which holds no notice
 
@@ -228,7 +227,7 @@ func (f fixture) told(webhook *receiver, kind notice.Kind) (entries []outbox.Ent
 func TestTheBoardHearsOnceEachTimeThatAWitnessBeginsToFail(t *testing.T) {
 	t.Parallel()
 	webhook, folder := newReceiver(t, always(200, "ok")), filepath.Join(t.TempDir(), "witness")
-	f := start(t, webhook.asWebhook(), app.Settings{"ANCHOR_DIR": folder})
+	f := start(t, webhook.asWebhook(), apptest.Settings{"ANCHOR_DIR": folder})
 	run := func(want string) []outbox.Entry {
 		t.Helper()
 		apptest.Call[any](f.Company, "critic", "issue_create", args{"title": "Something to anchor"})
@@ -258,7 +257,7 @@ func TestTheBoardHearsOnceOfEachUnknownOutcome(t *testing.T) {
 	webhook, bank := newReceiver(t, always(200, "ok")), newReceiver(t, always(500, ""))
 	agent := newReceiver(t, always(500, ""))
 	maker := verifytest.Must(card.NewSigner(verifytest.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
-	f := start(t, webhook.asWebhook(), app.Settings{"PAYMENT_WEBHOOK_URL": bank.URL, "PAYMENT_WEBHOOK_SECRET": webhookSecret})
+	f := start(t, webhook.asWebhook(), apptest.Settings{"PAYMENT_WEBHOOK_URL": bank.URL, "PAYMENT_WEBHOOK_SECRET": webhookSecret})
 	apptest.Pass[any](f.Company, "integrator", "policy_update", args{"policy": args{
 		"hiring": args{"hosts": []string{"127.0.0.1"}, "trusted_keys": []any{maker.Public}, "certifiers": args{"lab": []any{maker.Public}}},
 	}})

@@ -117,9 +117,9 @@ func (c *verifyCommand) live(sh *shell) (command.Result, error) {
 		c.RPC = sh.endpoints().PracticeChainURL
 	}
 	if c.RPC == "" && pins.ChainID != 0 {
-		c.RPC = sh.settings.Get("ANCHOR_RPC_URL")
+		c.RPC = sh.settings.Chain.RPCURL
 	}
-	if dir := sh.settings.Get("ANCHOR_DIR"); dir != "" {
+	if dir := sh.settings.AnchorDir; dir != "" {
 		if files, _ := witness.Folder(dir).Files(); len(files) > 0 {
 			c.Checkpoint = append(c.Checkpoint, dir)
 		}

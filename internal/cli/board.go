@@ -58,7 +58,7 @@ type boardCommand struct {
 }
 
 func (f *memberFlags) keyFile(sh *shell) string {
-	return cmp.Or(f.KeyFile, sh.settings.Get("BYLAW_KEY_FILE"))
+	return cmp.Or(f.KeyFile, sh.settings.KeyFile)
 }
 
 // signer returns a client with the member's key.
@@ -150,7 +150,7 @@ func (*loginCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	link, err := console.LoginLink(app.ConsoleURL(cmp.Or(flags.Bridge, sh.settings.Get("BRIDGE_PUBLIC_URL"), client.URL)), login)
+	link, err := console.LoginLink(app.ConsoleURL(cmp.Or(flags.Bridge, sh.settings.BridgePublicURL.Text, client.URL)), login)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ type recoverCommand struct {
 }
 
 func (c *recoverCommand) Run(sh *shell, flags *boardCommand) error {
-	typed, err := sh.secret("Recovery key", "BYLAW_RECOVERY_KEY")
+	typed, err := sh.secret("Recovery key", sh.settings.RecoveryKey, "BYLAW_RECOVERY_KEY")
 	if err != nil {
 		return err
 	}

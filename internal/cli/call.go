@@ -68,7 +68,7 @@ func (sh *shell) callTool(seat, tool string, arguments jsontext.Value) error {
 }
 
 func (sh *shell) remoteFor(seat string) (*client.Remote, error) {
-	key, token := sh.settings.Get("BYLAW_SEAT_KEY"), sh.settings.Get("BYLAW_SEAT_TOKEN")
+	key, token := sh.settings.SeatKey, sh.settings.SeatToken
 	if seat == "" && key == "" && token == "" {
 		return nil, usageError("say who calls, with --seat")
 	}

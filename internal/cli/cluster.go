@@ -16,14 +16,14 @@ type initCommand struct {
 }
 
 func (c *initCommand) Run(sh *shell) error {
-	founding, err := sh.foundingPolicy(c.Policy, sh.settings.Get("DATABASE_URL"))
+	founding, err := sh.foundingPolicy(c.Policy, sh.settings.DatabaseURL)
 	if err != nil {
 		return err
 	}
-	if sh.settings.Get("DATABASE_URL") == "" {
+	if sh.settings.DatabaseURL == "" {
 		return errNoDatabaseURL
 	}
-	a, err := sh.openAppAt(sh.settings.Get("DATABASE_URL"), founding)
+	a, err := sh.openAppAt(sh.settings.DatabaseURL, founding)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (*migrateCommand) Run(sh *shell) error {
 
 // grantServiceRole gives the role that `serve` and `worker` connect as its rights on the present schema.
 func (sh *shell) grantServiceRole(pool *pgxpool.Pool) error {
-	if role := sh.settings.Get("DATABASE_SERVICE_ROLE"); role != "" {
+	if role := sh.settings.ServiceRole; role != "" {
 		return ledger.Grant(sh.ctx, pool, role)
 	}
 	return nil
@@ -86,10 +86,10 @@ type serveCommand struct {
 
 func (c *serveCommand) Run(sh *shell) (err error) {
 	var roles app.Roles
-	if roles.MCP, err = sh.listen("MCP", sh.mcpAddr(), "MCP_ADDR"); err != nil {
+	if roles.MCP, err = sh.listen("MCP", sh.settings.MCPListenAddr(), "MCP_ADDR"); err != nil {
 		return err
 	}
-	if roles.Bridge, err = sh.listen("the bridge", sh.settings.BridgeAddr(), "BRIDGE_ADDR"); err != nil {
+	if roles.Bridge, err = sh.listen("the bridge", sh.settings.BridgeListenAddr(), "BRIDGE_ADDR"); err != nil {
 		return err
 	}
 	return sh.play(roles, c.Upstreams, "mcp", roles.MCP.Addr().String(), "bridge", roles.Bridge.Addr().String())
@@ -103,7 +103,7 @@ func (c *workerCommand) Run(sh *shell) error { return sh.play(app.Roles{Worker: 
 
 // play runs one process of a cluster.
 func (sh *shell) play(roles app.Roles, upstreams string, logged ...any) error {
-	if sh.settings.Get("DATABASE_URL") == "" {
+	if sh.settings.DatabaseURL == "" {
 		return errNoDatabaseURL
 	}
 	if err := sh.loadUpstreams(upstreams); err != nil {

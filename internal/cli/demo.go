@@ -2,14 +2,13 @@ package cli
 
 import (
 	"io"
-	"maps"
 	"os"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/cli/demo"
 	"github.com/bylaw/bylaw/internal/rules/policy"
-	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/config"
 )
 
 type demoCommand struct {
@@ -23,7 +22,7 @@ func (c *demoCommand) Run(sh *shell) error {
 	}
 	sh.onClose(func() { _ = os.RemoveAll(dir) })
 	// No real setting may reach the demo, lest it write to a real database, forum or chain.
-	sh.dataFlag, sh.settings, sh.json = dir, app.Settings{}, false
+	sh.dataFlag, sh.settings, sh.json = dir, config.Parse(nil), false
 
 	founding, err := policy.Load([]byte(demo.Policy))
 	if err != nil {
@@ -44,7 +43,7 @@ func (c *demoCommand) Run(sh *shell) error {
 			return grant.Token, err
 		},
 		Capture: func(out io.Writer, args ...string) error {
-			return run(&shell{ctx: sh.ctx, settings: maps.Clone(sh.settings), in: sh.in, out: out, errOut: sh.errOut}, append(args, "--data", dir))
+			return run(&shell{ctx: sh.ctx, settings: new(*sh.settings), in: sh.in, out: out, errOut: sh.errOut}, append(args, "--data", dir))
 		},
 	}
 	for _, name := range practiceMembers {

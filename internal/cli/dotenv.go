@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/config"
 )
 
 const dotenvFile = ".env"
@@ -23,23 +23,23 @@ var (
 // loadSettings reads the environment and, for a command that does, the working
 // folder's .env. That file often belongs to the project in the folder, so one that
 // cannot be parsed stops a command only if it sets something that the command needs.
-func (sh *shell) loadSettings(command string) (err error) {
+func (sh *shell) loadSettings(command string) error {
 	command, _, _ = strings.Cut(command, " ")
 	needed := allSettings
 	switch command {
 	case "stdio", "demo":
 		// An agent's client starts stdio in any project, which must not get to choose where the seat's credential goes.
-		sh.settings = app.EnvironmentSettings(os.Environ())
+		sh.settings = config.Parse(config.NewEnv(os.Environ()))
 		return nil
 	case "call", "hire", "board":
 		needed = clientSettings
 	}
-	sh.settings, err = app.LoadSettings(dotenvFile, os.Environ())
-	if malformed, ok := errors.AsType[*app.DotenvError](err); ok && !malformed.Mentions(needed) {
+	env, err := config.LoadEnv(dotenvFile, os.Environ())
+	if malformed, ok := errors.AsType[*config.DotenvError](err); ok && !malformed.Mentions(needed) {
 		sh.notef("bylaw: %v. It sets nothing that this command needs, so it is ignored.\n", err)
-		sh.settings = app.EnvironmentSettings(os.Environ())
-		return nil
+		env, err = config.NewEnv(os.Environ()), nil
 	}
+	sh.settings = config.Parse(env)
 	return err
 }
 
@@ -48,7 +48,7 @@ func (sh *shell) startLog() error {
 	log, refused := sh.settings.Logger(sh.errOut)
 	if refused != nil {
 		var err error
-		if log, err = app.EnvironmentSettings(os.Environ()).Logger(sh.errOut); err != nil {
+		if log, err = config.Parse(config.NewEnv(os.Environ())).Logger(sh.errOut); err != nil {
 			return err
 		}
 		sh.notef("bylaw: the log settings in %s are ignored: %v\n", dotenvFile, refused)

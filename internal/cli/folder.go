@@ -64,7 +64,7 @@ func inUse(dir string) bool {
 
 // knownStopped reports whether the company is a data folder's, whose `up` is not running.
 func (sh *shell) knownStopped() bool {
-	return sh.settings.Get("DATABASE_URL") == "" && sh.endpoints().MCPURL == ""
+	return sh.settings.DatabaseURL == "" && sh.endpoints().MCPURL == ""
 }
 
 // tryLock takes the data folder for this command alone, unless another process has it.
@@ -95,7 +95,7 @@ func (sh *shell) startPostgres(dir string) (*postgres.Server, error) {
 // databaseURL finds the company's database: DATABASE_URL, a running `up`'s, or
 // else the embedded one, which it runs until the command ends.
 func (sh *shell) databaseURL() (string, error) {
-	if url := sh.settings.Get("DATABASE_URL"); url != "" {
+	if url := sh.settings.DatabaseURL; url != "" {
 		return url, nil
 	}
 	dir, err := sh.dataDir()
@@ -139,10 +139,10 @@ func (sh *shell) openApp() (*app.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	if sh.settings.Get("TEMPORAL_ADDRESS") == "" {
-		sh.settings["TEMPORAL_ADDRESS"] = sh.endpoints().TemporalAddress
+	if sh.settings.TemporalAddress == "" {
+		sh.settings.TemporalAddress = sh.endpoints().TemporalAddress
 		if sh.knownStopped() {
-			sh.settings["TEMPORAL_ADDRESS"] = nowhere // the usual port may be another company's
+			sh.settings.TemporalAddress = nowhere // the usual port may be another company's
 		}
 	}
 	return sh.openAppAt(url, nil)

@@ -35,11 +35,10 @@ func (sh *shell) foundingPolicy(path, databaseURL string) (*policy.Policy, error
 // checkPolicy lays a file over a policy, checking its names against the known tools and those of --upstreams.
 func (sh *shell) checkPolicy(present *policy.Policy, path string, text []byte, known policy.Catalogue) (*policy.Policy, error) {
 	if len(sh.upstreams) > 0 {
-		timeout, err := sh.settings.UpstreamTimeout()
-		if err != nil {
+		if err := sh.settings.Upstream.Err; err != nil {
 			return nil, err
 		}
-		servers := gateway.Survey(sh.ctx, sh.upstreams, timeout)
+		servers := gateway.Survey(sh.ctx, sh.upstreams, sh.settings.Upstream.Timeout)
 		for _, server := range servers {
 			if server.Problem != "" {
 				sh.notef("bylaw: the rules for %s are not checked, as it could not be listed: %s\n", server.Server, server.Problem)
@@ -74,7 +73,7 @@ func (s *stack) readFounding() (err error) {
 		return nil
 	}
 	if s.urls.DatabaseURL == "" {
-		if _, err := os.Stat(filepath.Join(s.dir, "postgres")); err == nil || s.settings.Get("DATABASE_URL") != "" {
+		if _, err := os.Stat(filepath.Join(s.dir, "postgres")); err == nil || s.settings.DatabaseURL != "" {
 			return nil
 		}
 	}

@@ -16,12 +16,9 @@ import (
 )
 
 const (
-	loopback       = "127.0.0.1"
-	defaultMCPAddr = loopback + ":3030"
-	portsFile      = "ports.json"
+	loopback  = "127.0.0.1"
+	portsFile = "ports.json"
 )
-
-func (sh *shell) mcpAddr() string { return cmp.Or(sh.settings.Get("MCP_ADDR"), defaultMCPAddr) }
 
 // listen opens a port until the command ends. setting is what would move it.
 func (sh *shell) listen(part, addr, setting string) (net.Listener, error) {
@@ -38,7 +35,7 @@ func (sh *shell) listen(part, addr, setting string) (net.Listener, error) {
 // listenForMetrics returns nil unless the operator has asked for them: any agent
 // on this machine could read a port on loopback.
 func (sh *shell) listenForMetrics() (net.Listener, error) {
-	if addr := sh.settings.Get("METRICS_ADDR"); addr != "" {
+	if addr := sh.settings.MetricsAddr; addr != "" {
 		return sh.listen("metrics", addr, "METRICS_ADDR")
 	}
 	return nil, nil

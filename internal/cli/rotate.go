@@ -35,7 +35,7 @@ func (c *rotateCommand) Run(sh *shell) error {
 		if err != nil {
 			return err
 		}
-		if cluster := sh.settings.Get("DATABASE_URL") != "" && sh.endpoints().MCPURL == ""; cluster || c.Prepare {
+		if cluster := sh.settings.DatabaseURL != "" && sh.endpoints().MCPURL == ""; cluster || c.Prepare {
 			result.KID = next.KID()
 			return sh.result(result, "Ledger key %d (%s) is ready, and not yet in use.\n"+
 				"Give every `serve` and `worker` %s, or its text as %s. Then run:\n  bylaw keys rotate --activate\n",

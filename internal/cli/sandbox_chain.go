@@ -2,7 +2,6 @@ package cli
 
 import (
 	"path/filepath"
-	"strconv"
 
 	"github.com/ethereum/go-ethereum/crypto"
 
@@ -13,7 +12,7 @@ import (
 
 // startPracticeChain gives a sandbox a chain to anchor on, unless it has one.
 func startPracticeChain(s *stack) error {
-	if s.settings.Get("ANCHOR_RPC_URL")+s.settings.Get("ANCHOR_PRIVATE_KEY") != "" {
+	if s.settings.Chain.RPCURL+s.settings.Chain.PrivateKey != "" {
 		return nil
 	}
 	key, err := s.practiceKey("anchor")
@@ -26,8 +25,9 @@ func startPracticeChain(s *stack) error {
 	}
 	s.onClose(func() { _ = practice.Close() }) // its blocks are on disk
 	s.urls.PracticeChainURL = practice.URL
-	s.settings["ANCHOR_RPC_URL"], s.settings["ANCHOR_PRIVATE_KEY"] = practice.URL, authority.FormatKey(key)
+	s.settings.Chain.RPCURL, s.settings.Chain.PrivateKey = practice.URL, authority.FormatKey(key)
 	// It mines only when it has a transaction, so no second block would come.
-	s.settings["ANCHOR_CHAIN_ID"], s.settings["ANCHOR_CONFIRMATIONS"] = strconv.Itoa(witness.PracticeChainID), "1"
+	s.settings.Chain.ID, s.settings.Chain.Confirmations = witness.PracticeChainID, 1
+	s.settings.Chain.Err = nil // it was about the two values just replaced
 	return nil
 }

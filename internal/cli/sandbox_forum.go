@@ -7,19 +7,20 @@ import (
 
 	"github.com/bylaw/bylaw/internal/cli/sandbox/forum"
 	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/server/config"
 )
 
 // startPracticeForum leaves a forum that is configured alone: a practice key must never post to a real one.
 func startPracticeForum(s *stack) error {
-	if s.settings.Get("FORUM_API_BASE") != "" {
+	if s.settings.ForumURL.Text != "" {
 		return nil
 	}
 	key, err := s.practiceKey("forum")
 	if err != nil {
 		return err
 	}
-	if s.settings.Get("COMPANY_FORUM_PRIVATE_KEY") == "" {
-		s.settings["COMPANY_FORUM_PRIVATE_KEY"] = authority.FormatKey(key)
+	if s.settings.ForumKey == "" {
+		s.settings.ForumKey = authority.FormatKey(key)
 	}
 	journal, err := os.OpenFile(filepath.Join(s.dir, "sandbox", "forum.jsonl"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -31,6 +32,6 @@ func startPracticeForum(s *stack) error {
 		return err
 	}
 	s.urls.PracticeForumURL, err = s.servePractice("forum", func(string) (http.Handler, error) { return practice, nil })
-	s.settings["FORUM_API_BASE"] = s.urls.PracticeForumURL + "/api"
+	s.settings.ForumURL = config.NewURL(s.urls.PracticeForumURL + "/api")
 	return err
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/policy"
-	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/config"
 )
 
 // seatFlag makes a command a call of one tool, whose result it prints as JSON.
@@ -23,7 +23,7 @@ type seatFlag struct {
 type toolArgs map[string]any
 
 func callAs[Result any](sh *shell, flag seatFlag, tool string, arguments toolArgs) (result Result, err error) {
-	if sh.settings.Get("BYLAW_SEAT_KEY")+sh.settings.Get("BYLAW_SEAT_TOKEN") == "" {
+	if sh.settings.SeatKey+sh.settings.SeatToken == "" {
 		flag.Seat = cmp.Or(flag.Seat, policy.IntegratorSeat)
 	}
 	remote, err := sh.remoteFor(flag.Seat)
@@ -67,7 +67,7 @@ func (f seatFlag) show(sh *shell, tool string, arguments toolArgs) error {
 
 // deadline reads a time, or a length of time from now.
 func deadline(text string) string {
-	if length, err := app.ParseDuration(text); err == nil {
+	if length, err := config.ParseDuration(text); err == nil {
 		return time.Now().UTC().Add(length).Format(time.RFC3339Nano)
 	}
 	return text

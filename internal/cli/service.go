@@ -17,11 +17,11 @@ import (
 
 // serviceURL returns where the company's MCP is served.
 func (sh *shell) serviceURL() (string, error) {
-	if url := cmp.Or(sh.settings.Get("BYLAW_URL"), sh.endpoints().MCPURL); url != "" {
+	if url := cmp.Or(sh.settings.ServiceURL, sh.endpoints().MCPURL); url != "" {
 		return url, nil
 	}
-	url := app.LocalURL(sh.mcpAddr())
-	return url + "/mcp", sh.checkAddress(url, "BYLAW_URL", "MCP_ADDR")
+	url := app.LocalURL(sh.settings.MCPListenAddr())
+	return url + "/mcp", sh.checkAddress(url, "BYLAW_URL", sh.settings.MCPAddr != "")
 }
 
 // bridgeURL returns where the company's bridge is served.
@@ -29,15 +29,15 @@ func (f *memberFlags) bridgeURL(sh *shell) (string, error) {
 	if url := cmp.Or(f.Bridge, sh.endpoints().BridgeURL); url != "" {
 		return strings.TrimSuffix(url, "/"), nil
 	}
-	url := strings.TrimSuffix(cmp.Or(sh.settings.Get("BRIDGE_PUBLIC_URL"), app.LocalURL(sh.settings.BridgeAddr())), "/")
-	return url, sh.checkAddress(url, "--bridge", "BRIDGE_PUBLIC_URL", "BRIDGE_ADDR", "BRIDGE_PORT")
+	url := strings.TrimSuffix(cmp.Or(sh.settings.BridgePublicURL.Text, app.LocalURL(sh.settings.BridgeListenAddr())), "/")
+	return url, sh.checkAddress(url, "--bridge", sh.settings.BridgePublicURL.Text+sh.settings.BridgeAddr+sh.settings.BridgePort != "")
 }
 
 // checkAddress reports why a command must not use the address that the settings
 // or their defaults give, when no `up` runs on the data folder. Once a company
 // has stopped, another may hold its port. override is how to name an address outright.
-func (sh *shell) checkAddress(url, override string, settings ...string) error {
-	if databaseURL := sh.settings.Get("DATABASE_URL"); databaseURL != "" {
+func (sh *shell) checkAddress(url, override string, addressSet bool) error {
+	if databaseURL := sh.settings.DatabaseURL; databaseURL != "" {
 		if err := sh.checkServesDatabase(url, databaseURL); err != nil {
 			return fmt.Errorf("the company in DATABASE_URL is not running at %s: start it, or give %s (%w)", url, override, err)
 		}
@@ -47,11 +47,7 @@ func (sh *shell) checkAddress(url, override string, settings ...string) error {
 	if err != nil {
 		return nil //nolint:nilerr // with no data folder, the settings are all that names a company
 	}
-	addressSet := false
-	for _, name := range settings {
-		addressSet = addressSet || sh.settings.Get(name) != ""
-	}
-	folderNamed := sh.dataFlag != "" || sh.settings.Get("BYLAW_DATA") != ""
+	folderNamed := sh.dataFlag != "" || sh.settings.DataDir != ""
 	if belongsToUp(dir) || folderNamed && !addressSet {
 		return fmt.Errorf("bylaw is not running on %s: start it with `bylaw up`, or give --data or %s", dir, override)
 	}
@@ -87,11 +83,11 @@ func belongsToUp(dir string) bool {
 
 // lastingServiceURL is the address for a client's config, which is also written while bylaw is stopped.
 func (sh *shell) lastingServiceURL() string {
-	addr := sh.mcpAddr()
-	if dir, err := sh.dataDir(); err == nil && sh.settings.Get("MCP_ADDR") == "" && sh.knownStopped() {
+	addr := sh.settings.MCPListenAddr()
+	if dir, err := sh.dataDir(); err == nil && sh.settings.MCPAddr == "" && sh.knownStopped() {
 		if port := loadPorts(dir).lastMCP(); port != 0 {
 			addr = net.JoinHostPort(loopback, strconv.Itoa(port))
 		}
 	}
-	return cmp.Or(sh.settings.Get("MCP_PUBLIC_URL"), sh.settings.Get("BYLAW_URL"), sh.endpoints().MCPURL, app.LocalURL(addr)+"/mcp")
+	return cmp.Or(sh.settings.MCPPublicURL.Text, sh.settings.ServiceURL, sh.endpoints().MCPURL, app.LocalURL(addr)+"/mcp")
 }

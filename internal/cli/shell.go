@@ -18,14 +18,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
 
-	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/config"
 	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 // shell is what a command has to work with.
 type shell struct {
 	ctx           context.Context //nolint:containedctx // lives as long as the command
-	settings      app.Settings
+	settings      *config.Config
 	in            *os.File
 	out, errOut   io.Writer
 	log           *slog.Logger // writes to errOut, as out is for results
@@ -48,10 +48,10 @@ func (sh *shell) close() {
 
 // dataDir returns the data folder, which by default is never the working folder.
 func (sh *shell) dataDir() (string, error) {
-	if dir := cmp.Or(sh.dataFlag, sh.settings.Get("BYLAW_DATA")); dir != "" {
+	if dir := cmp.Or(sh.dataFlag, sh.settings.DataDir); dir != "" {
 		return filepath.Abs(dir)
 	}
-	if dir := sh.settings.Get("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+	if dir := sh.settings.XDGDataHome; filepath.IsAbs(dir) {
 		return filepath.Join(dir, "bylaw"), nil
 	}
 	home, err := os.UserHomeDir()
@@ -101,9 +101,9 @@ func (sh *shell) confirm(question string) error {
 	return nil
 }
 
-// secret returns a setting, or else asks for it without showing what is typed.
-func (sh *shell) secret(prompt, setting string) (string, error) {
-	if value := sh.settings.Get(setting); value != "" {
+// secret returns a setting's value, or else asks for it without showing what is typed.
+func (sh *shell) secret(prompt, value, setting string) (string, error) {
+	if value != "" {
 		return value, nil
 	}
 	if !sh.interactive() {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,11 +13,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"go.temporal.io/sdk/client"
 
 	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/server/atomicfile"
+	"github.com/bylaw/bylaw/internal/server/config"
 	"github.com/bylaw/bylaw/internal/server/embedded"
 )
 
@@ -113,20 +112,21 @@ func (s *stack) openPorts() (err error) {
 			return (*listener).Addr().String(), nil
 		}
 	}
-	if err := s.onPort("mcp", s.mcpAddr(), s.settings.Get("MCP_ADDR") != "", listenAs(&s.roles.MCP, "MCP", "MCP_ADDR")); err != nil {
+	if err := s.onPort("mcp", s.settings.MCPListenAddr(), s.settings.MCPAddr != "", listenAs(&s.roles.MCP, "MCP", "MCP_ADDR")); err != nil {
 		return err
 	}
-	fixed := s.settings.Get("BRIDGE_ADDR")+s.settings.Get("BRIDGE_PORT") != ""
-	if err := s.onPort("bridge", s.settings.BridgeAddr(), fixed, listenAs(&s.roles.Bridge, "the bridge", "BRIDGE_ADDR")); err != nil {
+	fixed := s.settings.BridgeAddr+s.settings.BridgePort != ""
+	if err := s.onPort("bridge", s.settings.BridgeListenAddr(), fixed, listenAs(&s.roles.Bridge, "the bridge", "BRIDGE_ADDR")); err != nil {
 		return err
 	}
 	s.urls.MCPURL, s.urls.BridgeURL = app.LocalURL(s.roles.MCP.Addr().String())+"/mcp", app.LocalURL(s.roles.Bridge.Addr().String())
-	s.settings["BRIDGE_ADDR"] = s.roles.Bridge.Addr().String() // for links, where there is no public URL
+	s.settings.BridgeAddr = s.roles.Bridge.Addr().String() // for links, where there is no public URL
 	return s.ports.remember(servedMCP, s.roles.MCP.Addr().String())
 }
 
 func (s *stack) startDatabase() error {
-	if s.urls.DatabaseURL = s.settings.Get("DATABASE_URL"); s.urls.DatabaseURL != "" {
+	s.urls.DatabaseURL = s.settings.DatabaseURL
+	if s.urls.DatabaseURL != "" {
 		return nil
 	}
 	server, err := s.startPostgres(s.dir)
@@ -142,7 +142,8 @@ func (s *stack) startDatabase() error {
 }
 
 func (s *stack) startTemporal() error {
-	if s.urls.TemporalAddress = s.settings.Get("TEMPORAL_ADDRESS"); s.urls.TemporalAddress != "" {
+	s.urls.TemporalAddress = s.settings.TemporalAddress
+	if s.urls.TemporalAddress != "" {
 		return nil
 	}
 	return s.onPort("temporal", loopback+":7233", false, func(addr string) (string, error) {
@@ -151,7 +152,7 @@ func (s *stack) startTemporal() error {
 			return "", err
 		}
 		s.onClose(func() { _ = server.Stop() }) // its state is in Postgres
-		s.urls.TemporalAddress, s.settings["TEMPORAL_ADDRESS"] = server.Addr, server.Addr
+		s.urls.TemporalAddress, s.settings.TemporalAddress = server.Addr, server.Addr
 		return server.Addr, nil
 	})
 }
@@ -181,19 +182,18 @@ func (s *stack) startApp() (err error) {
 }
 
 func (s *stack) startUI() error {
-	for name := range s.settings {
+	for name := range s.settings.Env {
 		if name == "TEMPORAL_API_KEY" || strings.HasPrefix(name, "TEMPORAL_TLS") {
 			return nil // a cluster with credentials has a UI of its own, behind them
 		}
 	}
-	namespace := cmp.Or(s.settings.Get("TEMPORAL_NAMESPACE"), client.DefaultNamespace)
 	return s.onPort("temporal_ui", loopback+":8233", false, func(addr string) (string, error) {
-		ui, err := embedded.StartUI(embedded.UIConfig{TemporalAddr: s.urls.TemporalAddress, Namespace: namespace, Addr: addr})
+		ui, err := embedded.StartUI(embedded.UIConfig{TemporalAddr: s.urls.TemporalAddress, Namespace: s.settings.TemporalNamespace, Addr: addr})
 		if err != nil {
 			return "", err
 		}
 		s.onClose(ui.Stop)
-		s.urls.TemporalUIURL, s.settings["TEMPORAL_UI_URL"] = ui.URL, ui.URL
+		s.urls.TemporalUIURL, s.settings.TemporalUI.URL, s.settings.TemporalUI.Err = ui.URL, config.NewURL(ui.URL), nil
 		return strings.Trim(strings.TrimPrefix(ui.URL, "http://"), "/"), nil
 	})
 }

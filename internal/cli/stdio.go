@@ -5,7 +5,7 @@ import "github.com/bylaw/bylaw/internal/agent"
 type stdioCommand struct{}
 
 func (*stdioCommand) Run(sh *shell) error {
-	key, token := sh.settings.Get("BYLAW_SEAT_KEY"), sh.settings.Get("BYLAW_SEAT_TOKEN")
+	key, token := sh.settings.SeatKey, sh.settings.SeatToken
 	url, err := sh.serviceURL()
 	if err != nil {
 		return err

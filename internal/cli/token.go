@@ -9,7 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/printable"
-	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/config"
 )
 
 type tokenCommand struct {
@@ -24,7 +24,7 @@ type tokenIssueCommand struct {
 }
 
 func (c *tokenIssueCommand) Run(sh *shell) error {
-	ttl, err := app.ParseDuration(c.TTL)
+	ttl, err := config.ParseDuration(c.TTL)
 	if err != nil && c.TTL != "" {
 		return usageError("--ttl: %w", err)
 	}

@@ -37,8 +37,7 @@ type upstreamsCommand struct {
 }
 
 func (c *upstreamsCommand) Run(sh *shell) error {
-	timeout, err := sh.settings.UpstreamTimeout()
-	if err != nil {
+	if err := sh.settings.Upstream.Err; err != nil {
 		return err
 	}
 	if err := sh.loadUpstreams(c.File); err != nil {
@@ -47,8 +46,8 @@ func (c *upstreamsCommand) Run(sh *shell) error {
 	if len(sh.upstreams) == 0 {
 		return fmt.Errorf("%s names no server to govern", c.File)
 	}
-	servers := gateway.Survey(sh.ctx, sh.upstreams, timeout)
-	err = sh.result(servers, "%s", gateway.Draft(servers))
+	servers := gateway.Survey(sh.ctx, sh.upstreams, sh.settings.Upstream.Timeout)
+	err := sh.result(servers, "%s", gateway.Draft(servers))
 	for _, server := range servers {
 		if server.Problem != "" {
 			sh.notef("bylaw: %s could not be listed: %s\n%s", server.Server, server.Problem, printable.Block("  | ", server.Printed))

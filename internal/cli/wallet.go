@@ -38,7 +38,7 @@ func (sh *shell) readKey(path string) (*ecdsa.PrivateKey, error) {
 		}
 		return key, nil
 	}
-	passphrase, err := sh.secret("Passphrase for "+path, passphraseSetting)
+	passphrase, err := sh.secret("Passphrase for "+path, sh.settings.Passphrase, passphraseSetting)
 	if err != nil {
 		return nil, err
 	}
@@ -64,14 +64,14 @@ func (c *keygenCommand) Run(sh *shell, flags *boardCommand) error {
 	if _, err := os.Lstat(path); err == nil {
 		return taken
 	}
-	passphrase, err := sh.secret("New passphrase", passphraseSetting)
+	passphrase, err := sh.secret("New passphrase", sh.settings.Passphrase, passphraseSetting)
 	if err != nil {
 		return err
 	}
 	if len(passphrase) < minPassphraseLength {
 		return fmt.Errorf("a passphrase needs at least %d characters", minPassphraseLength)
 	}
-	if again, err := sh.secret("The same again", passphraseSetting); err != nil || again != passphrase {
+	if again, err := sh.secret("The same again", sh.settings.Passphrase, passphraseSetting); err != nil || again != passphrase {
 		return errors.New("the two passphrases differ")
 	}
 	key, err := crypto.GenerateKey()

@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// DefaultTimeout is how long a server may stay silent.
-	DefaultTimeout = time.Minute
 	// startPatience is how long after the start anyone waits for servers to connect.
 	startPatience = 10 * time.Second
 	tendEvery     = 500 * time.Millisecond

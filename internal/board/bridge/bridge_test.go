@@ -15,7 +15,6 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
-	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
@@ -26,7 +25,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 func newCompany(t *testing.T) *apptest.Company {
 	t.Parallel()
-	return apptest.New(t, apptest.Options{Settings: app.Settings{"BRIDGE_SHARED_SECRET": sharedSecret}})
+	return apptest.New(t, apptest.Options{Settings: apptest.Settings{"BRIDGE_SHARED_SECRET": sharedSecret}})
 }
 
 // send returns the status, having checked that a refusal is in the envelope and on the record.

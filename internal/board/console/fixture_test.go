@@ -38,7 +38,7 @@ func start(t *testing.T, options apptest.Options, setUp ...func(*apptest.Company
 	t.Parallel()
 	server := httptest.NewUnstartedServer(nil)
 	if options.Settings == nil {
-		options.Settings = app.Settings{}
+		options.Settings = apptest.Settings{}
 	}
 	options.Settings["BRIDGE_ADDR"], options.Settings["TEMPORAL_UI_URL"] = server.Listener.Addr().String(), "http://localhost:8233"
 	c := apptest.New(t, options)

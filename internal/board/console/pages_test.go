@@ -133,7 +133,7 @@ func TestACookieOnlyReads(t *testing.T) {
 }
 
 func TestAPublicName(t *testing.T) {
-	f := start(t, apptest.Options{Settings: app.Settings{"BRIDGE_PUBLIC_URL": "https://board.example/"}})
+	f := start(t, apptest.Options{Settings: apptest.Settings{"BRIDGE_PUBLIC_URL": "https://board.example/"}})
 	response, _ := f.request(http.MethodGet, f.bridge+"/", "")
 	require.Equal(t, "/console/", response.Header.Get("Location"))
 	response, _ = f.request(http.MethodGet, f.bridge+"/console/signin", "")
@@ -171,7 +171,7 @@ func TestAnInvitationIsForOneNameAndThreeDays(t *testing.T) {
 }
 
 func TestTheLedgerPage(t *testing.T) {
-	f := start(t, apptest.Options{Settings: app.Settings{"ANCHOR_DIR": t.TempDir()}})
+	f := start(t, apptest.Options{Settings: apptest.Settings{"ANCHOR_DIR": t.TempDir()}})
 	proposal := f.Approve(f.proposePlan().ID)
 	f.reads("items/"+proposal.ID, "asked the board", "chair (board) signed", "treasurer (board) signed", "ran vto_update with the board’s approval", "Not anchored yet")
 	env := f.SimulatedTime()
@@ -237,7 +237,7 @@ func TestAChangedToolWaitsInTheInbox(t *testing.T) {
 func TestARestoreLeavesWorkInTheInbox(t *testing.T) {
 	rail := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(rail.Close)
-	f := start(t, apptest.Options{Settings: app.Settings{"PAYMENT_WEBHOOK_URL": rail.URL, "PAYMENT_WEBHOOK_SECRET": "whsec_" + strings.Repeat("A", 44)}})
+	f := start(t, apptest.Options{Settings: apptest.Settings{"PAYMENT_WEBHOOK_URL": rail.URL, "PAYMENT_WEBHOOK_SECRET": "whsec_" + strings.Repeat("A", 44)}})
 	payment := f.paymentInWindow("Example Hosting")
 	sent, lost := f.id("growth", "forum_post", args{"title": "Sent", "body": "b"}), f.id("growth", "forum_post", args{"title": "Lost", "body": "b"})
 	require.NoError(t, pgx.BeginFunc(t.Context(), f.Pool, func(tx pgx.Tx) error { return recovery.MarkRestored(t.Context(), tx, time.Now()) }))

@@ -15,7 +15,7 @@ func playAudit(s *Story) {
 	keys, ledger := filepath.Join(s.Dir, "pinned-keys.json"), filepath.Join(s.Dir, "ledger.jsonl")
 	must(os.WriteFile(keys, s.output("keys"), 0o600))
 	export := s.output("export", "--with-facts")
-	verify := []string{"verify", ledger, "--keys", keys, "--rpc", s.Settings["ANCHOR_RPC_URL"]}
+	verify := []string{"verify", ledger, "--keys", keys, "--rpc", s.Settings.Chain.RPCURL}
 
 	s.say("Someone edits an export, to blame the critic's issue on growth.")
 	must(os.WriteFile(ledger, bytes.Replace(export, []byte("seat:critic"), []byte("seat:growth"), 1), 0o600))

@@ -20,7 +20,7 @@ func playForum(s *Story) {
 	post = *call[store.Page[outbox.View]](s, "growth", "forum_list", Args{"id": post.ID, "wait_seconds": 50}).Items[0]
 	expect(post.State == lifecycle.MessageDelivered, "the post is %s: %s", post.State, post.DeliveryError)
 
-	api := s.Settings["FORUM_API_BASE"]
+	api := s.Settings.ForumURL.Text
 	response, err := http.Get(api + "/posts") //nolint:noctx // the sandbox's own forum
 	must(err)
 	defer response.Body.Close()

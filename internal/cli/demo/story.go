@@ -21,6 +21,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/server/config"
 )
 
 // Policy shortens the default's waits to what a reader will sit through.
@@ -52,7 +53,7 @@ type Story struct {
 	// Agents holds the URLs of the outside agents, by name.
 	Agents map[string]string
 	// Settings holds what the sandbox's parts filled in, and Dir is its data folder.
-	Settings map[string]string
+	Settings *config.Config
 	Dir      string
 	// Keep is set if the sandbox stays up afterwards.
 	Keep    bool

@@ -24,7 +24,6 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/canon"
-	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/verify"
 )
@@ -177,11 +176,11 @@ func TestAnyChangeToABundleFails(t *testing.T) {
 }
 
 // anchored returns a bundle with one receipt that the witnesses in the settings cover, and one that they do not.
-func anchored(t *testing.T, settings app.Settings) (fixture, jsontext.Value) {
+func anchored(t *testing.T, settings apptest.Settings) (fixture, jsontext.Value) {
 	f := startWith(t, apptest.Options{Settings: settings})
 	a := f.attested("growth")
 	a.measure("v1")
-	witnesses, err := anchoring.ReadWitnesses(settings.Get)
+	witnesses, err := anchoring.ReadWitnesses(f.Settings)
 	require.NoError(t, err)
 	service := anchoring.New(f.Engine, f.Tree, witnesses)
 	plan, err := service.Prepare(t.Context())
@@ -201,11 +200,11 @@ func anchored(t *testing.T, settings app.Settings) (fixture, jsontext.Value) {
 func TestTheFourthStepAsksTheWitness(t *testing.T) {
 	t.Parallel()
 	t.Run("timestamp", func(t *testing.T) {
-		anchored(t, app.Settings{"ANCHOR_TSA_URL": witnesstest.StartAuthority(t).URL})
+		anchored(t, apptest.Settings{"ANCHOR_TSA_URL": witnesstest.StartAuthority(t).URL})
 	})
 	t.Run("folder", func(t *testing.T) {
 		dir := t.TempDir()
-		f, bundle := anchored(t, app.Settings{"ANCHOR_DIR": dir})
+		f, bundle := anchored(t, apptest.Settings{"ANCHOR_DIR": dir})
 		files, err := witness.Folder(dir).Files()
 		require.NoError(t, err)
 		note, err := witness.ReadNote(files[0])
@@ -219,7 +218,7 @@ func TestTheFourthStepAsksTheWitness(t *testing.T) {
 		anvil := witnesstest.StartAnvil(t)
 		var before string
 		anvil.Call(&before, "evm_snapshot")
-		f, bundle := anchored(t, app.Settings{
+		f, bundle := anchored(t, apptest.Settings{
 			"ANCHOR_RPC_URL": anvil.URL, "ANCHOR_PRIVATE_KEY": hexutil.Encode(crypto.FromECDSA(anvil.Key)), "ANCHOR_CONFIRMATIONS": "1",
 		})
 		anvil.Call(nil, "evm_revert", before)

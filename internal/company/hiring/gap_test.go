@@ -11,12 +11,12 @@ import (
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
-	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 func TestNoTaskThatMayHaveBeenSentIsSentAfterAGap(t *testing.T) {
 	t.Parallel()
-	f := start(t, app.Settings{"PAYMENT_WEBHOOK_URL": "http://127.0.0.1:1", "PAYMENT_WEBHOOK_SECRET": "whsec_c2VjcmV0IG9mIGEgdGVzdCwgYW5kIG5vIG90aGVy"})
+	f := start(t, apptest.Settings{"PAYMENT_WEBHOOK_URL": "http://127.0.0.1:1", "PAYMENT_WEBHOOK_SECRET": "whsec_c2VjcmV0IG9mIGEgdGVzdCwgYW5kIG5vIG90aGVy"})
 	echo := certified(t, agents.Echo)
 	mandated, signed := f.hire(echo, nil), f.hire(echo, args{"budget_cap": "200"})
 	f.Approve(signed.ProposalID)

@@ -26,7 +26,6 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/money"
 	"github.com/bylaw/bylaw/internal/rules/policy"
-	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
@@ -258,7 +257,7 @@ func TestSettlementGoesThroughThePaymentRail(t *testing.T) {
 	var orders atomic.Int64
 	bank := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { orders.Add(1) }))
 	t.Cleanup(bank.Close)
-	f := start(t, app.Settings{"PAYMENT_WEBHOOK_URL": bank.URL, "PAYMENT_WEBHOOK_SECRET": "whsec_c2VjcmV0"})
+	f := start(t, apptest.Settings{"PAYMENT_WEBHOOK_URL": bank.URL, "PAYMENT_WEBHOOK_SECRET": "whsec_c2VjcmV0"})
 	h := f.hire(certified(t, agents.Research), nil)
 	f.SendPayment(h.PaymentID)
 	require.Zero(t, orders.Load(), "nothing is delivered yet")

@@ -22,7 +22,6 @@ import (
 	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/ledger/store"
-	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
@@ -95,7 +94,7 @@ func (o *outsider) job(more args) args {
 // fixture is a company with a budget of 1000. Its ledger must verify when the test ends.
 type fixture struct{ *apptest.Company }
 
-func start(t *testing.T, settings app.Settings) fixture {
+func start(t *testing.T, settings apptest.Settings) fixture {
 	t.Helper()
 	policy := fmt.Sprintf("hiring: {hosts: [127.0.0.1], trusted_keys: [%s], certifiers: {lab: [%s]}}",
 		must(json.Marshal(maker.Public)), must(json.Marshal(certifier.Public)))

@@ -12,7 +12,6 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/tokens"
 	"github.com/bylaw/bylaw/internal/rules/authority"
-	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
@@ -30,7 +29,7 @@ func works(c *apptest.Company, token string) bool {
 func TestATokenFromAnOutsideIssuer(t *testing.T) {
 	t.Parallel()
 	growth, critic := strings.Repeat("g", 32), strings.Repeat("c", 32)
-	c := apptest.New(t, apptest.Options{Settings: app.Settings{"SEAT_SECRET_GROWTH": growth, "SEAT_SECRET_CRITIC": critic}})
+	c := apptest.New(t, apptest.Options{Settings: apptest.Settings{"SEAT_SECRET_GROWTH": growth, "SEAT_SECRET_CRITIC": critic}})
 	now := time.Now().Unix()
 	mint := func(method jwt.SigningMethod, key any, name string, value any) string {
 		claims := jwt.MapClaims{"sub": "growth", "aud": "bylaw", "iat": now, "exp": now + 600}

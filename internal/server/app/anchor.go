@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/ledger/merkle"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 )
-
-const defaultAnchorEvery = time.Hour
 
 func wireAnchoring(_ context.Context, a *App) error {
 	key, err := a.Keys.Ed25519(records.PurposeCheckpoint)
@@ -19,11 +16,7 @@ func wireAnchoring(_ context.Context, a *App) error {
 		return err
 	}
 	a.Tree = merkle.New(a.Pool, key)
-	every, err := a.Settings.Duration("ANCHOR_EVERY", defaultAnchorEvery)
-	if err != nil {
-		return err
-	}
-	witnesses, err := anchoring.ReadWitnesses(a.Settings.Get)
+	witnesses, err := anchoring.ReadWitnesses(a.Settings)
 	if err != nil {
 		return err
 	}
@@ -31,7 +24,7 @@ func wireAnchoring(_ context.Context, a *App) error {
 	a.Anchors = service
 	var introduce sync.Once
 	a.Ensure = append(a.Ensure, func(ctx context.Context) error {
-		err := anchoring.EnsureSchedule(ctx, a.Temporal, a.Writer.ID(), every)
+		err := anchoring.EnsureSchedule(ctx, a.Temporal, a.Writer.ID(), a.Settings.AnchorEvery)
 		// So that keys can be pinned before the first run, which would do this too.
 		introduce.Do(func() { err = errors.Join(err, service.Introduce(ctx)) })
 		return err

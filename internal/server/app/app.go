@@ -9,12 +9,10 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
-	"net/url"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
@@ -31,6 +29,7 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/merkle"
 	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/config"
 	"github.com/bylaw/bylaw/internal/server/keys"
 	"github.com/bylaw/bylaw/internal/server/recovery"
 	"github.com/bylaw/bylaw/internal/server/telemetry"
@@ -54,7 +53,7 @@ var features = []func(context.Context, *App) error{
 
 // Config says what to open.
 type Config struct {
-	Settings    Settings
+	Settings    *config.Config
 	DataDir     string
 	DatabaseURL string
 	// Founding, if set, lets Open generate keys, migrate, and found the company
@@ -111,15 +110,17 @@ type App struct {
 	// Reports add to what `status` says.
 	Reports []func(context.Context, *Status) error
 
-	mcpPublicURL *url.URL
-	traces       *telemetry.Traces // nil unless they are sent somewhere
-	health       *health
-	watchers     []govern.Watcher
-	closers      []func()
+	traces   *telemetry.Traces // nil unless they are sent somewhere
+	health   *health
+	watchers []govern.Watcher
+	closers  []func()
 }
 
 // Open connects to the database and wires every feature in.
 func Open(ctx context.Context, config Config) (_ *App, err error) {
+	if err := errors.Join(config.Settings.Err, config.Settings.Upstream.Err); err != nil {
+		return nil, err
+	}
 	a := &App{Config: config, Keys: KeyFolder(config.DataDir, config.Settings), MCPRoutes: http.NewServeMux(), BridgeRoutes: http.NewServeMux()}
 	defer func() {
 		if err != nil {
@@ -156,7 +157,7 @@ func (a *App) Close() {
 }
 
 // KeyFolder returns where a data folder's keys are.
-func KeyFolder(dataDir string, settings Settings) keys.Folder {
+func KeyFolder(dataDir string, settings *config.Config) keys.Folder {
 	return keys.Folder{Dir: filepath.Join(dataDir, "keys"), Getenv: settings.Get}
 }
 
@@ -195,13 +196,12 @@ func openLedger(ctx context.Context, a *App) (err error) {
 }
 
 // NewIssuer returns the issuer of a data folder's tokens.
-func NewIssuer(folder keys.Folder, settings Settings) (*tokens.Issuer, error) {
+func NewIssuer(folder keys.Folder, settings *config.Config) (*tokens.Issuer, error) {
 	secret, err := folder.Secret("tokens")
 	if err != nil {
 		return nil, err
 	}
-	ttl, err := settings.Duration("JWT_TTL_SECONDS", time.Hour)
-	return &tokens.Issuer{Secret: secret, Getenv: settings.Get, TTL: ttl}, err
+	return &tokens.Issuer{Secret: secret, Getenv: settings.Get, TTL: settings.Tokens.TTL}, settings.Tokens.Err
 }
 
 // wireAccess sets up the two ways in: agents' tokens, and the board's bridge.
@@ -210,14 +210,12 @@ func wireAccess(_ context.Context, a *App) (err error) {
 		return err
 	}
 	a.buildEngine()
-	a.Bridge = &bridge.Bridge{Board: a.Board, Tokens: a.Tokens, SharedSecret: a.Settings.Get("BRIDGE_SHARED_SECRET")}
-	var bridgeErr, mcpErr error
-	a.Bridge.PublicURL, bridgeErr = a.Settings.URL("BRIDGE_PUBLIC_URL")
-	a.mcpPublicURL, mcpErr = a.Settings.URL("MCP_PUBLIC_URL")
+	a.Bridge = &bridge.Bridge{Board: a.Board, Tokens: a.Tokens, SharedSecret: a.Settings.SharedSecret}
+	a.Bridge.PublicURL = a.Settings.BridgePublicURL.Parsed
 	if public := a.Bridge.PublicURL; public != nil && strings.Trim(public.Path, "/") != "" {
-		bridgeErr = errors.New("BRIDGE_PUBLIC_URL must have no path: the bridge needs a host name of its own")
+		return errors.New("BRIDGE_PUBLIC_URL must have no path: the bridge needs a host name of its own")
 	}
-	return errors.Join(bridgeErr, mcpErr)
+	return nil
 }
 
 // Version returns the version that the binary was built from.

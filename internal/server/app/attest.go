@@ -23,12 +23,12 @@ func wireAttestation(_ context.Context, a *App) error {
 		Engine: a.Engine, Key: key, Tokens: a.Tokens, Tree: a.Tree, Version: Version(),
 		Pins: func(ctx context.Context) (*records.Pins, error) { return Pins(ctx, a.Pool, a.Keys) },
 	}
-	if url := a.Settings.Get("ANCHOR_RPC_URL"); url != "" {
+	if url := a.Settings.Chain.RPCURL; url != "" {
 		if service.Witnesses.Node, err = witness.NewNode(url); err != nil {
 			return err
 		}
 	}
-	service.Witnesses.Folder = witness.Folder(a.Settings.Get("ANCHOR_DIR"))
+	service.Witnesses.Folder = witness.Folder(a.Settings.AnchorDir)
 	a.Engine.Register(service.Tools()...)
 	a.Bridge.Orders = append(a.Bridge.Orders, service.RevokeOrder())
 	a.BridgeRoutes.HandleFunc("GET /agents/{id}/captured", a.Bridge.Read(func(c *govern.Call, r *http.Request) (any, error) {

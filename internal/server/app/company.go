@@ -13,12 +13,10 @@ import (
 
 func wireCompany(_ context.Context, a *App) (err error) {
 	a.Treasury = &payments.Treasury{Engine: a.Engine, Allowances: a.Portals.Allowances}
-	if a.Treasury.Rail, err = rail.New(a.Settings.Get("PAYMENT_WEBHOOK_URL"), a.Settings.Get("PAYMENT_WEBHOOK_SECRET")); err != nil {
+	if a.Treasury.Rail, err = rail.New(a.Settings.PaymentURL, a.Settings.PaymentSecret); err != nil {
 		return err
 	}
-	if a.Treasury.RetryDelays, err = a.Settings.RetryDelays(); err != nil {
-		return err
-	}
+	a.Treasury.RetryDelays = a.Settings.RetryDelays
 	a.Engine.Register(company.Tools(a.Treasury)...)
 	a.Board.Resolvers[payments.Payments.Kind] = payments.ResolvePayment
 	a.Bridge.Orders = append(a.Bridge.Orders, a.Treasury.ObjectOrder())

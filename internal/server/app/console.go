@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"net"
 	"net/url"
 	"strings"
 
@@ -10,11 +11,11 @@ import (
 )
 
 // wireConsole follows wireAttestation.
-func wireConsole(_ context.Context, a *App) (err error) {
+func wireConsole(_ context.Context, a *App) error {
 	a.Console = &console.Console{Bridge: a.Bridge, Portals: a.Portals, LedgerKey: a.ledgerKeyOf, Namespace: a.Namespace, Log: a.Log}
 	a.Bridge.Orders = append(a.Bridge.Orders, board.InviteOrder(a.ConsoleURL()+"join"))
-	a.Console.TemporalUI, err = a.Settings.URL("TEMPORAL_UI_URL")
-	return err
+	a.Console.TemporalUI = a.Settings.TemporalUI.URL.Parsed
+	return a.Settings.TemporalUI.Err
 }
 
 // ConsoleURL is where members reach the console. It ends in a slash.
@@ -22,7 +23,7 @@ func (a *App) ConsoleURL() string {
 	if a.Bridge.PublicURL != nil {
 		return ConsoleURL(a.Bridge.PublicURL.String())
 	}
-	return ConsoleURL(LocalURL(a.Settings.BridgeAddr()))
+	return ConsoleURL(LocalURL(a.Settings.BridgeListenAddr()))
 }
 
 // ConsoleURL returns the console's address on the bridge at this one.
@@ -32,4 +33,12 @@ func ConsoleURL(bridgeURL string) string {
 		bridgeURL = parsed.String()
 	}
 	return strings.TrimSuffix(bridgeURL, "/") + console.Path
+}
+
+// LocalURL returns the URL under which this machine reaches a listener.
+func LocalURL(addr string) string {
+	if host, port, err := net.SplitHostPort(addr); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		addr = net.JoinHostPort("127.0.0.1", port)
+	}
+	return "http://" + addr
 }

@@ -110,3 +110,15 @@ func TestARotationNeedsTheNewKeysSignature(t *testing.T) {
 	}).Err())
 	require.Contains(t, c.VerifyWith(pins, verify.Options{}).String(), "the new key did not sign")
 }
+
+func TestALedgerIsNeverContinuedWithAnotherKey(t *testing.T) {
+	t.Parallel()
+	config := apptest.New(t, apptest.Options{}).Config
+	config.DataDir = t.TempDir()
+	_, err := app.Open(t.Context(), config)
+	require.ErrorContains(t, err, "the ledger key is neither at")
+
+	config.DataDir = apptest.New(t, apptest.Options{}).DataDir
+	_, err = app.Open(t.Context(), config)
+	require.ErrorContains(t, err, "ledger key")
+}

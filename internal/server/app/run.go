@@ -26,8 +26,7 @@ type Roles struct {
 
 // Run plays the roles until ctx ends or one of them fails.
 func (a *App) Run(ctx context.Context, roles Roles) error {
-	delay, err := a.Settings.Duration("SHUTDOWN_DELAY", 0)
-	if err != nil {
+	if err := a.Settings.Shutdown.Err; err != nil {
 		return err
 	}
 	servers := map[net.Listener]http.Handler{}
@@ -57,13 +56,13 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 		loops = append(loops, a.runWorker, sweep.Run)
 	}
 	a.health.needsTemporal.Store(roles.MCP == nil)
-	return a.runUntil(ctx, delay, servers, loops)
+	return a.runUntil(ctx, servers, loops)
 }
 
 // runUntil stops in order. Readiness fails first, and the servers go on for the
 // delay, so that a load balancer can turn away. Then they finish their requests,
 // and only then do the loops that those requests need end.
-func (a *App) runUntil(stop context.Context, delay time.Duration, servers map[net.Listener]http.Handler, loops []func(context.Context) error) error {
+func (a *App) runUntil(stop context.Context, servers map[net.Listener]http.Handler, loops []func(context.Context) error) error {
 	group, ctx := errgroup.WithContext(context.WithoutCancel(stop))
 	working, stopWorking := context.WithCancel(ctx)
 	defer stopWorking()
@@ -84,7 +83,7 @@ func (a *App) runUntil(stop context.Context, delay time.Duration, servers map[ne
 	case <-ctx.Done():
 	case <-stop.Done():
 		a.health.stopping.Store(true)
-		time.Sleep(delay)
+		time.Sleep(a.Settings.Shutdown.Delay)
 	}
 	stopServing()
 	served.Wait()
@@ -94,9 +93,9 @@ func (a *App) runUntil(stop context.Context, delay time.Duration, servers map[ne
 
 // MCPHandler returns what agents reach. Call it once.
 func (a *App) MCPHandler() http.Handler {
-	a.MCPRoutes.Handle("/mcp", mcp.NewServer(a.Engine, Version(), a.mcpPublicURL, a.Log))
+	a.MCPRoutes.Handle("/mcp", mcp.NewServer(a.Engine, Version(), a.Settings.MCPPublicURL.Parsed, a.Log))
 	a.MCPRoutes.HandleFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
-		if err := web.CheckOrigin(r, a.mcpPublicURL); err != nil {
+		if err := web.CheckOrigin(r, a.Settings.MCPPublicURL.Parsed); err != nil {
 			web.WriteAnswer(w, govern.Answer{Refusal: govern.Refuse(govern.Forbidden, "%v", err)})
 			return
 		}

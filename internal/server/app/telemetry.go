@@ -3,16 +3,9 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"log/slog"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/board"
@@ -21,58 +14,28 @@ import (
 	"github.com/bylaw/bylaw/internal/server/telemetry"
 )
 
-// Logger returns a log in the form that LOG_FORMAT and LOG_LEVEL ask for.
-func (s Settings) Logger(to io.Writer) (*slog.Logger, error) {
-	var level slog.Level
-	if level.UnmarshalText([]byte(cmp.Or(s["LOG_LEVEL"], "info"))) != nil {
-		return nil, errors.New("LOG_LEVEL must be debug, info, warn or error")
-	}
-	switch options := (&slog.HandlerOptions{Level: level}); strings.ToLower(s["LOG_FORMAT"]) {
-	case "", "text":
-		return slog.New(slog.NewTextHandler(to, options)), nil
-	case "json":
-		return slog.New(slog.NewJSONHandler(to, options)), nil
-	}
-	return nil, errors.New("LOG_FORMAT must be text or json")
-}
-
 // wireTraces comes before wireTemporal. Without an endpoint it adds nothing to a call.
-func wireTraces(ctx context.Context, a *App) error {
-	endpoint, err := a.Settings.URL("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-	if endpoint == nil && err == nil {
-		if endpoint, err = a.Settings.URL("OTEL_EXPORTER_OTLP_ENDPOINT"); endpoint != nil {
-			endpoint = endpoint.JoinPath("v1", "traces")
-		}
+func wireTraces(ctx context.Context, a *App) (err error) {
+	s := a.Settings
+	endpoint := s.TracesURL.Parsed
+	if collector := s.Collector.URL.Parsed; endpoint == nil && collector != nil {
+		endpoint = collector.JoinPath("v1", "traces")
 	}
 	if endpoint == nil {
-		return err
+		return s.Collector.Err
 	}
-	config := telemetry.TraceConfig{URL: endpoint.String(), Service: cmp.Or(a.Settings["OTEL_SERVICE_NAME"], "bylaw"), Version: Version(), Log: a.Log}
-	if config.Ratio, err = strconv.ParseFloat(cmp.Or(a.Settings["OTEL_TRACES_SAMPLER_ARG"], "1"), 64); err != nil || config.Ratio < 0 || config.Ratio > 1 {
-		return errors.New("OTEL_TRACES_SAMPLER_ARG must be the share of traces to keep, from 0 to 1")
+	if s.Traces.Err != nil {
+		return s.Traces.Err
 	}
-	if config.Headers, err = parseHeaders(a.Settings["OTEL_EXPORTER_OTLP_HEADERS"]); err != nil {
-		return fmt.Errorf("OTEL_EXPORTER_OTLP_HEADERS %w", err)
-	}
-	if a.traces, err = telemetry.NewTraces(ctx, config); err != nil {
+	a.traces, err = telemetry.NewTraces(ctx, telemetry.TraceConfig{
+		URL: endpoint.String(), Headers: s.Traces.Headers, Service: s.Traces.Service, Ratio: s.Traces.Ratio, Version: Version(), Log: a.Log,
+	})
+	if err != nil {
 		return err
 	}
 	a.OnClose(a.traces.Close)
 	a.watchers = append(a.watchers, a.traces.Watch)
 	return nil
-}
-
-func parseHeaders(text string) (map[string]string, error) {
-	headers := map[string]string{}
-	for _, pair := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) {
-		name, escaped, paired := strings.Cut(pair, "=")
-		value, err := url.PathUnescape(strings.TrimSpace(escaped))
-		if !paired || err != nil {
-			return nil, errors.New("must be a list such as name=value,other=value")
-		}
-		headers[strings.TrimSpace(name)] = value
-	}
-	return headers, nil
 }
 
 func (a *App) traced(handler http.Handler) http.Handler {
@@ -84,7 +47,7 @@ func (a *App) traced(handler http.Handler) http.Handler {
 
 // wireMetrics follows wireHealth. Without an address it adds nothing to a call.
 func wireMetrics(_ context.Context, a *App) error {
-	if a.Settings.Get("METRICS_ADDR") == "" {
+	if a.Settings.MetricsAddr == "" {
 		return nil
 	}
 	metrics := telemetry.NewMetrics(a.gauges, a.Log)

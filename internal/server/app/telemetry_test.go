@@ -1,7 +1,6 @@
 package app_test
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"net"
@@ -33,7 +32,7 @@ func get(t *testing.T, url string) (int, string) {
 
 func TestMetricsAreOnTheirOwnPortAndFeedEveryAlert(t *testing.T) {
 	t.Parallel()
-	c := apptest.New(t, apptest.Options{Settings: app.Settings{"METRICS_ADDR": "127.0.0.1:0"}})
+	c := apptest.New(t, apptest.Options{Settings: apptest.Settings{"METRICS_ADDR": "127.0.0.1:0"}})
 	monitor := httptest.NewServer(c.MetricsRoutes)
 	defer monitor.Close()
 	require.NoError(t, raiseIssue(c))
@@ -64,7 +63,7 @@ func TestMetricsAreOnTheirOwnPortAndFeedEveryAlert(t *testing.T) {
 
 func TestAStoppingProcessIsUnreadyAndStillAnswers(t *testing.T) {
 	t.Parallel()
-	c := apptest.New(t, apptest.Options{Settings: app.Settings{"SHUTDOWN_DELAY": "2s"}})
+	c := apptest.New(t, apptest.Options{Settings: apptest.Settings{"SHUTDOWN_DELAY": "2s"}})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	ctx, stop := context.WithCancel(t.Context())
@@ -83,15 +82,4 @@ func TestAStoppingProcessIsUnreadyAndStillAnswers(t *testing.T) {
 	status, _ = get(t, url+"/healthz")
 	require.Equal(t, http.StatusOK, status)
 	require.NoError(t, <-stopped)
-}
-
-func TestLogsCanBeJSON(t *testing.T) {
-	var out bytes.Buffer
-	log, err := app.Settings{"LOG_FORMAT": "JSON", "LOG_LEVEL": "warn"}.Logger(&out)
-	require.NoError(t, err)
-	log.Info("dropped")
-	log.Warn("kept")
-	require.Regexp(t, `^\{"time":"[^"]+","level":"WARN","msg":"kept"\}\n$`, out.String())
-	_, err = app.Settings{"LOG_FORMAT": "xml"}.Logger(&out)
-	require.ErrorContains(t, err, "LOG_FORMAT")
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -24,7 +23,7 @@ func wireTemporal(_ context.Context, a *App) error {
 	if err != nil {
 		return fmt.Errorf("read the TEMPORAL_ settings: %w", err)
 	}
-	options.Namespace = cmp.Or(options.Namespace, client.DefaultNamespace)
+	options.HostPort, options.Namespace = a.Settings.TemporalAddress, a.Settings.TemporalNamespace
 	options.Logger = temporallog.NewStructuredLogger(slog.New(warningsOnly{a.Log.Handler()}))
 	if a.traces != nil {
 		tracing, err := a.traces.Interceptor()

@@ -2,11 +2,8 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -14,14 +11,8 @@ import (
 )
 
 func wireUpstreams(_ context.Context, a *App) error {
-	timeout, err := a.Settings.UpstreamTimeout()
-	if err != nil {
-		return err
-	}
-	a.Gateway = gateway.New(a.Engine, a.Upstreams, timeout, a.Log)
-	if a.Gateway.Limits, err = a.Settings.upstreamLimits(); err != nil {
-		return err
-	}
+	a.Gateway = gateway.New(a.Engine, a.Upstreams, a.Settings.Upstream.Timeout, a.Log)
+	a.Gateway.Limits = gateway.Limits{Idle: a.Settings.SessionIdle, PerSeat: a.Settings.SessionsPerSeat, Total: a.Settings.Sessions}
 	a.Gateway.Private = []string{a.Keys.Dir, filepath.Join(a.DataDir, "postgres"), a.UpstreamsFile}
 	a.Engine.RegisterSource(a.Gateway)
 	a.Loops = append(a.Loops, a.Gateway.Run, a.removeOldText)
@@ -31,29 +22,6 @@ func wireUpstreams(_ context.Context, a *App) error {
 	}))
 	a.Reports = append(a.Reports, a.reportUpstreams)
 	return nil
-}
-
-// UpstreamTimeout returns how long an upstream server may stay silent.
-func (s Settings) UpstreamTimeout() (time.Duration, error) {
-	timeout, err := s.Duration("UPSTREAM_TIMEOUT", gateway.DefaultTimeout)
-	if err == nil && timeout > gateway.MaxTimeout {
-		err = fmt.Errorf("UPSTREAM_TIMEOUT may be at most %s", gateway.MaxTimeout)
-	}
-	return timeout, err
-}
-
-func (s Settings) upstreamLimits() (limits gateway.Limits, err error) {
-	limits = gateway.DefaultLimits
-	for name, limit := range map[string]*int{"UPSTREAM_SESSIONS": &limits.Total, "UPSTREAM_SESSIONS_PER_SEAT": &limits.PerSeat} {
-		if s.Get(name) == "" {
-			continue
-		}
-		if *limit, err = strconv.Atoi(strings.TrimSpace(s.Get(name))); err != nil || *limit < 1 {
-			return limits, fmt.Errorf("%s must be a whole number, 1 or more", name)
-		}
-	}
-	limits.Idle, err = s.Duration("UPSTREAM_IDLE_TIMEOUT", limits.Idle)
-	return limits, err
 }
 
 func (a *App) removeOldText(ctx context.Context) error {

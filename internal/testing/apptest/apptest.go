@@ -31,6 +31,7 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/config"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
@@ -40,11 +41,14 @@ var Members = []string{"chair", "treasurer", "secretary"}
 // Args are a tool's arguments.
 type Args map[string]any
 
+// Settings are variables, as the environment would give them.
+type Settings = config.Env
+
 // Options change a test's company.
 type Options struct {
 	// Policy is YAML laid over the default.
 	Policy   string
-	Settings app.Settings
+	Settings Settings
 	// Unclaimed leaves the board empty.
 	Unclaimed bool
 }
@@ -76,10 +80,10 @@ func New(t testing.TB, options Options) *Company {
 		require.NoError(t, err)
 	}
 	// Nothing listens on port 1, so a test can never reach a developer's own Temporal.
-	settings := app.Settings{"TEMPORAL_ADDRESS": "127.0.0.1:1", "BYLAW_KEY_CARDS": cardKey()}
+	settings := Settings{"TEMPORAL_ADDRESS": "127.0.0.1:1", "BYLAW_KEY_CARDS": cardKey()}
 	maps.Copy(settings, options.Settings)
 	return open(t, wallets, new(time.Duration), app.Config{
-		Settings: settings, DataDir: t.TempDir(), DatabaseURL: testenv.Database(t), Founding: founding,
+		Settings: config.Parse(settings), DataDir: t.TempDir(), DatabaseURL: testenv.Database(t), Founding: founding,
 		Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/server/app"
+	"github.com/bylaw/bylaw/internal/server/config"
 	"github.com/bylaw/bylaw/internal/server/recovery"
 	"github.com/bylaw/bylaw/internal/server/recovery/backup"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
@@ -42,7 +43,7 @@ type (
 )
 
 // onARail makes payments leave the books. No test lets one be sent.
-var onARail = app.Settings{"PAYMENT_WEBHOOK_URL": "http://127.0.0.1:1", "PAYMENT_WEBHOOK_SECRET": "whsec_" + "c2VjcmV0IG9mIGEgdGVzdCwgYW5kIG5vIG90aGVy"}
+var onARail = apptest.Settings{"PAYMENT_WEBHOOK_URL": "http://127.0.0.1:1", "PAYMENT_WEBHOOK_SECRET": "whsec_" + "c2VjcmV0IG9mIGEgdGVzdCwgYW5kIG5vIG90aGVy"}
 
 func backUp(t *testing.T, c *apptest.Company) string {
 	var archive bytes.Buffer
@@ -65,7 +66,7 @@ func restoreInto(t *testing.T, file string, config app.Config) error {
 	return archive.Restore(t.Context(), pool, config.DataDir)
 }
 
-func elsewhere(t *testing.T, settings app.Settings) app.Config {
+func elsewhere(t *testing.T, settings *config.Config) app.Config {
 	return app.Config{Settings: settings, DataDir: t.TempDir(), DatabaseURL: testenv.Database(t), Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
 }
 
@@ -164,9 +165,9 @@ func verifyAgainstWitnesses(t *testing.T, c *apptest.Company, quick bool) *verif
 	pins, err := app.Pins(t.Context(), c.Pool, c.Keys)
 	require.NoError(t, err)
 	options := verify.Options{Live: true, Quick: quick}
-	options.Node, err = witness.NewNode(c.Settings["ANCHOR_RPC_URL"])
+	options.Node, err = witness.NewNode(c.Settings.Chain.RPCURL)
 	require.NoError(t, err)
-	files, err := witness.Folder(c.Settings["ANCHOR_DIR"]).Files()
+	files, err := witness.Folder(c.Settings.AnchorDir).Files()
 	require.NoError(t, err)
 	for _, file := range files {
 		note, err := witness.ReadNote(file)
@@ -183,7 +184,7 @@ func TestALedgerBehindItsWitnessesAnchorsAgainOnlyOnceAMemberHasSigned(t *testin
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
 			anvil := witnesstest.StartAnvil(t)
-			c := apptest.New(t, apptest.Options{Settings: app.Settings{
+			c := apptest.New(t, apptest.Options{Settings: apptest.Settings{
 				"ANCHOR_RPC_URL": anvil.URL, "ANCHOR_PRIVATE_KEY": hexutil.Encode(crypto.FromECDSA(anvil.Key)), "ANCHOR_CONFIRMATIONS": "1", "ANCHOR_DIR": t.TempDir(),
 			}})
 			require.Empty(t, anchorNow(t, c))
@@ -270,7 +271,7 @@ func TestOnlyTheCompanysOwnCheckpointOnAChainShowsALoss(t *testing.T) {
 					r.Refuse(-32000, "missing trie node")
 				}
 			})
-			c := apptest.New(t, apptest.Options{Settings: app.Settings{
+			c := apptest.New(t, apptest.Options{Settings: apptest.Settings{
 				"ANCHOR_RPC_URL": url, "ANCHOR_PRIVATE_KEY": hexutil.Encode(crypto.FromECDSA(anvil.Key)), "ANCHOR_CONFIRMATIONS": "1",
 			}})
 			require.Empty(t, anchorNow(t, c))

@@ -29,6 +29,7 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/server/atomicfile"
+	"github.com/bylaw/bylaw/internal/server/config"
 	"github.com/bylaw/bylaw/internal/server/keys"
 	"github.com/bylaw/bylaw/internal/server/recovery/backup"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
@@ -55,7 +56,7 @@ func TestWhatEarlierVersionsStoredStillOpens(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			config := elsewhere(t, app.Settings{"TEMPORAL_ADDRESS": "127.0.0.1:1"})
+			config := elsewhere(t, config.Parse(config.Env{"TEMPORAL_ADDRESS": "127.0.0.1:1"}))
 			require.NoError(t, restoreInto(t, file, config))
 			wallets := map[string]*ecdsa.PrivateKey{}
 			for _, name := range apptest.Members {
@@ -110,7 +111,7 @@ func writeFixture(t *testing.T) {
 	maker, err := card.NewSigner(verifytest.Must(keys.Folder{Dir: t.TempDir(), Create: true}.P256("maker")))
 	require.NoError(t, err)
 	c := apptest.New(t, apptest.Options{
-		Settings: app.Settings{"ANCHOR_DIR": t.TempDir(), "BYLAW_KEY_CARDS": ""},
+		Settings: apptest.Settings{"ANCHOR_DIR": t.TempDir(), "BYLAW_KEY_CARDS": ""},
 		Policy:   fmt.Sprintf("hiring: {hosts: [127.0.0.1], trusted_keys: [%s], certifiers: {lab: [%[1]s]}}", verifytest.Must(json.Marshal(maker.Public))),
 	})
 	pins, err := app.Pins(t.Context(), c.Pool, c.Keys)
