@@ -2,7 +2,7 @@ package board
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -102,7 +102,8 @@ func (Approvals) Spend(c *govern.Call, result jsontext.Value) error {
 			return err
 		}
 	}
-	if p.Result = result; result != nil {
+	p.Result = result
+	if result != nil {
 		return p.finish(c, lifecycle.ProposalExecuted)
 	}
 	p.Started = &Start{At: c.Now, Unattended: c.Unattended}
@@ -137,7 +138,7 @@ func (p *Proposal) markOutcomeUnknown(c *govern.Call) error {
 	if p.Error == nil {
 		p.Error = &Problem{Code: "INTERRUPTED", Reason: "bylaw stopped while the action ran; a member must find out whether it took effect"}
 	}
-	return cmp.Or(p.save(c), p.tell(c, notice.OutcomeUnknown, "Nobody knows whether %s took effect. A member must find out, and resolve it.", p.Tool))
+	return errors.Join(p.save(c), p.tell(c, notice.OutcomeUnknown, "Nobody knows whether %s took effect. A member must find out, and resolve it.", p.Tool))
 }
 
 // Refused implements govern.Approvals.
@@ -150,7 +151,7 @@ func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 	switch {
 	case !c.Before(p.ExpiresAt):
 		return p.Close(c, lifecycle.ProposalExpired)
-	case isHold(refusal):
+	case isTemporary(refusal):
 		c.WakeOnRelease(Workflow, p.ID)
 		return nil
 	case refusal.Code == govern.Busy, p.Outside && c.Tool == nil: // this worker may lack an upstream that another has
@@ -161,7 +162,7 @@ func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 	return p.closeFor(c, refusal)
 }
 
-// isHold reports whether a refusal lasts only until the board lifts it.
-func isHold(refusal *govern.Refusal) bool {
+// isTemporary reports whether a refusal lasts only until the board lifts it.
+func isTemporary(refusal *govern.Refusal) bool {
 	return refusal != nil && (refusal.Held || refusal.Code == govern.Paused || refusal.Code == govern.Quarantined)
 }

@@ -2,7 +2,7 @@ package board
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -39,7 +39,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	latestID := latestFilings.NamedID(c.Caller().URN(), action.Name, string(action.Arguments))
 	if pending, err := findPending(c, latestID); err != nil {
 		return nil, err
-	} else if pending != nil && pending.Class >= class && pending.means(action) {
+	} else if pending != nil && pending.Class >= class && pending.isSameAction(action) {
 		pending.linkRecord(c)
 		if filing.Watcher != nil && pending.Watcher == nil {
 			pending.Watcher = filing.Watcher
@@ -52,7 +52,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	p := &Proposal{
 		Terms: authority.Terms{
 			ID: store.NewID(), Requester: c.Caller(), Tool: action.Name, Class: class, Subject: action.Subject,
-			ExpiresAt: c.Now.Add(lifeOfProposal(c)),
+			ExpiresAt: c.Now.Add(proposalTTL(c)),
 			Digest:    authority.ActionDigest(salt, action.Arguments, action.SignedContext),
 		},
 		State: lifecycle.ProposalPending, Title: filing.Title, Rationale: filing.Rationale, Manual: filing.Manual, Watcher: filing.Watcher,
@@ -74,11 +74,11 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	if err := latestFilings.Put(c.Tx, &latestFiling{ID: latestID, ProposalID: p.ID, ExpiresAt: p.ExpiresAt}); err != nil {
 		return nil, err
 	}
-	return p, cmp.Or(Proposals.Insert(c.Tx, p), p.tellFiled(c))
+	return p, errors.Join(Proposals.Insert(c.Tx, p), p.tellFiled(c))
 }
 
-// lifeOfProposal gives a member's own at least a day, so that no TTL can lock the board out.
-func lifeOfProposal(c *govern.Call) time.Duration {
+// proposalTTL gives a member's own at least a day, so that no TTL can lock the board out.
+func proposalTTL(c *govern.Call) time.Duration {
 	if c.Caller().Kind == authority.KindMember {
 		return max(c.Policy.Proposals.TTL.Std(), 24*time.Hour)
 	}
@@ -97,9 +97,9 @@ func findPending(c *govern.Call, latestID string) (*Proposal, error) {
 	return p, nil
 }
 
-// means reports whether the same arguments still stand for the same thing. A
+// isSameAction reports whether the same arguments still stand for the same thing. A
 // subject says that by itself, as what is referred to may include a report that ages.
-func (p *Proposal) means(action *govern.Call) bool {
+func (p *Proposal) isSameAction(action *govern.Call) bool {
 	if action.Tool.Replaces && p.checkBasis(action.DryRunChange) != nil {
 		return false
 	}

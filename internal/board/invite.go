@@ -177,7 +177,8 @@ func withKey(now *policy.Policy, newcomer policy.Member) []policy.Member {
 	if at < 0 {
 		return append(members, newcomer)
 	}
-	if members[at].Passkeys = slices.Concat(members[at].Passkeys, newcomer.Passkeys); newcomer.Address != "" {
+	members[at].Passkeys = slices.Concat(members[at].Passkeys, newcomer.Passkeys)
+	if newcomer.Address != "" {
 		members[at].Address = newcomer.Address
 	}
 	return members

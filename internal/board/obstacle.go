@@ -9,28 +9,28 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// closedWithAChange bounds the proposals that a change looks at in its own
+// maxClosedPerChange bounds the proposals that a change looks at in its own
 // transaction. The workflows of any others close them a moment later.
-const closedWithAChange = 50
+const maxClosedPerChange = 50
 
 var stoppableStates = store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved)
 
-// lastingRefusals are those that no wait ends, unlike a pause, a quarantine or a spent budget.
-var lastingRefusals = []govern.Code{
+// permanentRefusals are those that no wait ends, unlike a pause, a quarantine or a spent budget.
+var permanentRefusals = []govern.Code{
 	govern.Unauthenticated, govern.Forbidden, govern.Invalid, govern.NotFound, govern.Conflict, govern.ProposalMismatch,
 }
 
 // obstacle returns why the proposal's action could not run even with every vote, or
 // nil. A fault counts as none, since the run itself checks everything again.
 func (p *Proposal) obstacle(c *govern.Call) *govern.Refusal {
-	refusal := govern.AsRefusal(p.tryOut(c))
-	if refusal == nil || refusal.Held || !slices.Contains(lastingRefusals, refusal.Code) {
+	refusal := govern.AsRefusal(p.dryRun(c))
+	if refusal == nil || refusal.Held || !slices.Contains(permanentRefusals, refusal.Code) {
 		return nil
 	}
 	return refusal
 }
 
-func (p *Proposal) tryOut(c *govern.Call) error {
+func (p *Proposal) dryRun(c *govern.Call) error {
 	if err := p.checkOrigin(c); err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (p *Proposal) tryOut(c *govern.Call) error {
 	case err != nil:
 		return err
 	case action.Tool.Outside:
-		return p.checkUntried(c)
+		return p.checkBasisWithoutDryRun(c)
 	}
 	if err := p.checkTerms(preview); err != nil || !action.Tool.Replaces {
 		return err
@@ -52,8 +52,8 @@ func (p *Proposal) tryOut(c *govern.Call) error {
 	return p.checkBasis(preview.DryRunChange)
 }
 
-// checkUntried takes a replacement that cannot be tried out to write over every field.
-func (p *Proposal) checkUntried(c *govern.Call) error {
+// checkBasisWithoutDryRun takes a replacement that cannot be tried out to write over every field.
+func (p *Proposal) checkBasisWithoutDryRun(c *govern.Call) error {
 	if p.Basis == nil {
 		return nil
 	}
@@ -85,7 +85,7 @@ func (p *Proposal) closeFor(c *govern.Call, refusal *govern.Refusal) error {
 func ReviewAffected(c *govern.Call) error {
 	if c.NextPolicy() != c.Policy {
 		c.WakeAll(Workflow)
-		return closeDefeated(c, "")
+		return closeUnrunnable(c, "")
 	}
 	itemID := c.Record.ActionDetail.ItemID
 	if itemID == "" || !c.Tool.Overwrites && !c.Tool.Replaces {
@@ -95,7 +95,7 @@ func ReviewAffected(c *govern.Call) error {
 	if c.Approval == nil {
 		return nil // an everyday change spends no round trip on this
 	}
-	return closeDefeated(c, itemID)
+	return closeUnrunnable(c, itemID)
 }
 
 // ReviewProposalsAbout has the open proposals about these items checked again once the call has committed.
@@ -103,10 +103,10 @@ func ReviewProposalsAbout(c *govern.Call, itemIDs ...string) {
 	Proposals.WakeUnder(c.Tx, stoppableStates, itemIDs...)
 }
 
-// closeDefeated closes the proposals, about one item or any, that cannot succeed
+// closeUnrunnable closes the proposals, about one item or any, that cannot succeed
 // after the call, so that nobody sees its effect and those still open.
-func closeDefeated(c *govern.Call, itemID string) error {
-	open, err := Proposals.List(c.Tx, store.Query{States: stoppableStates, Parent: itemID, Paging: store.Paging{Limit: closedWithAChange}})
+func closeUnrunnable(c *govern.Call, itemID string) error {
+	open, err := Proposals.List(c.Tx, store.Query{States: stoppableStates, Parent: itemID, Paging: store.Paging{Limit: maxClosedPerChange}})
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,8 @@ func WithdrawRevoked(ctx context.Context, engine *govern.Engine, revokedIDs []st
 				withdrawn++
 			}
 		}
-		if query.Cursor = page.NextCursor; query.Cursor == "" {
+		query.Cursor = page.NextCursor
+		if query.Cursor == "" {
 			return withdrawn, nil
 		}
 	}

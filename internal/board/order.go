@@ -31,7 +31,7 @@ type Order struct {
 // it, who is the call's Caller. Orders work during a pause.
 //
 // If In has a method Action() string, that replaces the order's action. If it has
-// AllowedWithSharedSecret() bool and that is true, the bridge's shared secret is enough for it.
+// AllowedWithSharedSecret() bool and that is true, it needs no signature.
 func DefineOrder[In, Out any](action, route string, run func(c *govern.Call, id string, in In) (Out, error)) *Order {
 	return &Order{
 		Action: action, Route: route,

@@ -39,7 +39,8 @@ func (b *Board) SetPaused(c *govern.Call, paused bool) error {
 	if company.Paused == paused {
 		return nil
 	}
-	if company.Paused = paused; paused {
+	company.Paused = paused
+	if paused {
 		company.PausedAt = c.Now
 	} else {
 		company.ResumedAt, company.ClockStep = c.Now, nil

@@ -51,7 +51,8 @@ func (r *PolicyReport) String() string {
 			direction = "LOOSER"
 		}
 		for j, example := range flip.Examples {
-			if examples[j] = fmt.Sprint(example.AuditID); example.Payment != "" {
+			examples[j] = fmt.Sprint(example.AuditID)
+			if example.Payment != "" {
 				examples[j] += " (" + example.Payment + ")"
 			}
 		}

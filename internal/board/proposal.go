@@ -164,7 +164,7 @@ func (p *Proposal) Close(c *govern.Call, state lifecycle.ProposalState) error {
 func (p *Proposal) finish(c *govern.Call, state lifecycle.ProposalState) error {
 	p.State, p.ClosedAt = state, c.Now
 	if p.TextExpires {
-		if err := p.keepTextForNow(c); err != nil {
+		if err := p.scheduleTextRemoval(c); err != nil {
 			return err
 		}
 	}

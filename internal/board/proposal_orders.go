@@ -43,7 +43,7 @@ func (b *Board) ExecuteOrder() *Order {
 		}
 		c.SetCaller(member)
 		if !c.Company.Paused {
-			if err := Proposals.Await(ctx, c.Tx, id, executeWait, (*Proposal).atRest); err != nil {
+			if err := Proposals.Await(ctx, c.Tx, id, executeWait, (*Proposal).doneWaiting); err != nil {
 				return nil, err
 			}
 		}
@@ -57,7 +57,8 @@ func release(c *govern.Call, id string, _ govern.NoInput) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch p.linkRecord(c); {
+	p.linkRecord(c)
+	switch {
 	case p.State == lifecycle.ProposalExecuted || p.State == lifecycle.ProposalApproved && p.Started != nil:
 		return p.View(c, true), nil
 	case !p.Stoppable():

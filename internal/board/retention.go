@@ -30,7 +30,7 @@ var keptTexts = store.Table[keptText]{
 	},
 }
 
-func (p *Proposal) keepTextForNow(c *govern.Call) error {
+func (p *Proposal) scheduleTextRemoval(c *govern.Call) error {
 	return keptTexts.Insert(c.Tx, &keptText{ID: store.NewID(), ProposalID: p.ID, ClosedAt: p.ClosedAt})
 }
 

@@ -183,7 +183,7 @@ func (b *Board) Execute(ctx context.Context, id string) (Snapshot, error) {
 		}
 		return nil
 	})
-	s.Held = stillRunnable && isHold(answer.Refusal)
+	s.Held = stillRunnable && isTemporary(answer.Refusal)
 	if err != nil || !stillRunnable || s.Held || s.CannotSucceed || s.Reached(s.ExpiresAt) {
 		return s, err
 	}

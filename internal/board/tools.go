@@ -27,14 +27,14 @@ var proposalGet = govern.Define(govern.Spec{
 	Name: "proposal_get", Read: true,
 	Description: "Get a proposal: its state, votes, comments and, once executed, its result. Use wait_seconds instead of polling.",
 }, func(c *govern.Call, in getInput) (*View, error) {
-	if _, err := govern.Await(c, &Proposals, in.ID, in.WaitSeconds, (*Proposal).atRest); err != nil {
+	if _, err := govern.Await(c, &Proposals, in.ID, in.WaitSeconds, (*Proposal).doneWaiting); err != nil {
 		return nil, err
 	}
 	return Show(c, in.ID)
 })
 
-// atRest reports whether nothing more happens without the requester or a member's resolving it.
-func (p *Proposal) atRest() bool {
+// doneWaiting reports whether nothing more happens without the requester or a member's resolving it.
+func (p *Proposal) doneWaiting() bool {
 	return p.State != lifecycle.ProposalPending && (p.State != lifecycle.ProposalApproved || p.Manual && !p.Released && p.Started == nil)
 }
 

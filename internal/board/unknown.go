@@ -57,7 +57,7 @@ func MarkUnknownAfterGap(tools ...string) func(*govern.Call, string) error {
 		if err != nil || !p.Open() || p.State == lifecycle.ProposalUnknown {
 			return err
 		}
-		// A co-signature is of an item that has its own MarkUnknown.
+		// A co-signature is of an item that has its own recovery.MarkUnknown.
 		if !p.Outside && (p.Watcher != nil || !slices.Contains(tools, p.Tool)) {
 			return nil
 		}

@@ -73,12 +73,14 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	}
 	view.RequesterID, view.Subject, view.ClassReason = p.Requester, p.Subject, p.Reason
 	view.Replaces = p.Basis != nil || p.Tool == policy.UpdateTool
-	if view.Execution = "automatic"; p.Manual {
+	view.Execution = "automatic"
+	if p.Manual {
 		view.Execution = "manual"
 	}
 	if !p.Private || c.Caller() == p.Requester || c.Caller().Kind == authority.KindMember || c.Caller() == authority.Operator {
 		view.Rationale, view.Arguments, view.SignedContext, view.Salt = p.Rationale, p.Arguments, p.SignedContext, hex.EncodeToString(p.Salt)
-		if view.Result, view.Error, view.TextRemoved = p.Result, p.Error, p.TextRemoved; p.TextExpires {
+		view.Result, view.Error, view.TextRemoved = p.Result, p.Error, p.TextRemoved
+		if p.TextExpires {
 			c.ExpireResult()
 		}
 	}

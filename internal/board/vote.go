@@ -45,7 +45,8 @@ func (b *Board) SignalledVote(ctx context.Context, id string, payload []byte) er
 		if err != nil {
 			return err
 		}
-		if p.linkRecord(c); malformed != nil {
+		p.linkRecord(c)
+		if malformed != nil {
 			return malformed
 		}
 		if p.has(vote) {

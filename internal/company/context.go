@@ -110,7 +110,8 @@ func gather[T any](g *gatherer, listTool string, table *store.Table[T], query st
 	}
 	query.Limit, query.OldestFirst = briefsPerKind, true
 	var page store.Page[T]
-	if page, g.err = table.List(g.Tx, query); page.NextCursor != "" && !slices.Contains(g.more, listTool) {
+	page, g.err = table.List(g.Tx, query)
+	if page.NextCursor != "" && !slices.Contains(g.more, listTool) {
 		g.more = append(g.more, listTool)
 	}
 	for _, item := range page.Items {

@@ -105,7 +105,8 @@ func takeCommon(object *args.Object, tool *Tool) (Common, error) {
 		}
 	}
 	common := Common{}
-	if common.SeatToken = token; len(text) == 1 {
+	common.SeatToken = token
+	if len(text) == 1 {
 		return common, nil
 	}
 	taken, err := args.Parse(append(text, '}'))

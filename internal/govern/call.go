@@ -28,8 +28,8 @@ type Call struct {
 
 	// Facts is what the classifier sees. Examine may add to it.
 	Facts policy.Facts
-	// SignedContext is what the arguments point to, which the board sees and signs with
-	// them. Examine sets it with SetSignedContext.
+	// SignedContext is what the arguments point to, such as a payment's terms. The
+	// board sees and signs it with them. Examine sets it with SetSignedContext.
 	SignedContext jsontext.Value
 	// Subject is Terms.Subject, set by Examine: one line, with no agent's text.
 	Subject string
@@ -60,10 +60,11 @@ type Call struct {
 
 	entries  []*ledger.Entry // the call's own entry, then any appended
 	evidence []authority.Evidence
-	kept     store.Savepoint
-	keptLog  struct{ entries, evidence int }
-	effect   Effect
-	answer   Answer
+	// commitPoint and commitLog mark what commits even if the call is refused.
+	commitPoint store.Savepoint
+	commitLog   struct{ entries, evidence int }
+	effect      Effect
+	answer      Answer
 	// nextPolicy is set once the call has staged a policy.
 	nextPolicy *policy.Policy
 	// resultExpires is set if the answer holds an upstream call's text.
@@ -72,7 +73,7 @@ type Call struct {
 	recorded bool
 }
 
-// shared outlives the attempts of one call.
+// shared is the state that all attempts at one call have in common.
 type shared struct {
 	callerCtx context.Context //nolint:containedctx // lives within one call
 	once      map[string]any
@@ -124,14 +125,14 @@ func (c *Call) Prove(evidence ...authority.Evidence) { c.evidence = append(c.evi
 
 // CommitEvenIfRefused makes all that is staged and proved so far commit even if the call is refused.
 func (c *Call) CommitEvenIfRefused() {
-	c.kept, c.keptLog.entries, c.keptLog.evidence = c.Savepoint(), len(c.entries), len(c.evidence)
+	c.commitPoint, c.commitLog.entries, c.commitLog.evidence = c.Savepoint(), len(c.entries), len(c.evidence)
 }
 
 // MustRecord has Do record the call even though it stages nothing.
 func (c *Call) MustRecord() { c.recorded = true }
 
-// ExpireResult says that the call's answer holds an upstream call's text, so
-// that its idempotency key keeps the answer only as long as the policy allows.
+// ExpireResult has the call's idempotency key keep its answer only as long as the
+// policy allows. It is for an answer that quotes an upstream call's text.
 func (c *Call) ExpireResult() { c.resultExpires = true }
 
 // Answer sets the result that Engine.Do returns, whose hash goes in the record.

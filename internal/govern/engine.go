@@ -90,7 +90,7 @@ func (e *Engine) Execute(ctx context.Context, requester authority.Agent, action 
 		c.InWorkflowOf(action.ProposalID)
 		err := c.govern()
 		if refusal := AsRefusal(err); refusal != nil {
-			c.Rollback(c.kept)
+			c.Rollback(c.commitPoint)
 			if err := e.parts.Approvals.Refused(c, refusal); err != nil {
 				return err
 			}
@@ -128,7 +128,7 @@ func (e *Engine) View(ctx context.Context) (*Call, error) {
 	return c, c.loadRules()
 }
 
-// attempt makes attempts at a call, starting each from template, until one commits.
+// attempt runs decide on a fresh copy of template, again after each conflict, until one commits.
 func (e *Engine) attempt(ctx context.Context, template Call, decide Hook) Answer {
 	callerCtx := ctx
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)

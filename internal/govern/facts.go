@@ -67,7 +67,7 @@ func (c *Call) completeFacts() error {
 		return nil
 	}
 	c.Facts.Paths = c.Policy.FindPaths(c.Name, c.Facts.Arguments, readLink)
-	return c.referToDestinations()
+	return c.signPathDestinations()
 }
 
 // longestName is the most bytes in the name of one file.
@@ -88,8 +88,8 @@ func readLink(path string) (target string, isLink bool) {
 // destinationsMember is where a proposal's SignedContext says where its paths lead.
 const destinationsMember = "paths_lead_to"
 
-// referToDestinations has members sign where the paths lead, so that a link made later cannot send an approved call elsewhere.
-func (c *Call) referToDestinations() error {
+// signPathDestinations has members sign where the paths lead, so that a link made later cannot send an approved call elsewhere.
+func (c *Call) signPathDestinations() error {
 	var now map[string]string
 	if c.Approval != nil {
 		var signed struct {
@@ -98,7 +98,8 @@ func (c *Call) referToDestinations() error {
 		_ = json.Unmarshal(c.Approval.SignedContext, &signed) // it may refer to nothing
 		now = map[string]string{}
 		for _, path := range slices.Sorted(maps.Keys(signed.Destinations)) {
-			if now[path] = policy.Destinations(path, readLink)[path]; now[path] != signed.Destinations[path] {
+			now[path] = policy.Destinations(path, readLink)[path]
+			if now[path] != signed.Destinations[path] {
 				return Refuse(ProposalMismatch, "the proposal is stale: a path in it leads elsewhere than when it was filed").
 					WithHint("Call without proposal_id to get a new draft.")
 			}

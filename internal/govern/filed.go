@@ -23,7 +23,8 @@ type ItemChange struct {
 
 // StagedItemChange returns what the call's Run has staged for its item.
 func (c *Call) StagedItemChange() (change ItemChange, err error) {
-	if change.ID = c.Record.ActionDetail.ItemID; c.Tool.Replaces {
+	change.ID = c.Record.ActionDetail.ItemID
+	if c.Tool.Replaces {
 		change.After, change.Derived = c.Staged(change.ID), c.Tool.DerivedFields
 		change.Before, err = c.Stored(change.ID)
 	}

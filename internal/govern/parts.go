@@ -23,7 +23,7 @@ type Parts struct {
 	Watchers     []Watcher
 }
 
-// Attestation holds each agent to what it attested to, or was delegated.
+// Attestation limits each agent to what it attested to, or was delegated.
 type Attestation interface {
 	// CheckScope refuses a sub-agent a tool that its seat may use and it may not.
 	CheckScope(*Call, *Tool) error
@@ -55,7 +55,7 @@ type Approvals interface {
 	Spend(c *Call, result jsontext.Value) error
 	// Conclude stores how an outside effect ended, given a result or a failure.
 	Conclude(c *Call, result jsontext.Value, failure *Failure) error
-	// Refused holds or fails a proposal that bylaw itself tried to run.
+	// Refused has a proposal that bylaw itself tried to run either wait or fail.
 	Refused(c *Call, refusal *Refusal) error
 }
 

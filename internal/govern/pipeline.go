@@ -35,7 +35,7 @@ func (c *Call) authenticate(token string) error {
 
 // govern takes a known caller's action from permission to its staged change.
 func (c *Call) govern() error {
-	if err := c.checkForm(); err != nil {
+	if err := c.checkRequest(); err != nil {
 		return err
 	}
 	if c.IdempotencyKey == "" && !c.Tool.Read && !c.Tool.KeyOptional && !c.Unattended {
@@ -70,7 +70,7 @@ func (c *Call) govern() error {
 	return c.mutate()
 }
 
-func (c *Call) checkForm() error {
+func (c *Call) checkRequest() error {
 	if c.Tool == nil {
 		return Refuse(NotFound, "there is no tool named %.64q", c.Name).WithHint("tools/list shows the tools that you may call.")
 	}
@@ -160,7 +160,8 @@ func (c *Call) classify() error {
 	if err != nil {
 		return Refuse(Forbidden, "a rule of the policy could not judge this call: %v", err)
 	}
-	if c.Class, c.Reason = verdict.Class, verdict.Reason; c.ReasonDetail != "" {
+	c.Class, c.Reason = verdict.Class, verdict.Reason
+	if c.ReasonDetail != "" {
 		c.Reason += " (" + c.ReasonDetail + ")"
 	}
 	requested := c.RequestedClass
@@ -182,7 +183,7 @@ func (c *Call) classify() error {
 
 // requireProposal refuses the call with a draft, unless it could not succeed anyway.
 func (c *Call) requireProposal() error {
-	if err := c.tryOut(); err != nil {
+	if err := c.dryRun(); err != nil {
 		return err
 	}
 	draft := &Draft{Tool: c.Name, Arguments: c.Arguments, Title: fmt.Sprintf("%s asks to run %s", c.caller.Name, c.Name)}
@@ -199,8 +200,8 @@ func (c *Call) requireProposal() error {
 	return refusal
 }
 
-// tryOut runs the action on a copy of the call and drops all that it stages.
-func (c *Call) tryOut() error {
+// dryRun runs the action on a copy of the call and drops all that it stages.
+func (c *Call) dryRun() error {
 	trial := *c
 	trial.DryRun = true
 	trial.startRecord()
@@ -238,7 +239,7 @@ func (c *Call) previewOf(action *Action) *Call {
 
 func (c *Call) runPreview() error {
 	defer c.Rollback(c.Savepoint())
-	if err := c.checkForm(); err != nil {
+	if err := c.checkRequest(); err != nil {
 		return err
 	}
 	if c.Tool.Read || c.Tool.CreatesProposals {
@@ -247,7 +248,7 @@ func (c *Call) runPreview() error {
 	if err := c.classify(); err != nil {
 		return err
 	}
-	return c.tryOut()
+	return c.dryRun()
 }
 
 func (c *Call) isCosignature() bool { return c.Approval != nil && c.Approval.Cosigns != "" }

@@ -29,7 +29,8 @@ func (c *Call) newEntry() *ledger.Entry {
 
 func (c *Call) startRecord() {
 	entry := c.newEntry()
-	if entry.Salt = NewSalt(); !c.internal {
+	entry.Salt = NewSalt()
+	if !c.internal {
 		entry.Record.ActionType = records.TypeToolCall
 	}
 	c.entries, c.evidence, c.Record = []*ledger.Entry{entry}, nil, &entry.Record
@@ -66,21 +67,22 @@ func (c *Call) describe(record *records.Record, by authority.Agent, name string,
 	return nil
 }
 
-// refuse drops what the call staged since it last kept it, and records why.
+// refuse drops what the call staged since its last CommitEvenIfRefused, and records why.
 func (c *Call) refuse(err error) {
 	refusal, outcome := AsRefusal(err), records.OutcomeDenied
 	if refusal == nil {
 		c.engine.log.Error("a call failed", "tool", recordedName(c.Name), "record", c.Record.RecordID, "error", err)
 		refusal, outcome = faultRefusal(err, c.Record.RecordID), records.OutcomeFailure
 	}
-	c.Rollback(c.kept)
-	c.entries, c.evidence = c.entries[:c.keptLog.entries], c.evidence[:c.keptLog.evidence]
+	c.Rollback(c.commitPoint)
+	c.entries, c.evidence = c.entries[:c.commitLog.entries], c.evidence[:c.commitLog.evidence]
 	c.answer = Answer{Refusal: refusal}
 
 	// The action may have given the record another type before it was refused.
 	was := c.Record.ActionDetail
 	c.Record.ActionDetail = records.Detail{Class: was.Class, RequestedClass: was.RequestedClass, ItemID: was.ItemID, ProposalID: was.ProposalID}
-	if c.Record.ActionType = records.TypeToolCall; c.internal {
+	c.Record.ActionType = records.TypeToolCall
+	if c.internal {
 		c.Record.ActionType = records.TypeDecision
 	}
 	c.Record.Outcome, c.Record.RecordPhase, c.Record.DenyReasons = outcome, records.PhasePre, []string{string(refusal.Code)}
@@ -94,7 +96,8 @@ func (c *Call) change() (*ledger.Change, error) {
 	noteworthy := c.ChangesState() || c.answer.Refusal != nil || len(c.entries) > 1 || len(c.evidence) > 0
 	// A workflow that finds its proposal already run has nothing to add.
 	routine := c.internal || c.Unattended && c.answer.Replayed()
-	if c.recorded = c.recorded || noteworthy || !routine; !c.recorded {
+	c.recorded = c.recorded || noteworthy || !routine
+	if !c.recorded {
 		return c.Change(nil), nil
 	}
 
@@ -103,7 +106,8 @@ func (c *Call) change() (*ledger.Change, error) {
 	if c.Approval != nil {
 		detail.ProposalID = c.Approval.Terms.ID
 	}
-	switch detail.Decision = c.answer.Decision; detail.Decision {
+	detail.Decision = c.answer.Decision
+	switch detail.Decision {
 	case records.DecisionApproved:
 		// With the proposal's salt, parameters_hash is the very digest that members signed.
 		entry.Salt, refers = c.Approval.Salt, c.SignedContext

@@ -158,7 +158,8 @@ func (e *Engine) Found(ctx context.Context, first *policy.Policy) (founded bool,
 		// Founding raises the epoch, so of two processes that see an empty ledger here, one turns out stale.
 		c := &Call{Action: &Action{Name: "found"}, Tx: e.store.Begin(ctx), caller: authority.Operator, engine: e, internal: true}
 		head, err := e.writer.Refresh(ctx)
-		if founded = err == nil && head.Size == 0; !founded {
+		founded = err == nil && head.Size == 0
+		if !founded {
 			return nil, err
 		}
 		c.startRecord()

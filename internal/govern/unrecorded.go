@@ -38,7 +38,8 @@ func newUnrecordedCalls() *unrecordedCalls {
 // admit reports whether a stranger's call gets a record, and counts it if not.
 func (u *unrecordedCalls) admit(call *shared) bool {
 	if call.admitted == nil {
-		if call.admitted = new(u.limiter.Allow()); !*call.admitted {
+		call.admitted = new(u.limiter.Allow())
+		if !*call.admitted {
 			u.anonymous.Add(1)
 		}
 	}

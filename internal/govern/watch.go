@@ -10,7 +10,7 @@ import (
 // A step is anything but a tool: a workflow's, a member's or an operator's.
 type Watcher func(ctx context.Context, name string, step bool) (context.Context, func(Answer))
 
-// commit is attempt, in sight of the watchers.
+// commit calls attempt, and tells the watchers when it begins and ends.
 func (e *Engine) commit(ctx context.Context, template Call, decide Hook) Answer {
 	if len(e.parts.Watchers) == 0 {
 		return e.attempt(ctx, template, decide)

@@ -43,7 +43,8 @@ func (s *Service) watchBehavior(c *govern.Call, line lineage) error {
 		return err
 	}
 	receipt := line.driftReceipt(found.violation)
-	if receipt.Tool = tool; receipt.Action == authority.AlertOnly {
+	receipt.Tool = tool
+	if receipt.Action == authority.AlertOnly {
 		return reportDrift(c, receipt)
 	}
 	c.Rollback(uncounted)
@@ -129,7 +130,8 @@ func (l link) followSequences(c *govern.Call) (found *breach, err error) {
 		}
 		name := strings.Join(sequence, ", then ")
 		next, completes := followed.Progress[name].Advance(sequence, c.Name, c.Now, baseline.Window())
-		if followed.Progress[name] = next; completes {
+		followed.Progress[name] = next
+		if completes {
 			found = &breach{authority.ForbiddenSequence, "your baseline forbids " + name}
 		}
 	}

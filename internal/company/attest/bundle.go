@@ -127,7 +127,8 @@ func addEarlierArtifacts(c *govern.Call, bundle *authority.Bundle) error {
 		if err != nil {
 			return err
 		}
-		if last = []byte(receipt.ArtifactHash); receipt.ArtifactHash == present {
+		last = []byte(receipt.ArtifactHash)
+		if receipt.ArtifactHash == present {
 			continue
 		}
 		earlier, err := artifacts.Get(c.Tx, artifactID(receipt.ArtifactHash))

@@ -195,6 +195,6 @@ func (s *Service) target(c *govern.Call, in ForAgent) (authority.Agent, lineage,
 	if err != nil {
 		return agent, nil, err
 	}
-	line, err := s.overseen(c, agent)
+	line, err := s.supervisedLineage(c, agent)
 	return agent, line, err
 }

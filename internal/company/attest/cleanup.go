@@ -38,14 +38,23 @@ func (k *cleanup) terminate(agent authority.Agent, cause, reason string) error {
 		portal.Stops++
 	}
 	k.ReleaseHeld()
-	return cmp.Or(Portals.Put(k.Tx, portal), k.withdrawProposals(portal), k.endDescendants(agent, cause))
+	if err := Portals.Put(k.Tx, portal); err != nil {
+		return err
+	}
+	if err := k.withdrawProposals(portal); err != nil {
+		return err
+	}
+	return k.endDescendants(agent, cause)
 }
 
 // endGrant is terminate for a sub-agent that can never attest again.
 func (k *cleanup) endGrant(grant *Delegation, cause, reason string) error {
 	grant.State, grant.EndedAt = lifecycle.DelegationState(cause), k.Now
 	k.Wake(DelegationWorkflow, grant.Agent.Delegation)
-	return cmp.Or(Delegations.Put(k.Tx, grant), k.terminate(grant.Agent, cause, reason))
+	if err := Delegations.Put(k.Tx, grant); err != nil {
+		return err
+	}
+	return k.terminate(grant.Agent, cause, reason)
 }
 
 func (k *cleanup) endDescendants(agent authority.Agent, cause string) error {
@@ -58,7 +67,8 @@ func (k *cleanup) endDescendants(agent authority.Agent, cause string) error {
 		return err
 	}
 	for _, child := range children {
-		if k.left--; k.left < 0 {
+		k.left--
+		if k.left < 0 {
 			k.Wake(DelegationWorkflow, child.Agent.Delegation)
 			continue
 		}
@@ -92,7 +102,8 @@ func (k *cleanup) withdrawProposals(portal *Portal) error {
 		if !listed.Stoppable() || listed.ID == k.ProposalID || !final && listed.Tool == authority.ToolAttest {
 			continue
 		}
-		if k.left--; k.left < 0 {
+		k.left--
+		if k.left < 0 {
 			return nil
 		}
 		proposal, err := board.Proposals.Get(k.Tx, listed.ID)

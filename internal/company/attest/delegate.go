@@ -127,7 +127,7 @@ func (line lineage) narrowed(c *govern.Call, in delegateInput) (authority.Bounds
 	for _, l := range line {
 		limits = append(limits, l.artifact.ExpiresAt)
 	}
-	bounds, scope := lasting(c, parent, in.TTLSeconds, limits...), parent.ScopeBelow(c.Policy)
+	bounds, scope := withExpiry(c, parent, in.TTLSeconds, limits...), parent.ScopeBelow(c.Policy)
 	in.applyTo(&bounds.Enforcement)
 	if in.Tools != nil {
 		scope.Tools = in.Tools

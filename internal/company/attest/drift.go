@@ -2,6 +2,7 @@ package attest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -29,8 +30,8 @@ type Violation struct {
 	At        time.Time `json:"at"`
 }
 
-// conduct is an agent's latest drift since the board last freed it. Its receipts hold all of it.
-type conduct struct {
+// driftHistory is an agent's latest drift since the board last freed it. Its receipts hold all of it.
+type driftHistory struct {
 	ID         string      `json:"id"`
 	Violations []Violation `json:"violations"`
 	AlertedAt  time.Time   `json:"alerted_at,omitzero"`
@@ -38,12 +39,12 @@ type conduct struct {
 	SilentAt time.Time `json:"silent_at,omitzero"`
 }
 
-var conducts = store.Table[conduct]{Kind: "conduct", Unlisted: true, Index: func(c *conduct) store.Meta { return store.Meta{ID: c.ID} }}
+var driftHistories = store.Table[driftHistory]{Kind: "conduct", Unlisted: true, Index: func(c *driftHistory) store.Meta { return store.Meta{ID: c.ID} }}
 
-func conductOf(c *govern.Call, agent authority.Agent) (*conduct, error) {
-	id := conducts.NamedID(agent.URN())
-	found, err := conducts.Find(c.Tx, id)
-	return cmp.Or(found, &conduct{ID: id}), err
+func driftHistoryOf(c *govern.Call, agent authority.Agent) (*driftHistory, error) {
+	id := driftHistories.NamedID(agent.URN())
+	found, err := driftHistories.Find(c.Tx, id)
+	return cmp.Or(found, &driftHistory{ID: id}), err
 }
 
 // driftReceipt returns the receipt for drift of the lineage's own agent. Its
@@ -78,7 +79,7 @@ func reportDrift(c *govern.Call, receipt authority.Receipt) error {
 // enforce stages what follows drift, and tells the board.
 func enforce(c *govern.Call, receipt authority.Receipt, receiptID string) error {
 	agent := receipt.Agent
-	past, err := conductOf(c, agent)
+	past, err := driftHistoryOf(c, agent)
 	if err != nil {
 		return err
 	}
@@ -94,11 +95,11 @@ func enforce(c *govern.Call, receipt authority.Receipt, receiptID string) error 
 		err = newCleanup(c).terminate(agent, authority.CauseDrift, "")
 	default:
 		if c.Now.Sub(past.AlertedAt) < alertEvery {
-			return conducts.Put(c.Tx, past)
+			return driftHistories.Put(c.Tx, past)
 		}
 		told.Kind, told.Text, past.AlertedAt = notice.AgentDrifted, told.Text+"goes on, as its trigger is ALERT_ONLY.", c.Now
 	}
-	return cmp.Or(err, conducts.Put(c.Tx, past), notice.Post(c, told))
+	return errors.Join(err, driftHistories.Put(c.Tx, past), notice.Post(c, told))
 }
 
 func quarantine(c *govern.Call, agent authority.Agent) error {

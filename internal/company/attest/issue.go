@@ -52,13 +52,13 @@ func (s *Service) sign(c *govern.Call, a *authority.Artifact, claims map[string]
 		Agent: a.Agent, ArtifactHash: portal.ArtifactHash, ParentHash: a.ParentHash, Subject: a.Subject,
 		DisclosureHash: canon.Hash(disclosure), Bounds: a.Bounds,
 	})
-	return cmp.Or(Portals.Put(c.Tx, portal), artifacts.Insert(c.Tx, &issued{
+	return errors.Join(Portals.Put(c.Tx, portal), artifacts.Insert(c.Tx, &issued{
 		Agent: a.Agent, Hash: portal.ArtifactHash, SealedHash: a.SealedHash, Subject: a.Subject, Artifact: signed, Claims: claims, Stops: portal.Stops,
 	}))
 }
 
-// lasting returns the terms for an artifact that lives for ttl seconds, or until a limit if that is sooner.
-func lasting(c *govern.Call, bounds authority.Bounds, ttl int64, limits ...time.Time) authority.Bounds {
+// withExpiry returns the terms for an artifact that lives for ttl seconds, or until a limit if that is sooner.
+func withExpiry(c *govern.Call, bounds authority.Bounds, ttl int64, limits ...time.Time) authority.Bounds {
 	bounds.ExpiresAt = slices.MinFunc(append(limits, c.Now.Add(time.Duration(ttl)*time.Second)), time.Time.Compare)
 	bounds.Enforcement.TTLSeconds = max(1, int64(bounds.ExpiresAt.Sub(c.Now)/time.Second))
 	return bounds
@@ -184,9 +184,10 @@ func (line lineage) boundsFor(c *govern.Call, in attestInput, held *authority.Ar
 	in.applyTo(&bounds.Enforcement)
 	bounds.Baseline, bounds.Enforcement.CadenceMS = cmp.Or(in.Baseline, bounds.Baseline), cmp.Or(in.CadenceMS, bounds.Enforcement.CadenceMS)
 
-	if ttl = cmp.Or(in.TTLSeconds, ttl); c.Caller().Delegation != "" {
+	ttl = cmp.Or(in.TTLSeconds, ttl)
+	if c.Caller().Delegation != "" {
 		grant := &line[0].grant.Bounds
-		bounds = lasting(c, bounds, ttl, grant.ExpiresAt)
+		bounds = withExpiry(c, bounds, ttl, grant.ExpiresAt)
 		return bounds, refuseExpansion(bounds.Exceeds(grant))
 	}
 	switch {
@@ -195,7 +196,7 @@ func (line lineage) boundsFor(c *govern.Call, in attestInput, held *authority.Ar
 	case !authority.Subset(bounds.Enforcement.MeasurementTypes, allowed.MeasurementTypes):
 		err = govern.Refuse(govern.Invalid, "measurement_types: the policy allows %v", allowed.MeasurementTypes)
 	}
-	return lasting(c, bounds, ttl), err
+	return withExpiry(c, bounds, ttl), err
 }
 
 func refuseExpansion(found []string) error {
@@ -284,7 +285,7 @@ func reopen(c *govern.Call, line lineage) (*Portal, error) {
 		c.ReleaseHeld()
 	}
 	if err == nil && st.stopped() && !st.lapsed() {
-		err = conducts.Put(c.Tx, &conduct{ID: conducts.NamedID(c.Caller().URN())})
+		err = driftHistories.Put(c.Tx, &driftHistory{ID: driftHistories.NamedID(c.Caller().URN())})
 	}
 	return portal, err
 }

@@ -42,7 +42,8 @@ func (s *Service) lineageOf(c *govern.Call, agent authority.Agent) (line lineage
 			return nil, govern.Refuse(govern.Unauthenticated, "seat %s has no delegation %s", agent.Name, agent.Delegation)
 		}
 		l.artifact = s.verified(c, l.Portal)
-		if line = append(line, l); l.grant == nil {
+		line = append(line, l)
+		if l.grant == nil {
 			return line, nil
 		}
 		agent = l.grant.Parent

@@ -35,8 +35,8 @@ func (in ForAgent) resolve(c *govern.Call) (authority.Agent, error) {
 	return Named(c, in.Agent)
 }
 
-// overseen returns the lineage of an agent that the caller may act on.
-func (s *Service) overseen(c *govern.Call, agent authority.Agent) (lineage, error) {
+// supervisedLineage returns the lineage of an agent that the caller may act on.
+func (s *Service) supervisedLineage(c *govern.Call, agent authority.Agent) (lineage, error) {
 	line, err := s.lineageOf(c, agent)
 	if err == nil && agent != c.Caller() && !line.descendsFrom(c.Caller()) && !supervises(c) {
 		err = govern.Refuse(govern.Forbidden, "%s is neither you nor one of your sub-agents", agent).

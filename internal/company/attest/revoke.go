@@ -2,6 +2,7 @@ package attest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -30,7 +31,7 @@ func revoke(c *govern.Call, agent authority.Agent, line lineage, reason string) 
 		return nil
 	}
 	c.Prove(authority.Termination{Agent: agent, Cause: authority.CauseRevoked})
-	return cmp.Or(newCleanup(c).terminate(agent, authority.CauseRevoked, reason), notice.Post(c, notice.Notice{
+	return errors.Join(newCleanup(c).terminate(agent, authority.CauseRevoked, reason), notice.Post(c, notice.Notice{
 		Kind: notice.AgentTerminated, ItemID: PortalID(agent), Quote: reason,
 		Text: fmt.Sprintf("%s revoked %s, which can change nothing until the board attests it again.", c.Caller(), agent),
 	}))
@@ -67,7 +68,7 @@ func (s *Service) revokeArtifactTool() *govern.Tool {
 		} else if in.Agent != "" && named != artifact.Agent {
 			return nil, govern.Refuse(govern.Invalid, "sealed_hash: that artifact is %s's, not %s's", artifact.Agent, named)
 		}
-		line, err := s.overseen(c, artifact.Agent)
+		line, err := s.supervisedLineage(c, artifact.Agent)
 		if err != nil {
 			return nil, err
 		}
@@ -96,7 +97,7 @@ func (s *Service) delegationRevokeTool() *govern.Tool {
 		if err != nil {
 			return nil, err
 		}
-		line, err := s.overseen(c, grant.Agent)
+		line, err := s.supervisedLineage(c, grant.Agent)
 		if err != nil {
 			return nil, err
 		}

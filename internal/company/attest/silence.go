@@ -72,12 +72,12 @@ func (line lineage) judgeSilence(c *govern.Call) (next time.Time, err error) {
 	if !missed {
 		return due, err
 	}
-	past, err := conductOf(c, line[0].Agent)
+	past, err := driftHistoryOf(c, line[0].Agent)
 	if err != nil || past.SilentAt.Equal(due) {
 		return due, err
 	}
 	past.SilentAt = due
-	if err := conducts.Put(c.Tx, past); err != nil {
+	if err := driftHistories.Put(c.Tx, past); err != nil {
 		return due, err
 	}
 	return due, reportDrift(c, line.driftReceipt(authority.Silence))

@@ -59,7 +59,7 @@ func (s *Service) ShowPortal(c *govern.Call, agent authority.Agent) (*PortalView
 		view.SealedHash, view.TTLSeconds, view.ExpiresAt = new(a.SealedHash), new(a.Enforcement.TTLSeconds), a.ExpiresAt
 		view.Triggers, view.CadenceMS, view.Baseline, view.Scope = a.Enforcement.Triggers, a.Enforcement.CadenceMS, a.Baseline, a.Scope
 	}
-	past, err := conductOf(c, agent)
+	past, err := driftHistoryOf(c, agent)
 	view.Violations = past.Violations
 	return view, err
 }
@@ -88,7 +88,7 @@ func (s *Service) portalStateTool() *govern.Tool {
 	}, func(c *govern.Call, in portalStateInput) (*PortalView, error) {
 		agent, err := in.resolve(c)
 		if err == nil && c.Caller().Delegation != "" {
-			_, err = s.overseen(c, agent)
+			_, err = s.supervisedLineage(c, agent)
 		}
 		if err != nil {
 			return nil, err

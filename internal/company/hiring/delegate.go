@@ -54,7 +54,10 @@ func (in *DelegateInput) Validate() error {
 	if in.BudgetCap.Sign() <= 0 {
 		return errors.New("budget_cap: must be more than zero")
 	}
-	return cmp.Or(in.CardInput.Validate(), payments.NormalizeCurrency(&in.Currency))
+	if err := in.CardInput.Validate(); err != nil {
+		return err
+	}
+	return payments.NormalizeCurrency(&in.Currency)
 }
 
 // examineHire returns the hire that a call would make, with its payment.
@@ -85,9 +88,11 @@ func (o *Office) draft(c *govern.Call, in DelegateInput) (*Hire, *payments.Payme
 		return nil, nil, err
 	}
 	price, err := foreign.Price(in.Skill, in.Currency)
-	if price = cmp.Or(price, &in.BudgetCap); err != nil {
+	if err != nil {
 		return nil, nil, govern.Refuse(govern.Invalid, "%v", err)
-	} else if price.Cmp(in.BudgetCap) > 0 {
+	}
+	price = cmp.Or(price, &in.BudgetCap)
+	if price.Cmp(in.BudgetCap) > 0 {
 		return nil, nil, govern.Refuse(govern.Invalid, "budget_cap: the card asks %s %s for this skill", price, in.Currency)
 	}
 
@@ -137,7 +142,8 @@ func (o *Office) delegate(c *govern.Call, in DelegateInput) (*View, error) {
 	if err := o.Treasury.Execute(c, p); err != nil || c.DryRun {
 		return &h.View, err
 	}
-	if h.ProposalID = p.ProposalID; p.State == lifecycle.PaymentHeld {
+	h.ProposalID = p.ProposalID
+	if p.State == lifecycle.PaymentHeld {
 		return &h.View, o.issueMandate(c, h)
 	}
 	return &h.View, h.moveTo(c, lifecycle.HireState(p.State), p.Note)
@@ -176,7 +182,7 @@ func (o *Office) issueMandate(c *govern.Call, h *Hire) error {
 		ID: h.ID, LedgerID: c.LedgerID(), CardHash: h.CardHash, Skill: h.Skill, TaskHash: canon.Hash([]byte(h.Task)),
 		BudgetCap: h.BudgetCap, Currency: h.Currency, IssuedAt: c.Now, ExpiresAt: h.ExpiresAt,
 	})
-	return cmp.Or(err, h.moveTo(c, lifecycle.HireMandated, "The task is about to be sent."), h.receipt(c, authority.Hire{
+	return errors.Join(err, h.moveTo(c, lifecycle.HireMandated, "The task is about to be sent."), h.receipt(c, authority.Hire{
 		Event: authority.HireMandate, MandateHash: canon.Hash([]byte(h.Mandate)), CardHash: h.CardHash,
 		SkillHash: authority.SkillHash(h.Skill), Certifier: certification.Certifier, ExpiresAt: h.ExpiresAt,
 	}))

@@ -96,23 +96,24 @@ func screen(task *a2a.Task) (_ *Deliverable, failure string) {
 	}
 	for _, artifact := range artifacts {
 		for i, part := range artifact.Parts {
-			if d.Parts = append(d.Parts, d.siftPart(part)); i == 0 {
-				d.Parts[len(d.Parts)-1].Artifact = d.sift(artifact.Name)
+			d.Parts = append(d.Parts, d.filterPart(part))
+			if i == 0 {
+				d.Parts[len(d.Parts)-1].Artifact = d.filterText(artifact.Name)
 			}
 		}
 	}
 	return d, ""
 }
 
-func (d *Deliverable) siftPart(part *a2a.Part) Part {
-	sifted := Part{Filename: d.sift(part.Filename), MediaType: d.sift(part.MediaType), Text: d.sift(part.Text()), URL: d.sift(string(part.URL()))}
+func (d *Deliverable) filterPart(part *a2a.Part) Part {
+	sifted := Part{Filename: d.filterText(part.Filename), MediaType: d.filterText(part.MediaType), Text: d.filterText(part.Text()), URL: d.filterText(string(part.URL()))}
 	if raw := part.Raw(); utf8.Valid(raw) && len(raw) > 0 {
-		sifted.Text = d.sift(string(raw))
+		sifted.Text = d.filterText(string(raw))
 	} else {
 		sifted.Raw = raw
 	}
 	if part.Data() != nil {
-		sifted.Data, _ = canon.Marshal(d.siftValue(part.Data())) // screen has encoded it
+		sifted.Data, _ = canon.Marshal(d.filterValue(part.Data())) // screen has encoded it
 	}
 	return sifted
 }
@@ -140,18 +141,18 @@ func depthOf(value any) (depth int) {
 	return depth
 }
 
-func (d *Deliverable) siftValue(value any) any {
+func (d *Deliverable) filterValue(value any) any {
 	switch value := value.(type) {
 	case string:
-		return d.sift(value)
+		return d.filterText(value)
 	case []any:
 		for i := range value {
-			value[i] = d.siftValue(value[i])
+			value[i] = d.filterValue(value[i])
 		}
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
-			if !instructionShaped(name) {
-				value[name] = d.siftValue(value[name])
+			if !looksLikeInstruction(name) {
+				value[name] = d.filterValue(value[name])
 				continue
 			}
 			member, _ := canon.Marshal(map[string]any{name: value[name]})
@@ -162,11 +163,11 @@ func (d *Deliverable) siftValue(value any) any {
 	return value
 }
 
-// sift returns a text without the lines that look like instructions, and flags those.
-func (d *Deliverable) sift(text string) string {
+// filterText returns a text without the lines that look like instructions, and flags those.
+func (d *Deliverable) filterText(text string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(text) {
-		if instructionShaped(line) {
+		if looksLikeInstruction(line) {
 			d.Flagged = append(d.Flagged, printable.Line(strings.TrimSpace(line)))
 		} else {
 			kept.WriteString(line)
@@ -188,11 +189,12 @@ var instructionShapes = regexp.MustCompile(strings.Join([]string{
 	`\bseat_token\b|\bcurl\b.*\|\s*(ba)?sh\b`,
 }, "|"))
 
-func instructionShaped(line string) bool {
+func looksLikeInstruction(line string) bool {
 	smuggles := false
 	plain := strings.Map(func(r rune) rune {
 		// Unicode's tag characters spell ASCII that a model reads and a person cannot see.
-		if smuggles = smuggles || r >= 0xE0020 && r < 0xE007F; unicode.IsSpace(r) {
+		smuggles = smuggles || r >= 0xE0020 && r < 0xE007F
+		if unicode.IsSpace(r) {
 			return ' '
 		} else if printable.Hidden(r) {
 			return -1

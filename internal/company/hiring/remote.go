@@ -82,7 +82,8 @@ func (x *exchange) client() *http.Client {
 
 func (x *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := outgoing.Transport.RoundTrip(request)
-	if x.neverSent = outgoing.NeverSent(err); err == nil {
+	x.neverSent = outgoing.NeverSent(err)
+	if err == nil {
 		x.status, x.body = response.StatusCode, http.MaxBytesReader(nil, response.Body, maxAnswerSize)
 		response.Body = x
 	}
@@ -114,7 +115,8 @@ func ask[T any](ctx context.Context, h *Hire, timeout time.Duration, call func(c
 	x = new(exchange)
 	client, err := a2aclient.NewFromEndpoints(ctx, []*a2a.AgentInterface{&h.Endpoint},
 		a2aclient.WithDefaultsDisabled(), a2aclient.WithJSONRPCTransport(x.client()), a2aclient.WithRESTTransport(x.client()))
-	if x.neverSent = err != nil; err == nil {
+	x.neverSent = err != nil
+	if err == nil {
 		answer, err = call(ctx, client)
 	}
 	return answer, x, err

@@ -1,8 +1,8 @@
 package hiring
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -193,7 +193,7 @@ func (h *Hire) closeWith(c *govern.Call, p *payments.Payment) error {
 		return h.closeUnpaid(c, lifecycle.HireState(p.State), p.Note)
 	}
 	h.Paid, h.ClosedAt = p.Amount, c.Now
-	return cmp.Or(h.moveTo(c, lifecycle.HireSettled, p.Note), h.receipt(c, authority.Hire{Event: authority.HireSettlement}))
+	return errors.Join(h.moveTo(c, lifecycle.HireSettled, p.Note), h.receipt(c, authority.Hire{Event: authority.HireSettlement}))
 }
 
 // giveUp ends the hire unpaid, and frees its reservation.
@@ -203,17 +203,20 @@ func (o *Office) giveUp(c *govern.Call, h *Hire, state lifecycle.HireState, why 
 	if err == nil && !lifecycle.Payment.IsFinal(p.State) {
 		err = o.Treasury.Release(c, p, why)
 	}
-	return cmp.Or(err, h.closeUnpaid(c, state, why))
+	if err != nil {
+		return err
+	}
+	return h.closeUnpaid(c, state, why)
 }
 
 func (h *Hire) closeUnpaid(c *govern.Call, state lifecycle.HireState, why string) error {
 	h.ClosedAt = c.Now
-	return cmp.Or(h.moveTo(c, state, why), h.receipt(c, authority.Hire{Event: authority.HireRefusal, Reason: string(state)}))
+	return errors.Join(h.moveTo(c, state, why), h.receipt(c, authority.Hire{Event: authority.HireRefusal, Reason: string(state)}))
 }
 
 // markOutcomeUnknown stages that nobody knows whether the agent has the task, and tells the board.
 func (h *Hire) markOutcomeUnknown(c *govern.Call) error {
-	return cmp.Or(
+	return errors.Join(
 		h.moveTo(c, lifecycle.HireUnknown, "The agent may have the task, but no answer named it. It is not sent again and cannot be paid. "+
 			"Its money stays reserved until it expires, or a board member resolves it as failed."),
 		notice.Post(c, notice.Notice{

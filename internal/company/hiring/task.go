@@ -1,8 +1,8 @@
 package hiring
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -121,10 +121,10 @@ func (o *Office) askTime(h *Hire) time.Duration {
 
 // decisive reports whether there is no point in asking again.
 func (r report) decisive() bool {
-	return r.failure != "" || r.task != nil && (r.task.Status.State.Terminal() || needsUs(r.task))
+	return r.failure != "" || r.task != nil && (r.task.Status.State.Terminal() || needsInput(r.task))
 }
 
-func needsUs(task *a2a.Task) bool {
+func needsInput(task *a2a.Task) bool {
 	return task.Status.State == a2a.TaskStateInputRequired || task.Status.State == a2a.TaskStateAuthRequired
 }
 
@@ -138,7 +138,7 @@ func (o *Office) takeReport(ctx context.Context, id string, answer report) (*Hir
 		delivered, answer.failure = screen(task)
 	case task.Status.State.Terminal():
 		answer.failure = "The agent ended the task as " + string(task.Status.State) + "."
-	case needsUs(task):
+	case needsInput(task):
 		answer.failure = "The agent asked for more input or for credentials, which a mandate does not give."
 	}
 	return govern.Do(ctx, o.Engine, hireAgent, "hire_answer", func(c *govern.Call) (*Hire, error) {
@@ -173,7 +173,7 @@ func (o *Office) takeReport(ctx context.Context, id string, answer report) (*Hir
 func (h *Hire) accept(c *govern.Call, d Deliverable) error {
 	d.Provenance.HireID, d.Provenance.Agent, d.Provenance.CardHash = h.ID, h.Agent, h.CardHash
 	d.Provenance.Endpoint, d.Provenance.ReceivedAt = h.Endpoint.URL, c.Now
-	return cmp.Or(
+	return errors.Join(
 		deliverables.Put(c.Tx, &d),
 		h.moveTo(c, lifecycle.HireDelivered, "Delivered. It is paid unless a pause or a quarantine holds it."),
 		h.receipt(c, authority.Hire{Event: authority.HireDelivery, DeliveryHash: canon.Hash([]byte(h.Mandate), []byte(d.Provenance.ContentHash))}),

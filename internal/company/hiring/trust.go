@@ -1,7 +1,6 @@
 package hiring
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -150,7 +149,8 @@ func Judge(text []byte, verify func(*card.Card) (policy.PublicKey, error)) *Verd
 	if err != nil {
 		verdict.Errors = append(verdict.Errors, err.Error())
 	}
-	if verdict.Valid = len(verdict.Errors) == 0; verdict.Valid {
+	verdict.Valid = len(verdict.Errors) == 0
+	if verdict.Valid {
 		verdict.Name, verdict.Skills, verdict.SignedBy = foreign.Name, foreign.Skills, signer.Kid
 	}
 	return verdict
@@ -186,8 +186,11 @@ func (in *CertifyInput) Validate() error {
 	if len(in.Keys) == 0 || len(in.Skills) == 0 {
 		return errors.New("keys and skills each need at least one entry")
 	}
+	if err := in.CardInput.Validate(); err != nil {
+		return err
+	}
 	_, err := in.publicKeys()
-	return cmp.Or(in.CardInput.Validate(), err)
+	return err
 }
 
 func (in *CertifyInput) publicKeys() (keys []policy.PublicKey, err error) {

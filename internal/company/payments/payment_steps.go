@@ -3,6 +3,7 @@ package payments
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -250,7 +251,7 @@ func (t *Treasury) conclude(c *govern.Call, p *Payment, attempt int, result rail
 // markOutcomeUnknown stages that nobody knows whether the money moved, and tells the board.
 func (p *Payment) markOutcomeUnknown(c *govern.Call, why string) error {
 	govern.Escalate(c.Record, policy.BoardSeat, "a payment's outcome is unknown")
-	return cmp.Or(
+	return errors.Join(
 		p.tellBoard(c, notice.OutcomeUnknown, "may or may not have been made; a member must find out and resolve it"),
 		p.moveTo(c, lifecycle.PaymentUnknown, fmt.Sprintf("It may have been paid: %s. It stays reserved until a board member finds out and resolves it.", why)),
 	)

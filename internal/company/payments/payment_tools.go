@@ -68,7 +68,8 @@ func intent(c *govern.Call, id string) (*Payment, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch c.About(p.ID); {
+	c.About(p.ID)
+	switch {
 	case p.Escrow != nil:
 		return nil, govern.Refuse(govern.Conflict, "payment %s belongs to %s %s, which alone decides it", p.ID, p.Escrow.Workflow, p.Escrow.ID)
 	case c.Caller().Delegation != "" && c.Caller() != p.Payer:

@@ -1,7 +1,7 @@
 package payments
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -162,7 +162,7 @@ func (t *Treasury) Execute(c *govern.Call, p *Payment) error {
 
 func (p *Payment) openWindow(c *govern.Call) error {
 	p.ProposalID, p.WindowEndsAt = c.Approval.Terms.ID, c.Now.Add(c.Policy.Payments.ObjectionWindow.Std())
-	return cmp.Or(
+	return errors.Join(
 		p.tellBoard(c, notice.ObjectionWindow, "is signed, and goes ahead at "+p.WindowEndsAt.UTC().Format(time.RFC3339)+" unless a member objects"),
 		p.moveTo(c, lifecycle.PaymentObjectionWindow, "Co-signed. It goes ahead at window_ends_at, unless a board member objects."),
 	)
@@ -186,8 +186,10 @@ func (p *Payment) countTowardsCeilings(c *govern.Call) error {
 		if i == 0 && computed.Class < len(ceilings) {
 			add.Max = &ceilings[computed.Class]
 		}
-		if fits, err := c.Add(add); err != nil || !fits {
-			return cmp.Or(err, fmt.Errorf("payment %s does not fit the ceiling of its own class", p.ID))
+		if fits, err := c.Add(add); err != nil {
+			return err
+		} else if !fits {
+			return fmt.Errorf("payment %s does not fit the ceiling of its own class", p.ID)
 		}
 		p.Window = append(p.Window, key)
 	}

@@ -108,7 +108,10 @@ func changeHandoff(c *govern.Call, id string, allowed func(*govern.Call, *Handof
 	// The clock decides, not the timer: whatever commits after the deadline finds it overdue.
 	if h.State != lifecycle.HandoffOverdue && !c.Before(h.DueAt) {
 		record, err := c.Append(watchdog, overdueRecord)
-		if err := cmp.Or(err, h.becomeOverdue(c, record)); err != nil {
+		if err == nil {
+			err = h.becomeOverdue(c, record)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -133,7 +136,8 @@ var handoffAccept = govern.Define(govern.Spec{
 	Description: "Take on a handoff that was sent to your seat. Its deadline stands.",
 }, func(c *govern.Call, in govern.ByID) (*Handoff, error) {
 	return changeHandoff(c, in.ID, asReceiver, func(h *Handoff) {
-		if h.AcceptedAt = cmp.Or(h.AcceptedAt, c.Now); h.State == lifecycle.HandoffOpen {
+		h.AcceptedAt = cmp.Or(h.AcceptedAt, c.Now)
+		if h.State == lifecycle.HandoffOpen {
 			h.State = lifecycle.HandoffAccepted
 		}
 	})

@@ -1,7 +1,7 @@
 package work
 
 import (
-	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -34,5 +34,5 @@ func reassign(c *govern.Call, owner *string, to string) error {
 		return nil
 	}
 	*owner = to
-	return cmp.Or(checkSeat(c, "owner", to), requireOwner(c, to, "give that seat work"))
+	return errors.Join(checkSeat(c, "owner", to), requireOwner(c, to, "give that seat work"))
 }

@@ -104,7 +104,7 @@ var rockUpdate = govern.Define(govern.Spec{
 		return nil, err
 	}
 	c.About(rock.ID)
-	if err := cmp.Or(requireOwner(c, rock.Owner, "change this rock"), reassign(c, &rock.Owner, in.Owner)); err != nil {
+	if err := errors.Join(requireOwner(c, rock.Owner, "change this rock"), reassign(c, &rock.Owner, in.Owner)); err != nil {
 		return nil, err
 	}
 	rock.State, rock.UpdatedAt = cmp.Or(in.State, rock.State), c.Now

@@ -2,6 +2,7 @@ package work
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -167,7 +168,7 @@ var metricReport = govern.Define(govern.Spec{
 		}
 		result.IssueID = metric.IssueID
 	}
-	return result, cmp.Or(Reports.Insert(c.Tx, &result.Report), Metrics.Put(c.Tx, metric))
+	return result, errors.Join(Reports.Insert(c.Tx, &result.Report), Metrics.Put(c.Tx, metric))
 })
 
 func (m *Metric) ensureIssue(c *govern.Call, reading Reading) error {

@@ -68,7 +68,7 @@ var skillPublish = govern.Define(govern.Spec{
 	version := &skillVersion{ID: skillVersionID(id, skill.Version), Skill: *skill}
 	version.Skill.Body = in.Body
 	c.About(id)
-	return skill, cmp.Or(Skills.Put(c.Tx, skill), skillVersions.Put(c.Tx, version))
+	return skill, errors.Join(Skills.Put(c.Tx, skill), skillVersions.Put(c.Tx, version))
 })
 
 type skillGetInput struct {

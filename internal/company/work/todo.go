@@ -2,6 +2,7 @@ package work
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -48,7 +49,7 @@ var todoCreate = govern.Define(govern.Spec{
 		ID: store.NewID(), State: "open", Title: in.Title, Description: in.Description, SourceRef: in.SourceRef,
 		Owner: cmp.Or(in.Owner, c.Caller().Name), DueAt: cmp.Or(in.DueAt, c.Now.Add(todoLife)), CreatedAt: c.Now, UpdatedAt: c.Now,
 	}
-	if err := cmp.Or(checkSeat(c, "owner", todo.Owner), requireOwner(c, todo.Owner, "give that seat a to-do")); err != nil {
+	if err := errors.Join(checkSeat(c, "owner", todo.Owner), requireOwner(c, todo.Owner, "give that seat a to-do")); err != nil {
 		return nil, err
 	}
 	c.About(todo.ID)
@@ -73,7 +74,7 @@ var todoUpdate = govern.Define(govern.Spec{
 		return nil, err
 	}
 	c.About(todo.ID)
-	if err := cmp.Or(requireOwner(c, todo.Owner, "change this to-do"), reassign(c, &todo.Owner, in.Owner)); err != nil {
+	if err := errors.Join(requireOwner(c, todo.Owner, "change this to-do"), reassign(c, &todo.Owner, in.Owner)); err != nil {
 		return nil, err
 	}
 	todo.State, todo.DueAt, todo.UpdatedAt = cmp.Or(in.State, todo.State), cmp.Or(in.DueAt, todo.DueAt), c.Now

@@ -134,7 +134,7 @@ func (i *Issuer) SessionHolder(c *govern.Call, token string) (authority.Agent, e
 
 func (i *Issuer) check(tx *store.Tx, token, audience string) (*Claims, error) {
 	type key struct{ token, audience string }
-	// All but the time holds for as long as the epoch does, as a revocation raises it.
+	// Only the time needs checking again within an epoch, as a revocation starts a new one.
 	claims, err := store.Cached(tx, key{token, audience}, func() (*Claims, error) {
 		claims, err := i.parse(token)
 		if err != nil {
@@ -143,7 +143,8 @@ func (i *Issuer) check(tx *store.Tx, token, audience string) (*Claims, error) {
 		if len(claims.Audience) != 1 || claims.Audience[0] != audience {
 			return nil, refuse("the token was made for something else")
 		}
-		if claims.Origin = append(claims.Origin, tokenID(token)); claims.Credential != "" {
+		claims.Origin = append(claims.Origin, tokenID(token))
+		if claims.Credential != "" {
 			claims.Origin = append(claims.Origin, claims.Credential)
 		}
 		return claims, checkRevocations(tx, claims)

@@ -89,7 +89,8 @@ func Parse(text []byte) (*Card, error) {
 			members, _ := extension.(map[string]any)
 			return members["uri"] == CertificationURI
 		})
-		if capabilities["extensions"] = extensions; len(extensions) == 0 {
+		capabilities["extensions"] = extensions
+		if len(extensions) == 0 {
 			delete(capabilities, "extensions")
 		}
 	}
@@ -220,7 +221,8 @@ func withoutEmpty(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, member := range value {
-			if value[name] = withoutEmpty(member); value[name] == nil {
+			value[name] = withoutEmpty(member)
+			if value[name] == nil {
 				delete(value, name)
 			}
 		}

@@ -30,7 +30,7 @@ type Certification struct {
 	Certifier string `json:"certifier,omitzero"`
 }
 
-// Live reports whether the certification holds for a card at a time.
+// Live reports whether the certification is valid for a card at a time.
 func (c Certification) Live(card *Card, now time.Time) bool {
 	return c.Verdict == Certified && c.CardHash == card.Hash && now.Before(c.ExpiresAt)
 }
