@@ -110,7 +110,8 @@ type App struct {
 	// Reports add to what `status` says.
 	Reports []func(context.Context, *Status) error
 
-	traces   *telemetry.Traces // nil unless they are sent somewhere
+	traces   *telemetry.Traces  // nil unless they are sent somewhere
+	metrics  *telemetry.Metrics // nil unless METRICS_ADDR is set
 	health   *health
 	watchers []govern.Watcher
 	closers  []func()

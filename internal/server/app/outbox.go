@@ -23,7 +23,6 @@ func wireOutbox(_ context.Context, a *App) error {
 		Engine: a.Engine, ConsoleURL: a.ConsoleURL(), Forum: forum, Webhook: webhook,
 		RetryDelays: s.RetryDelays, Timeout: s.OutboxTimeout, DigestEvery: s.DigestEvery,
 	}
-	a.Outbox = o
 	a.Engine.Register(outbox.Tools...)
 	a.Board.Resolvers[outbox.Posts.Kind] = outbox.ResolvePost
 	a.Bridge.Orders = append(a.Bridge.Orders, outbox.RequeueOrder)

@@ -45,15 +45,14 @@ func (a *App) traced(handler http.Handler) http.Handler {
 	return telemetry.Continue(handler)
 }
 
-// wireMetrics follows wireHealth. Without an address it adds nothing to a call.
+// wireMetrics follows wireHealth and wireTemporal. Without an address it adds nothing to a call.
 func wireMetrics(_ context.Context, a *App) error {
-	if a.Settings.MetricsAddr == "" {
+	if a.metrics == nil {
 		return nil
 	}
-	metrics := telemetry.NewMetrics(a.gauges, a.Log)
-	a.watchers = append(a.watchers, metrics.Watch)
+	a.watchers = append(a.watchers, a.metrics.Watch)
 	a.MetricsRoutes = http.NewServeMux()
-	a.MetricsRoutes.Handle("GET /metrics", metrics)
+	a.MetricsRoutes.Handle("GET /metrics", a.metrics)
 	a.health.addRoutes(a.MetricsRoutes)
 	return nil
 }

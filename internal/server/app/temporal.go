@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/bylaw/bylaw/activities"
+	"github.com/bylaw/bylaw/internal/server/telemetry"
 	"github.com/bylaw/bylaw/workflows"
 	"github.com/bylaw/bylaw/workflows/namespace"
 )
@@ -31,6 +32,12 @@ func wireTemporal(_ context.Context, a *App) error {
 			return err
 		}
 		options.Interceptors = append(options.Interceptors, tracing)
+	}
+	if a.Settings.MetricsAddr != "" {
+		a.metrics = telemetry.NewMetrics(a.gauges, a.Log)
+		if options.MetricsHandler, err = a.metrics.Temporal(a.Log); err != nil {
+			return err
+		}
 	}
 	if a.Temporal, err = client.NewLazyClient(options); err != nil {
 		return fmt.Errorf("set up the Temporal client: %w", err)

@@ -10,6 +10,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	otelprometheus "go.opentelemetry.io/otel/exporters/prometheus"
+	"go.opentelemetry.io/otel/sdk/metric"
+	"go.temporal.io/sdk/client"
+	temporalotel "go.temporal.io/sdk/contrib/opentelemetry"
 
 	"github.com/bylaw/bylaw/internal/govern"
 )
@@ -37,6 +41,7 @@ func Flag(set bool) float64 {
 // Metrics counts one process's actions, and serves them with the company's gauges.
 type Metrics struct {
 	http.Handler
+	registry     *prometheus.Registry
 	calls, steps *prometheus.CounterVec
 	duration     *prometheus.HistogramVec
 }
@@ -47,7 +52,8 @@ func NewMetrics(read func(context.Context) ([]Gauge, error), log *slog.Logger) *
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges{read, log})
 	with := promauto.With(registry)
 	return &Metrics{
-		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}),
+		Handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}),
+		registry: registry,
 		calls: with.NewCounterVec(prometheus.CounterOpts{
 			Namespace: namespace, Name: "calls_total", Help: "Tool calls, by outcome: OK, FAILED or a refusal's code.",
 		}, []string{"tool", "outcome"}),
@@ -59,6 +65,21 @@ func NewMetrics(read func(context.Context) ([]Gauge, error), log *slog.Logger) *
 			Buckets: prometheus.ExponentialBuckets(0.001, 3, 10),
 		}, []string{"tool"}),
 	}
+}
+
+// Temporal returns a handler that adds the Temporal SDK's metrics to the others.
+func (m *Metrics) Temporal(log *slog.Logger) (client.MetricsHandler, error) {
+	exporter, err := otelprometheus.New(otelprometheus.WithRegisterer(m.registry), otelprometheus.WithoutScopeInfo(), otelprometheus.WithoutTargetInfo())
+	if err != nil {
+		return nil, err
+	}
+	// The default buckets are for milliseconds, and the SDK reports seconds.
+	inSeconds := metric.NewView(metric.Instrument{Kind: metric.InstrumentKindHistogram},
+		metric.Stream{Aggregation: metric.AggregationExplicitBucketHistogram{Boundaries: prometheus.ExponentialBuckets(0.001, 3, 12)}})
+	return temporalotel.NewMetricsHandler(temporalotel.MetricsHandlerOptions{
+		Meter:   metric.NewMeterProvider(metric.WithReader(exporter), metric.WithView(inSeconds)).Meter("temporal"),
+		OnError: func(err error) { log.Warn("a Temporal metric was dropped", "error", err) },
+	}), nil
 }
 
 // Watch is the govern.Watcher that counts and times actions.
