@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/server/embedded/postgres"
@@ -93,7 +94,7 @@ func (sh *shell) startPostgres(dir string) (*postgres.Server, error) {
 }
 
 // databaseURL finds the company's database: DATABASE_URL, a running `up`'s, or
-// else the embedded one, which it runs until the command ends.
+// else the embedded one, which it migrates and runs until the command ends.
 func (sh *shell) databaseURL() (string, error) {
 	if url := sh.settings.DatabaseURL; url != "" {
 		return url, nil
@@ -118,7 +119,7 @@ func (sh *shell) databaseURL() (string, error) {
 			if err != nil {
 				return "", err
 			}
-			return server.URL(databaseName), nil
+			return server.URL(databaseName), sh.migrateIfOutdated(server.URL(databaseName))
 		}
 		if url := sh.endpoints().DatabaseURL; url != "" {
 			return url, nil
@@ -131,6 +132,19 @@ func (sh *shell) databaseURL() (string, error) {
 			return "", fmt.Errorf("another bylaw command is using %s", dir)
 		}
 	}
+}
+
+// migrateIfOutdated leaves any other fault to the command, which names it.
+func (sh *shell) migrateIfOutdated(url string) error {
+	pool, err := ledger.Connect(sh.ctx, url)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	if !errors.Is(ledger.CheckSchema(sh.ctx, pool), ledger.ErrOldSchema) {
+		return nil
+	}
+	return ledger.Migrate(sh.ctx, pool)
 }
 
 // openApp opens the company until the command ends.

@@ -99,6 +99,9 @@ func MigrateTo(ctx context.Context, pool *pgxpool.Pool, version int64) error {
 	})
 }
 
+// ErrOldSchema means that Migrate would bring the schema up to date.
+var ErrOldSchema = errors.New("run `bylaw migrate`")
+
 // CheckSchema fails unless the schema is exactly the one that this binary knows.
 func CheckSchema(ctx context.Context, pool *pgxpool.Pool) error {
 	return withMigrations(pool, func(provider *goose.Provider) error {
@@ -119,7 +122,7 @@ func checkVersion(ctx context.Context, pool *pgxpool.Pool, provider *goose.Provi
 	case stored > known:
 		return fmt.Errorf("the database has schema %d, and this bylaw knows only up to %d: upgrade bylaw", stored, known)
 	case stored < known:
-		return fmt.Errorf("the database has schema %d, and this bylaw needs %d: run `bylaw migrate`", stored, known)
+		return fmt.Errorf("the database has schema %d, and this bylaw needs %d: %w", stored, known, ErrOldSchema)
 	}
 	return nil
 }
