@@ -1,5 +1,5 @@
 // Package cli is bylaw's command line, a file per topic. It links the Temporal
-// server, so only the command itself and the end-to-end suite import it.
+// server, so only the command itself imports it.
 package cli
 
 import (

@@ -20,6 +20,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/bylaw/bylaw/internal/server/web"
 )
 
 const (
@@ -157,7 +159,7 @@ func reserveServicePorts(frontend string) (servicePorts, error) {
 		if service == primitives.FrontendService {
 			addr = frontend
 		}
-		listener, err := reserve("Temporal", addr)
+		listener, err := web.ReserveLoopback("Temporal", addr)
 		if err != nil {
 			ports.release()
 			return nil, err

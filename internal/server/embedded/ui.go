@@ -9,6 +9,8 @@ import (
 	uiserver "github.com/temporalio/ui-server/v2/server"
 	uiconfig "github.com/temporalio/ui-server/v2/server/config"
 	"github.com/temporalio/ui-server/v2/server/server_options"
+
+	"github.com/bylaw/bylaw/internal/server/web"
 )
 
 // UIConfig says what the Temporal UI shows and where it listens.
@@ -31,7 +33,7 @@ type UI struct {
 // StartUI serves Temporal's web UI. It is read-only: its server refuses to
 // start, signal, reset or end a workflow.
 func StartUI(cfg UIConfig) (*UI, error) {
-	reserved, err := reserve("the Temporal UI", cfg.Addr)
+	reserved, err := web.ReserveLoopback("the Temporal UI", cfg.Addr)
 	if err != nil {
 		return nil, err
 	}

@@ -82,8 +82,14 @@ func New(t testing.TB, options Options) *Company {
 	// Nothing listens on port 1, so a test can never reach a developer's own Temporal.
 	settings := Settings{"TEMPORAL_ADDRESS": "127.0.0.1:1", "BYLAW_KEY_CARDS": cardKey()}
 	maps.Copy(settings, options.Settings)
+	database := testenv.MigratedDatabase(t, func(url string) {
+		pool, err := ledger.Connect(t.Context(), url)
+		require.NoError(t, err)
+		defer pool.Close()
+		require.NoError(t, ledger.Migrate(t.Context(), pool))
+	})
 	return open(t, wallets, new(time.Duration), app.Config{
-		Settings: config.Parse(settings), DataDir: t.TempDir(), DatabaseURL: testenv.Database(t), Founding: founding,
+		Settings: config.Parse(settings), DataDir: t.TempDir(), DatabaseURL: database, Founding: founding,
 		Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 }

@@ -78,9 +78,10 @@ func TestKillBetweenVotesAndDuringExecution(t *testing.T) {
 // With Postgres and Temporal outside, both outlive the kill, and the execution commits with nobody left to hear of it.
 func TestKillDuringCommitOnOutsideServers(t *testing.T) {
 	t.Parallel()
-	database, temporal := testenv.Database(t), startTemporal(t, testenv.Database(t))
-	c := up(t, setup{env: []string{"DATABASE_URL=" + database, "TEMPORAL_ADDRESS=" + temporal.Addr}})
-	require.Equal(t, temporal.Addr, c.TemporalAddress)
+	temporal := up(t, setup{}) // another company, for its Temporal server
+	database := testenv.Database(t)
+	c := up(t, setup{env: []string{"DATABASE_URL=" + database, "TEMPORAL_ADDRESS=" + temporal.TemporalAddress}})
+	require.Equal(t, temporal.TemporalAddress, c.TemporalAddress)
 	require.NoDirExists(t, c.Data()+"/postgres")
 
 	proposal := c.seat("integrator").propose("vto_update", plan("unheard"))

@@ -1,6 +1,6 @@
 // Package e2e tests bylaw as its users meet it: real processes, a real Postgres
-// and Temporal, and other people's clients. The test binary runs itself as bylaw,
-// so the Temporal server is linked once. harness_test.go has the helpers.
+// and Temporal, and other people's clients. It builds bylaw once, and is skipped
+// under -short. harness_test.go has the helpers.
 //
 // To write the histories in workflows/testdata that a test ends with:
 //

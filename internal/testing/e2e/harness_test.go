@@ -36,9 +36,7 @@ type program struct {
 // newProgram takes settings as NAME=value.
 func newProgram(t *testing.T, env ...string) program {
 	t.Helper()
-	self, err := os.Executable()
-	require.NoError(t, err)
-	return program{drive.Program{Path: self, Dir: t.TempDir(), Env: env}, t}
+	return program{drive.Program{Path: testenv.Binary(t), Dir: t.TempDir(), Env: env}, t}
 }
 
 // run runs a command that must succeed, and returns its standard output.

@@ -43,6 +43,24 @@ func TestACompanyThatAReleaseStoredGoesOn(t *testing.T) {
 	}
 }
 
+func TestACommandMigratesAStoppedFolderButNotDatabaseURL(t *testing.T) {
+	t.Parallel()
+	release := testenv.Release(t, releases[0])
+	for _, command := range [][]string{{"export"}, {"backup", "new.zip"}} {
+		c := up(t, setup{binary: release})
+		c.stop()
+		c.Path = testenv.Binary(t)
+		c.run(command...)
+		c.run("verify")
+	}
+
+	cluster := newProgram(t, "DATABASE_URL="+testenv.Database(t))
+	old := cluster
+	old.Path = release
+	old.run("init")
+	require.Contains(t, cluster.fails(1, "export"), "run `bylaw migrate`")
+}
+
 // upgrade is a company that a release founded, and what its users hold.
 type upgrade struct {
 	*company

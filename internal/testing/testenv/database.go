@@ -9,17 +9,18 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/server/embedded/postgres"
 )
 
-// shared is the one Postgres server of this test process.
+// shared is the one Postgres server and folder of this test process.
 var shared struct {
-	inMain    bool
-	start     sync.Once
 	dir       string
+	start     sync.Once
 	server    *postgres.Server
 	err       error
+	migrate   sync.Once
 	databases atomic.Int64
 }
 
@@ -28,7 +29,11 @@ var shared struct {
 //
 //	func TestMain(m *testing.M) { testenv.Main(m) }
 func Main(m *testing.M) {
-	shared.inMain = true
+	dir, err := os.MkdirTemp("", "bylaw-test-")
+	if err != nil {
+		panic(err)
+	}
+	shared.dir = dir
 	code := m.Run()
 	if shared.server != nil {
 		if err := shared.server.Stop(); err != nil {
@@ -36,8 +41,14 @@ func Main(m *testing.M) {
 			code = 1
 		}
 	}
-	_ = os.RemoveAll(shared.dir)
+	_, _ = os.RemoveAll(dir), os.RemoveAll(dir+"-postgres")
 	os.Exit(code)
+}
+
+func sharedDir(t testing.TB) string {
+	t.Helper()
+	require.NotEmpty(t, shared.dir, "this package needs: func TestMain(m *testing.M) { testenv.Main(m) }")
+	return shared.dir
 }
 
 // Database returns the URL of a new, empty database, which is dropped when the
@@ -45,28 +56,36 @@ func Main(m *testing.M) {
 // the whole test process shares. The package's TestMain must call Main.
 func Database(t testing.TB) string {
 	t.Helper()
-	if !shared.inMain {
-		t.Fatal("testenv.Database needs: func TestMain(m *testing.M) { testenv.Main(m) }")
-	}
+	return copyDatabase(t, "template0")
+}
+
+// MigratedDatabase is Database with a schema. Only the first call runs migrate, on a template.
+func MigratedDatabase(t testing.TB, migrate func(url string)) string {
+	t.Helper()
+	startPostgres(t)
+	shared.migrate.Do(func() {
+		execute(t, "CREATE DATABASE migrated TEMPLATE template0")
+		migrate(shared.server.URL("migrated"))
+	})
+	return copyDatabase(t, "migrated")
+}
+
+func startPostgres(t testing.TB) {
+	t.Helper()
 	NeedPostgres(t)
-	ctx := context.Background()
+	dir := sharedDir(t)
 	shared.start.Do(func() {
-		if shared.dir, shared.err = os.MkdirTemp("", "bylaw-test-postgres-"); shared.err == nil {
-			shared.server, shared.err = postgres.Start(ctx, postgres.Config{Dir: shared.dir})
-		}
+		shared.server, shared.err = postgres.Start(context.Background(), postgres.Config{Dir: dir + "-postgres"})
 	})
-	if shared.err != nil {
-		t.Fatal(shared.err)
-	}
+	require.NoError(t, shared.err)
+}
+
+func copyDatabase(t testing.TB, template string) string {
+	t.Helper()
+	startPostgres(t)
 	name := fmt.Sprintf("test_%d", shared.databases.Add(1))
-	if err := shared.server.EnsureDatabase(ctx, name); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := dropDatabase(ctx, name); err != nil {
-			t.Errorf("drop database %s: %v", name, err)
-		}
-	})
+	execute(t, "CREATE DATABASE "+name+" TEMPLATE "+template)
+	t.Cleanup(func() { execute(t, "DROP DATABASE "+name+" WITH (FORCE)") })
 	return shared.server.URL(name)
 }
 
@@ -76,16 +95,16 @@ var postgresInstalled = sync.OnceValue(func() bool { return postgres.Installed(c
 func NeedPostgres(t testing.TB) {
 	t.Helper()
 	if !postgresInstalled() {
-		missing(t, "the PostgreSQL server programs")
+		t.Fatal("this test needs the PostgreSQL server programs, version 15 or later: `apt install postgresql` or `brew install postgresql`")
 	}
 }
 
-func dropDatabase(ctx context.Context, name string) error {
+func execute(t testing.TB, statement string) {
+	t.Helper()
+	ctx := context.Background() // the test's own has ended by its cleanup
 	conn, err := pgx.Connect(ctx, shared.server.URL("postgres"))
-	if err != nil {
-		return err
-	}
+	require.NoError(t, err)
 	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, "DROP DATABASE "+name+" WITH (FORCE)")
-	return err
+	_, err = conn.Exec(ctx, statement)
+	require.NoError(t, err)
 }

@@ -1,8 +1,8 @@
 // Package testenv gives tests the real things that they run against: Postgres,
 // outside programs and other people's test vectors.
 //
-// A test that needs a program which the machine lacks is skipped, or fails when
-// CI=true. .ci/run installs all of them.
+// Without Postgres a test fails. Without another program it is skipped, or fails
+// when CI=true. .ci/run installs all of them.
 package testenv
 
 import (
@@ -12,9 +12,18 @@ import (
 	"testing"
 )
 
-// Program returns the path of a program on PATH.
+// Slow skips the test under -short.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too slow for -short")
+	}
+}
+
+// Program returns the path of a program on PATH. A test that runs one is Slow.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	Slow(t)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		missing(t, name)

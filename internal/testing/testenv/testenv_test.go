@@ -1,6 +1,8 @@
 package testenv_test
 
 import (
+	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -18,5 +20,17 @@ func TestEachDatabaseIsEmpty(t *testing.T) {
 		_, err = conn.Exec(t.Context(), "CREATE TABLE only_once ()")
 		require.NoError(t, err)
 		require.NoError(t, conn.Close(t.Context()))
+	}
+}
+
+func TestNoTestBinaryLinksTheTemporalServerOrTheEVMNode(t *testing.T) {
+	list := exec.Command(testenv.Program(t, "go"), "list", "-C", testenv.ModuleRoot(t), "-test", "-f", "{{.ImportPath}} {{.Deps}}", "./...")
+	out, err := list.Output()
+	require.NoError(t, err)
+	require.Contains(t, string(out), "/e2e.test [")
+	for line := range strings.Lines(string(out)) {
+		if name, deps, _ := strings.Cut(line, " "); strings.HasSuffix(name, ".test") {
+			require.False(t, strings.Contains(deps, "go.temporal.io/server/") || strings.Contains(deps, "go-ethereum/node "), "%s should run testenv.Binary", name)
+		}
 	}
 }

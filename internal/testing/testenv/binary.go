@@ -1,18 +1,47 @@
 package testenv
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
+var built struct {
+	once sync.Once
+	out  []byte
+	err  error
+}
+
+// Binary returns the path of bylaw, which is built when a test first needs it. No
+// test imports it, as linking the Temporal server and the EVM node is slow.
+func Binary(t testing.TB) string {
+	t.Helper()
+	compiler, root, binary := Program(t, "go"), ModuleRoot(t), filepath.Join(sharedDir(t), "bylaw")
+	built.once.Do(func() {
+		// go test keeps a result until a folder that the test has read changes.
+		_ = filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() && entry.Name() == ".git" {
+				return fs.SkipDir
+			}
+			return err
+		})
+		build := exec.CommandContext(t.Context(), compiler, "build", "-C", root, "-buildvcs=false", "-ldflags=-w", "-o", binary, "./cmd/bylaw")
+		built.out, built.err = build.CombinedOutput()
+	})
+	require.NoError(t, built.err, "%s", built.out)
+	return binary
+}
+
 // Release returns the path of bylaw as a released commit built it. It is built
 // from the repository's history, once, and then kept in the user's cache.
 func Release(t testing.TB, commit string) string {
 	t.Helper()
+	Slow(t)
 	cache, err := os.UserCacheDir()
 	require.NoError(t, err)
 	binary := filepath.Join(cache, "bylaw", "release-"+commit, "bylaw")
