@@ -108,7 +108,8 @@ func (f *fixture) verify(rpc string) *verify.Report {
 	require.NoError(f.t, anchoring.Pin(f.t.Context(), f.pool, pins))
 	var export []byte
 	require.NoError(f.t, ledger.Scan(f.t.Context(), f.pool, 0, 1<<40, func(stored ledger.Stored) error {
-		if export = records.AppendLine(export, stored.Record); stored.Seq == 0 {
+		export = records.AppendLine(export, stored.Record)
+		if stored.Seq == 0 {
 			pins.FoundingHash = canon.Hash(stored.Record)
 		}
 		return nil

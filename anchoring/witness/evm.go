@@ -61,7 +61,8 @@ func (e *EVM) Account(ctx context.Context, ledger Ledger) (Account, error) {
 		return account, nil
 	}
 	var err error
-	if account.ChainID, err = ledger.LastChain(ctx, account.Address); err == nil && account.ChainID == 0 {
+	account.ChainID, err = ledger.LastChain(ctx, account.Address)
+	if err == nil && account.ChainID == 0 {
 		account.ChainID, err = e.Node.ChainID(ctx)
 	}
 	return account, err
@@ -78,7 +79,8 @@ func (e *EVM) locate(ctx context.Context, ledger Ledger) (at position, err error
 		return at, err
 	}
 	// The chain is read first: whatever it holds was recorded before it was sent.
-	if at.mined, err = e.Node.MinedCount(ctx, at.account); err != nil || at.mined == 0 {
+	at.mined, err = e.Node.MinedCount(ctx, at.account)
+	if err != nil || at.mined == 0 {
 		return at, err
 	}
 	sent, err := ledger.Transactions(ctx, at.account, at.mined-1)

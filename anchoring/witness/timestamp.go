@@ -69,7 +69,8 @@ func (t *Timestamper) Publish(ctx context.Context, _ Ledger, checkpoint records.
 	token, err := t.request(ctx, checkpoint.Note)
 	if err == nil {
 		var stamp *Stamp
-		if stamp, err = OpenStamp(token, checkpoint.Note); err == nil && len(t.roots) > 0 {
+		stamp, err = OpenStamp(token, checkpoint.Note)
+		if err == nil && len(t.roots) > 0 {
 			err = stamp.ChainsTo(t.trust)
 		}
 	}

@@ -92,17 +92,17 @@ func (c *serveCommand) Run(sh *shell) (err error) {
 	if roles.Bridge, err = sh.listen("the bridge", sh.settings.BridgeListenAddr(), "BRIDGE_ADDR"); err != nil {
 		return err
 	}
-	return sh.play(roles, c.Upstreams, "mcp", roles.MCP.Addr().String(), "bridge", roles.Bridge.Addr().String())
+	return sh.runRoles(roles, c.Upstreams, "mcp", roles.MCP.Addr().String(), "bridge", roles.Bridge.Addr().String())
 }
 
 type workerCommand struct {
 	upstreamsFlag `embed:""`
 }
 
-func (c *workerCommand) Run(sh *shell) error { return sh.play(app.Roles{Worker: true}, c.Upstreams) }
+func (c *workerCommand) Run(sh *shell) error { return sh.runRoles(app.Roles{Worker: true}, c.Upstreams) }
 
-// play runs one process of a cluster.
-func (sh *shell) play(roles app.Roles, upstreams string, logged ...any) error {
+// runRoles runs one process of a cluster.
+func (sh *shell) runRoles(roles app.Roles, upstreams string, logged ...any) error {
 	if sh.settings.DatabaseURL == "" {
 		return errNoDatabaseURL
 	}
@@ -116,7 +116,7 @@ func (sh *shell) play(roles app.Roles, upstreams string, logged ...any) error {
 	if roles.Metrics, err = sh.listenForMetrics(); err != nil {
 		return err
 	}
-	collectGarbageAt(400)
+	setGCPercent(400)
 	a.Log.Info("ready", logged...)
 	return a.Run(sh.ctx, roles)
 }

@@ -48,7 +48,7 @@ func (c *connectCommand) Run(sh *shell) error {
 	} else if small, err := exec.LookPath(filepath.Join(filepath.Dir(program), "bylaw-agent")); err == nil {
 		program = small // it starts faster and takes less memory
 	}
-	url := sh.lastingServiceURL()
+	url := sh.stableServiceURL()
 	a, err := sh.openApp()
 	if err != nil {
 		return err

@@ -23,8 +23,8 @@ const (
 	// nowhere is an address at which nothing can listen.
 	nowhere      = loopback + ":0"
 	databaseName = "bylaw"
-	// folderPatience is how long a command waits for another that has the folder to itself.
-	folderPatience = time.Minute
+	// folderTimeout is how long a command waits for another that has the folder to itself.
+	folderTimeout = time.Minute
 )
 
 var errNoCompany = errors.New("holds no database")
@@ -104,7 +104,7 @@ func (sh *shell) databaseURL() (string, error) {
 		return "", err
 	}
 	noCompany := fmt.Errorf("%s %w: run `bylaw up` first, or give --data or DATABASE_URL", dir, errNoCompany)
-	for giveUp := time.After(folderPatience); ; {
+	for giveUp := time.After(folderTimeout); ; {
 		locked, err := sh.tryLock(dir)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

@@ -81,8 +81,8 @@ func belongsToUp(dir string) bool {
 	return has("postgres") || has(lockFile) && has("keys")
 }
 
-// lastingServiceURL is the address for a client's config, which is also written while bylaw is stopped.
-func (sh *shell) lastingServiceURL() string {
+// stableServiceURL is the address for a client's config, which is also written while bylaw is stopped.
+func (sh *shell) stableServiceURL() string {
 	addr := sh.settings.MCPListenAddr()
 	if dir, err := sh.dataDir(); err == nil && sh.settings.MCPAddr == "" && sh.knownStopped() {
 		if port := loadPorts(dir).lastMCP(); port != 0 {

@@ -95,7 +95,8 @@ func (sh *shell) confirm(question string) error {
 	}
 	sh.notef("%s [y/N] ", question)
 	answer, err := interruptible(sh.ctx, func() (string, error) { return bufio.NewReader(sh.in).ReadString('\n') })
-	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	if err != nil || answer != "y" && answer != "yes" {
 		return errors.New("nothing was signed")
 	}
 	return nil

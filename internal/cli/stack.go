@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// lockPatience outlasts a short command that has the folder, and a killed process's exit.
-	lockPatience           = 2 * time.Second
+	// lockTimeout outlasts a short command that has the folder, and a killed process's exit.
+	lockTimeout           = 2 * time.Second
 	outsideTemporalTimeout = 5 * time.Second
 )
 
@@ -53,13 +53,13 @@ func (s *stack) start() error {
 			return err
 		}
 	}
-	collectGarbageAt(250) // Temporal makes this heap several times a replica's
+	setGCPercent(250) // Temporal makes this heap several times a replica's
 	return nil
 }
 
-// collectGarbageAt spends memory on speed, unless GOGC is set: a server keeps
+// setGCPercent spends memory on speed, unless GOGC is set: a server keeps
 // little, so by default it would collect many times a second.
-func collectGarbageAt(percent int) {
+func setGCPercent(percent int) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(percent)
 	}
@@ -82,7 +82,7 @@ func (s *stack) takeFolder() (err error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return fmt.Errorf("create the data folder: %w", err)
 	}
-	for giveUp := time.Now().Add(lockPatience); time.Now().Before(giveUp); time.Sleep(50 * time.Millisecond) {
+	for giveUp := time.Now().Add(lockTimeout); time.Now().Before(giveUp); time.Sleep(50 * time.Millisecond) {
 		if locked, err := s.tryLock(s.dir); locked || err != nil {
 			s.ports = loadPorts(s.dir)
 			return err

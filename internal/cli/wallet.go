@@ -31,7 +31,8 @@ func (sh *shell) readKey(path string) (*ecdsa.PrivateKey, error) {
 		return nil, err
 	}
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(content))
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "{") {
+	text = strings.TrimSpace(text)
+	if !strings.HasPrefix(text, "{") {
 		key, err := authority.ParseKey(text)
 		if err != nil {
 			return nil, fmt.Errorf("%s holds neither a keystore nor a private key of 64 hex digits", path)

@@ -24,7 +24,7 @@ type Roles struct {
 	Worker bool
 }
 
-// Run plays the roles until ctx ends or one of them fails.
+// Run serves the roles until ctx ends or one of them fails.
 func (a *App) Run(ctx context.Context, roles Roles) error {
 	if err := a.Settings.Shutdown.Err; err != nil {
 		return err

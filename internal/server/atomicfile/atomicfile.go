@@ -49,7 +49,8 @@ func write(path string, mode modes, fill func(io.Writer) error, place func(from,
 		return err
 	}
 	defer os.Remove(draft.Name())           // gone already after a rename
-	if err = fill(draft); mode != private { // a draft starts private, and some file systems refuse any chmod
+	err = fill(draft)
+	if mode != private { // a draft starts private, and some file systems refuse any chmod
 		err = errors.Join(err, draft.Chmod(mode.file))
 	}
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {

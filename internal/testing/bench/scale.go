@@ -101,7 +101,8 @@ func (b *bench) upPair(ctx context.Context) (*pair, error) {
 			return nil, err
 		}
 		t := v.tour(ctx)
-		if p.venues[i], v.pages = v, t.furnish(); t.err != nil {
+		p.venues[i], v.pages = v, t.furnish()
+		if t.err != nil {
 			return nil, t.err
 		}
 	}
@@ -130,7 +131,8 @@ func (p *pair) compare(ctx context.Context, w way) (timings, error) {
 	var tours [2]*tour
 	for i, v := range p.venues {
 		tours[i] = v.tour(ctx)
-		if tours[i].size = cmp.Or(w.size, smallText); w.part == "stdio" {
+		tours[i].size = cmp.Or(w.size, smallText)
+		if w.part == "stdio" {
 			tours[i].connect = (*company).overStdio
 		}
 	}

@@ -76,7 +76,8 @@ func (t *tour) poll(what string, steps func() bool) {
 	start := time.Now()
 	for !steps() && t.err == nil {
 		waited := time.Since(start)
-		if t.err = t.ctx.Err(); waited > time.Minute {
+		t.err = t.ctx.Err()
+		if waited > time.Minute {
 			t.err = fmt.Errorf("waited a minute for %s", what)
 		}
 		time.Sleep(min(time.Millisecond+waited/10, 100*time.Millisecond))
@@ -148,7 +149,8 @@ func (t *tour) send(agent *drive.Client, tool string, arguments args) (result js
 	arguments["idempotency_key"] = newKey()
 	t.try(func() error {
 		envelope, err := agent.Call(t.ctx, tool, arguments)
-		if result = envelope.Result; envelope.Error != nil {
+		result = envelope.Result
+		if envelope.Error != nil {
 			return fmt.Errorf("%s: %w", tool, envelope.Error)
 		}
 		return err

@@ -81,7 +81,8 @@ func (t *tour) fetch(name, method, url, bearer string, status int) {
 			return err
 		}
 		defer response.Body.Close()
-		if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != status {
+		_, err = io.Copy(io.Discard, response.Body)
+		if err == nil && response.StatusCode != status {
 			err = fmt.Errorf("%s %s: %s", method, url, response.Status)
 		}
 		return err

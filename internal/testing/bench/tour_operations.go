@@ -16,7 +16,8 @@ func (t *tour) operations() {
 		// Its output goes nowhere, as it is too large to keep.
 		var problem bytes.Buffer
 		export := t.Command(t.ctx, "export")
-		if export.Stderr = &problem; export.Run() != nil {
+		export.Stderr = &problem
+		if export.Run() != nil {
 			return fmt.Errorf("%s: %s", export.ProcessState, &problem)
 		}
 		return nil

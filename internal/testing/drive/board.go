@@ -116,7 +116,8 @@ func (s *Service) Post(ctx context.Context, path string, body any) error {
 		return err
 	}
 	defer response.Body.Close()
-	if text, err = io.ReadAll(response.Body); err != nil || response.StatusCode < http.StatusMultipleChoices {
+	text, err = io.ReadAll(response.Body)
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return err
 	}
 	var envelope Envelope

@@ -120,7 +120,8 @@ func (me *caller) send(ctx context.Context, to *drive.Replica, token, tool strin
 		}
 		me.clients[to.Name+token] = client
 	}
-	if envelope, err = client.Call(ctx, tool, arguments); err == nil && envelope.Error != nil {
+	envelope, err = client.Call(ctx, tool, arguments)
+	if err == nil && envelope.Error != nil {
 		err = fmt.Errorf("%s: %w", tool, envelope.Error)
 	}
 	return envelope, err
@@ -139,7 +140,8 @@ func (me *caller) do(seat, tool string, arguments args, result any) error {
 		return err
 	}
 	me.mu.Lock()
-	if me.receipts[envelope.AuditID] = tool; envelope.Policy.Decision != "" {
+	me.receipts[envelope.AuditID] = tool
+	if envelope.Policy.Decision != "" {
 		me.acknowledged[tool]++
 	}
 	me.mu.Unlock()

@@ -104,7 +104,8 @@ func (c *cluster) killTemporal() {
 func (c *cluster) startPostgres() {
 	server, err := postgres.Start(patient(c.t), postgres.Config{Dir: filepath.Join(c.Dir, "postgres")})
 	require.NoError(c.t, err)
-	if c.postgres = server; c.proxy != nil {
+	c.postgres = server
+	if c.proxy != nil {
 		c.proxy.Follow(c.t, server.URL("postgres"))
 	}
 }

@@ -80,7 +80,8 @@ func (s step) run(ctx context.Context, call Caller, key string) (Item, error) {
 	}
 	item := Item{Seat: s.seat, Tool: s.tool, Title: s.title}
 	answer := send(s.tool, s.arguments)
-	if item.Proposed = answer.Refusal != nil && answer.Refusal.DraftProposal != nil; item.Proposed {
+	item.Proposed = answer.Refusal != nil && answer.Refusal.DraftProposal != nil
+	if item.Proposed {
 		answer = send("proposal_create", object{
 			"tool": s.tool, "arguments": answer.Refusal.DraftProposal.Arguments, "title": s.title, "rationale": "Part of the sample company.",
 		})

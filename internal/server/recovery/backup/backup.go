@@ -47,7 +47,8 @@ func Write(ctx context.Context, pool *pgxpool.Pool, dataDir string, to io.Writer
 	err = pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `select ledger_id, size, ledger_now(), (select max(version_id) from goose_db_version) from head where singleton`).
 			Scan(&m.LedgerID, &m.Records, &m.At, &m.Schema)
-		if m.At = m.At.UTC().Truncate(time.Millisecond); err != nil {
+		m.At = m.At.UTC().Truncate(time.Millisecond)
+		if err != nil {
 			return err
 		}
 		return writeTables(ctx, tx, archive)
