@@ -49,7 +49,7 @@ func TestMetricsAreOnTheirOwnPortAndFeedEveryAlert(t *testing.T) {
 		require.Contains(t, page, "\n"+line)
 	}
 	_, page = get(t, monitor.URL+"/metrics") // the first scrape has asked Temporal
-	require.Regexp(t, `\ntemporal_request_latency_seconds_bucket\{.*operation="\w+",le="0.003"\}`, page)
+	require.Regexp(t, `\ntemporal_request_latency_seconds_bucket\{.*operation="\w+",.*le="0.003"\}`, page)
 	rules, err := os.ReadFile(filepath.Join(testenv.ModuleRoot(t), "deploy", "prometheus", "alerts.yaml"))
 	require.NoError(t, err)
 	for _, name := range regexp.MustCompile(`bylaw_\w+`).FindAllString(string(rules), -1) {
