@@ -46,8 +46,8 @@ type route struct {
 	kind       string
 }
 
-// separates reports whether each caller has a session of its own.
-func (s *server) separates() bool { return !s.Shared && !s.stateless.Load() }
+// isolatesCallers reports whether each caller has a session of its own.
+func (s *server) isolatesCallers() bool { return !s.Shared && !s.stateless.Load() }
 
 // routeCall returns where to send a permitted call.
 func (s *server) routeCall(c *govern.Call) (*route, error) {
@@ -56,7 +56,7 @@ func (s *server) routeCall(c *govern.Call) (*route, error) {
 	}
 	who := callerOf(c)
 	if conn := s.find(who); conn != nil {
-		if found := conn.state.Load(); found.session != nil && found.demands >= conn.demands.Load() {
+		if found := conn.state.Load(); found.session != nil && found.refreshRequests >= conn.refreshRequests.Load() {
 			if r := s.routeThrough(conn, found, who); r != nil {
 				return r, nil
 			}
@@ -65,14 +65,14 @@ func (s *server) routeCall(c *govern.Call) (*route, error) {
 	return govern.Once(c, "upstream", func(ctx context.Context) (*route, error) { return s.route(ctx, who, false) })
 }
 
-// route waits for the caller's session, and starts it if need be. afresh has its tools listed once more.
-func (s *server) route(ctx context.Context, who caller, afresh bool) (*route, error) {
+// route waits for the caller's session, and starts it if need be. relist has its tools listed once more.
+func (s *server) route(ctx context.Context, who caller, relist bool) (*route, error) {
 	for {
-		conn, err := s.take(ctx, who)
+		conn, err := s.acquire(ctx, who)
 		if err != nil {
 			return nil, err
 		}
-		if afresh {
+		if relist {
 			conn.demand()
 		}
 		found := conn.current(ctx)
@@ -106,7 +106,7 @@ func (s *server) routeThrough(conn *connection, found *state, who caller) *route
 
 // find returns the caller's connection, or nil if it has none.
 func (s *server) find(who caller) *connection {
-	if !s.separates() {
+	if !s.isolatesCallers() {
 		return s.lead.Load()
 	}
 	s.mu.Lock()
@@ -119,15 +119,15 @@ func (s *server) find(who caller) *connection {
 }
 
 func (s *server) touch(conn *connection) {
-	if s.separates() {
+	if s.isolatesCallers() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		conn.usedAt = time.Now()
 	}
 }
 
-// take is find, but gives a caller that has no connection one.
-func (s *server) take(ctx context.Context, who caller) (*connection, error) {
+// acquire is find, but gives a caller that has no connection one.
+func (s *server) acquire(ctx context.Context, who caller) (*connection, error) {
 	if conn := s.find(who); conn != nil {
 		return conn, nil
 	}
@@ -140,8 +140,9 @@ func (s *server) take(ctx context.Context, who caller) (*connection, error) {
 		return conn.owner.agent.Name == who.agent.Name && (conn.owner.agent.Delegation != "" || conn.owner.replaces != "")
 	}
 	for _, spare := range s.candidates(isSpare) {
-		if s.endUnlessKept(ctx, spare) {
-			if conn, refusal = s.admit(who); conn != nil {
+		if s.endUnlessNeeded(ctx, spare) {
+			conn, refusal = s.admit(who)
+			if conn != nil {
 				return conn, nil
 			}
 		}
@@ -200,20 +201,20 @@ func (s *server) candidates(match func(*connection) bool) (found []candidate) {
 
 func (s *server) endIdle(ctx context.Context) {
 	for _, idle := range s.candidates(func(conn *connection) bool { return time.Since(conn.usedAt) >= s.gateway.Limits.Idle }) {
-		if !s.endUnlessKept(ctx, idle) {
+		if !s.endUnlessNeeded(ctx, idle) {
 			s.touch(idle.connection)
 		}
 	}
 }
 
-// endUnlessKept ends a connection, unless a call or a proposal needs it.
-func (s *server) endUnlessKept(ctx context.Context, c candidate) bool {
+// endUnlessNeeded ends a connection, unless a call or a proposal needs it.
+func (s *server) endUnlessNeeded(ctx context.Context, c candidate) bool {
 	conn, found := c.connection, c.connection.state.Load()
-	if isStarting := found.demands < 0; isStarting {
+	if isStarting := found.refreshRequests < 0; isStarting {
 		return false
 	}
 	if session := found.open; session != nil && session.used.Load() {
-		if kept, err := s.isKept(ctx, c.owner, session); kept || err != nil || session.calls.Load() > 0 {
+		if kept, err := s.isNeededByProposal(ctx, c.owner, session); kept || err != nil || session.calls.Load() > 0 {
 			return false
 		}
 	}

@@ -37,9 +37,9 @@ type connection struct {
 	usedAt time.Time
 
 	state atomic.Pointer[state]
-	// demands counts the times that the tools were asked to be listed afresh.
-	demands atomic.Int64
-	wake    chan struct{}
+	// refreshRequests counts the requests to list the tools again.
+	refreshRequests atomic.Int64
+	wake            chan struct{}
 
 	// Only run's goroutine uses the rest.
 	session *session
@@ -60,9 +60,9 @@ type state struct {
 	// tools outlast a session, so that agents' lists stay as they are through a restart.
 	tools   map[string]*tool
 	leftOut []string
-	// demands is how many had been made when this listing began.
-	demands  int64
-	replaced chan struct{}
+	// refreshRequests is how many had been made when this listing began.
+	refreshRequests int64
+	replaced        chan struct{}
 }
 
 // newConnection returns a connection that starts with these tools already compared with their pins.
@@ -71,37 +71,37 @@ func newConnection(s *server, known map[string]*tool) *connection {
 	for name, t := range known {
 		conn.compared[name] = t.digest
 	}
-	conn.state.Store(&state{problem: "it is still starting", tools: known, demands: -1, replaced: make(chan struct{})})
+	conn.state.Store(&state{problem: "it is still starting", tools: known, refreshRequests: -1, replaced: make(chan struct{})})
 	return conn
 }
 
 // demand has the tools listed afresh, on a new session if need be. Calls wait for that.
 func (conn *connection) demand() {
-	conn.demands.Add(1)
+	conn.refreshRequests.Add(1)
 	select {
 	case conn.wake <- struct{}{}:
 	default:
 	}
 }
 
-// current returns the server's state once all demands so far are met. It has no
+// current returns the server's state once all refresh requests so far are met. It has no
 // session if the server is down, or takes too long.
 func (conn *connection) current(ctx context.Context) *state {
 	found := conn.state.Load()
 	if found.session == nil {
 		conn.demand()
 	}
-	demands := conn.demands.Load()
-	if found.demands >= demands {
+	refreshRequests := conn.refreshRequests.Load()
+	if found.refreshRequests >= refreshRequests {
 		return found
 	}
 	patience := connectPatience
-	if found.demands < 0 {
+	if found.refreshRequests < 0 {
 		patience = max(patience, time.Until(conn.startDeadline))
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for ; found.demands < demands; found = conn.state.Load() {
+	for ; found.refreshRequests < refreshRequests; found = conn.state.Load() {
 		select {
 		case <-found.replaced:
 		case <-conn.ended:
@@ -138,7 +138,7 @@ func (conn *connection) run(ctx context.Context) {
 		case <-conn.wake:
 			sleep(ctx, gap-time.Since(began))
 		case <-ended:
-			conn.drop(ctx, "its process ended ("+conn.session.child.state.String()+")", conn.state.Load().demands)
+			conn.drop(ctx, "its process ended ("+conn.session.child.state.String()+")", conn.state.Load().refreshRequests)
 			// A server that keeps crashing once it is up is held back too.
 			select {
 			case <-ctx.Done():
@@ -160,20 +160,20 @@ func sleep(ctx context.Context, duration time.Duration) {
 
 // refresh lists the tools, connecting first if need be, and reports whether the server is up.
 func (conn *connection) refresh(ctx context.Context) bool {
-	demands, isNew := conn.demands.Load(), conn.session == nil
+	refreshRequests, isNew := conn.refreshRequests.Load(), conn.session == nil
 	if isNew {
 		opened, err := connect(ctx, conn.server.Config, conn.server.gateway.timeout, conn.demand)
 		if err != nil {
-			conn.drop(ctx, err.Error(), demands)
+			conn.drop(ctx, err.Error(), refreshRequests)
 			return false
 		}
-		conn.session, demands = opened, conn.demands.Load()
+		conn.session, refreshRequests = opened, conn.refreshRequests.Load()
 	}
 	listedTools, leftOut, err := conn.session.list(ctx, conn.server.Name, conn.server.gateway.timeout)
 	switch {
 	case err == nil:
 		conn.failures = 0
-		return conn.adopt(ctx, listedTools, &state{session: conn.session, leftOut: leftOut, demands: demands}, isNew)
+		return conn.adopt(ctx, listedTools, &state{session: conn.session, leftOut: leftOut, refreshRequests: refreshRequests}, isNew)
 	case ctx.Err() != nil:
 		return false
 	case err.timedOut && conn.session.calls.Load() > 0:
@@ -183,10 +183,10 @@ func (conn *connection) refresh(ctx context.Context) bool {
 		return conn.refresh(ctx)
 	case !err.timedOut && conn.session.used.Load() && conn.failures < listRetries:
 		conn.failures++
-		conn.publish(ctx, &state{problem: err.reason, tools: conn.state.Load().tools, demands: demands})
+		conn.publish(ctx, &state{problem: err.reason, tools: conn.state.Load().tools, refreshRequests: refreshRequests})
 		return false
 	}
-	conn.drop(ctx, err.reason, demands)
+	conn.drop(ctx, err.reason, refreshRequests)
 	return false
 }
 
@@ -205,7 +205,7 @@ func (conn *connection) adopt(ctx context.Context, listedTools []*offer, next *s
 	outdated, err := conn.server.comparePins(ctx, listed, conn.compared, isNew)
 	switch {
 	case err != nil:
-		conn.publish(ctx, &state{problem: "its tools could not be compared with their pins", tools: known, demands: next.demands})
+		conn.publish(ctx, &state{problem: "its tools could not be compared with their pins", tools: known, refreshRequests: next.refreshRequests})
 		return false
 	case outdated:
 		conn.retire()
@@ -219,9 +219,9 @@ func (conn *connection) adopt(ctx context.Context, listedTools []*offer, next *s
 	return true
 }
 
-func (conn *connection) drop(ctx context.Context, problem string, demands int64) {
+func (conn *connection) drop(ctx context.Context, problem string, refreshRequests int64) {
 	conn.retire()
-	conn.publish(ctx, &state{problem: problem, tools: conn.state.Load().tools, demands: demands})
+	conn.publish(ctx, &state{problem: problem, tools: conn.state.Load().tools, refreshRequests: refreshRequests})
 }
 
 func (conn *connection) publish(ctx context.Context, next *state) {

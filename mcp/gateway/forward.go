@@ -80,7 +80,7 @@ func (f *forwarding) send(ctx context.Context, s *session) (*transport.JSONRPCRe
 	default:
 	}
 
-	if !s.used.Swap(true) && f.server.separates() {
+	if !s.used.Swap(true) && f.server.isolatesCallers() {
 		f.server.gateway.locks.sync(ctx)
 	}
 	defer f.server.touch(f.route.connection)

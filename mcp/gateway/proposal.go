@@ -122,7 +122,7 @@ func (g *Gateway) KeepSession(c *govern.Call, p *board.Proposal) (err error) {
 		return nil
 	}
 	binding := &proposalSession{ID: proposalSessions.NamedID(p.ID), Proposal: p.ID, ExpiresAt: p.ExpiresAt}
-	if s.separates() {
+	if s.isolatesCallers() {
 		s.find(callerOf(c)) // so that it is not found idle before the proposal is stored
 		if binding.Session, err = s.currentSession(c.Tx, callerOf(c)); err != nil {
 			return err
@@ -131,8 +131,8 @@ func (g *Gateway) KeepSession(c *govern.Call, p *board.Proposal) (err error) {
 	return proposalSessions.Put(c.Tx, binding)
 }
 
-// isKept reports whether an open proposal of its owner is to run in the session.
-func (s *server) isKept(ctx context.Context, owner caller, session *session) (bool, error) {
+// isNeededByProposal reports whether an open proposal of its owner is to run in the session.
+func (s *server) isNeededByProposal(ctx context.Context, owner caller, session *session) (bool, error) {
 	tx := s.gateway.engine.Store().Begin(ctx)
 	open, err := board.Proposals.All(tx, store.Query{Owner: owner.agent.String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved)})
 	if err != nil {
@@ -157,7 +157,7 @@ func (s *server) routeApproved(c *govern.Call) (*route, error) {
 		return nil, err
 	}
 	wanted := binding.Session
-	if wanted == "" && s.separates() {
+	if wanted == "" && s.isolatesCallers() {
 		if wanted, err = s.currentSession(c.Tx, callerOf(c)); err != nil {
 			return nil, err
 		}
@@ -181,7 +181,7 @@ func (s *server) routeApproved(c *govern.Call) (*route, error) {
 // lost, or nil if another replica has it. As an approved call may have waited for
 // days, the server is asked for its tools once more.
 func (s *server) routeTo(ctx context.Context, who caller, wanted string) (*route, error) {
-	if wanted != "" && s.separates() {
+	if wanted != "" && s.isolatesCallers() {
 		if here, ok := s.usedSessions()[wanted]; ok {
 			found, err := s.route(ctx, here.owner, true)
 			if err != nil || found.session.id == wanted {
@@ -254,7 +254,7 @@ func (s *server) predictSession(tx *store.Tx, who caller, binding *proposalSessi
 	switch {
 	case s.Shared:
 		return sharedSession, "It will run in the session that all callers share, so any of them can change what it acts on.", nil
-	case !s.separates():
+	case !s.isolatesCallers():
 		return statelessSession, ranIn[statelessSession], nil
 	case binding.Session == "":
 		if present, err := s.currentSession(tx, who); present != "" || err != nil {
