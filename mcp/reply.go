@@ -75,10 +75,10 @@ func (r reply) encode(id, serverInfo jsontext.Value) []byte {
 
 func progressNotification(token jsontext.Value, update govern.Update) []byte {
 	params, _ := json.Marshal(struct {
-		Token    jsontext.Value `json:"progressToken"`
-		Progress float64        `json:"progress"`
-		Total    float64        `json:"total,omitzero"`
 		Message  string         `json:"message,omitzero"`
-	}{token, update.Progress, update.Total, update.Message}, wire.Lenient)
+		Progress float64        `json:"progress"`
+		Token    jsontext.Value `json:"progressToken"`
+		Total    float64        `json:"total,omitzero"`
+	}{update.Message, update.Progress, token, update.Total}, wire.Lenient)
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":%s}`, protocol.MethodNotificationProgress, params)
 }
