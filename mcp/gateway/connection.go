@@ -16,8 +16,8 @@ const (
 	onDemandRetry = time.Second
 	// minListInterval keeps a server that announces changes without end from being listed as often.
 	minListInterval = 20 * time.Millisecond
-	// connectPatience is how long a call waits for a server that is being connected or listed.
-	connectPatience = 5 * time.Second
+	// connectWait is how long a call waits for a server that is being connected or listed.
+	connectWait = 5 * time.Second
 	// listRetries is how often a failed listing is tried again before a session with a caller's state is given up.
 	listRetries   = 5
 	shutdownGrace = 2 * time.Second
@@ -95,7 +95,7 @@ func (conn *connection) current(ctx context.Context) *state {
 	if found.refreshRequests >= refreshRequests {
 		return found
 	}
-	patience := connectPatience
+	patience := connectWait
 	if found.refreshRequests < 0 {
 		patience = max(patience, time.Until(conn.startDeadline))
 	}

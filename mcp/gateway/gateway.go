@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// startPatience is how long after the start anyone waits for servers to connect.
-	startPatience = 10 * time.Second
-	tendEvery     = 500 * time.Millisecond
+	// startupWait is how long after the start anyone waits for servers to connect.
+	startupWait      = 10 * time.Second
+	maintainInterval = 500 * time.Millisecond
 )
 
 // Gateway is the govern.Source of all upstream tools.
@@ -32,8 +32,8 @@ type Gateway struct {
 	timeout time.Duration
 	servers map[string]*server
 	locks   sessionLocks
-	// settleBy ends the wait for servers' first connections.
-	settleBy time.Time
+	// startupDeadline ends the wait for servers' first connections.
+	startupDeadline time.Time
 	// stopping is closed when calls under way have had their time to end.
 	stopping chan struct{}
 
@@ -45,7 +45,7 @@ type Gateway struct {
 func New(engine *govern.Engine, configs []Config, timeout time.Duration, log *slog.Logger) *Gateway {
 	g := &Gateway{
 		Limits: DefaultLimits, engine: engine, log: log, timeout: timeout, servers: map[string]*server{},
-		settleBy: time.Now().Add(startPatience), stopping: make(chan struct{}),
+		startupDeadline: time.Now().Add(startupWait), stopping: make(chan struct{}),
 	}
 	g.locks.gateway = g
 	for _, config := range configs {
@@ -63,18 +63,18 @@ func (g *Gateway) Run(ctx context.Context) error {
 		servers.Go(func() { s.run(ctx) })
 	}
 	if len(g.servers) > 0 {
-		g.tend(ctx)
+		g.maintain(ctx)
 	}
 	servers.Wait()
 	return nil
 }
 
-// tend looks after callers' sessions until ctx ends.
-func (g *Gateway) tend(ctx context.Context) {
+// maintain looks after callers' sessions until ctx ends.
+func (g *Gateway) maintain(ctx context.Context) {
 	defer g.locks.close()
-	taken := takenProposals{}
+	taken := handoverTracker{}
 	defer taken.running.Wait()
-	for ticks := time.Tick(tendEvery); ; {
+	for ticks := time.Tick(maintainInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -102,7 +102,7 @@ func (s *server) settle() {
 	default:
 		select {
 		case <-s.tried:
-		case <-time.After(time.Until(s.gateway.settleBy)):
+		case <-time.After(time.Until(s.gateway.startupDeadline)):
 		}
 	}
 }
@@ -137,7 +137,7 @@ func (g *Gateway) Tools() (tools []*govern.Tool) {
 		return nil
 	}
 	g.Settle()
-	ctx, cancel := context.WithTimeout(context.Background(), connectPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), connectWait)
 	defer cancel()
 	tx := g.engine.Store().Begin(ctx)
 	for _, server := range slices.Sorted(maps.Keys(g.servers)) {

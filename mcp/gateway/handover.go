@@ -27,8 +27,8 @@ type handedOverKey struct{}
 
 func isHandedOver(ctx context.Context) bool { return ctx.Value(handedOverKey{}) != nil }
 
-// takenProposals are the handovers that this process has acted on.
-type takenProposals struct {
+// handoverTracker are the handovers that this process has acted on.
+type handoverTracker struct {
 	// handovers holds each proposal's count when it was last taken.
 	handovers map[string]int
 	busy      sync.Map // the proposals that are being run
@@ -36,7 +36,7 @@ type takenProposals struct {
 }
 
 // runHandedOver runs the proposals that wait for a session of this process, once for each request.
-func (g *Gateway) runHandedOver(ctx context.Context, taken *takenProposals) {
+func (g *Gateway) runHandedOver(ctx context.Context, taken *handoverTracker) {
 	waiting, err := proposalSessions.All(g.engine.Store().Begin(ctx), store.Query{States: store.In(sessionHandedOver)})
 	if err != nil {
 		return
