@@ -15,6 +15,7 @@ import (
 )
 
 func TestACommitThatIsCutOffHappensExactlyOnce(t *testing.T) {
+	testenv.Slow(t)
 	d := newDatabase(t)
 	proxy := testenv.NewProxy(t, d.url, "cut off")
 	p, other := d.process(proxy.URL), d.process(d.url)

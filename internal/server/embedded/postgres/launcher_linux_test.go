@@ -15,6 +15,7 @@ import (
 )
 
 func TestCrashedServerIsReportedAndRecovers(t *testing.T) {
+	testenv.Slow(t)
 	testenv.NeedPostgres(t)
 	t.Setenv("BRIDGE_SHARED_SECRET", "for the parent alone")
 	dir := t.TempDir()
@@ -37,6 +38,7 @@ func TestCrashedServerIsReportedAndRecovers(t *testing.T) {
 }
 
 func TestRootWithoutUserNamespaces(t *testing.T) {
+	testenv.Slow(t)
 	if os.Geteuid() != 0 {
 		t.Skip("this test needs root")
 	}

@@ -137,6 +137,7 @@ func TestKilledParentLeavesNoServerAndLosesNothing(t *testing.T) {
 }
 
 func TestKillDuringFirstStart(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	dir := t.TempDir()
 	parent, _ := startParent(t, dir)
