@@ -8,7 +8,7 @@ formatters:
 
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, misspell, nolintlint, sloglint, unconvert]
+  enable: [bodyclose, depguard, errorlint, forbidigo, misspell, nolintlint, sloglint, unconvert]
   exclusions:
     presets: [std-error-handling]
     rules:
@@ -16,7 +16,13 @@ linters:
       - {linters: [errcheck], text: '\.([Rr]efused|RequireRefusal)` is not checked'}
       # staticcheck knows only the tag options of encoding/json.
       - {linters: [staticcheck], text: 'SA5008: .* unknown `embed` tag option'}
+      - {linters: [forbidigo], path: '_test\.go$|^internal/(ledger|testing|server/embedded|server/recovery/backup)/'}
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        # A ledger.DB has these methods without any import of pgx.
+        - {pattern: '\.(Query|QueryRow|Exec|SendBatch|CopyFrom|Begin|BeginTx|Acquire\w*)$', pkg: 'pgxpool$', msg: SQL belongs in internal/ledger}
     sloglint:
       static-msg: true
       key-naming-case: snake
@@ -31,8 +37,6 @@ linters:
             - {pkg: os, desc: rules do no I/O}
             - {pkg: net$, desc: rules do no I/O}
             - {pkg: net/http, desc: rules do no I/O}
-            - {pkg: database/sql, desc: rules do no I/O}
-            - {pkg: github.com/jackc/pgx, desc: rules do no I/O}
             - {pkg: go.temporal.io, desc: rules do no I/O}
             - {pkg: github.com/bylaw/bylaw/internal/ledger$, desc: the verifier shares the rules}
             - {pkg: github.com/bylaw/bylaw/internal/ledger/store, desc: the verifier shares the rules}
@@ -73,14 +77,14 @@ linters:
             - {pkg: github.com/bylaw/bylaw/activities, desc: workflows depend on this package}
             - {pkg: github.com/bylaw/bylaw/internal/server/app, desc: wiring depends on this package}
             - {pkg: github.com/bylaw/bylaw/internal/cli, desc: wiring depends on this package}
-        mcp:
-          files: ["${base-path}/mcp/*.go", "!$test"]
+        sql:
+          files: ["$all", "!$test", "!${base-path}/internal/ledger/**", "!${base-path}/internal/server/embedded/**", "!${base-path}/internal/server/recovery/backup/**", "!${base-path}/internal/testing/**"]
           deny:
-            - {pkg: github.com/jackc/pgx, desc: transports reach state only through the pipeline}
+            - {pkg: github.com/jackc/pgx, desc: SQL belongs in internal/ledger behind a named function}
+            - {pkg: database/sql, desc: SQL belongs in internal/ledger behind a named function}
         workflows:
           files: ["${base-path}/workflows/*.go", "!$test"]
           deny:
-            - {pkg: github.com/jackc/pgx, desc: workflows must replay; effects belong in activities}
             - {pkg: net/http, desc: workflows must replay; effects belong in activities}
             - {pkg: github.com/ethereum/go-ethereum, desc: workflows must replay; effects belong in activities}
         activities:

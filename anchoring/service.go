@@ -15,6 +15,7 @@ import (
 
 	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/merkle"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -146,10 +147,7 @@ func (s *Service) setAlarm(ctx context.Context, cause error) error {
 // mark returns the size of the checkpoint to publish: up to the last mark if
 // only anchoring's own records follow it, or else up to a new one.
 func (s *Service) mark(ctx context.Context) (size int64, err error) {
-	err = s.engine.Writer().Pool().QueryRow(ctx, `
-		select coalesce(max(seq) + 1, 0) from (select seq from ledger where kind = $1 order by seq desc limit 1) mark
-		where not exists (select from ledger where seq > mark.seq and agent <> $2)`,
-		witness.Mark{}.Kind(), self.URN()).Scan(&size)
+	size, err = ledger.SizeAtLast(ctx, s.engine.Writer().Pool(), witness.Mark{}.Kind(), self.URN())
 	if err != nil || size > 0 {
 		return size, err
 	}
@@ -177,9 +175,7 @@ func (s *Service) Publish(ctx context.Context, name string, size int64) (held bo
 		return false, cmp.Or(err, errors.New(waiting))
 	}
 	// Anyone who reaches Temporal can ask for a size, and a verifier accepts only marked ones.
-	var marked bool
-	err = s.engine.Writer().Pool().QueryRow(ctx, `select exists (select from ledger where seq = $1 and kind = $2)`,
-		size-1, witness.Mark{}.Kind()).Scan(&marked)
+	marked, err := ledger.IsOfKind(ctx, s.engine.Writer().Pool(), size-1, witness.Mark{}.Kind())
 	if err != nil || !marked {
 		return false, cmp.Or(err, fmt.Errorf("no checkpoint to anchor ends at record %d", size-1))
 	}

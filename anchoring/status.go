@@ -2,17 +2,15 @@ package anchoring
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
@@ -31,18 +29,13 @@ type Status struct {
 }
 
 // readState reads the state without an engine, and so without the ledger's key.
-func readState(ctx context.Context, pool *pgxpool.Pool) (now state, err error) {
-	var data []byte
-	if err = pool.QueryRow(ctx, `select data::text from items where id = $1`, stateID).Scan(&data); err == nil {
-		err = json.Unmarshal(data, &now)
-	} else if errors.Is(err, pgx.ErrNoRows) {
-		err = nil
-	}
+func readState(ctx context.Context, pool *ledger.DB) (now state, err error) {
+	err = ledger.VisitItems(ctx, pool, []string{stateID}, func(_ string, data []byte) error { return json.Unmarshal(data, &now) })
 	return now, err
 }
 
 // ReadStatus returns where anchoring stands.
-func ReadStatus(ctx context.Context, pool *pgxpool.Pool) (*Status, error) {
+func ReadStatus(ctx context.Context, pool *ledger.DB) (*Status, error) {
 	now, err := readState(ctx, pool)
 	if err != nil {
 		return nil, err
@@ -56,13 +49,7 @@ func ReadStatus(ctx context.Context, pool *pgxpool.Pool) (*Status, error) {
 			status.Witnesses = append(status.Witnesses, witness)
 		}
 	}
-	var since *time.Time
-	err = pool.QueryRow(ctx, `
-		select greatest(size - $1, 0), (select at from ledger where seq >= $1 and agent <> $2 order by seq limit 1)
-		from head where singleton`, status.Anchored, self.URN()).Scan(&status.Unanchored, &since)
-	if since != nil {
-		status.Since = since.UTC()
-	}
+	status.Unanchored, status.Since, err = ledger.Tail(ctx, pool, status.Anchored, self.URN())
 	return status, err
 }
 
@@ -111,7 +98,7 @@ func (w Witness) String() string {
 }
 
 // Pin adds the witnesses to what an auditor pins.
-func Pin(ctx context.Context, pool *pgxpool.Pool, pins *records.Pins) error {
+func Pin(ctx context.Context, pool *ledger.DB, pins *records.Pins) error {
 	now, err := readState(ctx, pool)
 	account := now.witness(witness.NameEVM).Account
 	pins.ChainID, pins.AnchorAddress, pins.TimestampRoots = account.ChainID, account.Address, now.witness(witness.NameTimestamp).Roots

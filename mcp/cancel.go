@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/mcp/wire"
 )
@@ -105,8 +106,8 @@ func (s *Server) awaitCancellation(ctx context.Context, key callKey, began time.
 
 // databaseTime asks Postgres, as replicas' estimates of its clock differ by more than a quick cancellation takes.
 func (s *Server) databaseTime(ctx context.Context) (now time.Time, err error) {
-	err = s.engine.Writer().Pool().QueryRow(ctx, `select ledger_now()`).Scan(&now)
-	return now, err
+	head, err := ledger.ReadHead(ctx, s.engine.Writer().Pool())
+	return head.Now, err
 }
 
 // cancel ends the call that this token's holder made with the id, at whichever replica.

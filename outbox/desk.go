@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
@@ -157,21 +155,20 @@ func (o *Outbox) appendDigest(c *govern.Call, d *desk, entries []Entry) ([]Entry
 	if err != nil {
 		return nil, err
 	}
-	rows, _ := c.DB().Query(c.Context(), `
-		select split_part(agent, ':sub:', 1), tool, count(*), sum(count(*)) over ()::bigint, coalesce(max(item), '') from ledger
-		where seq >= $1 and seq < $2 and class = 1 and strpos(record, '"decision":"allowed"') > 0
-		group by 1, 2 order by 3 desc, 1, 2 limit $3`, d.Digested, head.Size, maxDigestLines)
-	var urn, tool, item string
-	var count, total, named int64
-	_, err = pgx.ForEachRow(rows, []any{&urn, &tool, &count, &total, &item}, func() error {
-		seat, err := authority.ParseAgent(urn)
-		told := notice.Notice{Kind: notice.Class1Digest, ItemID: item, Text: fmt.Sprintf("Class 1: %s ran %s.", seat, tool)}
-		if named += count; count > 1 {
-			told.Text = fmt.Sprintf("Class 1: %s ran %s %d times.", seat, tool, count)
+	counts, err := ledger.CountClass1(c.Context(), c.DB(), d.Digested, head.Size, maxDigestLines)
+	var total, named int64
+	for _, ran := range counts {
+		seat, err := authority.ParseAgent(ran.Agent)
+		if err != nil {
+			return nil, err
 		}
+		told := notice.Notice{Kind: notice.Class1Digest, ItemID: ran.Item, Text: fmt.Sprintf("Class 1: %s ran %s.", seat, ran.Tool)}
+		if ran.Count > 1 {
+			told.Text = fmt.Sprintf("Class 1: %s ran %s %d times.", seat, ran.Tool, ran.Count)
+		}
+		total, named = ran.Total, named+ran.Count
 		entries = append(entries, o.entry(told, c.Now))
-		return err
-	})
+	}
 	if named < total {
 		entries = append(entries, o.entry(notice.Notice{Kind: notice.Class1Digest, Text: fmt.Sprintf("Class 1: %d other actions.", total-named)}, c.Now))
 	}

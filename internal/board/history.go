@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -28,24 +28,20 @@ type seating struct {
 func seatingsSince(c *govern.Call, seq int64) ([]seating, error) {
 	type key struct{ seq int64 }
 	return store.Cached(c.Tx, key{seq}, func() ([]seating, error) {
-		rows, _ := c.DB().Query(c.Context(), `
-			select tool, coalesce(proposal, ''), document from policies join ledger using (seq)
-			where seq >= (select max(seq) from policies where seq <= $1) order by seq`, seq)
-		return pgx.CollectRows(rows, func(row pgx.CollectableRow) (s seating, err error) {
-			var tool string
-			var text []byte
-			if err := row.Scan(&tool, &s.Proposal, &text); err != nil {
-				return s, err
-			}
+		stored, err := ledger.PoliciesSince(c.Context(), c.DB(), seq)
+		seatings := make([]seating, len(stored))
+		for i, p := range stored {
 			var document struct {
 				Board struct {
 					Members []policy.Member `json:"members"`
 				} `json:"board"`
 			}
-			err = json.Unmarshal(text, &document)
-			s.Members, s.Taken = document.Board.Members, tool == authority.ActionClaim || tool == authority.ActionRecover
-			return s, err
-		})
+			if err := json.Unmarshal(p.Document, &document); err != nil {
+				return nil, err
+			}
+			seatings[i] = seating{document.Board.Members, p.Tool == authority.ActionClaim || p.Tool == authority.ActionRecover, p.Proposal}
+		}
+		return seatings, err
 	})
 }
 
@@ -56,25 +52,8 @@ type signedRequest struct {
 	Member string
 }
 
-// findRecord returns the first record of a success that meets a condition on the ledger, or nil.
-func findRecord(c *govern.Call, condition string, values ...any) (*records.Record, error) {
-	var sealed []byte
-	err := c.DB().QueryRow(c.Context(), `select record from ledger where outcome = 'success' and `+condition+` limit 1`, values...).Scan(&sealed)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var record records.Record
-	if err := json.Unmarshal(sealed, &record); err != nil {
-		return nil, err
-	}
-	return &record, nil
-}
-
-// findRequest is findRecord for a member's request.
-func findRequest(c *govern.Call, condition string, values ...any) (*signedRequest, error) {
-	record, err := findRecord(c, condition, values...)
+// requestIn returns the member's request in the record that a lookup found, or nil if it found none.
+func requestIn(record *records.Record, err error) (*signedRequest, error) {
 	if record == nil {
 		return nil, err
 	}
@@ -96,7 +75,7 @@ type recordedGap struct {
 func lastGap(c *govern.Call) (recordedGap, error) {
 	type key struct{}
 	return store.Cached(c.Tx, key{}, func() (recordedGap, error) {
-		record, err := findRecord(c, `kind = $1 order by kind desc, seq desc`, authority.Gap{}.Kind())
+		record, err := ledger.LastSuccessOfKind(c.Context(), c.DB(), authority.Gap{}.Kind())
 		if record == nil {
 			return recordedGap{}, err
 		}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/policy"
@@ -103,9 +103,7 @@ var CancelInvitationOrder = DefineOrder("cancel_invitation", "/invitations/{id}/
 // OpenInvitations returns those whose links still work, newest first.
 func OpenInvitations(c *govern.Call) (open store.Page[Invitation], err error) {
 	// The first release put invitations in no index, so their records are the one list of all.
-	rows, _ := c.DB().Query(c.Context(), `select item from ledger where tool = $1 and outcome = 'success' and at > $2 order by seq desc`,
-		authority.ActionInvite, c.Now.Add(-invitationLife-time.Hour))
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	ids, err := ledger.ItemsTouchedSince(c.Context(), c.DB(), authority.ActionInvite, c.Now.Add(-invitationLife-time.Hour))
 	if err != nil {
 		return open, err
 	}
@@ -144,7 +142,7 @@ func findOpenInvitation(c *govern.Call, id string) (*invitation, error) {
 // checkHistory refuses unless the key that signed for the invitation has been the
 // inviter's ever since, with no recovery, and no lost records that could have ended it.
 func (i *invitation) checkHistory(c *govern.Call) error {
-	signed, err := findRequest(c, `item = $1 and tool = $2`, i.ID, authority.ActionInvite)
+	signed, err := requestIn(ledger.SuccessOnItem(c.Context(), c.DB(), i.ID, authority.ActionInvite))
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
@@ -74,9 +75,8 @@ func FindRecovery(c *govern.Call) (*authority.Recovery, error) {
 	if err != nil || held == nil || held.Claim == nil {
 		return nil, err
 	}
-	var made int64
-	if err := c.DB().QueryRow(c.Context(), `select max(seq) from ledger where tool = any($1) and outcome = 'success'`,
-		[]string{authority.ActionClaim, authority.ActionRecover, authority.ActionSetRecoveryKey}).Scan(&made); err != nil {
+	made, err := ledger.LastSuccessOfTools(c.Context(), c.DB(), authority.ActionClaim, authority.ActionRecover, authority.ActionSetRecoveryKey)
+	if err != nil {
 		return nil, fmt.Errorf("find the record of the recovery key: %w", err)
 	}
 	seatings, err := seatingsSince(c, made)
@@ -96,8 +96,7 @@ func FindRecovery(c *govern.Call) (*authority.Recovery, error) {
 
 // rekeyedBy returns the member whose link to add a key of their own filed the proposal, if one did.
 func rekeyedBy(c *govern.Call, proposal string) (string, error) {
-	invited, err := findRequest(c, `tool = $1 and item in (select item from ledger where proposal = $2 and tool = $3 and outcome = 'success')`,
-		authority.ActionInvite, proposal, authority.ActionJoin)
+	invited, err := requestIn(ledger.SuccessBehindProposal(c.Context(), c.DB(), authority.ActionInvite, proposal, authority.ActionJoin))
 	if invited == nil || !invited.InvitesSelf(invited.Member) {
 		return "", err
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"io"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
 	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
@@ -15,7 +13,7 @@ import (
 
 // openDatabase connects until the command ends. Unlike openApp it needs no key
 // and trusts nothing in the database, so that a damaged ledger can be examined.
-func (sh *shell) openDatabase() (*pgxpool.Pool, error) {
+func (sh *shell) openDatabase() (*ledger.DB, error) {
 	url, err := sh.databaseURL()
 	if err != nil {
 		return nil, err
@@ -28,7 +26,7 @@ func (sh *shell) openDatabase() (*pgxpool.Pool, error) {
 	return pool, ledger.CheckSchema(sh.ctx, pool)
 }
 
-func (sh *shell) ownPins(pool *pgxpool.Pool) (*records.Pins, error) {
+func (sh *shell) ownPins(pool *ledger.DB) (*records.Pins, error) {
 	dir, err := sh.dataDir()
 	if err != nil {
 		return nil, err

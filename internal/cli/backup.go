@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/server/atomicfile"
 	"github.com/bylaw/bylaw/internal/server/recovery"
@@ -116,5 +114,5 @@ func (*restoreCommand) declare(sh *shell) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return pool.Config().ConnString(), pgx.BeginFunc(sh.ctx, pool, func(tx pgx.Tx) error { return recovery.MarkRestored(sh.ctx, tx, time.Time{}) })
+	return pool.Config().ConnString(), recovery.MarkRestored(sh.ctx, pool, time.Time{})
 }

@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/server/app"
 )
@@ -73,7 +71,7 @@ func (*migrateCommand) Run(sh *shell) error {
 }
 
 // grantServiceRole gives the role that `serve` and `worker` connect as its rights on the present schema.
-func (sh *shell) grantServiceRole(pool *pgxpool.Pool) error {
+func (sh *shell) grantServiceRole(pool *ledger.DB) error {
 	if role := sh.settings.ServiceRole; role != "" {
 		return ledger.Grant(sh.ctx, pool, role)
 	}

@@ -4,8 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jackc/pgx/v5"
-
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/canon"
@@ -69,10 +68,9 @@ func (c *Call) PolicyWithDigest(digest string) (*policy.Policy, error) {
 	}
 	type key struct{ digest string }
 	return store.Cached(c.Tx, key{digest}, func() (*policy.Policy, error) {
-		var document []byte
-		err := c.DB().QueryRow(c.Context(), `select document from policies where digest = $1 limit 1`, digest).Scan(&document)
+		document, err := ledger.PolicyDocument(c.Context(), c.DB(), digest)
 		switch {
-		case errors.Is(err, pgx.ErrNoRows):
+		case errors.Is(err, ledger.ErrNotFound):
 			return nil, Refuse(NotFound, "this company never had a policy with the digest %.64q", digest)
 		case err != nil:
 			return nil, err

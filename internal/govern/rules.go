@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
@@ -86,12 +84,8 @@ func (c *Call) loadRules() error {
 
 // loadPolicy returns the stored policy only if it is the one that the last signed record of a policy names.
 func (e *Engine) loadPolicy(tx *store.Tx, key ledgerKey) (*policy.Policy, error) {
-	var seq int64
-	var sealed, document []byte
-	err := tx.DB().QueryRow(tx.Context(), `
-		select seq, record, document from ledger left join policies using (seq)
-		where kind = 'policy' order by seq desc limit 1`).Scan(&seq, &sealed, &document)
-	if errors.Is(err, pgx.ErrNoRows) {
+	seq, sealed, document, err := ledger.LastPolicy(tx.Context(), tx.DB())
+	if errors.Is(err, ledger.ErrNotFound) {
 		return nil, ErrNotFounded
 	} else if err != nil {
 		return nil, err
@@ -144,8 +138,7 @@ func (c *Call) setPolicy(next *policy.Policy) error {
 		}
 		record.EventType = "POLICY_ISSUANCE"
 	}
-	c.Exec(`insert into policies (seq, digest, document) select max(seq), $1, $2 from ledger where kind = 'policy'`,
-		next.Digest, string(next.JSON))
+	c.AddPolicy(next.Digest, next.JSON)
 	c.ReleaseHeld()
 	c.nextPolicy = next
 	return nil

@@ -44,3 +44,17 @@ func (q CallsSince) Latest(ctx context.Context, pool *pgxpool.Pool) (calls []All
 	})
 	return calls, total, err
 }
+
+// CallCount is how often a seat, with its sub-agents, ran a tool. Total is of all seats and tools.
+type CallCount struct {
+	Agent, Tool, Item string
+	Count, Total      int64
+}
+
+// CountClass1 counts the allowed Class 1 calls with from <= seq < to, most frequent first.
+func CountClass1(ctx context.Context, db *DB, from, to int64, limit int) ([]CallCount, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[CallCount], `
+		select split_part(agent, ':sub:', 1), tool, coalesce(max(item), ''), count(*), sum(count(*)) over ()::bigint from ledger
+		where seq >= $1 and seq < $2 and class = 1 and strpos(record, '"decision":"allowed"') > 0
+		group by 1, 2 order by 4 desc, 1, 2 limit $3`, from, to, limit)
+}

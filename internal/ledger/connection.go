@@ -4,9 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (
@@ -139,4 +144,21 @@ func (w *Writer) evictStalled(ctx context.Context) {
 	if _, err := w.pool.Exec(ctx, evictStalledWriters); err != nil {
 		w.log.Warn("could not end a stalled writer's session", "error", err)
 	}
+}
+
+// IsOutage reports whether a fault is Postgres being lost, out of reach or too slow.
+// It must not become a refusal: a step that is refused gives its payment or hire up.
+func IsOutage(err error) bool {
+	if _, failed := errors.AsType[*pgconn.ConnectError](err); failed {
+		return true
+	}
+	if answered, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// Anything worse than an error ends the session. Class 57 is an intervention, such as a timeout.
+		return answered.SeverityUnlocalized != "ERROR" || strings.HasPrefix(answered.Code, "57")
+	}
+	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed {
+		return false // JSON that ends early is an unexpected EOF too
+	}
+	_, cut := errors.AsType[*net.OpError](err)
+	return cut || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, context.DeadlineExceeded)
 }

@@ -33,6 +33,22 @@ const sessionSetup = `
 
 const defaultPoolSize = 12
 
+// DB is the database. Other packages only hand it to this one's queries: a linter forbids them its SQL methods.
+type DB = pgxpool.Pool
+
+// ErrNotFound is what a query for one row returns if there is none.
+var ErrNotFound = pgx.ErrNoRows
+
+func queryOne[T any](ctx context.Context, db *DB, sql string, args ...any) (value T, err error) {
+	err = db.QueryRow(ctx, sql, args...).Scan(&value)
+	return value, err
+}
+
+func queryAll[T any](ctx context.Context, db *DB, read pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	rows, _ := db.Query(ctx, sql, args...)
+	return pgx.CollectRows(rows, read)
+}
+
 // Connect opens a pool on the database and checks that it answers.
 func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)

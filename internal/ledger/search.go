@@ -150,7 +150,7 @@ func OfKindAfter(ctx context.Context, pool *pgxpool.Pool, kind string, seq int64
 	return queryRecords(ctx, pool, `kind = $1 and seq > $2 order by kind, seq limit $3`, kind, seq, limit)
 }
 
-// Read returns one record, or pgx.ErrNoRows.
+// Read returns one record, or ErrNotFound.
 func Read(ctx context.Context, pool *pgxpool.Pool, seq int64) (Stored, error) {
 	rows, _ := pool.Query(ctx, selectRecords+`seq = $1`, seq)
 	return pgx.CollectExactlyOneRow(rows, pgx.RowToStructByPos[Stored])
@@ -159,6 +159,5 @@ func Read(ctx context.Context, pool *pgxpool.Pool, seq int64) (Stored, error) {
 const selectRecords = `select seq, record, salt, facts from ledger where `
 
 func queryRecords(ctx context.Context, pool *pgxpool.Pool, condition string, args ...any) ([]Stored, error) {
-	rows, _ := pool.Query(ctx, selectRecords+condition, args...)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Stored])
+	return queryAll(ctx, pool, pgx.RowToStructByPos[Stored], selectRecords+condition, args...)
 }

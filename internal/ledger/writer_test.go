@@ -133,7 +133,7 @@ func TestABadChangeFailsNoNeighbour(t *testing.T) {
 			var err error
 			switch i % 10 {
 			case 0:
-				err = p.commit("bad SQL", func(tx *store.Tx) error { tx.Exec(`select 1 / $1::int`, 0); return nil })
+				err = p.commit("bad SQL", func(tx *store.Tx) error { tx.AddPolicy("text cannot hold \x00", nil); return nil })
 			case 1:
 				err = p.commit(strings.Repeat("too long ", 10_000), increment)
 			default:

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/bylaw/bylaw/internal/ledger"
 )
 
 const lockTimeout = 5 * time.Second
@@ -16,9 +16,8 @@ const lockTimeout = 5 * time.Second
 type sessionLocks struct {
 	gateway *Gateway
 
-	mu sync.Mutex // guards the rest
-	// conn is open only while a lock is held. It is not the pool's, which a small pool could not spare.
-	conn   *pgx.Conn
+	mu     sync.Mutex // guards the rest
+	locks  ledger.AdvisoryLocks
 	held   map[string]candidate
 	closed bool
 }
@@ -37,18 +36,10 @@ func (l *sessionLocks) sync(ctx context.Context) int {
 	return len(wanted)
 }
 
-func (l *sessionLocks) hold(ctx context.Context, wanted map[string]candidate) (err error) {
-	if l.conn == nil {
-		if l.conn, err = pgx.ConnectConfig(ctx, l.gateway.engine.Writer().Pool().Config().ConnConfig); err != nil {
-			return err
-		}
-	}
-	// With nothing to change, this still finds out whether the connection is alive.
-	batch := &pgx.Batch{}
-	batch.Queue(`select pg_advisory_lock(hashtextextended(id, 0)) from unnest($1::text[]) as id`, missingFrom(l.held, wanted))
-	batch.Queue(`select pg_advisory_unlock(hashtextextended(id, 0)) from unnest($1::text[]) as id`, missingFrom(wanted, l.held))
+func (l *sessionLocks) hold(ctx context.Context, wanted map[string]candidate) error {
+	take, release := missingFrom(l.held, wanted), missingFrom(wanted, l.held)
 	l.held = wanted
-	return l.conn.SendBatch(ctx, batch).Close()
+	return l.locks.Change(ctx, l.gateway.engine.Writer().Pool(), take, release)
 }
 
 func missingFrom(these, of map[string]candidate) (ids []string) {
@@ -61,12 +52,8 @@ func missingFrom(these, of map[string]candidate) (ids []string) {
 }
 
 func (l *sessionLocks) releaseAll(ctx context.Context) {
-	if l.conn != nil {
-		// Closing alone would free them a moment later.
-		_, _ = l.conn.Exec(ctx, `select pg_advisory_unlock_all()`)
-		_ = l.conn.Close(ctx)
-	}
-	l.conn, l.held = nil, nil
+	l.locks.ReleaseAll(ctx)
+	l.held = nil
 }
 
 func (l *sessionLocks) close() {
@@ -83,9 +70,7 @@ func (l *sessionLocks) isHeldElsewhere(ctx context.Context, session string) (loc
 	if _, wasHere := l.held[session]; wasHere {
 		return false, nil
 	}
-	err = l.gateway.engine.Writer().Pool().
-		QueryRow(ctx, `select not pg_try_advisory_xact_lock_shared(hashtextextended($1, 0))`, session).Scan(&locked)
-	return locked, err
+	return ledger.IsLocked(ctx, l.gateway.engine.Writer().Pool(), session)
 }
 
 func (g *Gateway) usedSessions() map[string]candidate {

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
@@ -35,23 +34,6 @@ const (
 	// busyRate is the changes a second from which callers count as busy.
 	busyRate       = 1500
 	failureBackoff = time.Second
-
-	// Claims and deletions need not reach the disk: losing one only repeats a wake-up.
-	withoutFlush = `select set_config('synchronous_commit', 'off', true)`
-	// Signals go before starts, so that a backlog of new work delays no vote.
-	claimWakes = `
-		with claimed as (
-			update outbox set due_at = now() + interval '5 seconds' where id = any(array(
-				select id from (select id from outbox where (signal = '') = false and due_at <= now()
-					order by due_at limit $1 for update skip locked) signals
-				union all
-				select id from (select id from outbox where (signal = '') = true and due_at <= now()
-					order by due_at limit $1 for update skip locked) starts))
-			returning id, workflow, item, signal, payload, trace)
-		select claimed.id, claimed.workflow, item, signal, payload,
-			coalesce(summary, ''), coalesce(owner, ''), coalesce(state, ''), class, coalesce(trace, '')
-		from claimed left join lateral (select summary, owner, state, class from items where id = item limit 1) items on true
-		order by signal = '', claimed.id`
 )
 
 // Relay starts and signals workflows from the outbox, at least once each. Any
@@ -61,15 +43,6 @@ type Relay struct {
 	Temporal  client.Client
 	TaskQueue string
 	Log       *slog.Logger
-}
-
-type wake struct {
-	ID                     int64
-	Workflow, Item, Signal string
-	Payload                []byte
-	Summary, Owner, State  string
-	Class                  *int64
-	Trace                  string
 }
 
 // Run delivers until ctx ends. While Temporal is away, rows wait.
@@ -100,14 +73,8 @@ func (r *Relay) Run(ctx context.Context) error {
 }
 
 func (r *Relay) deliverBatch(ctx context.Context) (int, error) {
-	var wakes []wake
-	claim := &pgx.Batch{}
-	claim.Queue(withoutFlush)
-	claim.Queue(claimWakes, relayBatch).Query(func(rows pgx.Rows) (err error) {
-		wakes, err = pgx.CollectRows(rows, pgx.RowToStructByPos[wake])
-		return err
-	})
-	if err := r.Writer.Pool().SendBatch(ctx, claim).Close(); err != nil || len(wakes) == 0 {
+	wakes, err := ledger.ClaimWakes(ctx, r.Writer.Pool(), relayBatch)
+	if err != nil || len(wakes) == 0 {
 		return 0, err
 	}
 
@@ -133,17 +100,15 @@ func (r *Relay) deliverBatch(ctx context.Context) (int, error) {
 		})
 	}
 	failed := group.Wait()
-
-	done := &pgx.Batch{}
-	done.Queue(withoutFlush)
-	done.Queue(`delete from outbox where id = any($1)`, delivered)
-	return len(wakes), errors.Join(failed, r.Writer.Pool().SendBatch(ctx, done).Close())
+	return len(wakes), errors.Join(failed, ledger.DeleteWakes(ctx, r.Writer.Pool(), delivered))
 }
 
 // byWorkflow groups wakes, in order. Two sent at once could both try to start their workflow.
-func byWorkflow(wakes []wake) (groups [][]wake) {
+func byWorkflow(wakes []ledger.ClaimedWake) (groups [][]ledger.ClaimedWake) {
 	for _, w := range wakes {
-		at := slices.IndexFunc(groups, func(group []wake) bool { return group[0].Item == w.Item && group[0].Workflow == w.Workflow })
+		at := slices.IndexFunc(groups, func(group []ledger.ClaimedWake) bool {
+			return group[0].Item == w.Item && group[0].Workflow == w.Workflow
+		})
 		if at < 0 {
 			at, groups = len(groups), append(groups, nil)
 		}
@@ -154,7 +119,7 @@ func byWorkflow(wakes []wake) (groups [][]wake) {
 
 // deliver may start a workflow whose item has ended. Every workflow begins by
 // loading its item, so that one ends at once.
-func (r *Relay) deliver(ctx context.Context, wake wake) error {
+func (r *Relay) deliver(ctx context.Context, wake ledger.ClaimedWake) error {
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
 	attributes := []temporal.SearchAttributeUpdate{namespace.Seat.ValueSet(wake.Owner), namespace.State.ValueSet(wake.State)}

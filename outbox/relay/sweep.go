@@ -9,14 +9,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/serviceerror"
 	temporalworkflow "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/workflows/namespace"
 )
 
@@ -30,7 +29,7 @@ const (
 // Sweep mends Temporal from Postgres: it restarts the workflow of any open item
 // that has none, or one of an earlier release, after setting up again whatever Temporal has lost.
 type Sweep struct {
-	Pool     *pgxpool.Pool
+	Pool     *ledger.DB
 	Temporal client.Client
 	LedgerID string
 	// Prepare creates the namespace, schedules and the like, if they are missing.
@@ -67,17 +66,13 @@ func (s *Sweep) Once(ctx context.Context) error {
 		return err
 	}
 
-	lost := map[string]string{} // items, by the ids of their workflows
-	var workflow, item string
-	rows, _ := s.Pool.Query(ctx, `
-		select workflow, id from items where workflow is not null
-		except select workflow, item from outbox where due_at < 'infinity'`)
-	_, err := pgx.ForEachRow(rows, []any{&workflow, &item}, func() error {
-		lost[namespace.WorkflowID(s.LedgerID, workflow, item)] = item
-		return nil
-	})
+	items, err := ledger.ItemsWithoutWake(ctx, s.Pool)
 	if err != nil {
 		return err
+	}
+	lost := map[string]string{} // items, by the ids of their workflows
+	for _, item := range items {
+		lost[namespace.WorkflowID(s.LedgerID, item.Workflow, item.ID)] = item.ID
 	}
 
 	err = s.visitRunning(ctx, func(run *temporalworkflow.WorkflowExecutionInfo) error {
@@ -93,9 +88,7 @@ func (s *Sweep) Once(ctx context.Context) error {
 	if len(lost) == 0 {
 		return nil
 	}
-	_, err = s.Pool.Exec(ctx, `insert into outbox (workflow, item, signal, due_at)
-		select workflow, id, '', now() from items where id = any($1) and workflow is not null`, slices.Collect(maps.Values(lost)))
-	return err
+	return ledger.StartWorkflows(ctx, s.Pool, slices.Collect(maps.Values(lost)))
 }
 
 // visitRunning visits the running workflows of items. A run of the anchor schedule has none, and ends by itself.

@@ -191,7 +191,7 @@ func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	mark := rand.Text()[:8]
 	c.Log.Error("a console page failed", "route", r.Pattern, "mark", mark, "error", err)
-	if govern.IsOutage(err) {
+	if ledger.IsOutage(err) {
 		http.Error(w, "The database did not answer. Try again in a moment.", http.StatusServiceUnavailable)
 		return
 	}

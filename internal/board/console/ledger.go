@@ -13,8 +13,6 @@ import (
 	_ "time/tzdata" // a member's time zone must be known on a server that has no zone files
 	"unicode/utf8"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
@@ -125,7 +123,7 @@ func (v *visit) recordPage() (page, error) {
 		return page{}, missing
 	}
 	var shown recordView
-	if shown.ledger, err = ledger.Read(v.Context(), v.DB(), seq); errors.Is(err, pgx.ErrNoRows) {
+	if shown.ledger, err = ledger.Read(v.Context(), v.DB(), seq); errors.Is(err, ledger.ErrNotFound) {
 		return page{}, missing
 	} else if err != nil {
 		return page{}, err

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/jackc/pgx/v5"
 
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
@@ -69,8 +69,7 @@ func rank[T any](v *visit, table *store.Table[T], state string, deadline func(*T
 	r, list := &v.console.rankings, [2]string{table.Kind, state}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	rows, _ := v.DB().Query(v.Context(), `select id from items where kind = $1 and state = $2 order by position`, table.Kind, state)
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	ids, err := ledger.ItemIDs(v.Context(), v.DB(), table.Kind, state)
 	if err != nil {
 		return nil, err
 	}
@@ -85,10 +84,7 @@ func rank[T any](v *visit, table *store.Table[T], state string, deadline func(*T
 	}
 	r.known[list] = known
 	if len(unread) > 0 {
-		var id string
-		var data []byte
-		rows, _ := v.DB().Query(v.Context(), `select id, data::text from items where id = any($1)`, unread)
-		_, err = pgx.ForEachRow(rows, []any{&id, &data}, func() error {
+		err = ledger.VisitItems(v.Context(), v.DB(), unread, func(id string, data []byte) error {
 			var item T
 			if err := json.Unmarshal(data, &item); err != nil {
 				return err

@@ -12,11 +12,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/merkle"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -98,20 +98,14 @@ func (s *Service) fill(ctx context.Context, c *govern.Call, bundle *authority.Bu
 }
 
 func addReceipts(ctx context.Context, c *govern.Call, bundle *authority.Bundle, limit int) error {
-	rows, _ := c.DB().Query(ctx, `select seq, record from ledger where item = $1 and kind = 'receipt' and seq <= $2 order by seq desc limit $3`,
-		PortalID(bundle.Agent), bundle.EndSeq, limit+1)
-	var seq int64
-	var record []byte
-	_, err := pgx.ForEachRow(rows, []any{&seq, &record}, func() error {
-		if len(bundle.Receipts) == limit {
-			bundle.StartSeq = seq + 1
-		} else {
-			bundle.Receipts, bundle.Proofs = append(bundle.Receipts, record), append(bundle.Proofs, authority.InclusionProof{LeafIndex: seq})
-		}
-		return nil
-	})
-	slices.Reverse(bundle.Receipts)
-	slices.Reverse(bundle.Proofs)
+	receipts, err := ledger.LatestReceipts(ctx, c.DB(), PortalID(bundle.Agent), bundle.EndSeq, limit+1)
+	if len(receipts) > limit {
+		bundle.StartSeq, receipts = receipts[limit].Seq+1, receipts[:limit]
+	}
+	for _, receipt := range slices.Backward(receipts) {
+		bundle.Receipts = append(bundle.Receipts, receipt.Record)
+		bundle.Proofs = append(bundle.Proofs, authority.InclusionProof{LeafIndex: receipt.Seq})
+	}
 	return err
 }
 
@@ -154,12 +148,10 @@ func evidenceIn[E authority.Evidence](sealed []byte) (*E, error) {
 
 // addAnchors adds each witness's latest receipt.
 func addAnchors(ctx context.Context, c *govern.Call, bundle *authority.Bundle, pins *records.Pins, snapshot *merkle.Snapshot) error {
-	rows, _ := c.DB().Query(ctx, `select record from ledger where kind = $1 and seq < $2 order by seq desc limit $3`,
-		witness.Receipt{}.Kind(), snapshot.Size, recentAnchors)
-	trail, err := pgx.CollectRows(rows, pgx.RowTo[[]byte])
+	trail, err := ledger.OfKindBefore(ctx, c.DB(), witness.Receipt{}.Kind(), snapshot.Size, recentAnchors)
 	seen := map[string]bool{}
-	for _, sealed := range trail {
-		receipt, err := evidenceIn[witness.Receipt](sealed)
+	for _, stored := range trail {
+		receipt, err := evidenceIn[witness.Receipt](stored.Record)
 		if err != nil {
 			return err
 		} else if seen[receipt.Witness] {
@@ -189,9 +181,7 @@ func transactionOf(ctx context.Context, c *govern.Call, receipt *witness.Receipt
 	if receipt.Mined == nil {
 		return nil, nil
 	}
-	var sealed []byte
-	err := c.DB().QueryRow(ctx, `select record from ledger where kind = $1 and strpos(record, $2) > 0 order by seq desc limit 1`,
-		witness.Transaction{}.Kind(), receipt.Mined.Transaction).Scan(&sealed)
+	sealed, err := ledger.LastOfKindWith(ctx, c.DB(), witness.Transaction{}.Kind(), receipt.Mined.Transaction)
 	if err != nil {
 		return nil, err
 	}

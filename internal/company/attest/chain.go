@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
@@ -49,9 +48,9 @@ func initChainTool() *govern.Tool {
 	return govern.Define(govern.Spec{
 		Name: "init_chain", Read: true,
 		Description: "Get the ledger's first record. The chain began when the company was founded, so this changes nothing.",
-	}, func(c *govern.Call, _ govern.NoInput) (genesis jsontext.Value, err error) {
-		err = c.DB().QueryRow(c.Context(), `select record from ledger where seq = 0`).Scan((*[]byte)(&genesis))
-		return genesis, err
+	}, func(c *govern.Call, _ govern.NoInput) (jsontext.Value, error) {
+		genesis, err := ledger.Read(c.Context(), c.DB(), 0)
+		return genesis.Record, err
 	})
 }
 
@@ -96,26 +95,20 @@ func (s *Service) VerifyChain(ctx context.Context) (*ChainVerdict, error) {
 }
 
 // pageOfRecords returns records in order, from a sequence number or the cursor.
-// where may use $3 and up, for more.
-func pageOfRecords(c *govern.Call, paging store.Paging, from int64, where string, more ...any) (page store.Page[jsontext.Value], err error) {
+func pageOfRecords(c *govern.Call, paging store.Paging, from int64, which ledger.Selection) (page store.Page[jsontext.Value], err error) {
 	if paging.Cursor != "" {
 		if from, err = strconv.ParseInt(paging.Cursor, 10, 64); err != nil {
 			return page, store.ErrBadCursor
 		}
 	}
 	limit := cmp.Or(paging.Limit, recordsPerPage)
-	rows, _ := c.DB().Query(c.Context(), `select seq, record from ledger where seq >= $1 and `+where+` order by seq limit $2`,
-		append([]any{from, limit + 1}, more...)...)
-	var seq int64
-	var record string
-	_, err = pgx.ForEachRow(rows, []any{&seq, &record}, func() error {
-		if len(page.Items) == limit {
-			page.NextCursor = strconv.FormatInt(seq, 10)
-		} else {
-			page.Items = append(page.Items, new(jsontext.Value(record)))
-		}
-		return nil
-	})
+	found, err := which.From(c.Context(), c.DB(), from, limit+1)
+	if len(found) > limit {
+		page.NextCursor, found = strconv.FormatInt(found[limit].Seq, 10), found[:limit]
+	}
+	for _, stored := range found {
+		page.Items = append(page.Items, new(jsontext.Value(stored.Record)))
+	}
 	return page, err
 }
 
@@ -130,7 +123,7 @@ func chainEventsTool() *govern.Tool {
 		Name: "get_chain_events", Read: true,
 		Description: "List the ledger's signed records, oldest first and 200 to a page. An audit_id is a sequence number.",
 	}, func(c *govern.Call, in chainEventsInput) (store.Page[jsontext.Value], error) {
-		return pageOfRecords(c, in.Paging, in.StartSeq, `seq <= $3`, *cmp.Or(in.EndSeq, new(int64(math.MaxInt64))))
+		return pageOfRecords(c, in.Paging, in.StartSeq, ledger.UpTo(*cmp.Or(in.EndSeq, new(int64(math.MaxInt64)))))
 	})
 }
 
@@ -150,7 +143,7 @@ func receiptsTool() *govern.Tool {
 			return page, err
 		}
 		if in.ArtifactHash == "" {
-			return pageOfRecords(c, in.Paging, 0, `item = $3 and kind = 'receipt'`, PortalID(agent))
+			return pageOfRecords(c, in.Paging, 0, ledger.ReceiptsOf(PortalID(agent)))
 		}
 		artifact, err := artifacts.Find(c.Tx, artifactID(strings.ToLower(in.ArtifactHash)))
 		if err != nil {
@@ -158,10 +151,7 @@ func receiptsTool() *govern.Tool {
 		} else if artifact == nil {
 			return page, govern.Refuse(govern.NotFound, "no artifact has that artifact_hash").WithHint("get_portal_state has an agent's.")
 		}
-		// An artifact is written once, and its version follows the record that issued it.
-		return pageOfRecords(c, in.Paging, 0,
-			`item = $3 and kind = 'receipt' and seq >= (select version from items where id = $4) and strpos(record, $5) > 0`,
-			PortalID(artifact.Agent), artifactID(artifact.Hash), `"artifact_hash":"`+artifact.Hash)
+		return pageOfRecords(c, in.Paging, 0, ledger.ReceiptsUnder(PortalID(artifact.Agent), artifactID(artifact.Hash), artifact.Hash))
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -32,9 +33,11 @@ func (s *Service) sign(c *govern.Call, a *authority.Artifact, claims map[string]
 	a.SchemaVersion, a.ProtocolVersion, a.Issuer, a.Agent = authority.ArtifactVersion, authority.ArtifactVersion, s.issuerHex(), portal.Agent
 	a.PolicyReference, a.SealSalt, a.IssuedAt, a.EffectiveAt = c.Policy.Digest, hex.EncodeToString(govern.NewSalt()), c.Now, c.Now
 	a.SealedHash, a.Enforcement.ReAttestationRequired = a.Seal(), true
-	if err := c.DB().QueryRow(c.Context(), `select count(*) from policies`).Scan(&a.PolicyVersion); err != nil {
+	version, err := ledger.CountPolicies(c.Context(), c.DB())
+	if err != nil {
 		return err
 	}
+	a.PolicyVersion = version
 	for _, id := range slices.Sorted(maps.Keys(claims)) {
 		a.Commitments = append(a.Commitments, authority.Commitment{Label: claimLabel + id, Commitment: claims[id].commitment()})
 	}

@@ -7,9 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -23,15 +22,11 @@ const (
 
 // NotePresence notes in the database that agents can reach bylaw, until ctx ends. Only
 // time that is noted so can count as an agent's silence.
-func NotePresence(ctx context.Context, pool *pgxpool.Pool, log *slog.Logger) error {
+func NotePresence(ctx context.Context, pool *ledger.DB, log *slog.Logger) error {
 	// A start or a failed beat is a break, however short.
 	starting, failing := true, false
 	for beats := time.Tick(beatEvery); ; {
-		_, err := pool.Exec(ctx, `
-			insert into presence (up_since, seen_at) select ledger_now(), ledger_now()
-			on conflict (singleton) do update set seen_at = excluded.seen_at,
-				up_since = case when $2 or excluded.seen_at - presence.seen_at >= $1 then excluded.seen_at else presence.up_since end`,
-			outageGap, starting || failing)
+		err := ledger.NotePresence(ctx, pool, outageGap, starting || failing)
 		if err != nil && !failing && ctx.Err() == nil {
 			log.Warn("could not note that bylaw is serving", "error", err)
 		}
@@ -50,11 +45,7 @@ func (line lineage) silenceDue(c *govern.Call) (due time.Time, missed bool, err 
 	own := line[0]
 	cadence := time.Duration(own.artifact.Enforcement.CadenceMS) * time.Millisecond
 	allowed := cadence + max(outageGap, cadence/10)
-	var measured, upSince, seen time.Time
-	err = c.DB().QueryRow(c.Context(), `select
-		coalesce((select at from ledger where item = $1 and tool = $2 and kind = 'receipt' order by seq desc limit 1), 'epoch'),
-		coalesce((select up_since from presence), $3), coalesce((select seen_at from presence), $3)`,
-		PortalID(own.Agent), authority.ToolMeasure, c.Now).Scan(&measured, &upSince, &seen)
+	measured, upSince, seen, err := ledger.ReadPresence(c.Context(), c.DB(), PortalID(own.Agent), authority.ToolMeasure, c.Now)
 	starts := []time.Time{measured, upSince, own.Since, c.Company.ResumedAt}
 	for _, ancestor := range line[1:] {
 		starts = append(starts, ancestor.ReleasedAt)

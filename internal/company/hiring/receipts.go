@@ -6,9 +6,9 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -42,18 +42,6 @@ type receiptListInput struct {
 	store.Paging
 }
 
-// Each arm of the union reads an index, newest first. $4 is a hire's id, or empty for all.
-const selectReceipts = `
-	with found as (
-		select seq from unnest($3::text[]) as receipt (name), lateral (
-			select seq from ledger where tool = name and agent = $5 and seq < $1 and $4 = '' order by seq desc limit $2) of_kind
-		union all
-		(select seq from ledger where tool = 'gateway_delegate' and outcome = 'denied' and seq < $1 and $4 = '' order by seq desc limit $2)
-		union all
-		select seq from ledger where item = $4 and tool = any($3) and agent = $5 and seq < $1
-		order by seq desc limit $2)
-	select seq, record from found join ledger using (seq) order by seq desc`
-
 func (o *Office) listReceipts(c *govern.Call, in receiptListInput) (*Receipts, error) {
 	limit, before := cmp.Or(in.Limit, 50), int64(math.MaxInt64)
 	if in.Cursor != "" {
@@ -75,17 +63,13 @@ func (o *Office) listReceipts(c *govern.Call, in receiptListInput) (*Receipts, e
 	}
 
 	page := new(Receipts)
-	var seq int64
-	var sealed []byte
-	rows, _ := c.DB().Query(c.Context(), selectReceipts, before, limit+1, names, in.HireID, hireAgent.URN())
-	_, err := pgx.ForEachRow(rows, []any{&seq, &sealed}, func() error {
-		if len(page.Items) == limit {
-			page.NextCursor = strconv.FormatInt(page.Items[limit-1].AuditID, 36)
-		} else {
-			page.Items = append(page.Items, readReceipt(seq, sealed))
-		}
-		return nil
-	})
+	found, err := ledger.StepsAndDenials(c.Context(), c.DB(), hireAgent.URN(), names, "gateway_delegate", in.HireID, before, limit+1)
+	if len(found) > limit {
+		page.NextCursor, found = strconv.FormatInt(found[limit-1].Seq, 36), found[:limit]
+	}
+	for _, stored := range found {
+		page.Items = append(page.Items, readReceipt(stored.Seq, stored.Record))
+	}
 	if err == nil {
 		page.ChainValid, err = govern.Once(c, "verify", o.ChainValid)
 	}

@@ -19,6 +19,6 @@ func (tx *Tx) Stored(id string) ([]byte, error) {
 
 // WakeUnder wakes the open items of a kind that have one of these parents.
 func (t *Table[T]) WakeUnder(tx *Tx, states []string, parents ...string) {
-	tx.Exec(`insert into outbox (workflow, item, signal, due_at) select workflow, id, $1, now() from items
+	tx.exec(`insert into outbox (workflow, item, signal, due_at) select workflow, id, $1, now() from items
 		where kind = $2 and parent = any($3) and state = any($4) and workflow is not null`, SignalWake, t.Kind, parents, states)
 }

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/rules/money"
 	"github.com/bylaw/bylaw/internal/server/telemetry/traceparent"
@@ -73,8 +71,8 @@ func (s *Store) View(ctx context.Context) (*Tx, error) {
 // Context bounds the decision's reads.
 func (tx *Tx) Context() context.Context { return tx.ctx }
 
-// DB is for reads that a Table cannot express. They leave no guard.
-func (tx *Tx) DB() *pgxpool.Pool { return tx.writer.Pool() }
+// DB is for the ledger's named queries, which leave no guard.
+func (tx *Tx) DB() *ledger.DB { return tx.writer.Pool() }
 
 // LedgerID returns the ledger's id.
 func (tx *Tx) LedgerID() string { return tx.writer.ID() }
@@ -116,18 +114,18 @@ func (tx *Tx) WakeOnRelease(workflow, id string) {
 // ReleaseHeld wakes all held workflows. Those that are still held ask again.
 func (tx *Tx) ReleaseHeld() {
 	tx.RaiseEpoch()
-	tx.Exec(`update outbox set due_at = now() where due_at = 'infinity'`)
+	tx.exec(`update outbox set due_at = now() where due_at = 'infinity'`)
 }
 
 // WakeAll wakes every open item of a workflow.
 func (tx *Tx) WakeAll(workflow string) {
-	tx.Exec(`insert into outbox (workflow, item, signal, due_at)
+	tx.exec(`insert into outbox (workflow, item, signal, due_at)
 		select workflow, id, $2, now() from items where workflow = $1`, workflow, SignalWake)
 }
 
 // WakeEvery wakes every open item, of any workflow.
 func (tx *Tx) WakeEvery() {
-	tx.Exec(`insert into outbox (workflow, item, signal, due_at) select workflow, id, $1, now() from items where workflow is not null`, SignalWake)
+	tx.exec(`insert into outbox (workflow, item, signal, due_at) select workflow, id, $1, now() from items where workflow is not null`, SignalWake)
 }
 
 // RaiseEpoch makes every decision that was made before this change stale.
@@ -136,8 +134,13 @@ func (tx *Tx) RaiseEpoch() { tx.change.RaiseEpoch = true }
 // AllowEarlierTime lets the change's records be older than the last one.
 func (tx *Tx) AllowEarlierTime() { tx.change.StepsClockBack = true }
 
-// Exec stages SQL for a table that is not made of items.
-func (tx *Tx) Exec(sql string, args ...any) {
+// AddPolicy stores a policy's document beside the last record of a policy.
+func (tx *Tx) AddPolicy(digest string, document []byte) {
+	tx.exec(`insert into policies (seq, digest, document) select max(seq), $1, $2 from ledger where kind = 'policy'`, digest, string(document))
+}
+
+// exec stages SQL for a table that is not made of items.
+func (tx *Tx) exec(sql string, args ...any) {
 	tx.change.Statements = append(tx.change.Statements, ledger.Statement{SQL: sql, Args: args})
 }
 

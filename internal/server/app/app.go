@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
 
 	"github.com/bylaw/bylaw/anchoring"
@@ -73,7 +72,7 @@ type App struct {
 	Founded bool
 
 	Keys    keys.Folder
-	Pool    *pgxpool.Pool
+	Pool    *ledger.DB
 	Writer  *ledger.Writer
 	Engine  *govern.Engine
 	Tree    *merkle.Tree

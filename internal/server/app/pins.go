@@ -3,8 +3,6 @@ package app
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
 	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
@@ -17,7 +15,7 @@ var pinnedEd25519 = []string{records.PurposeCheckpoint, records.PurposeIssuer}
 
 // Pins returns what an auditor pins. It needs no App, since that refuses to open
 // a database that has been tampered with, and then verifying matters most.
-func Pins(ctx context.Context, pool *pgxpool.Pool, folder keys.Folder) (*records.Pins, error) {
+func Pins(ctx context.Context, pool *ledger.DB, folder keys.Folder) (*records.Pins, error) {
 	pins := new(records.Pins)
 	if err := ledger.PinFounding(ctx, pool, pins); err != nil {
 		return nil, err

@@ -72,7 +72,7 @@ func (a *App) Status(ctx context.Context) (*Status, error) {
 	if s.PendingProposals, err = board.Proposals.Count(view.Tx, string(lifecycle.ProposalPending)); err != nil {
 		return nil, err
 	}
-	if err := a.Pool.QueryRow(ctx, `select count(*) from outbox where due_at < 'infinity'`).Scan(&s.Backlog); err != nil {
+	if s.Backlog, err = ledger.CountWakes(ctx, a.Pool); err != nil {
 		return nil, err
 	}
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/server/telemetry"
@@ -71,8 +72,7 @@ func (a *App) gauges(ctx context.Context) (all []telemetry.Gauge, err error) {
 	if len(oldest.Items) > 0 {
 		filed = oldest.Items[0].CreatedAt
 	}
-	var unknown int
-	err = a.Pool.QueryRow(ctx, `select count(*) from items where kind = any($1) and state = 'unknown'`, slices.Collect(maps.Keys(a.Board.Resolvers))).Scan(&unknown)
+	unknown, err := ledger.CountItems(ctx, a.Pool, slices.Collect(maps.Keys(a.Board.Resolvers)), "unknown")
 	if err != nil {
 		return nil, err
 	}

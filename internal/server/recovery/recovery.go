@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -62,14 +62,12 @@ func Read(tx *store.Tx) (*State, error) {
 
 // MarkRestored notes, in the transaction that restores a database, that it was.
 // No process serves that database before Recover has acted on the mark.
-func MarkRestored(ctx context.Context, tx pgx.Tx, backupAt time.Time) error {
+func MarkRestored(ctx context.Context, tx ledger.Execer, backupAt time.Time) error {
 	data, err := json.Marshal(restoreMark{BackupAt: backupAt.UTC()})
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `insert into items (id, kind, version, data) select $1, $2, size, $3::text::json from head where singleton
-		on conflict (id) do update set version = excluded.version, data = excluded.data`, markID, marks.Kind, data)
-	return err
+	return ledger.PutUnrecorded(ctx, tx, markID, marks.Kind, data)
 }
 
 // Keeper records gaps. Set its fields before the first call.

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
 )
 
 // doubtsAtOnce lets the items' records share commits.
@@ -25,9 +25,7 @@ func (k *Keeper) markEffectsUnknown(ctx context.Context) error {
 	if state, err := Read(tx); err != nil || !state.MarkingUnknown {
 		return err
 	}
-	type item struct{ ID, Kind string }
-	rows, _ := tx.DB().Query(ctx, `select id, kind from items where workflow is not null and kind = any($1)`, slices.Collect(maps.Keys(k.MarkUnknown)))
-	items, err := pgx.CollectRows(rows, pgx.RowToStructByPos[item])
+	items, err := ledger.OpenItems(ctx, tx.DB(), slices.Collect(maps.Keys(k.MarkUnknown)))
 	if err != nil {
 		return err
 	}

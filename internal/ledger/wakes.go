@@ -1,0 +1,74 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	// Claims and deletions need not reach the disk: losing one only repeats a wake-up.
+	withoutFlush = `select set_config('synchronous_commit', 'off', true)`
+	// Signals go before starts, so that a backlog of new work delays no vote.
+	claimWakes = `
+		with claimed as (
+			update outbox set due_at = now() + interval '5 seconds' where id = any(array(
+				select id from (select id from outbox where (signal = '') = false and due_at <= now()
+					order by due_at limit $1 for update skip locked) signals
+				union all
+				select id from (select id from outbox where (signal = '') = true and due_at <= now()
+					order by due_at limit $1 for update skip locked) starts))
+			returning id, workflow, item, signal, payload, trace)
+		select claimed.id, claimed.workflow, item, signal, payload,
+			coalesce(summary, ''), coalesce(owner, ''), coalesce(state, ''), class, coalesce(trace, '')
+		from claimed left join lateral (select summary, owner, state, class from items where id = item limit 1) items on true
+		order by signal = '', claimed.id`
+)
+
+// ClaimedWake is a wake-up on its way to Temporal, with what its item says of itself.
+type ClaimedWake struct {
+	ID                     int64
+	Workflow, Item, Signal string
+	Payload                []byte
+	Summary, Owner, State  string
+	Class                  *int64
+	Trace                  string
+}
+
+// ClaimWakes takes up to limit signals and as many starts. A claim lapses in five seconds.
+func ClaimWakes(ctx context.Context, db *DB, limit int) (wakes []ClaimedWake, err error) {
+	claim := &pgx.Batch{}
+	claim.Queue(withoutFlush)
+	claim.Queue(claimWakes, limit).Query(func(rows pgx.Rows) (err error) {
+		wakes, err = pgx.CollectRows(rows, pgx.RowToStructByPos[ClaimedWake])
+		return err
+	})
+	err = db.SendBatch(ctx, claim).Close()
+	return wakes, err
+}
+
+// DeleteWakes removes wake-ups that were delivered.
+func DeleteWakes(ctx context.Context, db *DB, ids []int64) error {
+	done := &pgx.Batch{}
+	done.Queue(withoutFlush)
+	done.Queue(`delete from outbox where id = any($1)`, ids)
+	return db.SendBatch(ctx, done).Close()
+}
+
+// CountWakes counts the wake-ups that wait for delivery, and not for a release.
+func CountWakes(ctx context.Context, db *DB) (int, error) {
+	return queryOne[int](ctx, db, `select count(*) from outbox where due_at < 'infinity'`)
+}
+
+// ItemsWithoutWake returns the open items that have no wake-up on its way, without their kinds.
+func ItemsWithoutWake(ctx context.Context, db *DB) ([]OpenItem, error) {
+	return queryAll(ctx, db, pgx.RowToStructByNameLax[OpenItem], `select workflow, id from items where workflow is not null
+		except select workflow, item from outbox where due_at < 'infinity'`)
+}
+
+// StartWorkflows queues a start for those of the items that are still open.
+func StartWorkflows(ctx context.Context, db *DB, ids []string) error {
+	_, err := db.Exec(ctx, `insert into outbox (workflow, item, signal, due_at)
+		select workflow, id, '', now() from items where id = any($1) and workflow is not null`, ids)
+	return err
+}
