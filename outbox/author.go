@@ -4,7 +4,8 @@ import "github.com/bylaw/bylaw/internal/govern"
 
 // waits says why a pending message is held, or why its author's end stops it for good.
 func (ch *channel) waits(c *govern.Call, m *Message) (held, stopped string, err error) {
-	if held, err = ch.hold(c); held != "" || err != nil {
+	held, err = ch.hold(c)
+	if held != "" || err != nil {
 		return held, "", err
 	}
 	err = c.CheckStanding(m.Answerable)

@@ -139,7 +139,7 @@ func (o *Outbox) Deliver(ctx context.Context, id string) (Snapshot, error) {
 // conclude records what came of an attempt, unless that is on record. A nil result
 // means that the attempt never reported.
 func (o *Outbox) conclude(ctx context.Context, ch *channel, attempt *Message, result *Result) (Snapshot, error) {
-	return govern.Do(ctx, o.Engine, ch.courier, ch.name+"_deliver", func(c *govern.Call) (Snapshot, error) {
+	return govern.Do(ctx, o.Engine, ch.deliverer, ch.name+"_deliver", func(c *govern.Call) (Snapshot, error) {
 		m, err := ch.table.Get(c.Tx, attempt.ID)
 		if err == nil && m.Sending == attempt.Sending {
 			err = o.apply(c, ch, m, result)
@@ -168,7 +168,8 @@ func (o *Outbox) apply(c *govern.Call, ch *channel, m *Message, result *Result) 
 		delay := o.RetryDelays[min(m.Attempts, len(o.RetryDelays))-1]
 		m.DeliveryError, m.NextAttemptAt = result.Problem, c.Now.Add(max(delay, result.RetryAfter))
 	}
-	if c.Record.Outcome = records.OutcomeFailure; m.Attempts >= allowed {
+	c.Record.Outcome = records.OutcomeFailure
+	if m.Attempts >= allowed {
 		m.close(c, lifecycle.MessageFailed)
 		if err := reportFailure(c, ch, m); err != nil {
 			return err
@@ -185,7 +186,7 @@ func (m *Message) close(c *govern.Call, state lifecycle.MessageState) {
 
 func reportFailure(c *govern.Call, ch *channel, m *Message) error {
 	if ch == noticeChannel {
-		return reportSilence(c, m)
+		return reportFailedBatch(c, m)
 	}
 	if err := openIssue(c, ch, m, "Not posted: "+m.Title); err != nil {
 		return err

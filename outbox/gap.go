@@ -1,8 +1,6 @@
 package outbox
 
 import (
-	"cmp"
-
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/outbox/notice"
@@ -17,10 +15,13 @@ func MarkUnknownAfterGap(c *govern.Call, id string) error {
 	m.close(c, lifecycle.MessageUnknown)
 	m.Sending, m.DeliveryError = "", "the ledger's newest records were lost, so the forum may have it already"
 	c.Wake(Workflow, m.ID)
-	return cmp.Or(forumChannel.save(c, m), notice.Post(c, notice.Notice{
+	if err := forumChannel.save(c, m); err != nil {
+		return err
+	}
+	return notice.Post(c, notice.Notice{
 		Kind: notice.OutcomeUnknown, ItemID: m.ID, Quote: m.Title,
 		Text: "A forum post by " + m.Author + " may or may not have been published. A member must resolve or requeue it.",
-	}))
+	})
 }
 
 // ResolvePost is the board.Resolver for posts.
@@ -32,7 +33,8 @@ func ResolvePost(c *govern.Call, id string, published bool) (any, error) {
 		return nil, govern.Refuse(govern.Conflict, "post %s is %s, not unknown", m.ID, m.State)
 	}
 	m.close(c, lifecycle.MessageFailed)
-	if m.DeliveryError = c.Caller().String() + " found that it was not published"; published {
+	m.DeliveryError = c.Caller().String() + " found that it was not published"
+	if published {
 		m.State, m.DeliveryError = lifecycle.MessageDelivered, ""
 	}
 	return &m.View, forumChannel.save(c, m)

@@ -13,8 +13,8 @@ import (
 // Workflow is the name of the workflow that delivers a message.
 const Workflow = "delivery"
 
-// keepBulletins is how long a delivered bulletin is kept. Its records stay.
-const keepBulletins = 30 * 24 * time.Hour
+// keepBatches is how long a delivered batch is kept. Its records stay.
+const keepBatches = 30 * 24 * time.Hour
 
 // View is a message as agents and members see it.
 type View struct {
@@ -37,7 +37,7 @@ type View struct {
 	Waiting string `json:"waiting,omitzero"`
 }
 
-// Message is a forum post, or a bulletin of notices, on its way out.
+// Message is a forum post, or a batch of notices, on its way out.
 type Message struct {
 	View
 	// Seat is the author's, or the seat that it works for.
@@ -56,14 +56,14 @@ var Posts = store.Table[Message]{
 	Index: func(m *Message) store.Meta { return m.meta("A forum post by " + m.Author) },
 }
 
-// Bulletins is the messages that carry notices to the board's webhook. The Body of
+// NoticeBatches is the messages that carry notices to the board's webhook. The Body of
 // one is the webhook's JSON.
-var Bulletins = store.Table[Message]{
+var NoticeBatches = store.Table[Message]{
 	Kind: "bulletin", Lifecycle: lifecycle.Message,
 	Index: func(m *Message) store.Meta {
 		meta := m.meta("Notices for the board")
 		if m.State == lifecycle.MessageDelivered {
-			meta.PurgeAt = m.ClosedAt.Add(keepBulletins)
+			meta.PurgeAt = m.ClosedAt.Add(keepBatches)
 		}
 		return meta
 	},
@@ -82,25 +82,25 @@ type channel struct {
 	table *store.Table[Message]
 	// name starts the names of the channel's records.
 	name string
-	// sender records that an attempt begins, and courier what came of it.
-	sender, courier authority.Agent
-	unconfigured    string
+	// sender records that an attempt begins, and deliverer what came of it.
+	sender, deliverer authority.Agent
+	unconfigured      string
 }
 
 var (
 	forumChannel = &channel{
-		table: &Posts, name: "forum", sender: authority.System("outbox"), courier: authority.System("forum-deliver"),
+		table: &Posts, name: "forum", sender: authority.System("outbox"), deliverer: authority.System("forum-deliver"),
 		unconfigured: "COMPANY_FORUM_PRIVATE_KEY is not set, so posts wait until an operator sets it and restarts bylaw",
 	}
 	noticeChannel = &channel{
-		table: &Bulletins, name: "notice", sender: authority.System("notify"), courier: authority.System("notify-deliver"),
+		table: &NoticeBatches, name: "notice", sender: authority.System("notify"), deliverer: authority.System("notify-deliver"),
 		unconfigured: "NOTIFY_WEBHOOK_URL is not set, so notices wait until an operator sets it and restarts bylaw",
 	}
 )
 
 // load returns a message of either kind.
 func load(tx *store.Tx, id string) (*Message, *channel, error) {
-	if m, err := Bulletins.Find(tx, id); m != nil || err != nil {
+	if m, err := NoticeBatches.Find(tx, id); m != nil || err != nil {
 		return m, noticeChannel, err
 	}
 	m, err := Posts.Get(tx, id)

@@ -37,18 +37,18 @@ import (
 	"github.com/bylaw/bylaw/outbox/notice"
 )
 
-// gather does the work of the notices workflow once, and returns the pending bulletins.
+// gather does the work of the notices workflow once, and returns the pending batches.
 func (f fixture) gather() []*outbox.Message {
 	f.T.Helper()
 	_, err := f.Outbox.Gather(f.T.Context())
 	require.NoError(f.T, err)
-	pending, err := outbox.Bulletins.All(f.View().Tx, store.Query{States: store.In(lifecycle.MessagePending), OldestFirst: true})
+	pending, err := outbox.NoticeBatches.All(f.View().Tx, store.Query{States: store.In(lifecycle.MessagePending), OldestFirst: true})
 	require.NoError(f.T, err)
 	return pending
 }
 
 // heard gathers and delivers, and returns what the webhook got, having checked its signature.
-func (f fixture) heard(webhook *receiver) (bulletins []outbox.Bulletin) {
+func (f fixture) heard(webhook *receiver) (batches []outbox.NoticeBatch) {
 	f.T.Helper()
 	before := len(webhook.all())
 	for _, m := range f.gather() {
@@ -58,11 +58,11 @@ func (f fixture) heard(webhook *receiver) (bulletins []outbox.Bulletin) {
 	require.NoError(f.T, err)
 	for _, request := range webhook.all()[before:] {
 		require.NoError(f.T, verifier.Verify(request.body, request.header))
-		var bulletin outbox.Bulletin
-		require.NoError(f.T, json.Unmarshal(request.body, &bulletin))
-		bulletins = append(bulletins, bulletin)
+		var batch outbox.NoticeBatch
+		require.NoError(f.T, json.Unmarshal(request.body, &batch))
+		batches = append(batches, batch)
 	}
-	return bulletins
+	return batches
 }
 
 func (f fixture) propose(title string) *board.View {
@@ -85,7 +85,7 @@ func TestTheBoardHearsOfAProposalAndIsRemindedOnce(t *testing.T) {
 	heard := f.heard(webhook)
 	require.Len(t, heard, 1)
 	require.Equal(t, "proposal.waiting", heard[0].Type)
-	require.Equal(t, fmt.Sprintf("integrator asks the board to approve vto_update (Class 3) by %s. `A new plan` <https://board.example/console/items/%s|Open>",
+	require.Equal(t, fmt.Sprintf("Replace the company’s vision and plan: integrator asks the board to approve vto_update (Class 3) by %s. `A new plan` <https://board.example/console/items/%s|Open>",
 		proposal.ExpiresAt.Format(time.RFC3339), proposal.ID), heard[0].Text)
 
 	env := f.SimulatedTime()
@@ -109,9 +109,9 @@ func TestAnAgentsTextCannotMentionOrLink(t *testing.T) {
 	} {
 		f.Advance(time.Minute)
 		f.propose(title)
-		bulletin := f.heard(webhook)[0]
-		require.Regexp(t, ownLink, bulletin.Text)
-		words := ownLink.ReplaceAllString(bulletin.Text, "")
+		batch := f.heard(webhook)[0]
+		require.Regexp(t, ownLink, batch.Text)
+		words := ownLink.ReplaceAllString(batch.Text, "")
 		require.Equal(t, 2, strings.Count(words, "`"), words)
 		require.NotRegexp(t, `[<>@\[\]\n\x{202e}]|://|\.example|&lt;`, words)
 	}
@@ -156,7 +156,7 @@ func TestClass1ActionsAreToldOnceInADigest(t *testing.T) {
 
 	env := f.SimulatedTime()
 	env.RegisterDelayedCallback(env.CancelWorkflow, time.Hour)
-	env.ExecuteWorkflow(notice.Workflow, notice.DeskID)
+	env.ExecuteWorkflow(notice.Workflow, notice.DigestStateID)
 	heard := f.heard(webhook)
 	require.Len(t, heard, 1)
 	require.Len(t, heard[0].Data.Notices, 1)
@@ -205,10 +205,10 @@ func TestTheBoardHearsOfACosignatureAndItsWindow(t *testing.T) {
 		args{"counterparty_id": payee["id"], "budget_id": "Operations", "amount": "500", "currency": "USD"})
 	f.Approve(apptest.Call[payments.PaymentView](f.Company, "finance", "payment_intent_execute", args{"id": intent["id"]}).ProposalID)
 
-	bulletin := f.heard(webhook)[0]
-	require.NotContains(t, bulletin.Text, "<!")
+	batch := f.heard(webhook)[0]
+	require.NotContains(t, batch.Text, "<!")
 	var kinds []notice.Kind
-	for _, entry := range bulletin.Data.Notices {
+	for _, entry := range batch.Data.Notices {
 		kinds = append(kinds, entry.Kind)
 	}
 	require.Equal(t, []notice.Kind{notice.ProposalWaiting, notice.CosignWaiting, notice.ObjectionWindow}, kinds[:3])
@@ -218,8 +218,8 @@ func TestTheBoardHearsOfACosignatureAndItsWindow(t *testing.T) {
 func (f fixture) told(webhook *receiver, kind notice.Kind) (entries []outbox.Entry) {
 	f.T.Helper()
 	f.Advance(time.Minute)
-	for _, bulletin := range f.heard(webhook) {
-		entries = append(entries, slices.DeleteFunc(bulletin.Data.Notices, func(e outbox.Entry) bool { return e.Kind != kind })...)
+	for _, batch := range f.heard(webhook) {
+		entries = append(entries, slices.DeleteFunc(batch.Data.Notices, func(e outbox.Entry) bool { return e.Kind != kind })...)
 	}
 	return entries
 }
@@ -313,4 +313,16 @@ func TestTheBoardHearsOfAnApprovedCallThatNeverReported(t *testing.T) {
 		Kind: notice.OutcomeUnknown, ItemID: proposal.ID, Quote: proposal.Title,
 		Text: "Nobody knows whether test__send took effect. A member must find out, and resolve it.",
 	}, told[0].Notice)
+}
+
+func TestMembersAndNoticesShareAHeadlineThatAgentsAreSpared(t *testing.T) {
+	t.Parallel()
+	webhook := newReceiver(t, always(200, "ok"))
+	f := start(t, webhook.asWebhook())
+	proposal := f.Propose("finance", "budget_set", apptest.Args{"name": "*a*” `<!here> b.example", "amount": "2400", "currency": "USD"})
+	require.Zero(t, proposal.Meaning)
+
+	voted := apptest.ResultOf[*board.View](t, f.Vote(apptest.Members[0], proposal, authority.Reject))
+	require.Equal(t, "Set the budget “*a*' `<!here> b.example” to 2,400.00 USD", voted.Meaning.Headline.String())
+	require.Contains(t, f.heard(webhook)[0].Text, "Set the budget `*a*' '‹!here› b(.)example` to 2,400.00 USD: finance asks")
 }

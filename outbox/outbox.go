@@ -26,7 +26,7 @@ type Outbox struct {
 	// ConsoleURL is what links in notices start with.
 	ConsoleURL string
 
-	// digestNudgedAt is when this process last woke the desk for a digest, in Unix nanoseconds.
+	// digestNudgedAt is when this process last woke the workflow for a digest, in Unix nanoseconds.
 	digestNudgedAt atomic.Int64
 }
 
@@ -95,7 +95,7 @@ func (o *Outbox) Announce(ctx context.Context) error {
 		}
 		wanted, err := notice.Wanted(c)
 		if err == nil && wanted != (o.Webhook != nil) {
-			err = setDeskOpen(c, !wanted)
+			err = setGathering(c, !wanted)
 		}
 		if c.ChangesState() {
 			c.ReleaseHeld()

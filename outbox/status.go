@@ -15,8 +15,8 @@ type Backlog struct {
 // Status is how the outbox stands.
 type Status struct {
 	// ForumSender is who signs posts, and for which forum.
-	ForumSender      string
-	Posts, Bulletins Backlog
+	ForumSender          string
+	Posts, NoticeBatches Backlog
 }
 
 // ReadStatus counts what has not been delivered.
@@ -24,7 +24,7 @@ func ReadStatus(c *govern.Call) (status Status, err error) {
 	if status.Posts, err = forumChannel.backlog(c); err != nil {
 		return status, err
 	}
-	if status.Bulletins, err = noticeChannel.backlog(c); err != nil {
+	if status.NoticeBatches, err = noticeChannel.backlog(c); err != nil {
 		return status, err
 	}
 	status.ForumSender, err = forumSender(c)

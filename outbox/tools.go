@@ -19,7 +19,9 @@ type postInput struct {
 }
 
 var forumPost = govern.Define(govern.Spec{
-	Name: "forum_post",
+	Name:         "forum_post",
+	LeadsOutside: true,
+	Explain:      govern.Means("post", "Publish %s on the forum", "title", "The post becomes public, signed by the company."),
 	Description: "Publish a post on the public forum, signed by the company. It is queued at once and delivered in the background, " +
 		"with retries, so never post it again. Follow it with forum_list.",
 }, func(c *govern.Call, in postInput) (*View, error) {
@@ -61,7 +63,7 @@ func listPosts(c *govern.Call, in listInput) (page store.Page[View], err error) 
 	return page, err
 }
 
-// Show returns a post or a bulletin.
+// Show returns a post or a batch.
 func Show(c *govern.Call, id string) (*View, error) {
 	m, ch, err := load(c.Tx, id)
 	if err != nil {
@@ -78,7 +80,7 @@ func (ch *channel) view(c *govern.Call, m *Message) (_ *View, err error) {
 	return &view, err
 }
 
-// RequeueOrder gives a failed post or bulletin a fresh set of attempts. A post
+// RequeueOrder gives a failed post or batch a fresh set of attempts. A post
 // keeps its nonce, so the forum cannot store it twice.
 var RequeueOrder = board.DefineOrder(authority.ActionRequeue, "/posts/{id}/requeue", func(c *govern.Call, id string, _ govern.NoInput) (*View, error) {
 	m, ch, err := load(c.Tx, id)

@@ -14,7 +14,7 @@ type webhook struct {
 	signer outgoing.Signer
 }
 
-// NewWebhook returns the adapter that sends bulletins as Standard Webhooks, or nil if there is no address.
+// NewWebhook returns the adapter that sends batches as Standard Webhooks, or nil if there is no address.
 func NewWebhook(address *url.URL, secret string) (Adapter, error) {
 	if address == nil {
 		return nil, nil

@@ -10,7 +10,12 @@ import (
 )
 
 func (p *Proposal) tell(c *govern.Call, kind notice.Kind, format string, values ...any) error {
-	return notice.Post(c, notice.Notice{Kind: kind, ItemID: p.ID, Quote: p.Title, Text: fmt.Sprintf(format, values...)})
+	if wanted, err := notice.Wanted(c); !wanted {
+		return err
+	}
+	return notice.Post(c, notice.Notice{
+		Kind: kind, ItemID: p.ID, Headline: p.Meaning(c).Headline.String(), Text: fmt.Sprintf(format, values...), Quote: OwnTitle(p.Title, p.Tool),
+	})
 }
 
 func (p *Proposal) tellFiled(c *govern.Call) error {

@@ -35,6 +35,7 @@ type policyUpdateResult struct {
 
 var policyUpdateSpec = govern.Spec{
 	Name: policy.UpdateTool, Overwrites: true, MembersMayPropose: true,
+	Explain: explainPolicyUpdate,
 	Description: "Change the policy: limits, permissions, seats or the board. Always Class 4. Its proposal shows the board the diff, " +
 		"and what the change would have done to recent calls. It goes stale if another change alters the same keys first.",
 }

@@ -1,8 +1,6 @@
 package board
 
 import (
-	"slices"
-
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
@@ -48,20 +46,18 @@ func ResolveProposal(c *govern.Call, id string, done bool) (any, error) {
 	return p.View(c, true), err
 }
 
-// MarkUnknownAfterGap returns the recovery.MarkUnknown for proposals that act outside the
-// database, or would start one of the tools that go on to. One that looks pending
-// counts too: its votes may be among the lost records, and could be sent again.
-func MarkUnknownAfterGap(tools ...string) func(*govern.Call, string) error {
-	return func(c *govern.Call, id string) error {
-		p, err := Proposals.Get(c.Tx, id)
-		if err != nil || !p.Open() || p.State == lifecycle.ProposalUnknown {
-			return err
-		}
-		// A co-signature is of an item that has its own recovery.MarkUnknown.
-		if !p.Outside && (p.Watcher != nil || !slices.Contains(tools, p.Tool)) {
-			return nil
-		}
-		p.Error = &Problem{Code: "RESTORED", Reason: "the ledger's newest records were lost; a member must find out whether the action took effect"}
-		return p.markOutcomeUnknown(c)
+// MarkUnknownAfterGap is the recovery.MarkUnknown for proposals that act outside the
+// database, or whose tool goes on to. One that looks pending counts too: its
+// votes may be among the lost records, and could be sent again.
+func MarkUnknownAfterGap(c *govern.Call, id string) error {
+	p, err := Proposals.Get(c.Tx, id)
+	if err != nil || !p.Open() || p.State == lifecycle.ProposalUnknown {
+		return err
 	}
+	// A co-signature is of an item that has its own MarkUnknown.
+	if tool := c.Catalogue().Lookup(p.Tool); !p.Outside && (p.Watcher != nil || tool == nil || !tool.LeadsOutside) {
+		return nil
+	}
+	p.Error = &Problem{Code: "RESTORED", Reason: "the ledger's newest records were lost; a member must find out whether the action took effect"}
+	return p.markOutcomeUnknown(c)
 }

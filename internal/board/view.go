@@ -31,6 +31,9 @@ type View struct {
 	Digest       string            `json:"digest"`
 	VoteMessages map[string]string `json:"vote_messages"`
 
+	// Meaning is for members only.
+	Meaning govern.Meaning `json:"meaning,omitzero"`
+
 	// The rest is left out of lists.
 	RequesterID authority.Agent `json:"requester_id,omitzero"`
 	Execution   string          `json:"execution,omitzero"`
@@ -68,6 +71,10 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	} else {
 		view.Approvals, view.Rejections = p.voters()
 	}
+	forBoard := c.Caller().Kind == authority.KindMember || c.Caller() == authority.Operator
+	if forBoard {
+		view.Meaning = p.Meaning(c)
+	}
 	if !whole {
 		return view
 	}
@@ -77,7 +84,7 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	if p.Manual {
 		view.Execution = "manual"
 	}
-	if !p.Private || c.Caller() == p.Requester || c.Caller().Kind == authority.KindMember || c.Caller() == authority.Operator {
+	if !p.Private || c.Caller() == p.Requester || forBoard {
 		view.Rationale, view.Arguments, view.SignedContext, view.Salt = p.Rationale, p.Arguments, p.SignedContext, hex.EncodeToString(p.Salt)
 		view.Result, view.Error, view.TextRemoved = p.Result, p.Error, p.TextRemoved
 		if p.TextExpires {

@@ -40,10 +40,10 @@ func (c *listCommand) Run(sh *shell, flags *boardCommand) error {
 		return sh.result(page, "No proposals.\n")
 	}
 	table := tabwriter.NewWriter(sh.out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tSTATE\tCLASS\tSIGNED\tEXPIRES\tREQUESTER\tTOOL\tTITLE (THE REQUESTER'S WORDS)")
+	fmt.Fprintln(table, "ID\tSTATE\tCLASS\tSIGNED\tEXPIRES\tREQUESTER\tTOOL\tACTION\tTITLE (THE REQUESTER'S WORDS)")
 	for _, p := range page.Items {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d of %d\t%s\t%s\t%s\t%s\n", p.ID, p.State, p.Class, len(p.Approvals), p.Quorum,
-			p.ExpiresAt.Format(time.RFC3339), printable.Line(p.Requester), printable.Line(p.Tool), printable.Line(p.Title))
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d of %d\t%s\t%s\t%s\t%s\t%s\n", p.ID, p.State, p.Class, len(p.Approvals), p.Quorum,
+			p.ExpiresAt.Format(time.RFC3339), printable.Line(p.Requester), printable.Line(p.Tool), p.Meaning.Headline, printable.Line(board.OwnTitle(p.Title, p.Tool)))
 	}
 	if page.NextCursor != "" {
 		defer sh.notef("There are more: --cursor %s\n", printable.Line(page.NextCursor))
@@ -162,6 +162,7 @@ func describeProposal(p *board.View) string {
 		}
 	}
 	line("Proposal", "%s (%s)", p.ID, p.State)
+	line("Asks to", "%s. %s", p.Meaning.Headline, p.Meaning.Effect)
 	line("Action", "%s, for %s", p.Tool, p.RequesterID)
 	line("Class", "%d: %s", p.Class, cmp.Or(p.ClassReason, "by the policy"))
 	line("Signed", "%d of %d needed; for: %s; against: %s", len(p.Approvals), p.Quorum,

@@ -22,6 +22,8 @@ type Spec struct {
 	Name string
 	// Description is all the manual that an agent gets.
 	Description string
+	// Explain, if set, tells members what a call would do, wherever they see its proposal.
+	Explain Explain
 	// Toolset is ToolsetCompany if empty.
 	Toolset string
 	// Read marks a tool that changes nothing. It takes no key and works in a pause.
@@ -41,6 +43,8 @@ type Spec struct {
 	Private bool
 	// Outside marks a tool that reaches beyond the database as it runs.
 	Outside bool
+	// LeadsOutside marks a tool whose workflow goes on to an effect beyond the database.
+	LeadsOutside bool
 	// Local marks a tool whose paths are on this machine, so that their links can be followed.
 	Local bool
 	// MembersMayPropose lets a member file a proposal for the tool.

@@ -13,15 +13,15 @@ type batch struct {
 	closed bool
 }
 
-// hasRoom is false while a request is starved, so that it is next.
+// hasRoom is false while a request needs the lock, so that it is next.
 func (w *Writer) hasRoom(b *batch) bool {
-	return !b.closed && w.starved == nil && len(b.requests) < maxBatchChanges && b.bytes < maxBatchBytes
+	return !b.closed && w.needsLock == nil && len(b.requests) < maxBatchChanges && b.bytes < maxBatchBytes
 }
 
 // admit adds a request to the batch, unless it needs a commit of its own.
 func (w *Writer) admit(b *batch, req *request) {
 	if req.decideLocked != nil {
-		w.starved = req
+		w.needsLock = req
 		return
 	}
 	b.requests, b.bytes = append(b.requests, req), b.bytes+req.change.size()

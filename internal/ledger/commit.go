@@ -19,14 +19,15 @@ func (w *Writer) run() {
 	defer w.disconnect()
 	for first := range w.queue {
 		b := &batch{}
-		if w.admit(b, first); w.trusting && w.shared == 0 && w.conn != nil {
+		w.admit(b, first)
+		if w.optimistic && w.shared == 0 && w.conn != nil {
 			w.stream(b)
 		} else {
 			w.commitLocked(b)
 		}
-		if starved := w.starved; starved != nil {
-			w.commitLocked(&batch{requests: []*request{starved}, closed: true})
-			w.starved = nil
+		if needsLock := w.needsLock; needsLock != nil {
+			w.commitLocked(&batch{requests: []*request{needsLock}, closed: true})
+			w.needsLock = nil
 		}
 	}
 }
@@ -51,7 +52,7 @@ func (w *Writer) stream(b *batch) {
 		if err != nil {
 			w.commitLocked(p.batch)
 		}
-		if err != nil || !w.trusting {
+		if err != nil || !w.optimistic {
 			w.commitLocked(next.batch)
 			return
 		}
@@ -60,7 +61,7 @@ func (w *Writer) stream(b *batch) {
 }
 
 // signAhead settles requests into the next plan as they come, while Postgres
-// writes the one before. Until stop returns, it owns the plan and w.starved.
+// writes the one before. Until stop returns, it owns the plan and w.needsLock.
 func (w *Writer) signAhead(next *plan) (stop func()) {
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -94,7 +95,8 @@ func (w *Writer) commitLocked(b *batch) {
 	defer cancel()
 	view, err := w.lockAndRead(ctx, b)
 	if err == nil {
-		if w.shared = max(0, w.shared-1); view.head.Size != w.head.Size {
+		w.shared = max(0, w.shared-1)
+		if view.head.Size != w.head.Size {
 			w.shared = sharedCommits
 		}
 		w.head = view.head
@@ -122,7 +124,7 @@ func (w *Writer) commitLocked(b *batch) {
 // lockAndRead opens a transaction that holds the head's lock, and returns what
 // to settle the batch against.
 func (w *Writer) lockAndRead(ctx context.Context, b *batch) (*view, error) {
-	if !w.trusting && b.requests[0].decideLocked == nil {
+	if !w.optimistic && b.requests[0].decideLocked == nil {
 		w.gather(b)
 		return w.lock(ctx, b.requests)
 	}
@@ -155,7 +157,7 @@ func (w *Writer) write(ctx context.Context, plan *plan) error {
 	var databaseNow time.Time
 	// The commit point: a crash from here on leaves the whole batch or none of it.
 	err := w.conn.SendBatch(ctx, plan.statements(&databaseNow)).Close()
-	w.trusting = err == nil && len(plan.turnedBack) == 0
+	w.optimistic = err == nil && len(plan.rejected) == 0
 	switch {
 	case sqlState(err) != "":
 		return err
@@ -173,8 +175,8 @@ func (w *Writer) write(ctx context.Context, plan *plan) error {
 	for _, req := range plan.accepted {
 		req.done <- err
 	}
-	for _, turned := range plan.turnedBack {
-		turned.req.done <- turned.why
+	for _, rejection := range plan.rejected {
+		rejection.req.done <- rejection.why
 	}
 	return nil
 }

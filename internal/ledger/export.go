@@ -28,7 +28,8 @@ func Export(ctx context.Context, pool *pgxpool.Pool, w io.Writer, withFacts bool
 	out, next := bufio.NewWriterSize(w, 256<<10), int64(0)
 	var line []byte
 	err = Scan(ctx, pool, math.MinInt64, math.MaxInt64, func(stored Stored) error {
-		if next = stored.Seq + 1; withFacts {
+		next = stored.Seq + 1
+		if withFacts {
 			line = records.AppendLineWithFacts(line[:0], stored.Record, stored.Salt, stored.Facts)
 		} else {
 			line = records.AppendLine(line[:0], stored.Record)

@@ -27,8 +27,8 @@ type plan struct {
 	head   Head // as it stands after the accepted changes
 	writer *Writer
 
-	accepted   []*request
-	turnedBack []turnedBack
+	accepted []*request
+	rejected []rejection
 
 	sealed   []sealedEntry
 	rows     map[string]*versionedRow
@@ -48,7 +48,7 @@ type move struct {
 	most *money.Amount
 }
 
-type turnedBack struct {
+type rejection struct {
 	req *request
 	why error
 }
@@ -71,12 +71,12 @@ func (w *Writer) newPlan(b *batch, from *view) *plan {
 	}
 }
 
-// settle accepts or turns back each request that has joined the batch since it last ran.
+// settle accepts or rejects each request that has joined the batch since it last ran.
 func (p *plan) settle() {
-	for _, req := range p.requests[len(p.accepted)+len(p.turnedBack):] {
+	for _, req := range p.requests[len(p.accepted)+len(p.rejected):] {
 		req.seq = p.head.Size
 		if err := p.take(req.change); err != nil {
-			p.turnedBack = append(p.turnedBack, turnedBack{req, err})
+			p.rejected = append(p.rejected, rejection{req, err})
 		} else {
 			p.accepted = append(p.accepted, req)
 		}
@@ -106,7 +106,7 @@ func (p *plan) take(change *Change) error {
 		return err
 	}
 	moves, withinLimits := p.count(change.Adds)
-	if !withinLimits || !timely(change, now, at) || !p.holds(change) {
+	if !withinLimits || !meetsDeadline(change, now, at) || !p.guardsPass(change) {
 		return errStale
 	}
 	version := p.head.Size + 1
@@ -157,14 +157,14 @@ func (p *plan) recordTime(change *Change, now time.Time) (time.Time, error) {
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
-// timely reports whether the change may get a record with the time at.
-func timely(change *Change, now, at time.Time) bool {
+// meetsDeadline reports whether the change may get a record with the time at.
+func meetsDeadline(change *Change, now, at time.Time) bool {
 	age := now.Sub(change.DecidedAt)
 	return age <= maxDecisionAge && age >= -maxDecisionLead && (change.Deadline.IsZero() || at.Before(change.Deadline))
 }
 
-// holds reports whether all that the change read is still so, as far as the view knows.
-func (p *plan) holds(change *Change) bool {
+// guardsPass reports whether all that the change read is still so, as far as the view knows.
+func (p *plan) guardsPass(change *Change) bool {
 	for id, version := range change.Versions {
 		found, known := p.from.versions[id]
 		if p.rows[id] != nil || found != version && (known || !p.from.assumed) {
@@ -185,7 +185,8 @@ func (p *plan) count(adds []Add) (moves map[string]move, withinLimits bool) {
 		if !ok {
 			m = p.moves[add.Key]
 		}
-		if m.by = m.by.Add(add.Delta); add.Max != nil {
+		m.by = m.by.Add(add.Delta)
+		if add.Max != nil {
 			most := add.Max.Sub(m.by)
 			if !p.from.assumed && p.from.counters[add.Key].Cmp(most) > 0 {
 				return nil, false

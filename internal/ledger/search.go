@@ -58,7 +58,8 @@ func Search(ctx context.Context, pool *pgxpool.Pool, filter Filter) (found Found
 		if err != nil {
 			return found, fmt.Errorf("search the ledger: %w", err)
 		}
-		if found.Records = append(found.Records, records...); len(found.Records) == filter.Limit {
+		found.Records = append(found.Records, records...)
+		if len(found.Records) == filter.Limit {
 			end = found.Records[filter.Limit-1].Seq
 			break
 		}
@@ -107,7 +108,8 @@ func (f Filter) candidates(ctx context.Context, pool *pgxpool.Pool, end int64, c
 // bounds returns the sequence numbers that the filter leaves.
 func (f Filter) bounds(ctx context.Context, pool *pgxpool.Pool) (first, end int64, err error) {
 	head, err := ReadHead(ctx, pool)
-	if end = head.Size; f.Before > 0 {
+	end = head.Size
+	if f.Before > 0 {
 		end = min(end, f.Before)
 	}
 	if err == nil && !f.Until.IsZero() {

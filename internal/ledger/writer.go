@@ -63,12 +63,12 @@ type Writer struct {
 	// Owned by the run goroutine.
 	conn *pgx.Conn
 	head Head
-	// trusting is set while no decision has lately turned out stale.
-	trusting bool
+	// optimistic is set while no decision has lately turned out stale.
+	optimistic bool
 	// shared is how many more commits take the lock first, as another writer was seen.
 	shared int
-	// starved is a request that waits to be decided under the lock.
-	starved *request
+	// needsLock is a request that waits to be decided under the lock.
+	needsLock *request
 }
 
 type request struct {

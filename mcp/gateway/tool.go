@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"context"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	protocol "github.com/mark3labs/mcp-go/mcp"
@@ -32,7 +33,12 @@ type tool struct {
 func action(name string) govern.Tool {
 	return govern.Tool{
 		// Whatever a server hints, its tool is a mutation: it is classed, and stops in a pause.
-		Spec: govern.Spec{Name: name, Toolset: govern.ToolsetUpstream, KeyOptional: true, Private: true, Outside: true},
+		Spec: govern.Spec{Name: name, Toolset: govern.ToolsetUpstream, KeyOptional: true, Private: true, Outside: true,
+			Explain: func(_, _ jsontext.Value) govern.Meaning {
+				server, tool, _ := strings.Cut(name, "__")
+				return govern.Meaning{Topic: "tool", Headline: govern.Say("Run %s on the server %s", tool, server),
+					Effect: "bylaw passes these arguments to that server once. It cannot undo what the server does."}
+			}},
 		// The server judges its own arguments. The text that is classed and hashed is the text that it gets.
 		Decode: func(object *args.Object) (any, jsontext.Value, error) { return nil, object.Canonical(), nil },
 	}

@@ -35,6 +35,8 @@ const (
 // Notice is one thing that the board should hear of.
 type Notice struct {
 	Kind Kind `json:"kind"`
+	// Headline, if set, is what the console calls the action. An agent's text in it is between “ and ”.
+	Headline string `json:"headline,omitzero"`
 	// Text is one sentence in bylaw's own words.
 	Text string `json:"text"`
 	// Quote is what an agent or an outside system wrote, such as a title. It is
@@ -44,10 +46,10 @@ type Notice struct {
 	ItemID string `json:"item_id,omitzero"`
 }
 
-// Workflow is the name of the workflow that gathers notices, and DeskID its one item.
+// Workflow is the name of the workflow that gathers notices, and DigestStateID its one item.
 const (
-	Workflow = "notices"
-	DeskID   = "00000000-0000-8000-8000-6e6f74696301"
+	Workflow      = "notices"
+	DigestStateID = "00000000-0000-8000-8000-6e6f74696301"
 )
 
 // The states of a posted notice.
@@ -86,7 +88,7 @@ func Post(c *govern.Call, n Notice) error {
 		return err
 	}
 	n.Text, n.Quote = Shorten(n.Text), Shorten(n.Quote)
-	c.Wake(Workflow, DeskID)
+	c.Wake(Workflow, DigestStateID)
 	return Queue.Insert(c.Tx, &Posted{ID: store.NewID(), Notice: n, At: c.Now})
 }
 

@@ -55,11 +55,13 @@ func (r *Relay) Run(ctx context.Context) error {
 			r.Log.Warn("workflows cannot be woken for now; calls still commit", "error", err)
 		}
 		poll, committed := relayPoll, r.Writer.Wakes()
-		if failing = err != nil; failing {
+		failing = err != nil
+		if failing {
 			poll, committed = failureBackoff, nil
 		} else if claimed >= relayBatch {
 			// A workflow costs as much as a hundred calls, so a backlog takes turns with busy callers.
-			if poll, committed = time.Since(began), nil; float64(r.Writer.Committed()-written) < busyRate*poll.Seconds() {
+			poll, committed = time.Since(began), nil
+			if float64(r.Writer.Committed()-written) < busyRate*poll.Seconds() {
 				continue
 			}
 		}

@@ -46,7 +46,8 @@ func (s *Sweep) Run(ctx context.Context) error {
 			s.Log.Warn("could not check for lost workflows", "error", err)
 		}
 		rest := min(time.Minute*5, max(minSweepInterval, sweepRest*time.Since(began)))
-		if failing = err != nil; failing {
+		failing = err != nil
+		if failing {
 			rest = minSweepInterval
 		}
 		select {

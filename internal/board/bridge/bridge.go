@@ -150,7 +150,7 @@ func listProposals(c *govern.Call, r *http.Request) (any, error) {
 	query := r.URL.Query()
 	limit, _ := strconv.Atoi(query.Get("limit"))
 	state := query.Get("state")
-	if state != "" && !slices.Contains(board.Proposals.States, state) {
+	if state != "" && !slices.Contains(board.Proposals.AllStates(), state) {
 		return nil, govern.Refuse(govern.Invalid, "a proposal has no state %.32q", state)
 	}
 	return board.List(c, board.ListInput{State: state, Paging: store.Paging{Limit: min(max(limit, 0), 200), Cursor: query.Get("cursor")}})

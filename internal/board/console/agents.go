@@ -82,7 +82,8 @@ func (v *visit) grantsOf(agent authority.Agent) (chain []*attest.DelegationView,
 			return nil, err
 		}
 		chain = slices.Insert(chain, 0, grant)
-		if agent, err = attest.Named(v.Call, grant.Parent); grant.Depth == 1 {
+		agent, err = attest.Named(v.Call, grant.Parent)
+		if grant.Depth == 1 {
 			break // its seat may have left the policy
 		} else if err != nil {
 			return nil, err

@@ -124,7 +124,8 @@ func (v *visit) describeMember(at int) (shown memberView, err error) {
 		left = append(left, policy.Member{Name: member.Name, Address: member.Address, Passkeys: slices.Delete(slices.Clone(member.Passkeys), i, i+1)})
 	}
 	for i, fingerprint := range authority.Fingerprints(member) {
-		if shown.Keys[i].Fingerprint = fingerprint; len(left) == 1 {
+		shown.Keys[i].Fingerprint = fingerprint
+		if len(left) == 1 {
 			break
 		}
 		name, title := "remove-"+member.Name+"-"+strconv.Itoa(i), "Remove the key "+fingerprint+" of "+member.Name

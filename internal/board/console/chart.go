@@ -43,7 +43,8 @@ func drawChart(metric *work.Metric) chart {
 		return chartHeight / 2
 	}
 	drawn := chart{Metric: metric, TargetY: height(metric.Target)}
-	if drawn.GoodHeight = drawn.TargetY; metric.Direction == "at_most" {
+	drawn.GoodHeight = drawn.TargetY
+	if metric.Direction == "at_most" {
 		drawn.GoodY, drawn.GoodHeight = drawn.TargetY, chartHeight-drawn.TargetY
 	}
 	var line strings.Builder

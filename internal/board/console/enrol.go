@@ -76,7 +76,8 @@ type enrolment struct {
 
 // newcomer returns the member that an enrolment describes, if its key signed a request for this action.
 func (c *Console) newcomer(r *http.Request, in enrolment, action string) (member policy.Member, err error) {
-	if member = (policy.Member{Name: in.Name, Address: in.Address}); in.Passkey != "" {
+	member = (policy.Member{Name: in.Name, Address: in.Address})
+	if in.Passkey != "" {
 		// The bridge has checked that the origin is its own.
 		origin, err := url.Parse(r.Header.Get("Origin"))
 		if err != nil || origin.Host == "" {

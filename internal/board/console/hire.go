@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -12,7 +13,7 @@ func (v *visit) unknownHires(in *inbox) error {
 	for _, h := range hires {
 		in.Mine = append(in.Mine, entry{
 			ID: h.ID, Icon: "unknown", Need: "Find out", By: who(h.Hirer), Deadline: h.ExpiresAt, Ends: "Expires",
-			Headline: sentence("%s may or may not have its task", quoted(h.Agent)),
+			Headline: sentence("%s may or may not have its task", govern.Quoted(h.Agent)),
 		})
 	}
 	return err
@@ -24,7 +25,7 @@ func (v *visit) showHire(it *item) error {
 		return err
 	}
 	it.Template, it.Detail, it.workflow, it.related = "hire", h, hiring.Workflow, []string{h.PaymentID, h.ProposalID}
-	it.Headline = hireHeadline(h.Agent, h.BudgetCap, h.Currency)
+	it.Headline = headline(hiring.Headline(h.Agent, h.BudgetCap, h.Currency))
 	switch h.State {
 	case lifecycle.HireUnknown: // a hire is paid only for a delivery that bylaw has seen
 		it.Section, it.Actions = "inbox", resolveActions(h.ID)[1:]

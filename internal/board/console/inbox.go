@@ -4,7 +4,6 @@ import (
 	"html/template"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/anchoring"
@@ -100,12 +99,12 @@ func oldest[T any, S ~string](v *visit, in *inbox, table *store.Table[T], state 
 }
 
 func (v *visit) proposalEntry(p *board.Proposal) entry {
-	meaning := meaningOf(p)
-	e := entry{ID: p.ID, Icon: meaning.Icon, Headline: meaning.Headline, By: who(p.Requester), Proposal: p.View(v.Call, false)}
+	meaning := p.Meaning(v.Call)
+	e := entry{ID: p.ID, Icon: meaning.Topic, Headline: headline(meaning.Headline), By: who(p.Requester), Proposal: p.View(v.Call, false)}
 	e.State = shownState(e.Proposal)
 	switch {
 	case p.Watcher != nil: // bylaw itself titles a request for a co-signature
-	case strings.HasSuffix(p.Title, " "+p.Tool): // a draft's own title adds nothing to the headline
+	case board.OwnTitle(p.Title, p.Tool) == "":
 		e.Claim = notice.Shorten(p.Rationale)
 	default:
 		e.Claim = p.Title

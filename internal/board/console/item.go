@@ -11,6 +11,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/company/work"
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/outbox"
 	"github.com/bylaw/bylaw/workflows/namespace"
@@ -37,7 +38,7 @@ var kinds = map[string]func(*visit, *item) error{
 	board.Proposals.Kind:         (*visit).showProposal,
 	payments.Payments.Kind:       (*visit).showPayment,
 	outbox.Posts.Kind:            (*visit).showMessage,
-	outbox.Bulletins.Kind:        (*visit).showMessage,
+	outbox.NoticeBatches.Kind:    (*visit).showMessage,
 	hiring.Hires.Kind:            (*visit).showHire,
 	attest.Portals.Kind:          (*visit).showPortal,
 	attest.Delegations.Kind:      (*visit).showDelegation,
@@ -85,7 +86,7 @@ func showWhole[T any](table *store.Table[T], workflow string, name func(*T) stri
 		if err != nil {
 			return err
 		}
-		it.Headline, it.Detail, it.workflow = sentence("%s", quoted(name(found))), found, workflow
+		it.Headline, it.Detail, it.workflow = sentence("%s", govern.Quoted(name(found))), found, workflow
 		return nil
 	}
 }

@@ -64,10 +64,12 @@ func (v *visit) ledgerPage() (page, error) {
 		return result, nil
 	}
 	found, err := ledger.Search(v.Context(), v.DB(), filter)
-	if shown.Steps = readSteps(found.Records); found.Next != 0 {
+	shown.Steps = readSteps(found.Records)
+	if found.Next != 0 {
 		next := maps.Clone(shown.Query)
 		next.Set("before", strconv.FormatInt(found.Next, 10))
-		if shown.Older = "?" + next.Encode(); len(found.Records) < recordsPerPage {
+		shown.Older = "?" + next.Encode()
+		if len(found.Records) < recordsPerPage {
 			shown.SearchedTo = found.Next
 		}
 	}
@@ -123,7 +125,8 @@ func (v *visit) recordPage() (page, error) {
 		return page{}, missing
 	}
 	var shown recordView
-	if shown.ledger, err = ledger.Read(v.Context(), v.DB(), seq); errors.Is(err, ledger.ErrNotFound) {
+	shown.ledger, err = ledger.Read(v.Context(), v.DB(), seq)
+	if errors.Is(err, ledger.ErrNotFound) {
 		return page{}, missing
 	} else if err != nil {
 		return page{}, err

@@ -14,7 +14,7 @@ func (v *visit) failedMessages(in *inbox) error {
 		table *store.Table[outbox.Message]
 		state lifecycle.MessageState
 		need  string
-	}{{&outbox.Posts, lifecycle.MessageUnknown, "Find out"}, {&outbox.Posts, lifecycle.MessageFailed, "Not delivered"}, {&outbox.Bulletins, lifecycle.MessageFailed, "Not delivered"}} {
+	}{{&outbox.Posts, lifecycle.MessageUnknown, "Find out"}, {&outbox.Posts, lifecycle.MessageFailed, "Not delivered"}, {&outbox.NoticeBatches, lifecycle.MessageFailed, "Not delivered"}} {
 		messages, err := oldest(v, in, source.table, source.state)
 		if err != nil {
 			return err
@@ -27,10 +27,10 @@ func (v *visit) failedMessages(in *inbox) error {
 }
 
 func messageHeadline(kind string, m *outbox.View) template.HTML {
-	if kind == outbox.Bulletins.Kind {
+	if kind == outbox.NoticeBatches.Kind {
 		return "Notices for the board"
 	}
-	return sentence("Forum post %s", quoted(m.Title))
+	return sentence("Forum post %s", govern.Quoted(m.Title))
 }
 
 func (v *visit) showMessage(it *item) error {

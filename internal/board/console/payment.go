@@ -17,7 +17,7 @@ func (v *visit) waitingPayments(in *inbox) error {
 	}
 	unknown, err := oldest(v, in, &payments.Payments, lifecycle.PaymentUnknown)
 	for _, p := range slices.Concat(signed, unknown) {
-		e := entry{ID: p.ID, Icon: "unknown", Need: "Find out", Headline: paymentHeadline(p.PaymentTerms), By: who(p.Payer), Claim: p.Memo}
+		e := entry{ID: p.ID, Icon: "unknown", Need: "Find out", Headline: headline(p.Headline()), By: who(p.Payer), Claim: p.Memo}
 		if p.State == lifecycle.PaymentObjectionWindow {
 			e.Icon, e.Need, e.Deadline, e.Ends = "money", "May object", p.WindowEndsAt, "Goes ahead"
 		}
@@ -42,7 +42,7 @@ func (v *visit) showPayment(it *item) error {
 			return err
 		}
 	}
-	it.Template, it.Headline, it.Detail, it.related = "payment", paymentHeadline(p.PaymentTerms), shown, []string{p.ProposalID}
+	it.Template, it.Headline, it.Detail, it.related = "payment", headline(p.Headline()), shown, []string{p.ProposalID}
 	if p.ProposalID != "" || p.Attempts > 0 { // a small payment in the books needs no workflow
 		it.workflow = payments.PaymentWorkflow
 	}

@@ -15,7 +15,11 @@ import (
 
 type proposalView struct {
 	*board.View
-	meaning
+	// At most one of these is set, from the meaning's Change.
+	Payment *payments.PaymentTerms
+	Budget  *payments.Budget
+	Report  *board.PolicyReport
+
 	// Open is set while the action might yet run, and Cosign if bylaw itself asks.
 	Open, Cosign bool
 	// Overtaken is set for a policy change that will be merged into a later policy.
@@ -35,13 +39,16 @@ func (v *visit) showProposal(it *item) error {
 	if err != nil {
 		return err
 	}
-	shown := &proposalView{meaning: meaningOf(p), Cosign: p.Watcher != nil}
+	shown := &proposalView{Cosign: p.Watcher != nil}
 	if shown.Deadline, err = v.lastMoment(p); err != nil {
 		return err
 	}
 	if shown.View, err = board.Show(v.Call, p.ID); err != nil {
 		return err
 	}
+	shown.Payment, _ = shown.Meaning.Change.(*payments.PaymentTerms)
+	shown.Budget, _ = shown.Meaning.Change.(*payments.Budget)
+	shown.Report, _ = shown.Meaning.Change.(*board.PolicyReport)
 	shown.Open = p.Stoppable() && shown.State != lifecycle.ProposalExpired
 	shown.Overtaken = shown.Open && shown.Report != nil && shown.Report.Previous != v.Policy.Digest
 	shown.Signers = signers(shown.View, v.Policy, shown.Open)
@@ -51,7 +58,7 @@ func (v *visit) showProposal(it *item) error {
 	if err := v.addBudget(shown, p); err != nil {
 		return err
 	}
-	it.Template, it.Section, it.State, it.Headline, it.Detail = "proposal", "inbox", shownState(shown.View), shown.Headline, shown
+	it.Template, it.Section, it.State, it.Headline, it.Detail = "proposal", "inbox", shownState(shown.View), headline(shown.Meaning.Headline), shown
 	it.workflow, it.related = board.Workflow, []string{shown.PaymentID}
 	it.Actions, err = v.proposalActions(shown, p)
 	return err
@@ -119,7 +126,8 @@ func (v *visit) proposalActions(shown *proposalView, p *board.Proposal) (actions
 
 // addBudget finds the payment that a proposal is about and, while it is open, what it would do to its budget.
 func (v *visit) addBudget(shown *proposalView, p *board.Proposal) (err error) {
-	switch shown.PaymentID = payments.PaymentOf(p); {
+	shown.PaymentID = payments.PaymentOf(p)
+	switch {
 	case shown.Open && shown.Payment != nil:
 		payment, err := payments.Payments.Find(v.Tx, shown.PaymentID)
 		if err != nil {

@@ -44,7 +44,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 		"json":   func(value any) (string, error) { text, err := json.Marshal(value); return string(text), err },
 		"line":   line, "lines": lines, "tree": tree, "when": when, "clock": clock, "amount": amount, "count": count,
 		"number": number, "label": ofAnyState(label), "badge": ofAnyState(badge), "who": who,
-		"percent": percent, "paymentHeadline": paymentHeadline, "standing": standing, "treeOf": treeOf,
+		"percent": percent, "headline": headline, "standing": standing, "treeOf": treeOf,
 	}).ParseFS(files, "templates/_*.html"))
 	names, _ := fs.Glob(files, "templates/[a-z]*.html")
 	pages := map[string]*template.Template{}

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/money"
 	"github.com/bylaw/bylaw/internal/rules/printable"
@@ -46,28 +47,22 @@ func reveal(text string, keepBreaks bool) template.HTML {
 	}
 }
 
-// quoted is text that an agent chose, within a sentence of bylaw's own.
-type quoted string
-
-// longestQuote keeps a headline to a line or two. The page has the whole text.
-const longestQuote = 80
-
-// sentence fills each %s of bylaw's own words with a value, as text.
-func sentence(format string, values ...any) template.HTML {
-	for i, value := range values {
-		switch value := value.(type) {
-		case template.HTML:
-		case quoted:
-			short := fmt.Sprintf("%.*s", longestQuote, value)
-			if len(short) < len(value) {
-				short += "…"
-			}
-			values[i] = "<q>" + line(short) + "</q>"
-		default:
-			values[i] = line(fmt.Sprint(value))
+// headline shows a sentence, with each value as text.
+func headline(sentence govern.Sentence) template.HTML {
+	var html template.HTML
+	for _, span := range sentence {
+		html += template.HTML(template.HTMLEscapeString(span.Words))
+		if span.Quoted {
+			html += "<q>" + line(span.Value) + "</q>"
+		} else if span.Value != "" {
+			html += line(span.Value)
 		}
 	}
-	return template.HTML(fmt.Sprintf(format, values...))
+	return html
+}
+
+func sentence(format string, values ...any) template.HTML {
+	return headline(govern.Say(format, values...))
 }
 
 // tree shows JSON as nested lists of names and values, leaving nothing out.
@@ -155,7 +150,7 @@ func init() {
 }
 
 func badge(state string) template.HTML {
-	return sentence(`<span class="badge %s">%s</span>`, template.HTML(tones[strings.ToLower(state)]), label(state))
+	return template.HTML(fmt.Sprintf(`<span class="badge %s">%s</span>`, tones[strings.ToLower(state)], line(label(state))))
 }
 
 // label turns a name such as objection_window into words.
@@ -180,21 +175,13 @@ func who(agent authority.Agent) string {
 	return agent.Name
 }
 
-func amount(value money.Amount) string { return groupDigits(value.String()) }
+func amount(value money.Amount) string { return printable.GroupDigits(value.String()) }
 
-func count(value any) string { return groupDigits(fmt.Sprint(value)) }
+func count(value any) string { return printable.GroupDigits(fmt.Sprint(value)) }
 
 func number(value float64) string {
 	if size := math.Abs(value); size >= 1e15 || size < 1e-6 {
 		return strconv.FormatFloat(value, 'g', -1, 64)
 	}
-	return groupDigits(strconv.FormatFloat(value, 'f', -1, 64))
-}
-
-func groupDigits(decimal string) string {
-	end := strings.IndexByte(decimal+".", '.')
-	for at := end - 3; at > 0 && decimal[at-1] != '-'; at -= 3 {
-		decimal = decimal[:at] + "," + decimal[at:]
-	}
-	return decimal
+	return printable.GroupDigits(strconv.FormatFloat(value, 'f', -1, 64))
 }

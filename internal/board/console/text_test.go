@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bylaw/bylaw/internal/company/work"
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
@@ -29,7 +30,7 @@ func TestAnyTextStaysTextAndNoneOfItHides(t *testing.T) {
 		require.NoError(t, err)
 		whole, err := tree(encoded)
 		require.NoError(t, err)
-		bare = ownTags.ReplaceAllString(string(whole+sentence("Pay %s to %s", text, quoted(text))), "")
+		bare = ownTags.ReplaceAllString(string(whole+sentence("Pay %s to %s", text, govern.Quoted(text))), "")
 		require.NotContains(t, bare, "<")
 		require.False(t, strings.ContainsFunc(strings.ReplaceAll(bare, "\n", ""), printable.Hidden))
 	})
@@ -43,7 +44,7 @@ func TestATreeKeepsNumbersAndEmptyValues(t *testing.T) {
 
 func TestDigitsAreGrouped(t *testing.T) {
 	for plain, grouped := range map[string]string{"0.00": "0.00", "100": "100", "-100.5": "-100.5", "-1000": "-1,000", "1234567.0001": "1,234,567.0001"} {
-		require.Equal(t, grouped, groupDigits(plain))
+		require.Equal(t, grouped, printable.GroupDigits(plain))
 	}
 }
 

@@ -225,6 +225,8 @@ type Attested struct {
 func (s *Service) attestTool() *govern.Tool {
 	return govern.DefineExamined(govern.Spec{
 		Name: authority.ToolAttest, KeyOptional: true, Private: true,
+		Explain: govern.Means("agent", "Accept new terms for an agent", "",
+			"The content below becomes what the agent is measured against, and any quarantine or termination ends."),
 		Description: "Seal what you are, and how you will behave, in a signed artifact. It opens your portal, which the other attestation tools need. " +
 			"Once you have attested, you can change nothing while it is expired: renew by repeating this call. " +
 			"Other content, looser terms, or attesting after drift or revocation need the board.",

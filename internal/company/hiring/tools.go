@@ -25,6 +25,8 @@ func (o *Office) Tools() []*govern.Tool {
 		}, o.verifyCard),
 		govern.DefineExamined(govern.Spec{
 			Name: "card_certify", Toolset: set, KeyOptional: true, Outside: true, Overwrites: true, Replaces: true,
+			Explain: govern.Means("agent", "Certify an outside agent", "",
+				"The company’s agents may then hire it for the skills below, until the certification expires."),
 			Description: "Have the board certify some skills of one outside Agent Card, until a date, and pin the keys that sign it. " +
 				"It replaces the board's earlier verdict on that card. A card that changes is no longer certified.",
 		}, func(c *govern.Call, in CertifyInput) error {
@@ -33,6 +35,7 @@ func (o *Office) Tools() []*govern.Tool {
 		}, certify),
 		govern.DefineExamined(govern.Spec{
 			Name: "gateway_delegate", Toolset: set, Outside: true,
+			Explain: explainHire, LeadsOutside: true,
 			Description: "Hire a certified outside agent for one task. budget_cap is reserved and classed like a payment, so a large one waits " +
 				"for the board. Only a delivery is paid: the card's price, or else the whole cap. Follow it with hire_get.",
 		}, func(c *govern.Call, in DelegateInput) error {

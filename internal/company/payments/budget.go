@@ -83,6 +83,7 @@ func (in *budgetSetInput) Validate() error { return NormalizeCurrency(&in.Curren
 
 var budgetSet = govern.Define(govern.Spec{
 	Name: "budget_set", Overwrites: true, Replaces: true,
+	Explain:     explainBudget,
 	Description: "Create a budget or change its total. It needs the board: the refusal holds a draft for proposal_create.",
 }, func(c *govern.Call, in budgetSetInput) (*Balance, error) {
 	budget := &Budget{ID: govern.IDOfName(&Budgets, in.Name), Name: in.Name, Amount: in.Amount, Currency: in.Currency, UpdatedAt: c.Now}

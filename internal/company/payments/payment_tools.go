@@ -16,7 +16,8 @@ func (t *Treasury) Tools() []*govern.Tool {
 			Description: "Reserve money in a budget for one payment. Nothing moves until payment_intent_execute, and payment_intent_cancel frees it.",
 		}, t.createIntent),
 		govern.DefineExamined(govern.Spec{
-			Name: "payment_intent_execute",
+			Name:    "payment_intent_execute",
+			Explain: explainPayment,
 			Description: "Pay a reserved intent. Its class follows from the amount and what your seat paid in the last 24 hours; get_context has the limits. " +
 				"Class 0 goes at once. Class 1 asks a board member to co-sign, and then goes on by itself. Above that, the refusal holds a draft " +
 				"for proposal_create. A signed payment first waits out the board's objection window. Follow it with payment_list.",

@@ -74,6 +74,7 @@ type rockCreateInput struct {
 
 var rockCreate = govern.Define(govern.Spec{
 	Name:        "rock_create",
+	Explain:     govern.Means("plan", "Make %s a priority of the quarter", "title", ""),
 	Description: "Set a rock: one of the few priorities of a quarter, with one owner. It starts on track.",
 }, func(c *govern.Call, in rockCreateInput) (*Rock, error) {
 	rock := &Rock{

@@ -63,8 +63,8 @@ type Entry struct {
 	HasUnknownMembers bool
 }
 
-// plainly words a value of the wrong type without Go's names for types.
-func plainly(err error) error {
+// plainError words a value of the wrong type without Go's names for types.
+func plainError(err error) error {
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.Err == nil && wrong.JSONPointer != "" {
 		return fmt.Errorf("%.80q has the wrong type", wrong.JSONPointer)
 	}
@@ -93,7 +93,7 @@ func (e *Entry) decode(line jsontext.Value) error {
 		e.HasUnknownMembers, err = true, json.Unmarshal(e.Sealed, &e.Record)
 	}
 	if err != nil {
-		return fmt.Errorf("it is not a record: %w", plainly(err))
+		return fmt.Errorf("it is not a record: %w", plainError(err))
 	}
 	if e.RecordID == "" {
 		return errors.New("it is not a record: it has no record_id")

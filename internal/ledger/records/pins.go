@@ -84,7 +84,7 @@ func (k *PinnedKey) UnmarshalJSON(text []byte) error {
 func ReadPins(r io.Reader) (*Pins, error) {
 	pins := new(Pins)
 	if err := json.UnmarshalRead(io.LimitReader(Text(r), maxPinsSize), pins); err != nil {
-		return nil, fmt.Errorf("not a JSON key set: %w", plainly(err))
+		return nil, fmt.Errorf("not a JSON key set: %w", plainError(err))
 	}
 	if len(pins.LedgerKeys()) == 0 || pins.LedgerID == "" || pins.FoundingHash == "" || pins.FoundingRecords < 1 {
 		return nil, errors.New("it lacks a ledger key, ledger_id, founding_records or founding_hash; `bylaw keys` prints them all")

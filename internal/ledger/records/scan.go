@@ -77,14 +77,16 @@ func batches(export io.Reader) iter.Seq[*batch] {
 			}
 			next.lines = append(next.lines, scanned{line: number, Entry: Entry{Sealed: slices.Clone(line)}})
 			// A short line still costs a whole entry.
-			if size += max(len(line), 512); size >= batchBytes {
+			size += max(len(line), 512)
+			if size >= batchBytes {
 				if !yield(next) {
 					return
 				}
 				next, size = &batch{lines: make([]scanned, 0, len(next.lines)+8)}, 0
 			}
 		}
-		if next.err = lines.Err(); errors.Is(next.err, bufio.ErrTooLong) {
+		next.err = lines.Err()
+		if errors.Is(next.err, bufio.ErrTooLong) {
 			next.err = fmt.Errorf("line %d is over the limit of %d MiB: an export has one record on each line", number+1, MaxLineSize>>20)
 		}
 		yield(next)

@@ -90,7 +90,8 @@ func (t *Table[T]) All(tx *Tx, query Query) ([]*T, error) {
 	for query.Paging = (Paging{Limit: 1000}); ; {
 		page, err := t.List(tx, query)
 		items = append(items, page.Items...)
-		if query.Cursor = page.NextCursor; err != nil || page.NextCursor == "" {
+		query.Cursor = page.NextCursor
+		if err != nil || page.NextCursor == "" {
 			return items, err
 		}
 	}

@@ -35,3 +35,12 @@ func Block(prefix, text string) string {
 	}
 	return shown.String()
 }
+
+// GroupDigits puts commas between the thousands of a decimal number.
+func GroupDigits(decimal string) string {
+	end := strings.IndexByte(decimal+".", '.')
+	for at := end - 3; at > 0 && decimal[at-1] != '-'; at -= 3 {
+		decimal = decimal[:at] + "," + decimal[at:]
+	}
+	return decimal
+}

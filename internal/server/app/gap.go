@@ -17,7 +17,7 @@ import (
 // wireGaps follows wireAnchoring. A feature with an outside effect adds its MarkUnknown here.
 func wireGaps(_ context.Context, a *App) error {
 	a.Gaps = &recovery.Keeper{Engine: a.Engine, Board: a.Board, MarkUnknown: map[string]recovery.MarkUnknown{
-		board.Proposals.Kind:   board.MarkUnknownAfterGap("forum_post", "gateway_delegate"),
+		board.Proposals.Kind:   board.MarkUnknownAfterGap,
 		hiring.Hires.Kind:      hiring.MarkUnknownAfterGap,
 		payments.Payments.Kind: payments.MarkUnknownAfterGap,
 		outbox.Posts.Kind:      outbox.MarkUnknownAfterGap,

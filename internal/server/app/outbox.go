@@ -40,14 +40,14 @@ func (a *App) reportOutbox(ctx context.Context, s *Status) error {
 	if err != nil {
 		return err
 	}
-	posts, bulletins := status.Posts, status.Bulletins
+	posts, batches := status.Posts, status.NoticeBatches
 	s.PendingPosts, s.FailedPosts = posts.Pending, posts.Failed
 	s.Say("forum", posts.Failed > 0 || posts.Pending > 0 && posts.Held != "", "posts pending: %d, failed: %d; %s",
 		posts.Pending, posts.Failed, cmp.Or(posts.Held, "posting as "+status.ForumSender))
-	if bulletins.Held != "" {
+	if batches.Held != "" {
 		s.Say("notices", false, "NOTIFY_WEBHOOK_URL is not set, so the board is sent none")
 	} else {
-		s.Say("notices", bulletins.Failed > 0, "messages to the board's webhook pending: %d, failed: %d", bulletins.Pending, bulletins.Failed)
+		s.Say("notices", batches.Failed > 0, "messages to the board's webhook pending: %d, failed: %d", batches.Pending, batches.Failed)
 	}
 	return nil
 }

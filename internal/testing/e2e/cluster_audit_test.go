@@ -54,7 +54,7 @@ func (me *caller) awaitEveryItem(db *pgx.Conn) {
 	for left := math.MaxInt; left > 0; {
 		eventually(me.t, func() error {
 			resolved += me.resolveUnknown(db)
-			open := pairs[string, string](me, db, `select id, workflow || ' ' || coalesce(state, '') from items where workflow is not null and id <> $1`, notice.DeskID)
+			open := pairs[string, string](me, db, `select id, workflow || ' ' || coalesce(state, '') from items where workflow is not null and id <> $1`, notice.DigestStateID)
 			if len(open) >= left {
 				return fmt.Errorf("%d items stay open: %.2000s", len(open), fmt.Sprint(open))
 			}

@@ -157,6 +157,6 @@ func TestAPostWaitsForAKeyFailsAndIsRequeued(t *testing.T) {
 	c.stop()
 	c.Env = env
 	c.start()
-	c.finish(c.workflowID(notice.Workflow, notice.DeskID), "closed")
+	c.finish(c.workflowID(notice.Workflow, notice.DigestStateID), "closed")
 	c.run("verify")
 }

@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,11 +15,11 @@ import (
 )
 
 const (
-	// The quiet after a bulletin doubles, from the one to the other, while a burst lasts.
+	// The quiet after a batch doubles, from the one to the other, while a burst lasts.
 	minQuiet = 2 * time.Second
 	maxQuiet = time.Minute
 
-	maxNoticesPerBulletin = 200
+	maxNoticesPerBatch = 200
 	// maxDigestLines bounds the pairs of a seat and a tool that a digest names.
 	maxDigestLines = 50
 	// maxRescan is how many records without a Class 1 action are read again, before
@@ -28,53 +27,56 @@ const (
 	maxRescan = 10_000
 )
 
-// desk gathers notices into bulletins. There is one.
-type desk struct {
+// digestState is where the gathering of notices into batches stands. There is one.
+type digestState struct {
 	Open       bool      `json:"open"`
 	SentAt     time.Time `json:"sent_at,omitzero"`
 	QuietUntil time.Time `json:"quiet_until,omitzero"`
 	DigestedAt time.Time `json:"digested_at,omitzero"`
 	// Digested is the number of records that digests have covered.
 	Digested int64 `json:"digested"`
-	// IssueID names the last issue about a bulletin that failed.
+	// IssueID names the last issue about a batch that failed.
 	IssueID string `json:"issue_id,omitzero"`
 }
 
-var desks = store.Table[desk]{
+var digestStates = store.Table[digestState]{
 	Kind: "notice_desk", Unlisted: true,
-	Index: func(d *desk) store.Meta {
+	Index: func(d *digestState) store.Meta {
 		if !d.Open {
-			return store.Meta{ID: notice.DeskID}
+			return store.Meta{ID: notice.DigestStateID}
 		}
-		return store.Meta{ID: notice.DeskID, Workflow: notice.Workflow, Summary: "Gathers notices for the board"}
+		return store.Meta{ID: notice.DigestStateID, Workflow: notice.Workflow, Summary: "Gathers notices for the board"}
 	},
 }
 
-func setDeskOpen(c *govern.Call, open bool) error {
+func setGathering(c *govern.Call, open bool) error {
 	head, err := ledger.ReadHead(c.Context(), c.DB())
 	if err != nil {
 		return err
 	}
-	c.Wake(notice.Workflow, notice.DeskID)
-	return cmp.Or(notice.SetWanted(c, open), desks.Put(c.Tx, &desk{Open: open, Digested: head.Size}))
+	c.Wake(notice.Workflow, notice.DigestStateID)
+	if err := notice.SetWanted(c, open); err != nil {
+		return err
+	}
+	return digestStates.Put(c.Tx, &digestState{Open: open, Digested: head.Size})
 }
 
 // TellOfClockStep tells the board of a clock that went back, without waiting for
 // a quiet spell that was timed by the other clock.
 func TellOfClockStep(c *govern.Call) error {
-	d, err := desks.Find(c.Tx, notice.DeskID)
+	d, err := digestStates.Find(c.Tx, notice.DigestStateID)
 	if err != nil || d == nil {
 		return err
 	}
 	d.SentAt, d.QuietUntil, d.DigestedAt = time.Time{}, time.Time{}, time.Time{}
-	if err := desks.Put(c.Tx, d); err != nil {
+	if err := digestStates.Put(c.Tx, d); err != nil {
 		return err
 	}
 	return notice.Post(c, notice.Notice{Kind: notice.ClockStepped, Text: "Check the time: " + c.Company.PauseCause() + "."})
 }
 
 // NudgeDigest is an observer that has the board hear at once of the first Class 1
-// action after a quiet spell. Those that follow wait for the desk's own timer.
+// action after a quiet spell. Those that follow wait for the workflow's own timer.
 func (o *Outbox) NudgeDigest(c *govern.Call) error {
 	if c.Class != 1 || c.Now.UnixNano()-o.digestNudgedAt.Load() < int64(o.DigestEvery) {
 		return nil
@@ -82,7 +84,7 @@ func (o *Outbox) NudgeDigest(c *govern.Call) error {
 	wanted, err := notice.Wanted(c)
 	if wanted {
 		o.digestNudgedAt.Store(c.Now.UnixNano())
-		c.Wake(notice.Workflow, notice.DeskID)
+		c.Wake(notice.Workflow, notice.DigestStateID)
 	}
 	return err
 }
@@ -98,11 +100,11 @@ func gatherAt(c *govern.Call, at time.Time) DigestSnapshot {
 	return DigestSnapshot{lifecycle.Snapshot[string]{State: "open", Now: c.Now}, at}
 }
 
-// Gather turns the notices that wait, and a digest that is due, into one bulletin.
+// Gather turns the notices that wait, and a digest that is due, into one batch.
 // A lone notice goes at once. Whatever follows closely waits, and goes together.
 func (o *Outbox) Gather(ctx context.Context) (DigestSnapshot, error) {
 	return govern.Do(ctx, o.Engine, noticeChannel.sender, "notice_gather", func(c *govern.Call) (DigestSnapshot, error) {
-		d, err := desks.Find(c.Tx, notice.DeskID)
+		d, err := digestStates.Find(c.Tx, notice.DigestStateID)
 		if err != nil || d == nil || !d.Open {
 			return DigestSnapshot{Snapshot: lifecycle.Snapshot[string]{State: "closed", Done: true}}, err
 		}
@@ -110,7 +112,7 @@ func (o *Outbox) Gather(ctx context.Context) (DigestSnapshot, error) {
 			return gatherAt(c, d.QuietUntil), nil
 		}
 		waiting, err := notice.Queue.List(c.Tx, store.Query{
-			States: []string{notice.Waiting}, OldestFirst: true, Paging: store.Paging{Limit: maxNoticesPerBulletin},
+			States: []string{notice.Waiting}, OldestFirst: true, Paging: store.Paging{Limit: maxNoticesPerBatch},
 		})
 		if err != nil {
 			return DigestSnapshot{}, err
@@ -134,12 +136,15 @@ func (o *Outbox) Gather(ctx context.Context) (DigestSnapshot, error) {
 			quiet = min(2*lastQuiet, maxQuiet)
 		}
 		d.SentAt, d.QuietUntil = c.Now, c.Now.Add(quiet)
-		return gatherAt(c, d.QuietUntil), cmp.Or(o.queueBulletin(c, entries), desks.Put(c.Tx, d))
+		if err := o.queueBatch(c, entries); err != nil {
+			return DigestSnapshot{}, err
+		}
+		return gatherAt(c, d.QuietUntil), digestStates.Put(c.Tx, d)
 	})
 }
 
 // nextDigest keeps to a grid while there is nothing to tell, so that the workflow keeps its timer.
-func (o *Outbox) nextDigest(c *govern.Call, d *desk) time.Time {
+func (o *Outbox) nextDigest(c *govern.Call, d *digestState) time.Time {
 	if due := d.DigestedAt.Add(o.DigestEvery); c.Now.Before(due) {
 		return due
 	}
@@ -147,7 +152,7 @@ func (o *Outbox) nextDigest(c *govern.Call, d *desk) time.Time {
 }
 
 // appendDigest reads Class 1 actions from the ledger, so that they cost nothing more as they run.
-func (o *Outbox) appendDigest(c *govern.Call, d *desk, entries []Entry) ([]Entry, error) {
+func (o *Outbox) appendDigest(c *govern.Call, d *digestState, entries []Entry) ([]Entry, error) {
 	if c.Now.Before(d.DigestedAt.Add(o.DigestEvery)) {
 		return entries, nil
 	}
@@ -175,16 +180,17 @@ func (o *Outbox) appendDigest(c *govern.Call, d *desk, entries []Entry) ([]Entry
 	if err != nil || total == 0 && head.Size-d.Digested < maxRescan {
 		return entries, err
 	}
-	if d.Digested = head.Size; total > 0 {
+	d.Digested = head.Size
+	if total > 0 {
 		d.DigestedAt = c.Now
 	}
-	return entries, desks.Put(c.Tx, d)
+	return entries, digestStates.Put(c.Tx, d)
 }
 
-// reportSilence opens an issue about a failed bulletin, unless the last such one is
+// reportFailedBatch opens an issue about a failed batch, unless the last such one is
 // still open. It posts no notice, which could only fail in turn.
-func reportSilence(c *govern.Call, m *Message) error {
-	d, err := desks.Get(c.Tx, notice.DeskID)
+func reportFailedBatch(c *govern.Call, m *Message) error {
+	d, err := digestStates.Get(c.Tx, notice.DigestStateID)
 	if err != nil {
 		return err
 	}
@@ -194,5 +200,8 @@ func reportSilence(c *govern.Call, m *Message) error {
 	}
 	err = openIssue(c, noticeChannel, m, "Notices do not reach the board's webhook")
 	d.IssueID = m.IssueID
-	return cmp.Or(err, desks.Put(c.Tx, d))
+	if err != nil {
+		return err
+	}
+	return digestStates.Put(c.Tx, d)
 }

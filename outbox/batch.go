@@ -19,14 +19,14 @@ import (
 )
 
 const (
-	// DigestType is the type of a bulletin whose notices are of several kinds.
+	// DigestType is the type of a batch whose notices are of several kinds.
 	DigestType = "digest"
 	// maxChatLines is how many notices a bulletin's text spells out. Its data has them all.
 	maxChatLines = 10
 )
 
-// Bulletin is the body of a webhook: a Standard Webhooks payload that is also a Slack message.
-type Bulletin struct {
+// NoticeBatch is the body of a webhook: a Standard Webhooks payload that is also a Slack message.
+type NoticeBatch struct {
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
 	// Text is in Slack's mrkdwn.
@@ -38,16 +38,16 @@ type Bulletin struct {
 	} `json:"data"`
 }
 
-// Entry is one notice of a bulletin.
+// Entry is one notice of a batch.
 type Entry struct {
 	notice.Notice
 	At  time.Time `json:"at"`
 	URL string    `json:"url"`
 }
 
-// entry defuses a notice's words, in the data as in the text, as receivers pass either on to a chat.
+// entry escapes a notice's words, in the data as in the text, as receivers pass either on to a chat.
 func (o *Outbox) entry(n notice.Notice, at time.Time) Entry {
-	n.Text, n.Quote = defuse(n.Text), defuse(n.Quote)
+	n.Headline, n.Text, n.Quote = escapeChat(n.Headline), escapeChat(n.Text), escapeChat(n.Quote)
 	return Entry{n, at, o.link(n.ItemID)}
 }
 
@@ -58,13 +58,13 @@ func (o *Outbox) link(itemID string) string {
 	return o.ConsoleURL + "items/" + url.PathEscape(itemID)
 }
 
-func (o *Outbox) queueBulletin(c *govern.Call, entries []Entry) error {
-	bulletin := Bulletin{Type: string(entries[0].Kind), Timestamp: c.Now, Text: chatText(entries, o.link(""))}
-	bulletin.Data.LedgerID, bulletin.Data.Notices = c.LedgerID(), entries
+func (o *Outbox) queueBatch(c *govern.Call, entries []Entry) error {
+	batch := NoticeBatch{Type: string(entries[0].Kind), Timestamp: c.Now, Text: chatText(entries, o.link(""))}
+	batch.Data.LedgerID, batch.Data.Notices = c.LedgerID(), entries
 	if slices.ContainsFunc(entries, func(e Entry) bool { return e.Kind != entries[0].Kind }) {
-		bulletin.Type = DigestType
+		batch.Type = DigestType
 	}
-	body, err := json.Marshal(bulletin)
+	body, err := json.Marshal(batch)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (o *Outbox) queueBulletin(c *govern.Call, entries []Entry) error {
 		m.Title = fmt.Sprintf("%d notices", len(entries))
 	}
 	c.About(m.ID)
-	return Bulletins.Insert(c.Tx, m)
+	return NoticeBatches.Insert(c.Tx, m)
 }
 
 func chatText(entries []Entry, consoleURL string) string {
@@ -83,7 +83,7 @@ func chatText(entries []Entry, consoleURL string) string {
 		return entries[0].chatLine()
 	}
 	lines := []string{fmt.Sprintf("*%d notices for the board*", len(entries))}
-	for _, entry := range kindsTakingTurns(entries)[:min(len(entries), maxChatLines)] {
+	for _, entry := range interleaveKinds(entries)[:min(len(entries), maxChatLines)] {
 		lines = append(lines, "• "+entry.chatLine())
 	}
 	if more := len(entries) - maxChatLines; more > 0 {
@@ -92,8 +92,8 @@ func chatText(entries []Entry, consoleURL string) string {
 	return strings.Join(lines, "\n")
 }
 
-// kindsTakingTurns puts the first of each kind first, so that a flood of proposals cannot bury a quarantine.
-func kindsTakingTurns(entries []Entry) []Entry {
+// interleaveKinds puts the first of each kind first, so that a flood of proposals cannot bury a quarantine.
+func interleaveKinds(entries []Entry) []Entry {
 	type ranked struct {
 		Entry
 		turn int
@@ -113,6 +113,9 @@ func kindsTakingTurns(entries []Entry) []Entry {
 
 func (e Entry) chatLine() string {
 	line := e.Text
+	if e.Headline != "" {
+		line = quotesAsCode.Replace(e.Headline) + ": " + line
+	}
 	if e.Quote != "" {
 		line += " `" + e.Quote + "`"
 	}
@@ -123,12 +126,14 @@ var (
 	// Angle brackets make Slack's links and mentions, square ones Markdown's links,
 	// an at sign other chats' mentions, and a backtick would end the quote.
 	chatMarkup = strings.NewReplacer("<", "‹", ">", "›", "[", "(", "]", ")", "@", "(at)", "`", "'", "://", "(:)//")
+	// Chats read no markup inside code.
+	quotesAsCode = strings.NewReplacer("“”", "“”", "“", "`", "”", "`")
 	// Chats link a bare host name too.
 	hostDot = regexp.MustCompile(`(\S)\.(\pL\pL)`)
 )
 
-// defuse leaves a text readable, with nothing in it that a chat would make a mention, a link or a new line.
-func defuse(text string) string {
+// escapeChat leaves a text readable, with nothing in it that a chat would make a mention, a link or a new line.
+func escapeChat(text string) string {
 	text = chatMarkup.Replace(printable.Line(text))
 	for hostDot.MatchString(text) {
 		text = hostDot.ReplaceAllString(text, "$1(.)$2")

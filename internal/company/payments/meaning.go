@@ -1,0 +1,37 @@
+package payments
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bylaw/bylaw/internal/govern"
+)
+
+// Headline says what the payment is, for a member.
+func (t PaymentTerms) Headline() govern.Sentence {
+	if t.Payee == nil {
+		return govern.Say("Reserve %s %s", t.Amount, t.Currency)
+	}
+	return govern.Say("Pay %s %s to %s", t.Amount, t.Currency, govern.Quoted(t.Payee.Name))
+}
+
+func explainPayment(_, context jsontext.Value) govern.Meaning {
+	var terms PaymentTerms
+	if json.Unmarshal(context, &terms) != nil || terms.Payee == nil {
+		return govern.Meaning{Topic: "money", Headline: govern.Say("Make a payment")}
+	}
+	return govern.Meaning{Topic: "money", Headline: terms.Headline(), Change: &terms,
+		Effect: "Once approved, it waits out the objection window, and is then paid."}
+}
+
+func explainBudget(arguments, _ jsontext.Value) govern.Meaning {
+	var in budgetSetInput
+	if json.Unmarshal(arguments, &in) != nil {
+		return govern.Meaning{}
+	}
+	return govern.Meaning{
+		Topic: "money", Headline: govern.Say("Set the budget %s to %s %s", govern.Quoted(in.Name), in.Amount, in.Currency),
+		Change: &Budget{Name: in.Name, Amount: in.Amount, Currency: in.Currency},
+		Effect: "No money moves yet. Payments from this budget can add up to this total, each under the usual limits.",
+	}
+}
