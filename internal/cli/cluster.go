@@ -97,7 +97,9 @@ type workerCommand struct {
 	upstreamsFlag `embed:""`
 }
 
-func (c *workerCommand) Run(sh *shell) error { return sh.runRoles(app.Roles{Worker: true}, c.Upstreams) }
+func (c *workerCommand) Run(sh *shell) error {
+	return sh.runRoles(app.Roles{Worker: true}, c.Upstreams)
+}
 
 // runRoles runs one process of a cluster.
 func (sh *shell) runRoles(roles app.Roles, upstreams string, logged ...any) error {
