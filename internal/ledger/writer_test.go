@@ -16,6 +16,7 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
 func TestTwoProcessesOnAnEmptyTableMakeOneChainAndLoseNoUpdate(t *testing.T) {
@@ -223,6 +224,7 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 }
 
 func TestAStalledWriterLosesTheLock(t *testing.T) {
+	testenv.Slow(t)
 	d := newDatabase(t)
 	stalled, err := d.pool.Acquire(t.Context())
 	require.NoError(t, err)

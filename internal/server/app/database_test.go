@@ -21,6 +21,7 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 	"github.com/bylaw/bylaw/internal/verify/aat"
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
@@ -80,6 +81,7 @@ func TestThePauseIsTheFirstCallAfterTheClockWentBack(t *testing.T) {
 }
 
 func TestAReadOnlyDatabaseIsNotReadyAndIsLeftBehind(t *testing.T) {
+	testenv.Slow(t)
 	c := apptest.New(t, apptest.Options{})
 	admin, err := pgx.Connect(t.Context(), c.DatabaseURL)
 	require.NoError(t, err)
