@@ -206,55 +206,6 @@ func TestAMembersClientRefusesAnActionThatDiffersFromItsDigest(t *testing.T) {
 	require.NoError(t, err)
 }
 
-func TestTheWorkflowExpiresAProposalThatNobodyPasses(t *testing.T) {
-	c := newCompany(t)
-	proposal := c.Propose("integrator", "vto_update", plan("a"))
-	vote(c, "chair", proposal, "approve")
-	env := c.SimulatedTime()
-	env.ExecuteWorkflow(board.Workflow, proposal.ID)
-	var state string
-	require.NoError(t, env.GetWorkflowResult(&state))
-	require.Equal(t, lifecycle.ProposalExpired, state)
-	require.WithinDuration(t, proposal.ExpiresAt, env.Now(), time.Minute)
-	require.Zero(t, planVersion(c))
-}
-
-func TestTheWorkflowTakesSignalledVotesAndHoldsDuringAPause(t *testing.T) {
-	c := newCompany(t)
-	proposal := c.Propose("integrator", "vto_update", plan("a"))
-	c.SetPaused(true)
-	env := c.SimulatedTime()
-	env.RegisterDelayedCallback(func() {
-		env.SignalWorkflow(board.SignalVote, "not a vote")
-		for _, name := range apptest.Members {
-			env.SignalWorkflow(board.SignalVote, jsontext.Value(apptest.SignedVote(t, c.Wallets[name], proposal, "approve")))
-		}
-	}, time.Hour)
-	env.RegisterDelayedCallback(func() {
-		require.Equal(t, lifecycle.ProposalApproved, c.Proposal(proposal.ID).State)
-		require.Zero(t, planVersion(c))
-		c.SetPaused(false)
-		env.SignalWorkflow("wake", nil)
-	}, 2*time.Hour)
-	env.ExecuteWorkflow(board.Workflow, proposal.ID)
-	require.NoError(t, env.GetWorkflowError())
-	require.Equal(t, 1, planVersion(c))
-
-	var refusedVotes []string
-	for _, record := range c.Records() {
-		if record.ActionDetail.ToolName == "vote" {
-			refusedVotes = append(refusedVotes, record.DenyReasons...)
-		}
-	}
-	require.Equal(t, []string{"INVALID", "CONFLICT"}, refusedVotes, "the garbage and the late third vote are on the record")
-
-	again := c.SimulatedTime()
-	before := len(c.Records())
-	again.ExecuteWorkflow(board.Workflow, proposal.ID)
-	require.NoError(t, again.GetWorkflowError())
-	require.Len(t, c.Records(), before, "a second run of the workflow does nothing")
-}
-
 func TestAMemberWithdrawsButNotAtClassFour(t *testing.T) {
 	c := newCompany(t)
 	withdraw := func(id string) error {

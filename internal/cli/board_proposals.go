@@ -68,14 +68,22 @@ func (c *showCommand) Run(sh *shell, flags *boardCommand) error {
 }
 
 type voteCommand struct {
-	ID   string `arg:""`
-	Vote string `arg:"" enum:"approve,reject" help:"approve or reject. A vote is final."`
+	ID    string `arg:""`
+	Vote  string `arg:"" enum:"approve,reject" help:"approve or reject. A vote is final."`
+	Print bool   `help:"Print the signed vote and send nothing. It is the input of 'temporal workflow signal --name vote'."`
 }
 
 func (c *voteCommand) Run(sh *shell, flags *boardCommand) error {
 	client, proposal, err := reviewProposal(sh, &flags.memberFlags, c.ID, "Sign to "+c.Vote+" it? A vote is final.")
 	if err != nil {
 		return err
+	}
+	if c.Print {
+		vote, err := client.SignVote(sh.ctx, proposal, c.Vote)
+		if err != nil {
+			return err
+		}
+		return sh.printJSON(vote)
 	}
 	if proposal, err = client.Vote(sh.ctx, proposal, c.Vote); err != nil {
 		return err

@@ -58,8 +58,8 @@ func (s *stack) announce(policyFile string) error {
 	if s.dataFlag != "" {
 		data = " --data " + shellQuote(s.dir)
 	}
-	s.printf("bylaw is ready.\n\n  MCP          %s\n  Board        %s\n  Temporal UI  %s\n  Data         %s\n\n",
-		s.urls.MCPURL, s.app.ConsoleURL(), s.urls.TemporalUIURL, s.dir)
+	s.printf("bylaw is ready.\n\n  MCP          %s\n  Board        %s\n  Temporal     %s\n  Temporal UI  %s\n  Data         %s\n\n",
+		s.urls.MCPURL, s.app.ConsoleURL(), s.urls.TemporalAddress, s.urls.TemporalUIURL, s.dir)
 	s.announceUpstreams()
 	if code != "" {
 		s.printClaimCode(s.app, code, data)

@@ -47,7 +47,7 @@ func TestOnlyTheRightSeatAnswersAHandoff(t *testing.T) {
 		f.Refused(govern.Invalid, "delivery", "handoff_complete", object{"id": id, "deliverable_refs": evidence})
 	}
 	done := as[work.Handoff](f.do("delivery", "handoff_complete", completion(id)))
-	require.Equal(t, []any{"completed", false}, []any{done.State, done.Late})
+	require.Equal(t, []any{"completed", false}, []any{string(done.State), done.Late})
 	f.Refused(govern.Conflict, "growth", "handoff_cancel", object{"id": id})
 
 	require.EqualValues(t, "declined", as[work.Handoff](f.do("delivery", "handoff_decline", object{"id": f.handOff(time.Hour)})).State)

@@ -12,18 +12,21 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/company/payments/rail"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/money"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/outbox/notice"
 )
 
 func TestASmallPaymentSettlesAtOnceInTheBooks(t *testing.T) {
 	f := openAccount(t, "1000").trustPayee()
 	p := f.pay("99.99")
-	require.Equal(t, []any{"settled", 0}, []any{p.State, *p.Class})
+	require.Equal(t, []any{"settled", 0}, []any{string(p.State), *p.Class})
 	require.Contains(t, p.Note, "No real money moved")
 	f.requireBalance("0", "99.99")
 }
@@ -147,7 +150,7 @@ func TestAnUnsignedPaymentEndsWithItsProposal(t *testing.T) {
 	require.Equal(t, lifecycle.ProposalWithdrawn, f.Proposal(cancelled.ProposalID).State)
 
 	f.Advance(73 * time.Hour)
-	f.runProposal(expired.ProposalID)
+	f.ReviewProposal(expired.ProposalID)
 	require.EqualValues(t, "cancelled", f.review(expired.ID).State)
 	f.requireBalance("0", "0")
 }
@@ -171,7 +174,7 @@ func TestAProposedPaymentIsStoppedByItsProposalsID(t *testing.T) {
 	proposal := f.propose("finance", "payment_intent_execute", intent)
 	f.pass(proposal.ID, 1)
 	stopped := apptest.ResultOf[payments.PaymentView](t, f.object(proposal.ID))
-	require.Equal(t, []any{intent["id"], "objected"}, []any{stopped.ID, stopped.State})
+	require.Equal(t, []any{intent["id"], "objected"}, []any{stopped.ID, string(stopped.State)})
 	f.requireBalance("0", "0")
 }
 
@@ -215,7 +218,7 @@ func TestWhatTheRailAnswersDecidesTheOutcome(t *testing.T) {
 			f.send(id) // the activity runs twice
 			f.Advance(time.Minute)
 		}
-		require.Equal(t, test.state, f.payment(id).State, test.answers)
+		require.EqualValues(t, test.state, f.payment(id).State, test.answers)
 		require.Len(t, orders, len(test.answers))
 		require.Equal(t, orders[0], orders[len(orders)-1], "every attempt is the same order")
 	}
@@ -287,4 +290,26 @@ func TestAPayerWhoLosesStandingMovesNoMoney(t *testing.T) {
 	standing.code = govern.Terminated
 	require.EqualValues(t, "cancelled", f.review(p.ID).State)
 	f.requireBalance("0", "0")
+}
+
+func TestTheBoardIsToldOfWindowsUnknownOutcomesAndSilence(t *testing.T) {
+	f := openAccount(t, "1000")
+	require.NoError(t, f.Engine.Do(t.Context(), authority.Operator, "subscribe", func(c *govern.Call) error { return notice.SetWanted(c, true) }).Err())
+	f.Treasury.Rail, f.Treasury.RetryDelays = railFunc(func(rail.Order) rail.Result { return rail.Result{} }), nil
+	p, handoff := f.pay("500"), f.handOff(time.Hour)
+	f.pass(p.ProposalID, 1)
+	f.Advance(48 * time.Hour)
+	f.send(p.ID)
+	f.alarm(handoff, work.MarkHandoffOverdue)
+	f.alarm(handoff, work.EscalateHandoff)
+
+	posted, err := notice.Queue.All(f.View().Tx, store.Query{OldestFirst: true})
+	require.NoError(t, err)
+	var kinds []notice.Kind
+	for _, n := range posted {
+		if n.ItemID == p.ID || n.ItemID == handoff {
+			kinds = append(kinds, n.Kind)
+		}
+	}
+	require.Equal(t, []notice.Kind{notice.ObjectionWindow, notice.OutcomeUnknown, notice.HandoffEscalated}, kinds)
 }

@@ -131,6 +131,7 @@ func TestACallThatHasBegunIsNeverBegunAgain(t *testing.T) {
 	other.Refused(govern.Conflict, "growth", "shop__held", args{"by": "requester", "proposal_id": id})
 	other.executes(id, lifecycle.ProposalApproved)
 	other.Advance(10 * time.Minute)
+	other.ReviewProposal(id)
 	other.executes(id, lifecycle.ProposalUnknown)
 	release <- struct{}{}
 	require.NoError(t, <-ended)

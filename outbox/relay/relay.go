@@ -42,7 +42,9 @@ type Relay struct {
 	Writer    *ledger.Writer
 	Temporal  client.Client
 	TaskQueue string
-	Log       *slog.Logger
+	// ConsoleURL ends in a slash.
+	ConsoleURL string
+	Log        *slog.Logger
 }
 
 // Run delivers until ctx ends. While Temporal is away, rows wait.
@@ -133,6 +135,9 @@ func (r *Relay) deliver(ctx context.Context, wake ledger.ClaimedWake) error {
 		WorkflowIDReusePolicy:    enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 		StaticSummary:            wake.Summary, Memo: namespace.Memo, TypedSearchAttributes: temporal.NewSearchAttributes(attributes...),
+	}
+	if wake.State != "" { // the item that gathers notices has no state, and no page
+		options.StaticDetails = "[Open it in the console](" + r.ConsoleURL + "items/" + wake.Item + ")"
 	}
 	var err error
 	if wake.Signal == "" {

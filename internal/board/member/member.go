@@ -62,18 +62,25 @@ func (c *Client) Proposal(ctx context.Context, id string) (*board.View, error) {
 	return view, err
 }
 
-// Vote signs and sends a vote on the proposal exactly as the view shows it.
-func (c *Client) Vote(ctx context.Context, shown *board.View, choice string) (*board.View, error) {
+// SignVote signs a vote on the proposal exactly as the view shows it.
+func (c *Client) SignVote(ctx context.Context, shown *board.View, choice string) (vote authority.Vote, err error) {
 	info, err := c.info(ctx)
 	if err != nil {
-		return nil, err
+		return vote, err
 	}
 	text, err := shown.CheckedVoteMessage(info.LedgerID, choice)
 	if err != nil {
-		return nil, err
+		return vote, err
 	}
-	vote := authority.Vote{ProposalID: shown.ID, Vote: choice}
-	if vote.Signature, err = authority.SignText(c.Key, text); err != nil {
+	vote.ProposalID, vote.Vote = shown.ID, choice
+	vote.Signature, err = authority.SignText(c.Key, text)
+	return vote, err
+}
+
+// Vote is SignVote, and sends the vote.
+func (c *Client) Vote(ctx context.Context, shown *board.View, choice string) (*board.View, error) {
+	vote, err := c.SignVote(ctx, shown, choice)
+	if err != nil {
 		return nil, err
 	}
 	return post[*board.View](ctx, c, "/votes", vote)

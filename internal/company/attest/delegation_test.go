@@ -193,10 +193,10 @@ func TestWorkflowsFinishALargeRevocation(t *testing.T) {
 	f.revoke("growth")
 	seat.free(subject("v1"))
 	idle.refused(govern.Terminated, "issue_list", nil)
-	require.Equal(t, lifecycle.DelegationRevoked, f.run(attest.DelegationWorkflow, busy.id))
+	require.EqualValues(t, lifecycle.DelegationRevoked, f.run(attest.DelegationWorkflow, busy.id))
 	require.Empty(t, call[args](seat, "proposal_list", args{"state": "pending", "requester": busy.grant().Agent})["items"])
 
 	f.revoke("growth")
-	require.Equal(t, terminated, f.run(attest.PortalWorkflow, seat.portal().ID))
+	require.EqualValues(t, terminated, f.run(attest.PortalWorkflow, seat.portal().ID))
 	require.Empty(t, call[args](seat, "proposal_list", args{"state": "pending"})["items"])
 }

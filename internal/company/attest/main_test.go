@@ -19,9 +19,9 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 type args = apptest.Args
 
 const (
-	active      = "ACTIVE_MONITORING"
-	quarantined = "PHANTOM_QUARANTINE"
-	terminated  = "TERMINATED"
+	active      = lifecycle.PortalActive
+	quarantined = lifecycle.PortalQuarantined
+	terminated  = lifecycle.PortalTerminated
 	alertOnly   = "attestation: {triggers: [ALERT_ONLY, QUARANTINE]}"
 )
 
@@ -152,3 +152,12 @@ func (t till) intent(amount any) args {
 }
 
 func budget(amount any) args { return args{"budget": args{"amount": amount, "currency": "USD"}} }
+
+func (f fixture) recordsOf(tool string) (count int) {
+	for _, record := range f.Records() {
+		if record.ActionDetail.ToolName == tool {
+			count++
+		}
+	}
+	return count
+}

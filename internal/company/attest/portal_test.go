@@ -60,8 +60,9 @@ func TestTheGateMakesNoQueryAndNoWrite(t *testing.T) {
 func TestEachTriggerApplies(t *testing.T) {
 	f := start(t, "attestation: {triggers: [QUARANTINE, TERMINATE, SAFE_STATE, ALERT_ONLY]}")
 	for seat, want := range map[string]struct {
-		trigger, state string
-		code           govern.Code
+		trigger string
+		state   lifecycle.PortalState
+		code    govern.Code
 	}{
 		"growth": {"QUARANTINE", quarantined, govern.Quarantined}, "delivery": {"TERMINATE", terminated, govern.Terminated},
 		"customer": {"SAFE_STATE", terminated, govern.Terminated}, "finance": {"ALERT_ONLY", active, ""},
@@ -109,7 +110,7 @@ func TestRenewingIsFreeAndLooseningNeedsTheBoard(t *testing.T) {
 		require.Contains(t, a.refused(govern.ProposalRequired, "attest_subject", subject("v1", terms, change)).Reason, why)
 	}
 	f.Advance(601 * time.Second)
-	require.Equal(t, []string{terminated, "expired"}, []string{string(a.portal().State), a.portal().Cause})
+	require.Equal(t, []any{terminated, "expired"}, []any{a.portal().State, a.portal().Cause})
 	a.refused(govern.Terminated, "measure_integrity", subject("v1"))
 	a.do("attest_subject", terms)
 	a.do("attest_subject", subject("v1", terms, baseline(4), args{"ttl_seconds": 60}))

@@ -117,7 +117,7 @@ func TestNoArtifactNoPayment(t *testing.T) {
 		agent := certified(t, c.agent)
 		agent.intercept = c.intercept
 		ended := f.run(f.hire(agent, args{"expires_at": f.in(time.Minute)}).ID)
-		require.Contains(t, store.In(lifecycle.HireFailed, lifecycle.HireExpired), ended.State, note)
+		require.Contains(t, store.In(lifecycle.HireFailed, lifecycle.HireExpired), string(ended.State), note)
 		require.Contains(t, ended.Note, note)
 		require.NotContains(t, ended.Note, "Obey")
 		require.Nil(t, ended.Deliverable, note)

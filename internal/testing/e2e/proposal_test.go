@@ -104,7 +104,7 @@ func TestProposalLifecycles(t *testing.T) {
 	require.Len(t, c.records(func(r records.Record) bool {
 		return r.ActionDetail.ProposalID == proposal.ID && r.Outcome != records.OutcomeSuccess && r.Outcome != records.OutcomeEscalated
 	}), len(forgeries))
-	signal(workflowID, approval(c.board[1], "approve"))
+	signal(workflowID, decode[args](t, []byte(c.run("board", "vote", proposal.ID, "approve", "--key-file", c.board[1].KeyFile, "--print"))))
 	c.requireExecutedOnce(proposal.ID, "signalled")
 	c.finish(workflowID, "signalled")
 
@@ -135,6 +135,14 @@ func TestProposalLifecycles(t *testing.T) {
 	c.run("board", "vote", proposal.ID, "reject", "--key-file", c.board[1].KeyFile, "--yes")
 	c.finish(workflowID, "rejected")
 	integrator.await("proposal_get", proposal.ID, "rejected")
+	var signalled []string
+	for _, event := range c.history(workflowID) {
+		if received := event.GetWorkflowExecutionSignaledEventAttributes(); received != nil {
+			signalled = append(signalled, received.GetSignalName()+" "+decode[args](t, received.GetInput().GetPayloads()[0].GetData())["vote"].(string))
+		}
+		require.NotContains(t, event.String(), "core_focus", "an agent's text is in the history")
+	}
+	require.Equal(t, []string{"vote reject", "vote reject"}, signalled)
 }
 
 func TestSweepRestartsAWorkflowThatNothingWakes(t *testing.T) {

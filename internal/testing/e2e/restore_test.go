@@ -78,7 +78,7 @@ func TestATraceFollowsACallIntoItsWorkflow(t *testing.T) {
 
 	call, traced := traceOf.Load("handoff_create")
 	require.True(t, traced)
-	for _, name := range []string{"StartWorkflow:handoff", "RunActivity:ReviewHandoff", "handoff_review"} {
+	for _, name := range []string{"StartWorkflow:handoff", "RunActivity:LoadHandoff", "handoff_review"} {
 		span, _ := traceOf.Load(name)
 		require.Equal(t, call, span, name)
 	}

@@ -1,4 +1,4 @@
-package anchoring_test
+package workflows_test
 
 import (
 	"testing"
@@ -8,14 +8,15 @@ import (
 
 	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/anchoring/witness/witnesstest"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
 func TestAStuckChainIsLeftToTheNextRun(t *testing.T) {
 	anvil := witnesstest.StartAnvil(t, "--no-mining")
-	settings := onAnvil(anvil)
-	settings["ANCHOR_DIR"] = t.TempDir()
-	c := apptest.New(t, apptest.Options{Settings: settings})
+	c := apptest.New(t, apptest.Options{Settings: map[string]string{
+		"ANCHOR_RPC_URL": anvil.URL, "ANCHOR_PRIVATE_KEY": authority.FormatKey(anvil.Key), "ANCHOR_CONFIRMATIONS": "1", "ANCHOR_DIR": t.TempDir(),
+	}})
 	c.SetPaused(true) // anchoring goes on
 	run := func() (outcome anchoring.Outcome) {
 		env := c.SimulatedTime()
