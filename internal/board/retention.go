@@ -59,6 +59,9 @@ func removeOldestText(c *govern.Call) (bool, error) {
 	if p.Error != nil {
 		p.Error.Reason = ""
 	}
+	for i := range p.Votes {
+		p.Votes[i].Signed = p.Votes[i].Signed.WithoutText() // a reason may quote the call
+	}
 	kept.RemovedAt = c.Now
 	return true, errors.Join(p.save(c), keptTexts.Put(c.Tx, kept))
 }

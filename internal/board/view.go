@@ -42,6 +42,7 @@ type View struct {
 	ClassReason   string         `json:"class_reason,omitzero"`
 	Subject       string         `json:"subject,omitzero"`
 	Rationale     string         `json:"rationale,omitzero"`
+	Reasons       []Reason       `json:"reasons,omitempty"`
 	Arguments     jsontext.Value `json:"arguments,omitzero"`
 	SignedContext jsontext.Value `json:"refers,omitzero"`
 	Salt          string         `json:"salt,omitzero"`
@@ -87,6 +88,7 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	if !p.Private || c.Caller() == p.Requester || forBoard {
 		view.Rationale, view.Arguments, view.SignedContext, view.Salt = p.Rationale, p.Arguments, p.SignedContext, hex.EncodeToString(p.Salt)
 		view.Result, view.Error, view.TextRemoved = p.Result, p.Error, p.TextRemoved
+		view.Reasons = p.Reasons()
 		if p.TextExpires {
 			c.ExpireResult()
 		}
@@ -94,15 +96,20 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	return view
 }
 
-// CheckedVoteMessage builds the text to sign from what the view shows, so that a
-// member's client need not trust the server's digest or messages.
-func (v *View) CheckedVoteMessage(ledgerID, vote string) (string, error) {
+// CheckedTerms returns the terms to sign and their salt, from what the view shows,
+// so that a member's client need not trust the server's digest or messages.
+func (v *View) CheckedTerms() (authority.Terms, []byte, error) {
 	salt, err := hex.DecodeString(v.Salt)
 	if err != nil || len(salt) != len(govern.NewSalt()) || authority.ActionDigest(salt, v.Arguments, v.SignedContext) != v.Digest {
-		return "", errors.New("the proposal's digest does not match the action shown, so it must not be signed")
+		return authority.Terms{}, nil, errors.New("the proposal's digest does not match the action shown, so it must not be signed")
 	}
-	terms := authority.Terms{
+	return authority.Terms{
 		ID: v.ID, Requester: v.RequesterID, Tool: v.Tool, Class: v.Class, ExpiresAt: v.ExpiresAt, Digest: v.Digest, Subject: v.Subject,
-	}
-	return terms.VoteMessage(ledgerID, vote), nil
+	}, salt, nil
+}
+
+// CheckedVoteMessage builds the text of a vote from CheckedTerms.
+func (v *View) CheckedVoteMessage(ledgerID string, vote authority.Vote) (string, error) {
+	terms, salt, err := v.CheckedTerms()
+	return terms.Message(ledgerID, vote.WithReason(salt, vote.Reason)), err
 }

@@ -25,7 +25,7 @@ func (b *Board) Vote(ctx context.Context, body []byte) govern.Answer {
 		if err := p.cast(c, vote); err != nil {
 			return err
 		}
-		payload, err := json.Marshal(vote)
+		payload, err := json.Marshal(vote.WithReason(p.Salt, vote.Reason).WithoutText())
 		if err != nil {
 			return err
 		}
@@ -61,12 +61,13 @@ func (b *Board) SignalledVote(ctx context.Context, id string, payload []byte) er
 }
 
 func (p *Proposal) has(vote authority.Vote) bool {
-	return slices.ContainsFunc(p.Votes, func(cast CastVote) bool { return cast.Signed == vote })
+	return slices.ContainsFunc(p.Votes, func(cast CastVote) bool { return cast.Signed.Proof == vote.Proof && cast.Signed.Vote == vote.Vote })
 }
 
 // cast stages a vote under its signer's name.
 func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
 	p.linkRecord(c)
+	vote = vote.WithReason(p.Salt, vote.Reason) // never the sender's digest, or a relay could drop the words
 	member, err := p.Voter(c.LedgerID(), c.Policy, vote)
 	if err != nil {
 		return govern.Refuse(govern.Forbidden, "%v", err).WithHint("A member signs the proposal's vote_messages.%s, unchanged.", vote.Vote)
@@ -89,10 +90,27 @@ func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
 		c.CommitEvenIfRefused()
 		return p.notOpenTo("votes")
 	}
-	c.Prove(vote)
+	c.Prove(vote.WithoutText())
 	p.Votes = append(p.Votes, CastVote{Signed: vote, Member: member.Name, At: c.Now})
 	if err := p.save(c); err != nil {
 		return err
 	}
 	return p.recount(c, tally.With(member.Name, vote.Vote))
+}
+
+// Reason is why a member voted as they did, in that member's own words.
+type Reason struct {
+	Member string `json:"member"`
+	Vote   string `json:"vote"`
+	Text   string `json:"text"`
+}
+
+// Reasons returns those that members gave with their votes, oldest first.
+func (p *Proposal) Reasons() (reasons []Reason) {
+	for _, cast := range p.Votes {
+		if cast.Signed.Reason != "" {
+			reasons = append(reasons, Reason{cast.Member, cast.Signed.Vote, cast.Signed.Reason})
+		}
+	}
+	return reasons
 }

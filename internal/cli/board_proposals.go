@@ -14,6 +14,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/printable"
 )
@@ -68,9 +69,10 @@ func (c *showCommand) Run(sh *shell, flags *boardCommand) error {
 }
 
 type voteCommand struct {
-	ID    string `arg:""`
-	Vote  string `arg:"" enum:"approve,reject" help:"approve or reject. A vote is final."`
-	Print bool   `help:"Print the signed vote and send nothing. It is the input of 'temporal workflow signal --name vote'."`
+	ID     string `arg:""`
+	Vote   string `arg:"" enum:"approve,reject" help:"approve or reject. A vote is final."`
+	Reason string `placeholder:"TEXT" help:"Why. It is signed, and the agent reads it."`
+	Print  bool   `help:"Print the signed vote and send nothing. It is the input of 'temporal workflow signal --name vote'."`
 }
 
 func (c *voteCommand) Run(sh *shell, flags *boardCommand) error {
@@ -78,14 +80,15 @@ func (c *voteCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
+	vote := authority.Vote{Vote: c.Vote, Reason: strings.TrimSpace(c.Reason)}
 	if c.Print {
-		vote, err := client.SignVote(sh.ctx, proposal, c.Vote)
+		vote, err := client.SignVote(sh.ctx, proposal, vote)
 		if err != nil {
 			return err
 		}
 		return sh.printJSON(vote)
 	}
-	if proposal, err = client.Vote(sh.ctx, proposal, c.Vote); err != nil {
+	if proposal, err = client.Cast(sh.ctx, proposal, vote); err != nil {
 		return err
 	}
 	if failed := awaitFailure(sh, client, proposal); failed != nil {
@@ -153,7 +156,7 @@ func reviewProposal(sh *shell, flags *memberFlags, id, question string) (*member
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, err := proposal.CheckedVoteMessage("", ""); err != nil {
+	if _, _, err := proposal.CheckedTerms(); err != nil {
 		return nil, nil, err
 	}
 	return client, proposal, flags.review(sh, describeProposal(proposal), question)
@@ -195,6 +198,9 @@ func describeProposal(p *board.View) string {
 	text.WriteString("The requester says (its own words, which nobody has checked)\n" + printable.Block("  | ", p.Title+"\n"+p.Rationale))
 	for _, comment := range p.Comments {
 		text.WriteString(printable.Line(comment.Author) + " comments\n" + printable.Block("  | ", comment.Body))
+	}
+	for _, reason := range p.Reasons {
+		text.WriteString(printable.Line(reason.Member+" voted to "+reason.Vote) + ", because\n" + printable.Block("  | ", reason.Text))
 	}
 	block("Result", p.Result)
 	if p.Error != nil {

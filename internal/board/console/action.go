@@ -66,7 +66,7 @@ func voteActions(shown *board.View, ledgerID string) ([]action, error) {
 		a := &actions[i]
 		a.Path, a.Body, a.Command = "/votes", authority.Vote{ProposalID: shown.ID, Vote: a.Name}, "vote "+shown.ID+" "+a.Name
 		var err error
-		if a.Message, err = shown.CheckedVoteMessage(ledgerID, a.Name); err != nil {
+		if a.Message, err = shown.CheckedVoteMessage(ledgerID, authority.Vote{Vote: a.Name}); err != nil {
 			return nil, err
 		}
 	}

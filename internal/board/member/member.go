@@ -63,27 +63,32 @@ func (c *Client) Proposal(ctx context.Context, id string) (*board.View, error) {
 }
 
 // SignVote signs a vote on the proposal exactly as the view shows it.
-func (c *Client) SignVote(ctx context.Context, shown *board.View, choice string) (vote authority.Vote, err error) {
+func (c *Client) SignVote(ctx context.Context, shown *board.View, vote authority.Vote) (authority.Vote, error) {
 	info, err := c.info(ctx)
 	if err != nil {
 		return vote, err
 	}
-	text, err := shown.CheckedVoteMessage(info.LedgerID, choice)
+	text, err := shown.CheckedVoteMessage(info.LedgerID, vote)
 	if err != nil {
 		return vote, err
 	}
-	vote.ProposalID, vote.Vote = shown.ID, choice
+	vote.ProposalID = shown.ID
 	vote.Signature, err = authority.SignText(c.Key, text)
 	return vote, err
 }
 
-// Vote is SignVote, and sends the vote.
-func (c *Client) Vote(ctx context.Context, shown *board.View, choice string) (*board.View, error) {
-	vote, err := c.SignVote(ctx, shown, choice)
+// Cast is SignVote, and sends the vote.
+func (c *Client) Cast(ctx context.Context, shown *board.View, vote authority.Vote) (*board.View, error) {
+	vote, err := c.SignVote(ctx, shown, vote)
 	if err != nil {
 		return nil, err
 	}
 	return post[*board.View](ctx, c, "/votes", vote)
+}
+
+// Vote is Cast for a vote that adds nothing to its choice.
+func (c *Client) Vote(ctx context.Context, shown *board.View, choice string) (*board.View, error) {
+	return c.Cast(ctx, shown, authority.Vote{Vote: choice})
 }
 
 // Order signs and sends an order. id is empty for an order whose route has none.

@@ -40,7 +40,7 @@ func (Terms) Kind() string { return "proposal" }
 // which is canonical JSON or empty.
 func ActionDigest(salt, arguments, refers []byte) string { return canon.Hash(salt, arguments, refers) }
 
-// VoteMessage returns the text that a member signs to cast this vote.
+// VoteMessage returns the text that a member signs to cast this vote, with nothing added.
 func (t Terms) VoteMessage(ledgerID, vote string) string {
 	text := fmt.Sprintf("bylaw vote: %s\nTool: %s\nRequester: %s\nClass: %d\nExpires: %s\nProposal: %s\nLedger: %s\nDigest: %s",
 		vote, t.Tool, t.Requester, t.Class, t.ExpiresAt.UTC().Format(time.RFC3339Nano), t.ID, ledgerID, t.Digest)
@@ -50,11 +50,39 @@ func (t Terms) VoteMessage(ledgerID, vote string) string {
 	return text
 }
 
-// Vote is a signed vote, and the evidence in the record that accepts it.
+// Message is VoteMessage with a line for each thing that the vote adds.
+func (t Terms) Message(ledgerID string, vote Vote) string {
+	text := t.VoteMessage(ledgerID, vote.Vote)
+	if vote.ReasonDigest != "" {
+		text += "\nReason: sha256:" + vote.ReasonDigest
+	}
+	return text
+}
+
+// Vote is a signed vote. WithoutText, it is the evidence in the record that accepts it.
 type Vote struct {
 	ProposalID string `json:"proposal_id"`
 	Vote       string `json:"vote" enum:"approve,reject"`
+	// Reason is the member's own words. What is signed is their digest, since a
+	// passkey's assertion quotes the signed text, and so puts it in the ledger.
+	Reason       string `json:"reason,omitzero" max:"1000"`
+	ReasonDigest string `json:"reason_digest,omitzero" max:"64"`
 	Proof
+}
+
+// WithReason returns the vote with a reason, or with none, given its proposal's salt.
+func (v Vote) WithReason(salt []byte, reason string) Vote {
+	v.Reason, v.ReasonDigest = reason, ""
+	if reason != "" {
+		v.ReasonDigest = canon.Hash(salt, []byte(reason))
+	}
+	return v
+}
+
+// WithoutText returns the vote as the ledger holds it. It counts all the same.
+func (v Vote) WithoutText() Vote {
+	v.Reason = ""
+	return v
 }
 
 // Kind implements Evidence.
@@ -65,7 +93,7 @@ func (t Terms) Voter(ledgerID string, now *policy.Policy, vote Vote) (policy.Mem
 	if vote.ProposalID != t.ID || vote.Vote != Approve && vote.Vote != Reject {
 		return policy.Member{}, errors.New("this is not a vote on this proposal")
 	}
-	return vote.Signer(now, t.VoteMessage(ledgerID, vote.Vote))
+	return vote.Signer(now, t.Message(ledgerID, vote))
 }
 
 // Tally is where a vote stands.
