@@ -52,6 +52,19 @@ linters:
             - {pkg: github.com/bylaw/bylaw/internal/ledger/store, desc: auditors verify without a database}
             - {pkg: github.com/bylaw/bylaw/internal/govern, desc: auditors verify without a database}
             - {pkg: go.temporal.io, desc: auditors verify without Temporal}
+        agent:
+          # A hook starts for every action of an agent, so these import nothing large.
+          list-mode: strict
+          files: ["${base-path}/cmd/bylaw-agent/**", "${base-path}/internal/agent/**", "${base-path}/mcp/client/**", "${base-path}/mcp/wire/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/go-json-experiment/json
+            - golang.org/x/sync
+            - mvdan.cc/sh/v3
+            - github.com/bylaw/bylaw/internal/agent
+            - github.com/bylaw/bylaw/internal/rules/shell
+            - github.com/bylaw/bylaw/mcp/client
+            - github.com/bylaw/bylaw/mcp/wire
         ledger:
           files: ["${base-path}/internal/ledger/**", "!$test"]
           deny:

@@ -45,7 +45,8 @@ func ReadStatus(ctx context.Context, pool *ledger.DB) (*Status, error) {
 		if witness.Independent == status.Independent {
 			status.Anchored = max(status.Anchored, witness.Size)
 		}
-		if witness.Roots = nil; witness.Active {
+		witness.Roots = nil
+		if witness.Active {
 			status.Witnesses = append(status.Witnesses, witness)
 		}
 	}

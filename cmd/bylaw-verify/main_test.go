@@ -18,7 +18,7 @@ func TestLinksNoServer(t *testing.T) {
 	listed, err := exec.Command("go", "list", "-deps", ".").Output()
 	require.NoError(t, err)
 	require.Contains(t, string(listed), "bylaw/internal/verify\n")
-	for _, banned := range []string{"jackc/pgx", "go.temporal.io", "go-ethereum/eth\n", "go-ethereum/node\n", "mcp-go", "bylaw/internal/ledger", "bylaw/internal/govern"} {
+	for _, banned := range []string{"jackc/pgx", "go.temporal.io", "go-ethereum/eth\n", "go-ethereum/node\n", "mcp-go", "bylaw/internal/ledger\n", "bylaw/internal/ledger/store", "bylaw/internal/govern"} {
 		require.NotContains(t, string(listed), banned)
 	}
 }

@@ -36,7 +36,8 @@ func StatusTool(temporalClient client.Client) *govern.Tool {
 			return nil, err
 		}
 		result := &workflowStatus{ID: in.ID, Kind: item.Kind, State: item.State, Stage: "No workflow is running for this item"}
-		if result.WorkflowID = WorkflowID(c.LedgerID(), cmp.Or(item.Workflow, item.Kind), strings.ToLower(in.ID)); item.Workflow == "" {
+		result.WorkflowID = WorkflowID(c.LedgerID(), cmp.Or(item.Workflow, item.Kind), strings.ToLower(in.ID))
+		if item.Workflow == "" {
 			return result, nil
 		}
 		status, err := govern.Once(c, "query", func(ctx context.Context) (status Status, err error) {

@@ -46,7 +46,8 @@ func (a *App) Recover(ctx context.Context) error {
 
 func (a *App) reportGaps(ctx context.Context, s *Status) error {
 	state, err := recovery.Read(a.Engine.Store().Begin(ctx))
-	if s.Gap = state.Open; s.Gap != nil {
+	s.Gap = state.Open
+	if s.Gap != nil {
 		s.Say("gap", true, "%s; nothing is anchored until `bylaw board acknowledge`", s.Gap)
 	}
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package embedded runs the Temporal server and its web UI inside this process.
-// Linking it is slow, so only the command and the end-to-end suite import it.
+// Linking it is slow, so only the command imports it.
 package embedded
 
 import (

@@ -1,6 +1,6 @@
 // Package chain runs a sandbox's practice chain: go-ethereum in this process,
-// mining a block for each transaction. Only commands and the end-to-end suite
-// may import it, because it is slow to build and to link.
+// mining a block for each transaction. Only the command imports it,
+// because it is slow to build and to link.
 package chain
 
 import (
