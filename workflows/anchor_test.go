@@ -14,7 +14,7 @@ import (
 
 func TestAStuckChainIsLeftToTheNextRun(t *testing.T) {
 	anvil := witnesstest.StartAnvil(t, "--no-mining")
-	c := apptest.New(t, apptest.Options{Settings: map[string]string{
+	c := apptest.New(t, apptest.Options{Settings: apptest.Settings{
 		"ANCHOR_RPC_URL": anvil.URL, "ANCHOR_PRIVATE_KEY": authority.FormatKey(anvil.Key), "ANCHOR_CONFIRMATIONS": "1", "ANCHOR_DIR": t.TempDir(),
 	}})
 	c.SetPaused(true) // anchoring goes on

@@ -15,6 +15,8 @@ import (
 	"github.com/bylaw/bylaw/internal/verify/verifytest"
 )
 
+func TestMain(m *testing.M) { testenv.Main(m) }
+
 // The example's file is linked into this package's tests, as a contributor's would be into bylaw.
 func TestTheContributorsExampleNeedsOnlyItsFileAndItsPolicyLine(t *testing.T) {
 	t.Parallel()

@@ -9,11 +9,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
-const repository = "../../.."
-
 func TestTheArchitecturePageNamesFilesThatExist(t *testing.T) {
+	repository := testenv.ModuleRoot(t)
 	page, err := os.ReadFile(filepath.Join(repository, "docs/architecture.md"))
 	require.NoError(t, err)
 	goFile, folderCell := regexp.MustCompile("`([\\w/]+\\.go)`"), regexp.MustCompile("\\| `([\\w/]+)` \\|")
