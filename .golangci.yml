@@ -58,7 +58,6 @@ linters:
           files: ["${base-path}/cmd/bylaw-agent/**", "${base-path}/internal/agent/**", "${base-path}/mcp/client/**", "${base-path}/mcp/wire/**", "!$test"]
           allow:
             - $gostd
-            - github.com/go-json-experiment/json
             - golang.org/x/sync
             - mvdan.cc/sh/v3
             - github.com/bylaw/bylaw/internal/agent

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"uuid"
 
-	"github.com/google/uuid"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
@@ -91,7 +91,7 @@ func EnsureSchedule(ctx context.Context, temporalClient client.Client, ledgerID 
 // under way may have picked its checkpoint already; runs can safely overlap.
 func Run(ctx context.Context, temporalClient client.Client, ledgerID string) (outcome Outcome, err error) {
 	run, err := temporalClient.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: namespace.WorkflowID(ledgerID, Workflow, uuid.NewString()), TaskQueue: namespace.TaskQueue(ledgerID),
+		ID: namespace.WorkflowID(ledgerID, Workflow, uuid.NewV4().String()), TaskQueue: namespace.TaskQueue(ledgerID),
 		StaticSummary: summary, WorkflowExecutionTimeout: runTimeout,
 	}, Workflow, maxPatience)
 	if err == nil {

@@ -2,12 +2,11 @@ package anchoring
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/ledger"

@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t bylaw .
 # The image runs init, migrate, serve and worker. It has no Postgres, and no Node or shell for upstream commands.
-FROM golang:1.26 AS build
+FROM golang:1.27 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

@@ -1,10 +1,10 @@
 package mcp
 
 import (
+	"encoding/json/v2"
 	"mime"
 	"net/http"
 
-	"github.com/go-json-experiment/json"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/bylaw/bylaw/mcp/wire"

@@ -2,14 +2,13 @@ package outbox
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"

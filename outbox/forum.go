@@ -5,15 +5,14 @@ import (
 	"context"
 	"crypto/ecdsa"
 	"crypto/md5" //nolint:gosec // the forum's nonce only has to be unique
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"text/template"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/server/outgoing"

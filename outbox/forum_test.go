@@ -2,11 +2,11 @@ package outbox_test
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"net/url"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 

@@ -1,12 +1,12 @@
 package workflows_test
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"net/http/httptest"
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"

@@ -1,10 +1,10 @@
 package workflows_test
 
 import (
+	"encoding/json/jsontext"
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/testsuite"
 

@@ -2,10 +2,9 @@ package board
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"

@@ -2,10 +2,10 @@ package board_test
 
 import (
 	"crypto/ecdsa"
+	"encoding/json/jsontext"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/govern"

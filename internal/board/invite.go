@@ -3,13 +3,12 @@ package board
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json/v2"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"

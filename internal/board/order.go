@@ -2,10 +2,9 @@ package board
 
 import (
 	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/args"

@@ -2,6 +2,7 @@ package board_test
 
 import (
 	"encoding/hex"
+	"encoding/json/jsontext"
 	"fmt"
 	"math/big"
 	"strings"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/crypto"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"

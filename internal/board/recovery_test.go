@@ -2,9 +2,9 @@ package board_test
 
 import (
 	"crypto/ecdsa"
+	"encoding/json/jsontext"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"

@@ -2,10 +2,9 @@ package board
 
 import (
 	"encoding/hex"
+	"encoding/json/jsontext"
 	"errors"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"

@@ -2,9 +2,8 @@ package board
 
 import (
 	"context"
+	"encoding/json/v2"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"

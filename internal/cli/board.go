@@ -2,12 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/board/console"

@@ -2,13 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"fmt"
 	"net/url"
 	"strings"
 	"text/tabwriter"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/board/member"

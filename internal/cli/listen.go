@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"net"
@@ -9,8 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/server/atomicfile"
 )

@@ -1,13 +1,12 @@
 package cli
 
 import (
+	"encoding/json/v2"
 	"maps"
 	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
 	"github.com/bylaw/bylaw/internal/company/hiring/card"

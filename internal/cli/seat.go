@@ -3,11 +3,10 @@ package cli
 import (
 	"cmp"
 	"crypto/rand"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"maps"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/policy"

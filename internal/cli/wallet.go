@@ -8,10 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"uuid"
 
 	"github.com/ethereum/go-ethereum/accounts/keystore"
 	"github.com/ethereum/go-ethereum/crypto"
-	"github.com/google/uuid"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -79,7 +79,7 @@ func (c *keygenCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	locked, err := keystore.EncryptKey(&keystore.Key{Id: uuid.New(), Address: crypto.PubkeyToAddress(key.PublicKey), PrivateKey: key},
+	locked, err := keystore.EncryptKey(&keystore.Key{Id: [16]byte(uuid.NewV4()), Address: crypto.PubkeyToAddress(key.PublicKey), PrivateKey: key},
 		passphrase, keystore.StandardScryptN, keystore.StandardScryptP)
 	if err != nil {
 		return err

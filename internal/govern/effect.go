@@ -2,8 +2,7 @@ package govern
 
 import (
 	"context"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
 )

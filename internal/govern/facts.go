@@ -1,6 +1,8 @@
 package govern
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"io/fs"
 	"maps"
@@ -9,9 +11,6 @@ import (
 	"slices"
 	"syscall"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/govern/args"
 	"github.com/bylaw/bylaw/internal/ledger/store"

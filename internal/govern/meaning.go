@@ -1,11 +1,10 @@
 package govern
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/rules/money"
 	"github.com/bylaw/bylaw/internal/rules/printable"

@@ -2,9 +2,8 @@ package govern
 
 import (
 	"context"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 )
 
 // PassedResult is an upstream tool's own result, which its caller gets in place of an envelope.

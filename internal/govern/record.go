@@ -3,8 +3,7 @@ package govern
 import (
 	"crypto/rand"
 	"regexp"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
@@ -21,7 +20,7 @@ func NewSalt() []byte {
 
 func (c *Call) newEntry() *ledger.Entry {
 	return &ledger.Entry{Record: records.Record{
-		RecordID: uuid.NewString(), AgentVersion: "0.0.0", RecordingComponent: records.Recorder,
+		RecordID: uuid.NewV4().String(), AgentVersion: "0.0.0", RecordingComponent: records.Recorder,
 		ActionType: records.TypeDecision, Outcome: records.OutcomeSuccess, RecordPhase: records.PhasePost,
 		Principal: records.Principal{PrincipalType: "organization", PrincipalID: "urn:uuid:" + c.LedgerID()},
 	}}

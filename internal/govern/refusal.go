@@ -1,10 +1,9 @@
 package govern
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/ledger/store"
 )

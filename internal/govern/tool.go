@@ -2,9 +2,8 @@ package govern
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"reflect"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/govern/args"
 )

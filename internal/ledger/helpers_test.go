@@ -8,8 +8,8 @@ import (
 	"log/slog"
 	"strconv"
 	"testing"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
@@ -71,7 +71,7 @@ func (p process) commit(name string, decide func(*store.Tx) error) error {
 				return nil, err
 			}
 		}
-		entry := &ledger.Entry{Record: records.Record{RecordID: uuid.NewString(), ActionDetail: records.Detail{ToolName: name}}}
+		entry := &ledger.Entry{Record: records.Record{RecordID: uuid.NewV4().String(), ActionDetail: records.Detail{ToolName: name}}}
 		return tx.Change([]*ledger.Entry{entry}), nil
 	})
 	return err

@@ -2,9 +2,9 @@ package ledger
 
 import (
 	"context"
+	"encoding/json/v2"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 

@@ -2,12 +2,12 @@ package verify_test
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 

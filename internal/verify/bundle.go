@@ -3,14 +3,13 @@ package verify
 import (
 	"context"
 	"crypto/ed25519"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/ledger/records"

@@ -1,9 +1,8 @@
 package verify
 
 import (
+	"encoding/json/v2"
 	"fmt"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/rules/policy"
 )

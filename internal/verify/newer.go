@@ -1,11 +1,10 @@
 package verify
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
 )

@@ -3,8 +3,8 @@ package verify_test
 import (
 	"testing"
 	"time"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -19,7 +19,7 @@ func TestSmallPaymentsAreAddedUpAgain(t *testing.T) {
 	c := founded()
 	// Each claims to be the first of its day. The Class 0 ceiling is 100.
 	pay := func(amount string, state lifecycle.PaymentState) string {
-		payment := authority.Payment{ID: uuid.NewString(), State: state}
+		payment := authority.Payment{ID: uuid.NewV4().String(), State: state}
 		facts := policy.Facts{Payment: &policy.PaymentFacts{Amount: money.MustParse(amount), Currency: "USD"}}
 		c.WriteWithFacts(Call("finance", "payment_intent_execute", 0), facts, payment)
 		return payment.ID

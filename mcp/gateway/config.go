@@ -3,6 +3,8 @@ package gateway
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +15,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 	"golang.org/x/net/http/httpguts"
 	"golang.org/x/text/encoding/unicode"

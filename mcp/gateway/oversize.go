@@ -3,11 +3,10 @@ package gateway
 import (
 	"bufio"
 	"crypto/rand"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // tooLargeMarker is the message of the error that stands in for a response over the limit. No server knows it.

@@ -3,13 +3,12 @@ package gateway
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/govern"
 )

@@ -1,9 +1,9 @@
 package gateway
 
 import (
+	"encoding/json/v2"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/stretchr/testify/require"
 

@@ -3,9 +3,9 @@ package gateway
 import (
 	"bytes"
 	"context"
+	"encoding/json/jsontext"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/bylaw/bylaw/internal/govern"

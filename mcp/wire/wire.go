@@ -4,9 +4,8 @@ package wire
 
 import (
 	"bytes"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 )
 
 // The methods that bylaw treats specially.

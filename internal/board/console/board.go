@@ -1,10 +1,9 @@
 package console
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/rules/authority"

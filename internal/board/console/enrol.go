@@ -1,6 +1,7 @@
 package console
 
 import (
+	"encoding/json/v2"
 	"maps"
 	"net/http"
 	"net/url"
@@ -8,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/ethereum/go-ethereum/crypto"
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"

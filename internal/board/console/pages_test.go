@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"html"
 	"net/http"
@@ -13,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"

@@ -3,6 +3,7 @@ package console
 import (
 	"bytes"
 	"embed"
+	"encoding/json/v2"
 	"fmt"
 	"html/template"
 	"io/fs"
@@ -10,8 +11,6 @@ import (
 	"path"
 	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/rules/canon"
 )

@@ -2,11 +2,10 @@ package console
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"net/http"
 	"net/url"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/board/bridge"
 	"github.com/bylaw/bylaw/internal/govern"

@@ -6,11 +6,10 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/base64"
+	"encoding/json/v2"
 	"net/http"
 	"net/url"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/board/bridge"

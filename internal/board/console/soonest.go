@@ -2,11 +2,10 @@ package console
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"

@@ -1,10 +1,9 @@
 package console
 
 import (
+	"encoding/json/v2"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/anchoring/witness"
 	"github.com/bylaw/bylaw/internal/ledger"

@@ -1,13 +1,13 @@
 package console
 
 import (
+	"encoding/json/v2"
 	"html"
 	"math"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 

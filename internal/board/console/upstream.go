@@ -1,10 +1,9 @@
 package console
 
 import (
+	"encoding/json/v2"
 	"html/template"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/mcp/gateway"
 )

@@ -5,12 +5,11 @@ package member
 import (
 	"context"
 	"crypto/ecdsa"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"net/url"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/board/bridge"

@@ -1,9 +1,8 @@
 package demo
 
 import (
+	"encoding/json/v2"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/board/member"

@@ -1,10 +1,9 @@
 package demo
 
 import (
+	"encoding/json/v2"
 	"net/http"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/cli/sandbox/forum"
 	"github.com/bylaw/bylaw/internal/ledger/store"

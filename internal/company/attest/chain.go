@@ -3,13 +3,12 @@ package attest
 import (
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"math"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"

@@ -2,11 +2,10 @@ package attest
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"

@@ -1,11 +1,10 @@
 package hiring
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"net/http"
 	"net/url"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/govern"

@@ -2,6 +2,7 @@ package hiring
 
 import (
 	"encoding/json"
+	"encoding/json/jsontext"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/bylaw/bylaw/internal/ledger/store"

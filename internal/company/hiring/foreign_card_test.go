@@ -3,11 +3,11 @@ package hiring_test
 import (
 	"crypto/ed25519"
 	"encoding/base64"
+	"encoding/json/v2"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"

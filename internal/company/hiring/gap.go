@@ -2,7 +2,6 @@ package hiring
 
 import (
 	"github.com/bylaw/bylaw/internal/govern"
-
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 

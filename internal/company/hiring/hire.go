@@ -4,10 +4,10 @@ package hiring
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/company/payments"

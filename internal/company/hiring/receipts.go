@@ -2,10 +2,9 @@ package hiring
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"math"
 	"strconv"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"

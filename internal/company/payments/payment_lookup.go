@@ -1,7 +1,7 @@
 package payments
 
 import (
-	"github.com/go-json-experiment/json"
+	"encoding/json/v2"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"

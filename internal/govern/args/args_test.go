@@ -1,14 +1,14 @@
 package args
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
+	"uuid"
 
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/rules/money"

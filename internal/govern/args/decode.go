@@ -3,6 +3,7 @@ package args
 import (
 	"bytes"
 	"encoding"
+	"encoding/json/jsontext"
 	"math"
 	"reflect"
 	"slices"
@@ -10,8 +11,6 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/rules/money"
 )

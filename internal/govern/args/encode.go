@@ -1,10 +1,9 @@
 package args
 
 import (
+	"encoding/json/jsontext"
 	"reflect"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/rules/canon"
 )

@@ -2,8 +2,7 @@ package args
 
 import (
 	"bytes"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 )
 
 // Free is a JSON object of any shape, kept as its canonical text. Its strings

@@ -3,6 +3,7 @@ package args
 import (
 	"cmp"
 	"encoding"
+	"encoding/json/jsontext"
 	"fmt"
 	"reflect"
 	"slices"
@@ -10,8 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/rules/money"
 )

@@ -3,6 +3,7 @@ package records_test
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"regexp"
@@ -12,7 +13,6 @@ import (
 	"testing/iotest"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"

@@ -4,8 +4,7 @@ package records
 
 import (
 	"cmp"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 )
 
 // MaxRecordSize bounds a record that bylaw writes, in bytes.

@@ -5,11 +5,10 @@ import (
 	"crypto/ecdsa"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"math/big"
-
-	"github.com/go-json-experiment/json"
 )
 
 // Errors that a record's signature can have.

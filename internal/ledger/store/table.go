@@ -2,14 +2,13 @@ package store
 
 import (
 	"crypto/sha256"
+	"encoding/json/v2"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/rules/money"
@@ -86,16 +85,19 @@ func (e *NotFoundError) Error() string {
 }
 
 // NewID returns an id for a new item. Ids grow with time, which keeps indexes compact.
-func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+func NewID() string { return uuid.NewV7().String() }
 
 // NamedID returns the one id that this table gives these names. It is how an
 // item is found by name, and how a name is kept unique.
 func (t *Table[T]) NamedID(names ...string) string {
-	text := make([]byte, 0, 160)
+	text := make([]byte, len(uuid.Nil()), 176) // the namespace is the nil UUID
 	for _, name := range append([]string{t.Kind}, names...) {
 		text = append(append(strconv.AppendInt(text, int64(len(name)), 10), ':'), name...)
 	}
-	return uuid.NewHash(sha256.New(), uuid.Nil, text, 8).String()
+	sum := sha256.Sum256(text)
+	id := uuid.UUID(sum[:])
+	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // version 8, as RFC 9562 lays it out
+	return id.String()
 }
 
 // IsNamedID reports whether an id is a NamedID or a fixed one, both of which are UUIDs of version 8.
@@ -214,7 +216,7 @@ func (t *Table[T]) decode(data []byte) (*T, error) {
 
 // ParseID returns the stored spelling of an id, if the text is one.
 func ParseID(text string) (string, bool) {
-	if len(text) != 36 || uuid.Validate(text) != nil {
+	if _, err := uuid.Parse(text); err != nil || len(text) != 36 {
 		return "", false
 	}
 	return strings.ToLower(text), true

@@ -3,11 +3,11 @@ package authority
 import (
 	"crypto/ecdsa"
 	"crypto/ed25519"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"

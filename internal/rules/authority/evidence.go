@@ -1,10 +1,9 @@
 package authority
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/canon"

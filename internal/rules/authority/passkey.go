@@ -10,13 +10,13 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json/v2"
 	"errors"
 	"math/big"
 	"slices"
 	"strings"
 
 	"github.com/fxamacker/cbor/v2"
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/policy"

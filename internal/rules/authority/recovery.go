@@ -1,11 +1,10 @@
 package authority
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/policy"

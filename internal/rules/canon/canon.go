@@ -4,9 +4,8 @@ package canon
 import (
 	"crypto/sha256"
 	"encoding/hex"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 )
 
 // Marshal returns the canonical JSON of v. RFC 8785 treats every number as a

@@ -3,13 +3,13 @@ package money
 
 import (
 	"database/sql/driver"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // The most digits that Parse takes on each side of the point.

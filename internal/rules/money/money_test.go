@@ -1,11 +1,11 @@
 package money
 
 import (
+	"encoding/json/v2"
 	"math/big"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )

@@ -1,11 +1,11 @@
 package policy
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 

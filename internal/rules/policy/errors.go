@@ -1,13 +1,12 @@
 package policy
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 )
 
 // Error is a fault at one place in a policy.

@@ -4,6 +4,7 @@ package policy
 
 import (
 	_ "embed"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"sync"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/rules/canon"
 )

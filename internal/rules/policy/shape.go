@@ -2,10 +2,9 @@ package policy
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 )
 
 // maxSchemaNodes bounds the reading of a stranger's schema, which may refer to itself.

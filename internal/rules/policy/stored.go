@@ -1,14 +1,13 @@
 package policy
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/rules/canon"
 )

@@ -1,9 +1,9 @@
 package policy
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/goccy/go-yaml"
 
 	"github.com/bylaw/bylaw/internal/rules/canon"

@@ -5,10 +5,9 @@ package recovery
 
 import (
 	"context"
+	"encoding/json/v2"
 	"reflect"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"

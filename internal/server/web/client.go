@@ -3,12 +3,11 @@ package web
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"net/http"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/govern"
 )

@@ -5,12 +5,12 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"time"
+	"uuid"
 
-	"github.com/go-json-experiment/json"
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -86,7 +86,7 @@ func createIssueTx(ctx context.Context, tx pgx.Tx, signer *records.Signer, in is
 	if !errors.Is(err, pgx.ErrNoRows) {
 		return result, err
 	}
-	id := uuid.NewString()
+	id := uuid.NewV4().String()
 	if _, err := tx.Exec(ctx, `INSERT INTO baseline.issues VALUES ($1, $2, $3)`, id, in.Title, in.Description); err != nil {
 		return "", err
 	}
@@ -95,7 +95,7 @@ func createIssueTx(ctx context.Context, tx pgx.Tx, signer *records.Signer, in is
 		return "", err
 	}
 	record := records.Record{
-		RecordID:     uuid.NewString(),
+		RecordID:     uuid.NewV4().String(),
 		Timestamp:    time.Now().UTC().Format(records.TimeFormat),
 		ActionType:   records.TypeToolCall,
 		ActionDetail: records.Detail{ToolName: "issue_create", ParametersHash: canon.Hash(arguments)},

@@ -3,11 +3,10 @@ package bench
 import (
 	"context"
 	"crypto/ed25519"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/cli/sandbox/agents"
 	"github.com/bylaw/bylaw/internal/company/hiring/card"

@@ -2,10 +2,9 @@ package bench
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/testing/drive"
 )

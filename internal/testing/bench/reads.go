@@ -2,10 +2,9 @@ package bench
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"fmt"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/testing/drive"
 )

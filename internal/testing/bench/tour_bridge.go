@@ -1,11 +1,10 @@
 package bench
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"maps"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/server/web"
 )

@@ -1,11 +1,10 @@
 package bench
 
 import (
+	"encoding/json/v2"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/testing/drive"
 )

@@ -5,6 +5,7 @@ package drive
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,8 +15,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/go-json-experiment/json"
 )
 
 // inherited is all that a command gets of this process's environment, so that a

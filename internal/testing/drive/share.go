@@ -2,10 +2,9 @@ package drive
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"sync"
-
-	"github.com/go-json-experiment/json"
 )
 
 // idsPerCaller keeps apart the request ids of the clients that share a server.

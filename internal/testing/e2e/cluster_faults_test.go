@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"flag"
 	"fmt"
 	"maps"
@@ -10,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"

@@ -107,7 +107,6 @@ func asTheSuiteExpects(t *testing.T, mcpURL, token string) string {
 // TestConformance runs the official suite, and holds docs/gateway.md to its results.
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	testenv.NeedNode(t, 22)
 	suite := filepath.Join(testenv.NodeTools(t), "node_modules", ".bin", "conformance")
 	config := upstreamsFile(t, args{"suite": serveTools(t, conformanceTools())})
 	c := up(t, setup{policy: `tools: {"suite__*": {seats: [all], class: 0}}`, args: []string{"--upstreams", config}})

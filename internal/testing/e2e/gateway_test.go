@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"net/http/httptest"
 	"os"
@@ -11,7 +12,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/require"
@@ -82,7 +82,6 @@ func TestTheOfficialServersWorkThroughTheGateway(t *testing.T) {
 	c.seat("delivery").refused("FORBIDDEN", "everything__echo", args{"message": filepath.Join(c.Data(), "keys", "tokens")})
 
 	t.Run("Inspector", func(t *testing.T) {
-		testenv.NeedNode(t, 22)
 		inspect := func(tool string, arguments ...string) string {
 			cmd := exec.CommandContext(patient(t), filepath.Join(bin, "mcp-inspector"), "--cli", c.MCPURL, "--transport", "http",
 				"--header", "Authorization: Bearer "+token, "--method", "tools/call", "--tool-name", tool)

@@ -1,13 +1,13 @@
 package e2e
 
 import (
+	"encoding/json/jsontext"
 	"flag"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"

@@ -1,12 +1,12 @@
 package e2e
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"os/exec"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"

@@ -18,7 +18,11 @@ var nodeToolsLock []byte
 // nodetools/install puts them in the user's cache, under the lock file's hash.
 func NodeTools(t testing.TB) string {
 	t.Helper()
-	Program(t, "node")
+	var major int
+	version, _ := exec.Command(Program(t, "node"), "--version").Output()
+	if _, err := fmt.Sscanf(string(version), "v%d", &major); err != nil || major < 26 {
+		missing(t, "Node.js 26 or later")
+	}
 	cache, err := os.UserCacheDir()
 	hash := sha256.Sum256(nodeToolsLock)
 	dir := filepath.Join(cache, "bylaw", fmt.Sprintf("nodetools-%x", hash[:8]))
@@ -29,16 +33,6 @@ func NodeTools(t testing.TB) string {
 		missing(t, "the npm packages of internal/testing/testenv/nodetools")
 	}
 	return dir
-}
-
-// NeedNode skips the test unless Node is at least this major version.
-func NeedNode(t testing.TB, major int) {
-	t.Helper()
-	var found int
-	version, _ := exec.Command(Program(t, "node"), "--version").Output()
-	if _, err := fmt.Sscanf(string(version), "v%d", &found); err != nil || found < major {
-		missing(t, fmt.Sprintf("Node %d or later", major))
-	}
 }
 
 // NodeScript returns a command that runs an .mjs file, which can import the

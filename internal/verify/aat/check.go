@@ -4,12 +4,11 @@ package aat
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/ledger/records/parallel"
 )

@@ -5,9 +5,9 @@ package verifytest
 import (
 	"crypto/ecdsa"
 	"time"
+	"uuid"
 
 	"github.com/ethereum/go-ethereum/crypto"
-	"github.com/google/uuid"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/records/recordstest"
@@ -107,7 +107,7 @@ func Call(seat, tool string, class int) records.Record {
 
 // Propose files a proposal that expires in an hour.
 func (c *Company) Propose(seat, tool string, class int, subject string) authority.Terms {
-	id := uuid.NewString()
+	id := uuid.NewV4().String()
 	terms := authority.Terms{
 		ID: id, Requester: authority.Seat(seat), Tool: tool, Class: class,
 		ExpiresAt: c.Now.Add(time.Hour), Digest: canon.Hash([]byte(id)), Subject: subject,
@@ -136,7 +136,7 @@ func Approved(terms authority.Terms) records.Record {
 // Request returns a request that the member has signed.
 func (c *Company) Request(member Member, action, target string) authority.Request {
 	request := authority.Request{Action: action, Target: target}
-	request.Nonce, request.ExpiresAt = uuid.NewString(), c.Now.Add(time.Minute).Truncate(time.Second)
+	request.Nonce, request.ExpiresAt = uuid.NewV4().String(), c.Now.Add(time.Minute).Truncate(time.Second)
 	request.Proof = member.Sign(request.Message(c.ID))
 	return request
 }

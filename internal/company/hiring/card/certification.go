@@ -1,11 +1,10 @@
 package card
 
 import (
+	"encoding/json/v2"
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/rules/policy"
 )

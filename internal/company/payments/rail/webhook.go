@@ -3,14 +3,13 @@ package rail
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/server/outgoing"

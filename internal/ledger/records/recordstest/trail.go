@@ -9,8 +9,8 @@ import (
 	"crypto/rand"
 	"slices"
 	"time"
+	"uuid"
 
-	"github.com/google/uuid"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
@@ -36,7 +36,7 @@ func NewTrail() *Trail {
 	seed := make([]byte, ed25519.SeedSize)
 	must(rand.Read(seed))
 	return &Trail{
-		ID:            uuid.NewString(),
+		ID:            uuid.NewV4().String(),
 		Signer:        NewSigner(),
 		CheckpointKey: ed25519.NewKeyFromSeed(seed),
 		Now:           time.Date(2020, 1, 2, 10, 0, 0, 0, time.UTC),
@@ -63,15 +63,15 @@ func Call(agent, tool string, class int) records.Record {
 		AgentID: agent, ActionType: records.TypeToolCall,
 		Outcome: records.OutcomeSuccess, RecordPhase: records.PhasePost,
 		ActionDetail: records.Detail{
-			ToolName: tool, Class: &class, Decision: records.DecisionAllowed, ItemID: uuid.NewString(),
-			ParametersHash: canon.Hash([]byte(uuid.NewString())), ResponseHash: canon.Hash([]byte(uuid.NewString())),
+			ToolName: tool, Class: &class, Decision: records.DecisionAllowed, ItemID: uuid.NewV4().String(),
+			ParametersHash: canon.Hash([]byte(uuid.NewV4().String())), ResponseHash: canon.Hash([]byte(uuid.NewV4().String())),
 		},
 	}
 }
 
 // Seal makes record the ledger's next, and returns its bytes.
 func (t *Trail) Seal(record records.Record) []byte {
-	record.RecordID, record.SessionID, record.SequenceNumber = uuid.NewString(), t.ID, int64(len(t.leaves))
+	record.RecordID, record.SessionID, record.SequenceNumber = uuid.NewV4().String(), t.ID, int64(len(t.leaves))
 	record.ParentRecordID, record.PrevHash = t.lastID, t.lastHash
 	record.Timestamp = t.Now.Format(records.TimeFormat)
 	record.AgentVersion, record.TrustLevel, record.RecordingComponent = "0.0.0", "L2", records.Recorder
