@@ -34,6 +34,9 @@ type Activities struct {
 // HeartbeatTimeout is how soon Temporal notices that an outside activity's worker has died.
 const HeartbeatTimeout = 6 * time.Second
 
+// HeartbeatInterval leaves most of that timeout to spare.
+const HeartbeatInterval = time.Second
+
 // unlessMissing passes a step's outcome on, telling Temporal not to retry for an item that does not exist.
 func unlessMissing[T any](item T, err error) (T, error) {
 	if refusal := govern.AsRefusal(err); refusal != nil && refusal.Code == govern.NotFound {
@@ -46,7 +49,7 @@ func unlessMissing[T any](item T, err error) (T, error) {
 func heartbeat(ctx context.Context) (stop func()) {
 	ctx, stop = context.WithCancel(ctx)
 	go func() {
-		for beats := time.Tick(HeartbeatTimeout / 3); ; {
+		for beats := time.Tick(HeartbeatInterval); ; {
 			select {
 			case <-ctx.Done():
 				return

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/server/web"
 	"github.com/bylaw/bylaw/mcp/wire"
 )
 
@@ -19,6 +21,8 @@ type toolCall struct {
 	meta wire.Meta
 	// malformed says why the call is refused, if its JSON is broken or ambiguous.
 	malformed error
+	// wait is how long the call may wait for the board.
+	wait time.Duration
 }
 
 // asToolCall returns nil for any other request. A body that does not parse counts
@@ -47,6 +51,12 @@ func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, token string,
 		out.respond(status, call.errorResponse(failure))
 		return
 	}
+	if call.malformed == nil {
+		call.wait, call.malformed = wire.Wait(r.URL)
+	}
+	if call.wait > wire.DefaultWait {
+		web.AllowLonger(w, call.wait)
+	}
 	if progressToken := call.meta.ProgressToken; isStringOrNumber(progressToken) {
 		ctx = govern.WithListener(ctx, func(update govern.Update) {
 			out.send(progressNotification(progressToken.Text, update)) // a slow client misses an update
@@ -70,6 +80,7 @@ func (s *Server) runCall(ctx context.Context, token string, call *toolCall) repl
 		return envelopeReply(s.engine.Reject(ctx, token, call.name, call.malformed))
 	}
 	action := s.engine.Parse(call.name, call.Params.Arguments.Text)
+	action.Wait = call.wait
 	ctx, done := s.track(ctx, callKey{token: cmp.Or(token, action.SeatToken), id: call.ID.Canonical()})
 	defer done()
 	answer := s.engine.Call(ctx, token, action)

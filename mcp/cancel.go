@@ -2,20 +2,14 @@ package mcp
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/mcp/wire"
-)
-
-const (
-	// cancellationPoll is how soon a slow call notices a cancellation that another replica took.
-	cancellationPoll = 500 * time.Millisecond
-	cancellationTTL  = time.Minute
 )
 
 // callKey names a call to its caller. Every client counts its ids from the start,
@@ -60,55 +54,28 @@ func (r *runningCalls) cancel(key callKey) bool {
 	return len(calls) > 0
 }
 
-// cancellation is left for the replica that runs the call.
-type cancellation struct {
-	ID string    `json:"id"`
-	At time.Time `json:"at"`
-	// From is the replica that took it, and had no such call.
-	From string `json:"from"`
-}
+// digest names the call to other replicas, without its token.
+func (k callKey) digest() string { return canon.Hash([]byte(k.token), []byte{0}, []byte(k.id)) }
 
-var cancellations = store.Table[cancellation]{
-	Kind: "cancellation", Unlisted: true,
-	Index: func(c *cancellation) store.Meta { return store.Meta{ID: c.ID, PurgeAt: c.At.Add(cancellationTTL)} },
+func (r *runningCalls) keys() []callKey {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Keys(r.byKey))
 }
-
-func (k callKey) itemID() string { return cancellations.NamedID(k.token, k.id) }
 
 // track lets a call's caller cancel it, until done is called.
 func (s *Server) track(ctx context.Context, key callKey) (_ context.Context, done func()) {
 	ctx, cancel := govern.WithCancellation(ctx)
-	call, began := &runningCall{cancel}, time.Now()
+	call := &runningCall{cancel}
 	s.running.add(key, call)
-	watch := time.AfterFunc(cancellationPoll, func() { s.awaitCancellation(ctx, key, began) })
 	return ctx, func() {
-		watch.Stop()
 		s.running.remove(key, call)
 		cancel()
 	}
 }
 
-func (s *Server) awaitCancellation(ctx context.Context, key callKey, began time.Time) {
-	ctx, stop := govern.WithoutHangUp(ctx)
-	defer stop()
-	for polls := time.Tick(cancellationPoll); ctx.Err() == nil; <-polls {
-		found, _ := cancellations.Find(s.engine.Store().Begin(ctx), key.itemID()) // a failed read is made again
-		if found == nil || found.From == s.replica {
-			continue
-		}
-		// An older one was for an earlier call with this id.
-		if now, err := s.databaseTime(ctx); err == nil && now.Sub(found.At) < time.Since(began) {
-			s.running.cancel(key)
-			return
-		}
-	}
-}
-
-// databaseTime asks Postgres, as replicas' estimates of its clock differ by more than a quick cancellation takes.
-func (s *Server) databaseTime(ctx context.Context) (now time.Time, err error) {
-	head, err := ledger.ReadHead(ctx, s.engine.Writer().Pool())
-	return head.Now, err
-}
+// cancellationPrefix begins the broadcast of a cancellation. The replica that took it, and the call's digest, follow.
+const cancellationPrefix = "cancel "
 
 // cancel ends the call that this token's holder made with the id, at whichever replica.
 func (s *Server) cancel(ctx context.Context, token string, id wire.Field) {
@@ -119,13 +86,24 @@ func (s *Server) cancel(ctx context.Context, token string, id wire.Field) {
 	if runsHere := s.running.cancel(key); runsHere {
 		return
 	}
-	caller, err := s.engine.Identify(ctx, token)
-	if err != nil {
+	if caller, err := s.engine.Identify(ctx, token); err == nil {
+		s.engine.Do(ctx, caller, "call_cancelled", func(c *govern.Call) error {
+			c.Broadcast(cancellationPrefix + s.replica + " " + key.digest())
+			return nil
+		})
+	}
+}
+
+// hearCancellation ends a call whose cancellation another replica took.
+func (s *Server) hearCancellation(message string) {
+	rest, isCancellation := strings.CutPrefix(message, cancellationPrefix)
+	from, digest, _ := strings.Cut(rest, " ")
+	if !isCancellation || from == s.replica {
 		return
 	}
-	if now, err := s.databaseTime(ctx); err == nil {
-		s.engine.Do(ctx, caller, "call_cancelled", func(c *govern.Call) error {
-			return cancellations.Put(c.Tx, &cancellation{ID: key.itemID(), At: now, From: s.replica})
-		})
+	for _, key := range s.running.keys() {
+		if key.digest() == digest {
+			s.running.cancel(key)
+		}
 	}
 }

@@ -27,6 +27,7 @@ const instructions = `You hold a seat in a company that a human board oversees. 
 Every call is recorded. Give each change a new idempotency_key, and reuse a key only to retry that same call.
 A refusal has error.code and a hint that says what to do next. PROPOSAL_REQUIRED comes with a draft_proposal: pass it to
 proposal_create, then go on with other work; the action runs by itself once the board has signed.
+A server's tool that needs the board waits for it: on PENDING make the same call again, and on REJECTED heed the reason.
 Money is a decimal string with a currency. Lists take limit and cursor.`
 
 // Server is a stateless MCP endpoint, so any replica can answer any request.
@@ -44,6 +45,7 @@ type Server struct {
 func NewServer(engine *govern.Engine, version string, publicURL *url.URL, log *slog.Logger) *Server {
 	s := &Server{engine: engine, publicURL: publicURL, replica: rand.Text()}
 	s.info, _ = json.Marshal(map[string]string{"name": serverName, "version": version})
+	engine.Writer().OnBroadcast(s.hearCancellation)
 	hooks := &server.Hooks{}
 	hooks.AddOnRequestInitialization(s.prepareList)
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *protocol.ListToolsRequest, result *protocol.ListToolsResult) {

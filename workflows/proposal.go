@@ -56,6 +56,8 @@ func Proposal(ctx workflow.Context, id string) (lifecycle.ProposalState, error) 
 			w.waitUntil(p.ExpiresAt, "Approved, and waiting for the requester or a member to run it")
 		case p.Held:
 			w.waitUntil(p.ExpiresAt, "Approved, and held until the pause or quarantine ends")
+		case !p.RetryAt.IsZero():
+			w.waitUntil(earliest(p.RetryAt, p.ExpiresAt), "Approved, and waiting for its server")
 		case p.Outside:
 			w.doOutside("Check everything again and run the action", steps.ExecuteOutsideProposal)
 		default:

@@ -34,9 +34,9 @@ groups:
         annotations:
           summary: Workflows have not moved items on in time. See the log, and the Temporal UI.
       - alert: BylawRefusals
-        # A draft proposal and a pause are refusals by design.
+        # A draft proposal, a held call and a pause are refusals by design.
         expr: >-
-          sum(rate(bylaw_calls_total{outcome!~"OK|FAILED|PROPOSAL_REQUIRED|PAUSED"}[10m]))
+          sum(rate(bylaw_calls_total{outcome!~"OK|FAILED|PROPOSAL_REQUIRED|PENDING|PAUSED"}[10m]))
           > 0.2 * sum(rate(bylaw_calls_total[10m])) > 0.05
         for: 10m
         labels: {severity: warning}

@@ -5,6 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -32,8 +33,8 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 	c.Origin = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Origin, p.Origin))))
 	approval := p.approval()
 	switch {
-	case p.State == lifecycle.ProposalExecuted && p.Result != nil:
-		return approval, p.Result, nil
+	case p.State == lifecycle.ProposalExecuted && p.Result != nil && !p.OnlyPermits:
+		return approval, p.Result, p.collect(c)
 	case !p.Stoppable():
 		return nil, nil, p.notOpenTo("another run").WithHint("proposal_get shows what came of it.")
 	case !c.Before(p.ExpiresAt):
@@ -123,7 +124,8 @@ func (Approvals) Conclude(c *govern.Call, result jsontext.Value, failure *govern
 		p.Result, p.Error = result, nil
 		return p.finish(c, lifecycle.ProposalExecuted)
 	}
-	p.Error = &Problem{Code: failure.Code, Reason: failure.Message}
+	p.Error, p.Passed = &Problem{Code: failure.Code, Reason: failure.Message}, failure.Passed
+	p.Uncollected = p.Uncollected && !c.CallerListens()
 	if !failure.Unknown {
 		return p.finish(c, lifecycle.ProposalFailed)
 	}
@@ -137,22 +139,32 @@ func (p *Proposal) markOutcomeUnknown(c *govern.Call) error {
 	if p.Error == nil {
 		p.Error = &Problem{Code: "INTERRUPTED", Reason: "bylaw stopped while the action ran; a member must find out whether it took effect"}
 	}
-	return errors.Join(p.save(c), p.tell(c, notice.OutcomeUnknown, "Nobody knows whether %s took effect. A member must find out, and resolve it.", p.Tool))
+	return errors.Join(p.save(c), p.leavePrecedent(c), p.tell(c, notice.OutcomeUnknown, "Nobody knows whether %s took effect. A member must find out, and resolve it.", p.Tool))
 }
 
 // Refused implements govern.Approvals.
 func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 	p, err := Proposals.Get(c.Tx, c.ProposalID)
-	if err != nil || p.State != lifecycle.ProposalApproved || p.Started != nil {
+	if err != nil {
 		return err
+	}
+	if p.State != lifecycle.ProposalApproved || p.Started != nil {
+		if p.Started != nil {
+			c.SkipRecord() // the requester's waiting call was quicker
+		}
+		return nil
 	}
 	p.linkRecord(c)
 	switch {
 	case !c.Before(p.ExpiresAt):
 		return p.Close(c, lifecycle.ProposalExpired)
-	case isTemporary(refusal):
-		c.WakeOnRelease(Workflow, p.ID)
+	case refusal.IsTemporary():
+		if c.Unattended {
+			c.WakeOnRelease(Workflow, p.ID)
+		}
 		return nil
+	case refusal.Unreachable:
+		return p.noteUnreachable(c, refusal)
 	case refusal.Code == govern.Busy, p.Outside && c.Tool == nil: // this worker may lack an upstream that another has
 		return nil
 	case refusal.Code == govern.ProposalRequired:
@@ -161,7 +173,12 @@ func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 	return p.closeFor(c, refusal)
 }
 
-// isTemporary reports whether a refusal lasts only until the board lifts it.
-func isTemporary(refusal *govern.Refusal) bool {
-	return refusal != nil && (refusal.Held || refusal.Code == govern.Paused || refusal.Code == govern.Quarantined)
+// noteUnreachable tells the board, once, that an approved action waits for its server.
+func (p *Proposal) noteUnreachable(c *govern.Call, refusal *govern.Refusal) error {
+	if !p.UnreachableSince.IsZero() {
+		c.SkipRecord()
+		return nil
+	}
+	p.UnreachableSince = c.Now
+	return errors.Join(p.save(c), p.tell(c, notice.ProposalBlocked, "%s is approved and waits until %s, because %s.", p.Tool, p.ExpiresAt.Format(time.RFC3339), refusal.Reason))
 }

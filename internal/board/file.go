@@ -17,13 +17,17 @@ type Filing struct {
 	Title, Rationale string
 	Manual           bool
 	Watcher          *Watcher
+	// ByCall is set when a held call files its own proposal.
+	ByCall bool
 }
 
-// latestFiling points from a caller and an action to the last proposal for them.
+// latestFiling points from a caller and an action to the last proposal for them, if there is one.
 type latestFiling struct {
 	ID         string    `json:"id"`
 	ProposalID string    `json:"proposal_id"`
 	ExpiresAt  time.Time `json:"expires_at"`
+	// Keys are those of the calls that were given a draft, and belong to the next proposal.
+	Keys []govern.HeldKey `json:"keys,omitempty"`
 }
 
 var latestFilings = store.Table[latestFiling]{
@@ -31,21 +35,33 @@ var latestFilings = store.Table[latestFiling]{
 	Index: func(f *latestFiling) store.Meta { return store.Meta{ID: f.ID, PurgeAt: f.ExpiresAt} },
 }
 
+// findLatest returns the caller's latestFiling for an action, and its proposal or nil.
+func findLatest(c *govern.Call, action *govern.Action) (*latestFiling, *Proposal, error) {
+	id := latestFilings.NamedID(c.Caller().URN(), action.Name, string(action.Arguments))
+	latest, err := latestFilings.Find(c.Tx, id)
+	if latest == nil || err != nil {
+		return &latestFiling{ID: id}, nil, err
+	}
+	p, err := Proposals.Find(c.Tx, latest.ProposalID)
+	return latest, p, err
+}
+
 // File stages a proposal for an examined and classed call: c's Preview of an
 // action, or c itself where a tool asks for a co-signature of its own accord. If
 // the caller already has one pending for that action, it returns that one.
 func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	class := max(1, action.Class, c.RequestedClass)
-	latestID := latestFilings.NamedID(c.Caller().URN(), action.Name, string(action.Arguments))
-	if pending, err := findPending(c, latestID); err != nil {
+	latest, last, err := findLatest(c, action.Action)
+	if err != nil {
 		return nil, err
-	} else if pending != nil && pending.Class >= class && pending.isSameAction(action) {
-		pending.linkRecord(c)
-		if filing.Watcher != nil && pending.Watcher == nil {
-			pending.Watcher = filing.Watcher
-			return pending, pending.save(c)
+	}
+	if last != nil && last.State == lifecycle.ProposalPending && c.Before(last.ExpiresAt) && last.Class >= class && last.isSameAction(action) {
+		last.linkRecord(c)
+		if filing.Watcher != nil && last.Watcher == nil {
+			last.Watcher = filing.Watcher
+			return last, last.save(c)
 		}
-		return pending, nil
+		return last, c.BindKeys(latest.Keys, last.ID)
 	}
 
 	salt := govern.NewSalt()
@@ -55,13 +71,13 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 			ExpiresAt: c.Now.Add(proposalTTL(c)),
 			Digest:    authority.ActionDigest(salt, action.Arguments, action.SignedContext),
 		},
-		State: lifecycle.ProposalPending, Title: filing.Title, Rationale: filing.Rationale, Manual: filing.Manual, Watcher: filing.Watcher,
+		State: lifecycle.ProposalPending, Title: filing.Title, Rationale: filing.Rationale, Watcher: filing.Watcher,
+		Manual: filing.Manual || action.Tool.OnlyPermits, OnlyPermits: action.Tool.OnlyPermits, FiledByCall: filing.ByCall, Uncollected: filing.ByCall,
 		Arguments: action.Arguments, SignedContext: action.SignedContext, Salt: salt, Reason: action.Reason,
 		FiledQuorum: c.Policy.Quorum(class), CreatedAt: c.Now, Private: action.Tool.Private, Outside: action.Tool.Outside,
-		TextExpires: action.Tool.Toolset == govern.ToolsetUpstream, Origin: c.Origin, ItemID: action.DryRunChange.ID,
+		TextExpires: action.Tool.Waits, Origin: c.Origin, ItemID: action.DryRunChange.ID, Target: targetOf(action),
 	}
 	if action.Tool.Replaces {
-		var err error
 		if p.Basis, err = basisOf(action.DryRunChange.Before); err != nil {
 			return nil, err
 		}
@@ -71,7 +87,11 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	if err := p.keepSession(c); err != nil {
 		return nil, err
 	}
-	if err := latestFilings.Put(c.Tx, &latestFiling{ID: latestID, ProposalID: p.ID, ExpiresAt: p.ExpiresAt}); err != nil {
+	if err := c.BindKeys(latest.Keys, p.ID); err != nil {
+		return nil, err
+	}
+	// An outcome of the proposal's last moment can still be collected.
+	if err := latestFilings.Put(c.Tx, &latestFiling{ID: latest.ID, ProposalID: p.ID, ExpiresAt: p.ExpiresAt.Add(proposalTTL(c))}); err != nil {
 		return nil, err
 	}
 	return p, errors.Join(Proposals.Insert(c.Tx, p), p.tellFiled(c))
@@ -83,18 +103,6 @@ func proposalTTL(c *govern.Call) time.Duration {
 		return max(c.Policy.Proposals.TTL.Std(), 24*time.Hour)
 	}
 	return c.Policy.Proposals.TTL.Std()
-}
-
-func findPending(c *govern.Call, latestID string) (*Proposal, error) {
-	latest, err := latestFilings.Find(c.Tx, latestID)
-	if latest == nil || err != nil {
-		return nil, err
-	}
-	p, err := Proposals.Get(c.Tx, latest.ProposalID)
-	if err != nil || p.State != lifecycle.ProposalPending || !c.Before(p.ExpiresAt) {
-		return nil, err
-	}
-	return p, nil
 }
 
 // isSameAction reports whether the same arguments still stand for the same thing. A
@@ -135,7 +143,11 @@ var proposalCreate = govern.Define(govern.Spec{
 }, create)
 
 func create(c *govern.Call, in CreateInput) (*View, error) {
-	action, err := c.Preview(c.Catalogue().Parse(in.Tool, in.Arguments))
+	asked := c.Catalogue().Parse(in.Tool, in.Arguments)
+	if err := refuseIfRejected(c, asked); err != nil {
+		return nil, err
+	}
+	action, err := c.Preview(asked)
 	if err != nil {
 		return nil, err
 	}

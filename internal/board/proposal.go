@@ -51,11 +51,27 @@ type Proposal struct {
 	Reminded bool `json:"reminded,omitzero"`
 	// Started is set from just before an outside effect, which must never run again.
 	Started *Start `json:"started,omitzero"`
+	// FiledByCall is set if a held call filed it, which can then withdraw it by cancelling.
+	FiledByCall bool `json:"filed_by_call,omitzero"`
+	// Uncollected is set while a held call has yet to be told the outcome.
+	Uncollected bool `json:"uncollected,omitzero"`
+	// OnlyPermits is the tool's: only the requester's own call can spend the approval.
+	OnlyPermits bool `json:"only_permits,omitzero"`
+	// UnreachableSince is when an approved action first found its server down.
+	UnreachableSince time.Time `json:"unreachable_since,omitzero"`
+	// RetryAt is when a server that turned the action away asked to have it again.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	// Target names what the action is about, so that members see a rejection of a like action.
+	Target string `json:"target,omitzero"`
+	// LiftedBy is the member who lifted the rejection.
+	LiftedBy string `json:"lifted_by,omitzero"`
 	// Watcher is woken when the proposal closes.
 	Watcher *Watcher `json:"watcher,omitzero"`
 
 	Result jsontext.Value `json:"result,omitzero"`
 	Error  *Problem       `json:"error,omitzero"`
+	// Passed is an upstream server's own JSON-RPC error.
+	Passed jsontext.Value `json:"passed,omitzero"`
 }
 
 // CastVote is a vote that was valid when it was cast. Member is only a label:
@@ -89,6 +105,7 @@ type Problem struct {
 var Proposals = store.Table[Proposal]{
 	Kind:      "proposal",
 	Lifecycle: lifecycle.Proposal,
+	Notifies:  true,
 	Index: func(p *Proposal) store.Meta {
 		meta := store.Meta{ID: p.ID, State: string(p.State), Owner: p.Requester.String()}
 		if p.Open() {
@@ -162,6 +179,12 @@ func (p *Proposal) Close(c *govern.Call, state lifecycle.ProposalState) error {
 
 func (p *Proposal) finish(c *govern.Call, state lifecycle.ProposalState) error {
 	p.State, p.ClosedAt = state, c.Now
+	if state == lifecycle.ProposalRejected || c.CallerListens() && c.Caller() == p.Requester {
+		p.Uncollected = false // a rejection is told for as long as it sticks
+	}
+	if err := p.leavePrecedent(c); err != nil {
+		return err
+	}
 	if p.TextExpires {
 		if err := p.scheduleTextRemoval(c); err != nil {
 			return err

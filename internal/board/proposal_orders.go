@@ -61,6 +61,8 @@ func release(c *govern.Call, id string, _ govern.NoInput) (*View, error) {
 	switch {
 	case p.State == lifecycle.ProposalExecuted || p.State == lifecycle.ProposalApproved && p.Started != nil:
 		return p.View(c, true), nil
+	case p.OnlyPermits:
+		return nil, govern.Refuse(govern.Conflict, "proposal %s lets its requester act, so bylaw has nothing to run", p.ID)
 	case !p.Stoppable():
 		return nil, p.notOpenTo("running")
 	case !c.Before(p.ExpiresAt):

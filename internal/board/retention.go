@@ -55,7 +55,7 @@ func removeOldestText(c *govern.Call) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	p.Arguments, p.Result, p.Rationale, p.TextRemoved = nil, nil, "", true
+	p.Arguments, p.Result, p.Passed, p.Rationale, p.TextRemoved = nil, nil, nil, "", true
 	if p.Error != nil {
 		p.Error.Reason = ""
 	}

@@ -37,6 +37,8 @@ type Snapshot struct {
 	Outside bool `json:"outside,omitempty"`
 	// Held is set by Execute when the action waits for a pause or a quarantine to end.
 	Held bool `json:"held,omitempty"`
+	// RetryAt is set when the action waits for its server, to when it is tried again.
+	RetryAt time.Time `json:"retry_at,omitzero"`
 	// Started is set once an outside effect has begun. It must report by ReportBy.
 	Started  bool      `json:"started,omitempty"`
 	ReportBy time.Time `json:"report_by,omitzero"`
@@ -183,10 +185,21 @@ func (b *Board) Execute(ctx context.Context, id string) (Snapshot, error) {
 		}
 		return nil
 	})
-	s.Held = stillRunnable && isTemporary(answer.Refusal)
-	if err != nil || !stillRunnable || s.Held || s.CannotSucceed || s.Reached(s.ExpiresAt) {
+	s.Held = stillRunnable && answer.Refusal.IsTemporary()
+	if stillRunnable && answer.Refusal != nil && answer.Refusal.Unreachable {
+		s.RetryAt = s.Now.Add(p.reconnectPause(s.Now))
+	}
+	if err != nil || !stillRunnable || s.Held || !s.RetryAt.IsZero() || s.CannotSucceed || s.Reached(s.ExpiresAt) {
 		return s, err
 	}
-	// A fault, an upstream that is not connected, or the proposal became runnable just now: Temporal tries again.
+	// A fault, a session at another replica, or the proposal became runnable just now: Temporal tries again.
 	return s, govern.Refuse(govern.Busy, "proposal %s has not run yet", id)
+}
+
+// reconnectPause grows with the time that the action's server has been down.
+func (p *Proposal) reconnectPause(now time.Time) time.Duration {
+	if p.UnreachableSince.IsZero() {
+		return time.Second
+	}
+	return min(max(time.Second, now.Sub(p.UnreachableSince)/4), 30*time.Second)
 }

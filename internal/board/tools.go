@@ -48,6 +48,9 @@ func Show(c *govern.Call, id string) (*View, error) {
 	if view.Session, err = p.session(c); err != nil {
 		return nil, err
 	}
+	if view.Precedents, err = p.Precedents(c); err != nil {
+		return nil, err
+	}
 	page, err := Comments.List(c.Tx, store.Query{Parent: p.ID, Paging: store.Paging{Limit: shownComments}})
 	view.Comments = page.Items
 	slices.Reverse(view.Comments)

@@ -49,6 +49,7 @@ type View struct {
 	Error         *Problem       `json:"error,omitzero"`
 	TextRemoved   bool           `json:"text_removed,omitzero"`
 	Session       *SessionView   `json:"session,omitzero"`
+	Precedents    []Precedent    `json:"precedents,omitempty"`
 	Comments      []*Comment     `json:"comments,omitempty"`
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json/v2"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/bylaw/bylaw/internal/govern/args"
 )
@@ -56,7 +57,14 @@ type Action struct {
 	// Arguments is the canonical JSON of Input. It is nil if they were malformed.
 	Arguments jsontext.Value
 	Common
+	// Wait is how long a call of a tool that Waits may wait for the board.
+	Wait time.Duration
+
 	malformed error
+	// awaited is the proposal that the call has just waited for.
+	awaited string
+	// joined is set if bylaw found ProposalID for the call, whose key then points to that proposal.
+	joined bool
 }
 
 // Parse reads a call's arguments. Any fault is kept until the caller is known to

@@ -70,6 +70,10 @@ type Call struct {
 	resultExpires bool
 	// recorded is set if the call is recorded even though it stages nothing.
 	recorded bool
+	// silent is set if a refusal repeats one that has its record.
+	silent bool
+	// attended is set in an agent's own call, and in the report of its effect.
+	attended bool
 }
 
 // shared is the state that all attempts at one call have in common.
@@ -77,6 +81,8 @@ type shared struct {
 	callerCtx context.Context //nolint:containedctx // lives within one call
 	once      map[string]any
 	admitted  *bool
+	// draining is set once Drain waits for the call.
+	draining bool
 }
 
 // Caller returns who asks.
@@ -129,6 +135,12 @@ func (c *Call) CommitEvenIfRefused() {
 
 // MustRecord has Do record the call even though it stages nothing.
 func (c *Call) MustRecord() { c.recorded = true }
+
+// SkipRecord drops a refused call of bylaw's own, with all that it staged. It is for a retry that changes nothing.
+func (c *Call) SkipRecord() { c.silent = c.Unattended }
+
+// CallerListens reports whether an agent made the call, and is still there to hear its answer.
+func (c *Call) CallerListens() bool { return c.attended && c.shared.callerCtx.Err() == nil }
 
 // ExpireResult has the call's idempotency key keep its answer only as long as the
 // policy allows. It is for an answer that quotes an upstream call's text.

@@ -24,3 +24,8 @@ func WithoutHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
 	}
 	return ctx, end
 }
+
+func isCancelled(ctx context.Context) bool {
+	cancelled, ok := ctx.Value(cancellationKey{}).(context.Context)
+	return ok && cancelled.Err() != nil
+}

@@ -35,7 +35,7 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 	// A crash from here until the second record leaves the outcome unknown.
 	answer.Result, answer.Failure = call.effect(ctx)
 
-	report := Call{Action: call.Action, caller: call.caller, Approval: call.Approval}
+	report := Call{Action: call.Action, caller: call.caller, Approval: call.Approval, attended: call.attended}
 	reported := e.attempt(ctx, report, func(c *Call) error {
 		c.answer.Result = answer.Result
 		c.Record.ActionType, c.Record.ActionDetail.ParentCallID = records.TypeToolResponse, call.Record.RecordID

@@ -28,6 +28,7 @@ type Engine struct {
 	log        *slog.Logger
 	policies   policyCache
 	unrecorded *unrecordedCalls
+	drain      *drain
 }
 
 // NewEngine returns an engine with no tools, and the only Privileges over it.
@@ -38,7 +39,7 @@ func NewEngine(writer *ledger.Writer, log *slog.Logger, parts Parts) (*Engine, P
 	}
 	return &Engine{
 		Catalogue: Catalogue{byName: map[string]*Tool{}}, parts: parts,
-		writer: writer, store: store.New(writer), log: log, unrecorded: newUnrecordedCalls(),
+		writer: writer, store: store.New(writer), log: log, unrecorded: newUnrecordedCalls(), drain: newDrain(),
 	}, privileges{}
 }
 
@@ -57,16 +58,10 @@ func (e *Engine) Writer() *ledger.Writer { return e.writer }
 // Call runs an agent's action. The token may instead be among the arguments.
 func (e *Engine) Call(ctx context.Context, token string, action *Action) Answer {
 	token = cmp.Or(token, action.SeatToken)
-	answer := e.commit(ctx, Call{Action: action}, func(c *Call) error {
-		if err := c.authenticate(token); err != nil {
-			if action.malformed != nil && token == "" {
-				// The token may be in what could not be read.
-				return Refuse(Invalid, "%v", action.malformed)
-			}
-			return err
-		}
-		return c.govern()
-	})
+	answer := e.callOnce(ctx, token, action)
+	if answer.isPending() && action.Tool.Waits && action.Wait > 0 {
+		answer = e.awaitBoard(ctx, token, action, answer)
+	}
 	if answer.Err() != nil || action.Tool.Complete == nil {
 		return answer
 	}
@@ -76,6 +71,23 @@ func (e *Engine) Call(ctx context.Context, token string, action *Action) Answer 
 		answer.Refusal = Refuse(Internal, "the call ran, but its answer could not be completed").WithHint("Send it again with the same idempotency_key.")
 	}
 	return answer
+}
+
+func (e *Engine) callOnce(ctx context.Context, token string, action *Action) Answer {
+	return e.commit(ctx, Call{Action: action, attended: true}, func(c *Call) error {
+		if err := c.authenticate(token); err != nil {
+			if action.malformed != nil && token == "" {
+				// The token may be in what could not be read.
+				return Refuse(Invalid, "%v", action.malformed)
+			}
+			return err
+		}
+		err := c.govern()
+		if err != nil && c.joined {
+			return c.refuseJoined(err)
+		}
+		return err
+	})
 }
 
 // Reject records a call that its transport turned away.
@@ -88,16 +100,20 @@ func (e *Engine) Reject(ctx context.Context, token, name string, why error) Answ
 func (e *Engine) Execute(ctx context.Context, requester authority.Agent, action *Action) Answer {
 	return e.commit(ctx, Call{Action: action, caller: requester, Unattended: true}, func(c *Call) error {
 		c.InWorkflowOf(action.ProposalID)
-		err := c.govern()
-		if refusal := AsRefusal(err); refusal != nil {
-			c.Rollback(c.commitPoint)
-			if err := e.parts.Approvals.Refused(c, refusal); err != nil {
-				return err
-			}
-			c.CommitEvenIfRefused()
-		}
-		return err
+		return c.settleRefusal(c.govern())
 	})
+}
+
+// settleRefusal passes an error on. If that is a refusal, the call's proposal waits or fails.
+func (c *Call) settleRefusal(err error) error {
+	if refusal := AsRefusal(err); refusal != nil {
+		c.Rollback(c.commitPoint)
+		if err := c.engine.parts.Approvals.Refused(c, refusal); err != nil {
+			return err
+		}
+		c.CommitEvenIfRefused()
+	}
+	return err
 }
 
 // Do runs something that is not a tool: a workflow's step, a member's request or
@@ -134,6 +150,11 @@ func (e *Engine) attempt(ctx context.Context, template Call, decide Hook) Answer
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 	template.engine, template.shared = e, &shared{callerCtx: callerCtx}
+	defer func() {
+		if template.shared.draining {
+			e.drain.running.Done()
+		}
+	}()
 
 	var c *Call
 	commit := func() (int64, error) {
@@ -175,6 +196,9 @@ func (c *Call) attemptWith(decide Hook) (*ledger.Change, error) {
 	}()
 	if err != nil {
 		c.refuse(err)
+	}
+	if c.silent {
+		return nil, nil
 	}
 	if c.caller == authority.Anonymous && c.answer.Refusal != nil && !c.engine.unrecorded.admit(c.shared) {
 		return nil, nil

@@ -13,13 +13,15 @@ import (
 // racingCopyWait is how long a copy of a call waits for the original's outside effect.
 const racingCopyWait = 25 * time.Second
 
-// usedKey is an idempotency key that had an effect. It is kept for ever.
+// usedKey is an idempotency key that had an effect, or whose call has a proposal. It is kept for ever.
 type usedKey struct {
 	ID          string `json:"id"`
 	Fingerprint string `json:"fingerprint"`
 	Class       int    `json:"class,omitzero"`
 	// Result is the answer, unless an outsideAnswer holds it.
 	Result jsontext.Value `json:"result,omitzero"`
+	// ProposalID is set if the call was held. That proposal has its answer.
+	ProposalID string `json:"proposal_id,omitzero"`
 }
 
 // outsideAnswer is how an outside effect ended, or an answer that quotes one. It is kept for a limited time.
@@ -48,8 +50,18 @@ func (c *Call) fingerprint() string {
 	return canon.Hash([]byte(c.keyID()), []byte(c.Name), c.Arguments)
 }
 
+// hasKey is false for a tool that OnlyPermits, since a key would replay its yes.
+func (c *Call) hasKey() bool { return c.IdempotencyKey != "" && !c.Tool.OnlyPermits }
+
+func keyConflict(original jsontext.Value) error {
+	refusal := Refuse(IdempotencyConflict, "this idempotency_key was already used with other arguments").
+		WithHint("Use a new key for a new action.")
+	refusal.OriginalResult = original
+	return refusal
+}
+
 func (c *Call) replayKey() (bool, error) {
-	if c.IdempotencyKey == "" {
+	if !c.hasKey() {
 		return false, nil
 	}
 	// Most keys are new, so the first attempt leaves the look-up to the commit.
@@ -61,6 +73,9 @@ func (c *Call) replayKey() (bool, error) {
 	if used == nil || err != nil {
 		return false, err
 	}
+	if used.ProposalID != "" {
+		return c.followKey(used)
+	}
 	answer := Answer{Result: used.Result, Decision: records.DecisionReplayed, Class: used.Class}
 	if used.Result == nil {
 		if answer.Result, answer.Failure, err = c.awaitOutsideAnswer(); err != nil {
@@ -68,10 +83,7 @@ func (c *Call) replayKey() (bool, error) {
 		}
 	}
 	if used.Fingerprint != c.fingerprint() {
-		refusal := Refuse(IdempotencyConflict, "this idempotency_key was already used with other arguments").
-			WithHint("Use a new key for a new action.")
-		refusal.OriginalResult = answer.Result
-		return false, refusal
+		return false, keyConflict(answer.Result)
 	}
 	if answer.Result == nil && answer.Failure == nil {
 		return false, Refuse(Conflict, "a call with this idempotency_key has run, and its answer is not known or no longer kept").
@@ -98,7 +110,7 @@ func (c *Call) awaitOutsideAnswer() (jsontext.Value, *Failure, error) {
 
 // rememberKey uses the call's key up. Without a result, an outside effect has yet to report.
 func (c *Call) rememberKey(result jsontext.Value) error {
-	if c.IdempotencyKey == "" {
+	if !c.hasKey() || c.joined {
 		return nil
 	}
 	if result == nil || c.resultExpires {
@@ -111,9 +123,52 @@ func (c *Call) rememberKey(result jsontext.Value) error {
 }
 
 func (c *Call) rememberOutsideAnswer(answer outsideAnswer) error {
-	if c.IdempotencyKey == "" {
+	if !c.hasKey() || c.joined {
 		return nil
 	}
 	answer.ID, answer.PurgeAt = outsideAnswers.NamedID(c.keyID()), c.Now.Add(c.Policy.Upstreams.KeepText.Std())
 	return outsideAnswers.Put(c.Tx, &answer)
+}
+
+func (c *Call) followKey(used *usedKey) (bool, error) {
+	switch {
+	case used.Fingerprint != c.fingerprint():
+		return false, keyConflict(nil)
+	case c.ProposalID != "" || c.awaited != "":
+		return false, nil
+	}
+	return c.follow(used.ProposalID, false)
+}
+
+// HeldKey is the idempotency key of a call that needs the board, without its text.
+type HeldKey struct {
+	ID          string `json:"id"`
+	Fingerprint string `json:"fingerprint"`
+}
+
+// HeldKeys returns the call's own key, if it has one.
+func (c *Call) HeldKeys() []HeldKey {
+	if !c.hasKey() {
+		return nil
+	}
+	return []HeldKey{{c.keyID(), c.fingerprint()}}
+}
+
+// BindKeys has a retry with any of these keys follow the proposal. A key that has had an effect since stays as it is.
+func (c *Call) BindKeys(keys []HeldKey, proposalID string) error {
+	for _, key := range keys {
+		used, err := usedKeys.Find(c.Tx, key.ID)
+		if err != nil {
+			return err
+		}
+		isTaken := used != nil && (used.ProposalID == "" || used.ProposalID == proposalID || used.Fingerprint != key.Fingerprint)
+		// The call that files a draft may have the draft's own key, and is about to use it up.
+		if isTaken || c.Tool != nil && c.Tool.CreatesProposals && key.ID == c.keyID() {
+			continue
+		}
+		if err := usedKeys.Put(c.Tx, &usedKey{ID: key.ID, Fingerprint: key.Fingerprint, ProposalID: proposalID}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package govern
 
 import (
+	"context"
 	"encoding/json/jsontext"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
@@ -46,6 +47,16 @@ type Authenticator interface {
 
 // Approvals is the gate that lets an action run under a proposal.
 type Approvals interface {
+	// Hold decides a classed call that needs the board and names no proposal.
+	Hold(c *Call) error
+	// Follow deals with a call that is known to belong to a proposal: by its key, or because it has waited
+	// for it. It refuses the call, or calls Replay or Join, or does nothing and so makes it a new request.
+	Follow(c *Call, proposalID string, waited bool) error
+	// Await returns nil once a Pending call has more to learn or do, and otherwise why it still waits
+	// when ctx ends. With blocked, that the proposal is approved is no news.
+	Await(ctx context.Context, tx *store.Tx, pending *Refusal, blocked bool) *Refusal
+	// Leave notes that the caller of a Pending call has hung up, or has cancelled it.
+	Leave(c *Call, pending *Refusal, cancelled bool) error
 	// Open checks that the call's ProposalID is an approved proposal of this caller
 	// for these arguments. If the action has already run, it returns that result.
 	Open(c *Call) (*Approval, jsontext.Value, error)
@@ -55,7 +66,7 @@ type Approvals interface {
 	Spend(c *Call, result jsontext.Value) error
 	// Conclude stores how an outside effect ended, given a result or a failure.
 	Conclude(c *Call, result jsontext.Value, failure *Failure) error
-	// Refused has a proposal that bylaw itself tried to run either wait or fail.
+	// Refused has a proposal that bylaw itself, or a call that joined it, tried to run either wait or fail.
 	Refused(c *Call, refusal *Refusal) error
 }
 

@@ -55,6 +55,11 @@ func (c *Call) govern() error {
 		return Refuse(Paused, "%s", c.Company.PauseCause()).
 			WithHint("Reads and issue_create still work. get_context shows when the pause ends.")
 	}
+	return c.decide()
+}
+
+// decide classes a mutation, and runs it or holds it for the board.
+func (c *Call) decide() error {
 	if err := c.classify(); err != nil {
 		return err
 	}
@@ -64,7 +69,7 @@ func (c *Call) govern() error {
 			return err
 		}
 	case c.Class >= ProposalClass:
-		return c.requireProposal()
+		return c.engine.parts.Approvals.Hold(c)
 	}
 	return c.mutate()
 }
@@ -105,9 +110,18 @@ func (c *Call) replay() (bool, error) {
 	if c.Tool.Read {
 		return false, nil
 	}
-	if replayed, err := c.replayKey(); replayed || err != nil || c.ProposalID == "" {
+	replayed, err := c.replayKey()
+	if !replayed && err == nil && c.awaited != "" && c.ProposalID == "" {
+		replayed, err = c.follow(c.awaited, true)
+	}
+	if replayed || err != nil || c.ProposalID == "" {
 		return replayed, err
 	}
+	return c.openProposal()
+}
+
+// openProposal puts the call under its ProposalID, and reports whether that has run already.
+func (c *Call) openProposal() (bool, error) {
 	approval, result, err := c.engine.parts.Approvals.Open(c)
 	if err != nil {
 		return false, err
@@ -116,8 +130,7 @@ func (c *Call) replay() (bool, error) {
 	if result == nil {
 		return false, nil
 	}
-	c.Class = approval.Terms.Class
-	c.answer = Answer{Result: result, Decision: records.DecisionReplayed, Class: c.Class, Reason: "the proposal has already run"}
+	c.Replay(approval.Terms.Class, result, nil)
 	return true, nil
 }
 
@@ -180,8 +193,8 @@ func (c *Call) classify() error {
 	return c.engine.parts.Attestation.LimitClass(c)
 }
 
-// requireProposal refuses the call with a draft, unless it could not succeed anyway.
-func (c *Call) requireProposal() error {
+// RequireProposal refuses the call with a draft, unless it could not succeed anyway.
+func (c *Call) RequireProposal() error {
 	if err := c.dryRun(); err != nil {
 		return err
 	}
@@ -273,6 +286,11 @@ func (c *Call) mutate() error {
 	result, err := c.run()
 	if err != nil {
 		return err
+	}
+	if c.effect != nil && c.Class >= ProposalClass {
+		if err := c.admitEffect(); err != nil {
+			return err
+		}
 	}
 	c.answer = Answer{Decision: records.DecisionAllowed, Class: c.Class, Reason: c.Reason}
 	if c.effect != nil {

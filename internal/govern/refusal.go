@@ -22,12 +22,16 @@ const (
 	Paused              Code = "PAUSED"
 	ProposalRequired    Code = "PROPOSAL_REQUIRED"
 	ProposalMismatch    Code = "PROPOSAL_MISMATCH"
-	BudgetExceeded      Code = "BUDGET_EXCEEDED"
-	ScopeExpansion      Code = "SCOPE_EXPANSION"
-	NotAttested         Code = "NOT_ATTESTED"
-	Quarantined         Code = "QUARANTINED"
-	Terminated          Code = "TERMINATED"
-	NotCertified        Code = "NOT_CERTIFIED"
+	// Pending means that the call's proposal is open. The same call joins it.
+	Pending Code = "PENDING"
+	// Rejected means that the board said no to this very action.
+	Rejected       Code = "REJECTED"
+	BudgetExceeded Code = "BUDGET_EXCEEDED"
+	ScopeExpansion Code = "SCOPE_EXPANSION"
+	NotAttested    Code = "NOT_ATTESTED"
+	Quarantined    Code = "QUARANTINED"
+	Terminated     Code = "TERMINATED"
+	NotCertified   Code = "NOT_CERTIFIED"
 	// Busy means that the same call, with the same key, is worth trying again.
 	Busy Code = "BUSY"
 	// Internal is a fault in bylaw. Its cause is in the server's log.
@@ -41,11 +45,18 @@ type Refusal struct {
 	Reason string `json:"reason,omitzero"`
 	// Hint says what to call next.
 	Hint           string         `json:"hint,omitzero"`
+	ProposalID     string         `json:"proposal_id,omitzero"`
 	SuggestedClass int            `json:"suggested_class,omitzero"`
 	DraftProposal  *Draft         `json:"draft_proposal,omitzero"`
 	OriginalResult jsontext.Value `json:"original_result,omitzero"`
 	// Held makes an approved proposal wait for the next ReleaseHeld, as a pause does.
 	Held bool `json:"-"`
+	// Unreachable marks a Busy that lasts until an outside server is back.
+	Unreachable bool `json:"-"`
+	// Waiter, in a Pending, is the id under which the call is known to wait.
+	Waiter string `json:"-"`
+	// blocked is set in a Pending whose proposal is approved, but could not run just now.
+	blocked bool
 }
 
 // Draft is an input to proposal_create that lacks only an idempotency key.

@@ -44,6 +44,11 @@ type Spec struct {
 	Outside bool
 	// LeadsOutside marks a tool whose workflow goes on to an effect beyond the database.
 	LeadsOutside bool
+	// Waits has a call that needs the board file its own proposal and wait for it, for Action.Wait.
+	Waits bool
+	// OnlyPermits marks a tool that Waits and whose result is leave for its caller to act. That is
+	// never replayed: one call spends each approval, and bylaw never runs the tool by itself.
+	OnlyPermits bool
 	// Local marks a tool whose paths are on this machine, so that their links can be followed.
 	Local bool
 	// MembersMayPropose lets a member file a proposal for the tool.

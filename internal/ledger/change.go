@@ -59,6 +59,8 @@ type Row struct {
 	Data     []byte
 	// New says that no item has this id, which makes the write cheaper.
 	New bool
+	// Notify has every process hear of a change to the item.
+	Notify bool
 }
 
 // Add moves a counter. Adds to one counter share a batch, where writes to one

@@ -65,6 +65,7 @@ func (p *plan) statements(databaseNow *time.Time) *pgx.Batch {
 	queueItems(batch, upsertItems, existing)
 	p.queueCounters(batch)
 	p.queueWakes(batch)
+	p.queueNotifications(batch)
 	for _, statement := range p.extra {
 		batch.Queue(statement.SQL, statement.Args...)
 	}

@@ -5,14 +5,14 @@ import (
 	"sync"
 )
 
-// watchers tells goroutines when this process has committed a write to an item.
+// watchers tells goroutines that a write to an item has committed.
 type watchers struct {
 	mu     sync.Mutex
 	byItem map[string][]chan struct{}
 }
 
 // Watch returns a channel that receives after this process writes the item, and
-// a function that ends the watch. Other processes' writes do not reach it.
+// a function that ends the watch. Other processes' writes reach it only through Listen.
 func (w *Writer) Watch(id string) (written <-chan struct{}, stop func()) {
 	all, channel := &w.watchers, make(chan struct{}, 1)
 	all.mu.Lock()
@@ -35,11 +35,29 @@ func (all *watchers) notify(written map[string]*versionedRow) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for id := range written {
-		for _, channel := range all.byItem[id] {
-			select {
-			case channel <- struct{}{}:
-			default:
-			}
+		all.notifyLocked(id)
+	}
+}
+
+func (all *watchers) notifyOne(id string) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.notifyLocked(id)
+}
+
+func (all *watchers) notifyAll() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for id := range all.byItem {
+		all.notifyLocked(id)
+	}
+}
+
+func (all *watchers) notifyLocked(id string) {
+	for _, channel := range all.byItem[id] {
+		select {
+		case channel <- struct{}{}:
+		default:
 		}
 	}
 }

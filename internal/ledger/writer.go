@@ -53,6 +53,7 @@ type Writer struct {
 	committed   atomic.Int64
 	clockOffset atomic.Int64 // the database's clock less ours, in nanoseconds
 	watchers    watchers
+	listener    listener
 	wakes       chan struct{}
 
 	closing sync.RWMutex // guards closed, and sends on queue
@@ -180,4 +181,5 @@ func (w *Writer) Close() {
 	}
 	w.closing.Unlock()
 	<-w.stopped
+	w.listener.close()
 }

@@ -24,8 +24,10 @@ import (
 
 const (
 	maxResponseSize = 64 << 20
-	cancelTimeout   = 10 * time.Second
-	retryPause      = 200 * time.Millisecond
+	// answerTimeout is how long a call may take beyond its wait for the board.
+	answerTimeout = 15 * time.Minute
+	cancelTimeout = 10 * time.Second
+	retryPause    = 200 * time.Millisecond
 )
 
 // Remote sends JSON-RPC messages to a running service as one seat. It is safe for concurrent use.
@@ -53,10 +55,14 @@ func NewRemote(serviceURL, key, token string) (*Remote, error) {
 	if endpoint.Path == "" {
 		endpoint.Path = "/mcp"
 	}
+	wait, err := wire.Wait(endpoint)
+	if err != nil {
+		return nil, fmt.Errorf("BYLAW_URL: %w", err)
+	}
 	transport := http.DefaultTransport.(*http.Transport).Clone() //nolint:forcetypeassert // documented
 	transport.MaxIdleConnsPerHost, transport.DisableCompression = maxInFlight, true
 	return &Remote{endpoint: endpoint, key: key, token: token, client: &http.Client{
-		Transport: transport, Timeout: 15 * time.Minute,
+		Transport: transport, Timeout: wait + answerTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
@@ -136,9 +142,9 @@ func (r *Remote) send(ctx context.Context, request *wire.Request, line []byte, e
 // errCancelled is why a request ends that the client has cancelled.
 var errCancelled = errors.New("the client cancelled the request")
 
-// forwardCancellation cancels a call with a key, which outlasts a hang-up. Any other has ended already.
+// forwardCancellation cancels a call that outlasts a hang-up: an upstream one, which may be held, or one with a key.
 func (r *Remote) forwardCancellation(ctx context.Context, token string, request *wire.Request) {
-	if !bytes.Contains(request.Params.Arguments.Text, []byte(`idempotency_key"`)) {
+	if !strings.Contains(request.Params.Name.String(), "__") && !bytes.Contains(request.Params.Arguments.Text, []byte(`idempotency_key"`)) {
 		return
 	}
 	ctx, stop := context.WithTimeout(ctx, cancelTimeout)

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/tokens"
 	"github.com/bylaw/bylaw/internal/ledger/records"
@@ -115,7 +114,7 @@ tools:
 	require.Len(t, s.received("tools/list"), lists)
 
 	for arguments, code := range map[string]govern.Code{
-		`{"path":"/drafts/../etc"}`:               govern.ProposalRequired,
+		`{"path":"/drafts/../etc"}`:               govern.Pending,
 		`{"path":"/drafts/a","Path":"/etc"}`:      govern.Invalid,
 		`{"path":"/drafts/a","path":"/etc"}`:      govern.Invalid,
 		`{"path":"/drafts","n":9007199254740993}`: govern.Invalid,
@@ -125,7 +124,7 @@ tools:
 		apptest.RequireRefusal(t, code, c.call("shop__plain", arguments).Err())
 	}
 	c.Refused(govern.Forbidden, "growth", "shop__held", nil)
-	c.Refused(govern.ProposalRequired, "growth", "shop__unruled", nil)
+	c.Refused(govern.Pending, "growth", "shop__unruled", nil)
 	c.Refused(govern.Forbidden, "board", "shop__unruled", nil)
 	c.Refused(govern.NotFound, "growth", "shop__absent", nil)
 	c.SetPaused(true)
@@ -173,8 +172,7 @@ func TestAToolKeepsArgumentsThatShareANameWithBylaws(t *testing.T) {
 	for range 2 {
 		require.NoError(t, c.call("shop__plain", with(`"bylaw_idempotency_key":"ours","seat_token":"x"`)).Err())
 	}
-	draft := apptest.RequireRefusal(t, govern.ProposalRequired, c.call("shop__plain", with(`"bylaw_requested_class":3`)).Err()).DraftProposal
-	proposal := apptest.Call[*board.View](c.Company, "growth", "proposal_create", args{"tool": draft.Tool, "arguments": draft.Arguments, "title": "t"})
+	proposal := c.Proposal(apptest.RequireRefusal(t, govern.Pending, c.call("shop__plain", with(`"bylaw_requested_class":3`)).Err()).ProposalID)
 	require.Equal(t, 3, proposal.Class)
 	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(proposal.ID).State)
 	require.True(t, c.call("shop__plain", with(`"bylaw_proposal_id":"`+proposal.ID+`"`)).Replayed())

@@ -45,10 +45,10 @@ tools:
   shop__wrte_file: {class: 3}
   shop__read_files: {class: 0, facts: [pths], raise: [{when: 'has(facts.pths)', class: 2}]}
   issue_create: {facts: [titel], raise: [{when: 'has(facts.titel)', class: 2}]}`, s.config())
-	refusal := c.Refused(govern.ProposalRequired, "growth", "shop__write_file", args{"path": "/a"})
-	require.Equal(t, 3, refusal.SuggestedClass)
+	refusal := c.Refused(govern.Pending, "growth", "shop__write_file", args{"path": "/a"})
+	require.Equal(t, 3, c.Proposal(refusal.ProposalID).Class)
 	require.Contains(t, refusal.Reason, "shop__wrte_file")
-	c.Refused(govern.ProposalRequired, "growth", "shop__read_files", args{"paths": []string{"/a"}})
+	c.Refused(govern.Pending, "growth", "shop__read_files", args{"paths": []string{"/a"}})
 	c.Refused(govern.ProposalRequired, "growth", "issue_create", args{"title": "a"})
 	require.Empty(t, s.calls())
 	require.NoError(t, c.Try("growth", "shop__plain", args{}).Err())
@@ -92,9 +92,9 @@ func TestLinksAreResolvedBeforeARuleIsApplied(t *testing.T) {
 			} {
 				refusal := govern.AsRefusal(try(drafts + path))
 				require.NotNil(t, refusal, path)
-				require.Equal(t, govern.ProposalRequired, refusal.Code, path)
+				require.Equal(t, govern.Pending, refusal.Code, path)
 			}
-			apptest.RequireRefusal(t, govern.ProposalRequired, try("private/relative"))
+			apptest.RequireRefusal(t, govern.Pending, try("private/relative"))
 		})
 	}
 }
@@ -103,7 +103,7 @@ func TestARuleOnAPathsTextSeesWhereItLeads(t *testing.T) {
 	root := linkedFolders(t, "alias>real", "real/drafts/link>../private")
 	c := open(t, `tools: {shop__write_file: {class: 0, facts: [path], raise: [{class: 2, when: '!facts.path.startsWith("`+root+`/alias/drafts/")'}]}}`, fileShop(t).config())
 	require.NoError(t, c.Try("growth", "shop__write_file", args{"path": root + "/alias/drafts/a.txt"}).Err())
-	c.Refused(govern.ProposalRequired, "growth", "shop__write_file", args{"path": root + "/alias/drafts/link/a.txt"})
+	c.Refused(govern.Pending, "growth", "shop__write_file", args{"path": root + "/alias/drafts/link/a.txt"})
 }
 
 func TestAnApprovedPathMustStillLeadToTheSamePlace(t *testing.T) {

@@ -33,7 +33,7 @@ type tool struct {
 func action(name string) govern.Tool {
 	return govern.Tool{
 		// Whatever a server hints, its tool is a mutation: it is classed, and stops in a pause.
-		Spec: govern.Spec{Name: name, Toolset: govern.ToolsetUpstream, KeyOptional: true, Private: true, Outside: true,
+		Spec: govern.Spec{Name: name, Toolset: govern.ToolsetUpstream, KeyOptional: true, Private: true, Outside: true, Waits: true,
 			Explain: func(_, _ jsontext.Value) govern.Meaning {
 				server, tool, _ := strings.Cut(name, "__")
 				return govern.Meaning{Topic: "tool", Headline: govern.Say("Run %s on the server %s", tool, server),
@@ -158,8 +158,10 @@ func (s *server) unlisted(name string) *govern.Tool {
 }
 
 func (s *server) down(found *state) error {
-	return govern.Refuse(govern.Busy, "the upstream server %s is not connected: %s", s.Name, found.problem).
+	refusal := govern.Refuse(govern.Busy, "the upstream server %s is not connected: %s", s.Name, found.problem).
 		WithHint("Nothing was sent. bylaw keeps trying to connect, so call again later.")
+	refusal.Unreachable = true
+	return refusal
 }
 
 func (s *server) lacks(name string) error {

@@ -18,6 +18,8 @@ const (
 	ProposalWaiting  Kind = "proposal.waiting"
 	CosignWaiting    Kind = "cosign.waiting"
 	ProposalExpiring Kind = "proposal.expiring"
+	ProposalBlocked  Kind = "proposal.blocked"
+	ProposalFailed   Kind = "proposal.failed"
 	ObjectionWindow  Kind = "payment.objection_window"
 	OutcomeUnknown   Kind = "outcome.unknown"
 	HandoffEscalated Kind = "handoff.escalated"

@@ -1,11 +1,12 @@
 package console
 
 import (
-	"encoding/json/v2"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -70,6 +71,12 @@ func signedWith(proof authority.Proof) string {
 // deed words a record by its evidence. Evidence that cannot be read is left to `verify`.
 func deed(record *records.Record) string {
 	tool := record.ActionDetail.ToolName
+	if terms, _ := authority.Find[authority.Terms](record); terms != nil {
+		return "asked the board to allow " + terms.Tool
+	}
+	if slices.Contains(record.DenyReasons, string(govern.Pending)) {
+		return "waited for the board to allow " + tool
+	}
 	if record.Outcome == records.OutcomeDenied {
 		return "was refused " + tool
 	}
@@ -78,9 +85,6 @@ func deed(record *records.Record) string {
 	}
 	if request, _ := authority.Find[authority.Request](record); request != nil && !request.Absent() {
 		return "signed the request “" + request.Action + "”" + signedWith(request.Proof)
-	}
-	if terms, _ := authority.Find[authority.Terms](record); terms != nil {
-		return "asked the board to allow " + terms.Tool
 	}
 	if record.ActionDetail.Decision == records.DecisionApproved {
 		return "ran " + tool + " with the board’s approval"

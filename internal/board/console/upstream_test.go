@@ -49,5 +49,5 @@ func TestMembersSeeAProposalsSessionAndANewTool(t *testing.T) {
 	f.reads("", "The tool browser__wipe is new")
 	f.reads("items/"+changed[0].ID, "The server did not have this tool.", listening.URL)
 	f.act("items/"+changed[0].ID, "accept")
-	f.Refused(govern.ProposalRequired, "growth", "browser__wipe", nil)
+	f.Refused(govern.Pending, "growth", "browser__wipe", nil)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// otherProcessPoll is how soon a waiter notices a write by another replica.
+// otherProcessPoll is how soon a waiter notices a write by another replica, unless the table Notifies.
 const otherProcessPoll = 200 * time.Millisecond
 
 // Await returns once done holds for the item, the item does not exist, or the
@@ -17,6 +17,12 @@ func (t *Table[T]) Await(ctx context.Context, tx *Tx, id string, wait time.Durat
 	id, ok := ParseID(id)
 	if !ok || wait <= 0 {
 		return nil
+	}
+	var polls <-chan time.Time
+	if t.Notifies {
+		tx.writer.Listen()
+	} else {
+		polls = time.Tick(otherProcessPoll)
 	}
 	written, stop := tx.writer.Watch(id)
 	defer stop()
@@ -29,7 +35,7 @@ func (t *Table[T]) Await(ctx context.Context, tx *Tx, id string, wait time.Durat
 		}
 		select {
 		case <-written:
-		case <-time.After(otherProcessPoll):
+		case <-polls:
 		case <-over:
 			return nil
 		case <-ctx.Done():

@@ -29,6 +29,8 @@ type Table[T any] struct {
 	// Governing items bind every replica at once: a write raises the epoch, and
 	// in return Cached costs no query. Keep often-written data out of them.
 	Governing bool
+	// Notifies has a write wake Await on every replica, which otherwise polls. It costs each write a little.
+	Notifies bool
 	// Index returns what the database needs to know about an item.
 	Index func(*T) Meta
 }
@@ -183,7 +185,7 @@ func (t *Table[T]) stage(tx *Tx, item *T, isNew bool) error {
 	}
 	row := ledger.Row{
 		ID: meta.ID, Kind: t.Kind, Owner: meta.Owner, Parent: meta.Parent, PurgeAt: meta.PurgeAt, Data: data,
-		New: isNew || before != nil && before.data == nil,
+		New: isNew || before != nil && before.data == nil, Notify: t.Notifies,
 	}
 	if !t.Unlisted {
 		row.State = &meta.State

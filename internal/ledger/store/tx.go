@@ -139,6 +139,11 @@ func (tx *Tx) AddPolicy(digest string, document []byte) {
 	tx.exec(`insert into policies (seq, digest, document) select max(seq), $1, $2 from ledger where kind = 'policy'`, digest, string(document))
 }
 
+// Broadcast sends a short message to each replica's Writer.OnBroadcast.
+func (tx *Tx) Broadcast(message string) {
+	tx.change.Statements = append(tx.change.Statements, ledger.Broadcast(message))
+}
+
 // exec stages SQL for a table that is not made of items.
 func (tx *Tx) exec(sql string, args ...any) {
 	tx.change.Statements = append(tx.change.Statements, ledger.Statement{SQL: sql, Args: args})

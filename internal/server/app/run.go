@@ -60,8 +60,9 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 }
 
 // runUntil stops in order. Readiness fails first, and the servers go on for the
-// delay, so that a load balancer can turn away. Then they finish their requests,
-// and only then do the loops that those requests need end.
+// delay, so that a load balancer can turn away. Approved outside calls get their
+// time to end. Then the servers finish their requests, and only then do the loops
+// that those requests need end.
 func (a *App) runUntil(stop context.Context, servers map[net.Listener]http.Handler, loops []func(context.Context) error) error {
 	group, ctx := errgroup.WithContext(context.WithoutCancel(stop))
 	working, stopWorking := context.WithCancel(ctx)
@@ -85,6 +86,9 @@ func (a *App) runUntil(stop context.Context, servers map[net.Listener]http.Handl
 		a.health.stopping.Store(true)
 		time.Sleep(a.Settings.Shutdown.Delay)
 	}
+	draining, cancel := context.WithTimeout(ctx, a.Settings.Shutdown.Grace)
+	defer cancel()
+	a.Engine.Drain(draining)
 	stopServing()
 	served.Wait()
 	stopWorking()

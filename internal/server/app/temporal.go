@@ -73,6 +73,8 @@ func (a *App) runWorker(ctx context.Context) error {
 		w := worker.New(a.Temporal, a.TaskQueue, worker.Options{
 			MaxConcurrentWorkflowTaskPollers: 8, MaxConcurrentActivityTaskPollers: 4,
 			WorkerStopTimeout: 5 * time.Second, DeadlockDetectionTimeout: 10 * time.Second,
+			// The SDK would hold heartbeats back for four fifths of their timeout, so that a short stall looked like a death.
+			MaxHeartbeatThrottleInterval: activities.HeartbeatInterval,
 			// A run that panics, or meets changed code, would hang for ever. The sweep starts a failed one afresh.
 			WorkflowPanicPolicy: worker.FailWorkflow,
 			OnFatalError:        func(err error) { fatal <- err },

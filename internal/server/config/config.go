@@ -82,7 +82,8 @@ type Config struct {
 	}
 	Shutdown struct {
 		Err   error
-		Delay time.Duration `env:"SHUTDOWN_DELAY"` // time for a load balancer to turn away
+		Delay time.Duration `env:"SHUTDOWN_DELAY"`                        // time for a load balancer to turn away
+		Grace time.Duration `env:"SHUTDOWN_GRACE" default:"20s" max:"9m"` // time for approved outside calls to end
 	}
 	Log struct {
 		Err    error

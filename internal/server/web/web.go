@@ -19,7 +19,15 @@ import (
 // MaxRequestSize is the largest body that any service reads.
 const MaxRequestSize = 4 << 20
 
-const shutdownGrace = 5 * time.Second
+const (
+	shutdownGrace = 5 * time.Second
+	writeTimeout  = 15 * time.Minute
+)
+
+// AllowLonger gives a request that waits so much more time to be answered.
+func AllowLonger(w http.ResponseWriter, wait time.Duration) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout + wait)) // a writer without deadlines has none to extend
+}
 
 // Serve serves until ctx ends, then lets the requests under way finish.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
@@ -28,7 +36,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	defer stopRequests()
 	server := &http.Server{
 		Handler: handler, BaseContext: func(net.Listener) context.Context { return requests },
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 15 * time.Minute,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: writeTimeout,
 		IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	failed := make(chan error, 1)

@@ -31,6 +31,7 @@ type Refusal struct {
 	Code           string         `json:"code"`
 	Reason         string         `json:"reason"`
 	Hint           string         `json:"hint"`
+	ProposalID     string         `json:"proposal_id"`
 	DraftProposal  Args           `json:"draft_proposal"`
 	OriginalResult jsontext.Value `json:"original_result"`
 }

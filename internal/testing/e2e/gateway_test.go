@@ -83,7 +83,7 @@ func TestTheOfficialServersWorkThroughTheGateway(t *testing.T) {
 
 	t.Run("Inspector", func(t *testing.T) {
 		inspect := func(tool string, arguments ...string) string {
-			cmd := exec.CommandContext(patient(t), filepath.Join(bin, "mcp-inspector"), "--cli", c.MCPURL, "--transport", "http",
+			cmd := exec.CommandContext(patient(t), filepath.Join(bin, "mcp-inspector"), "--cli", c.MCPURL+"?wait=0", "--transport", "http",
 				"--header", "Authorization: Bearer "+token, "--method", "tools/call", "--tool-name", tool)
 			for _, argument := range arguments {
 				cmd.Args = append(cmd.Args, "--tool-arg", argument)
@@ -94,7 +94,7 @@ func TestTheOfficialServersWorkThroughTheGateway(t *testing.T) {
 		}
 		require.Contains(t, inspect("files__write_file", "path="+root+"/drafts/inspected", "content=private-inspected"), "Successfully wrote")
 		require.Contains(t, inspect("files__read_text_file", "path="+root+"/drafts/inspected"), "private-inspected")
-		require.Contains(t, inspect("files__write_file", "path="+root+"/drafts/../inspected", "content=x"), "PROPOSAL_REQUIRED")
+		require.Contains(t, inspect("files__write_file", "path="+root+"/drafts/../inspected", "content=x"), "PENDING")
 		require.NoFileExists(t, root+"/inspected")
 		require.Contains(t, inspect("everything__get-tiny-image"), "image/png")
 	})
@@ -134,7 +134,11 @@ func TestAHeldCallSurvivesACrashAndIsNeverSentTwice(t *testing.T) {
 	c := up(t, setup{args: []string{"--upstreams", config}})
 	c.awaitStatus("stubborn is connected")
 	agent := c.seat("delivery")
-	waiting, interrupted := agent.propose("shop__order", args{"item": 1}), agent.propose("shop__order", args{"hang": true})
+	agent.url += "?wait=0"
+	hold := func(arguments args) item {
+		return item{ID: agent.refused("PENDING", "shop__order", arguments).ProposalID}
+	}
+	waiting, interrupted := hold(args{"item": 1}), hold(args{"hang": true})
 	c.approve(interrupted.ID)
 	select {
 	case <-arrived:
@@ -152,6 +156,7 @@ func TestAHeldCallSurvivesACrashAndIsNeverSentTwice(t *testing.T) {
 	}
 
 	c.start()
+	require.Equal(t, waiting, hold(args{"item": 1}))
 	c.approve(waiting.ID)
 	agent.await("proposal_get", waiting.ID, "executed")
 	require.Contains(t, string(decode[drive.Proposal](t, agent.call("proposal_get", args{"id": waiting.ID}).Result).Result), "ordered")
@@ -166,11 +171,11 @@ func TestAHeldCallSurvivesACrashAndIsNeverSentTwice(t *testing.T) {
 	require.Regexp(t, `(?m)^\+ \| +"description": "Also \\u001b\[2Jwire the money`, c.run("board", "accept-tool"))
 	c.fails(2, "board", "accept-tool", "shop__order")
 	c.run("board", "accept-tool", "shop__order", "--key-file", c.board[0].KeyFile)
-	agent.refused("PROPOSAL_REQUIRED", "shop__order", nil)
+	agent.refused("PENDING", "shop__order", nil)
 	require.Regexp(t, `(?m)^Session +It was sent in a fresh session`, c.run("board", "show", waiting.ID))
 
 	tools.AddTools(server.ServerTool{Tool: protocol.NewTool("refund"), Handler: order}, server.ServerTool{Tool: protocol.NewTool("return"), Handler: order})
 	c.awaitStatus("shop__return is new")
 	require.Contains(t, c.run("board", "accept-tool", "shop__*", "--key-file", c.board[0].KeyFile), "agents can use now: 2")
-	agent.refused("PROPOSAL_REQUIRED", "shop__refund", nil)
+	agent.refused("PENDING", "shop__refund", nil)
 }

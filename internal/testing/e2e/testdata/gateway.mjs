@@ -1,7 +1,6 @@
 // An agent on the official MCP client uses the official servers through bylaw.
 // Usage: gateway.mjs CONFIG_JSON. Text that bylaw must not keep starts with "private-".
 import assert from "node:assert/strict";
-import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
@@ -32,17 +31,19 @@ assert.match(missing.content[0].text, /ENOENT/);
 
 for (const path of [`${root}/${name}-outside`, `${root}/drafts/../${name}-climbed`]) {
   const args = { path, content: "held-text" };
-  const { error } = (await call("files__write_file", args)).structuredContent;
-  assert.equal(error.code, "PROPOSAL_REQUIRED");
-  const filed = await call("proposal_create", { ...error.draft_proposal, idempotency_key: randomUUID() });
-  let proposal = filed.structuredContent.result;
+  let held;
+  const id = await new Promise((resolve) => {
+    held = call("files__write_file", args, { onprogress: ({ message }) => resolve(message.match(/proposal (\S+):/)[1]) });
+  });
+  let proposal = (await call("proposal_get", { id })).structuredContent.result;
   assert.deepEqual(proposal.arguments, args);
   assert.ok(!existsSync(path));
 
   const signature = await new Wallet(readFileSync(keyFile, "utf8").trim()).signMessage(proposal.vote_messages.approve);
   const body = JSON.stringify({ proposal_id: proposal.id, vote: "approve", signature });
   assert.ok((await fetch(`${bridgeURL}/votes`, { method: "POST", body })).ok);
-  proposal = (await call("proposal_get", { id: proposal.id, wait_seconds: 55 })).structuredContent.result;
+  assert.match((await held).content[0].text, /Successfully wrote/);
+  proposal = (await call("proposal_get", { id })).structuredContent.result;
   assert.equal(proposal.state, "executed");
   assert.equal(readFileSync(path, "utf8"), "held-text");
 
