@@ -56,6 +56,7 @@ func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, token string,
 	}
 	if call.wait > wire.DefaultWait {
 		web.AllowLonger(w, call.wait)
+		defer out.keepAlive(keepAliveInterval)()
 	}
 	if progressToken := call.meta.ProgressToken; isStringOrNumber(progressToken) {
 		ctx = govern.WithListener(ctx, func(update govern.Update) {

@@ -5,10 +5,14 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"time"
 )
 
 // maxQueuedEvents is how far a client may fall behind before messages are dropped.
 const maxQueuedEvents = 100
+
+// keepAliveInterval is below the minute for which NGINX bears silence, and the five of Node's fetch.
+const keepAliveInterval = 25 * time.Second
 
 // responder answers one request: with plain JSON, or with a stream of server-sent
 // events once there is a message to send ahead of the response.
@@ -41,6 +45,16 @@ func (r *responder) send(message []byte) bool {
 	}
 }
 
+// keepAlive sends a comment at each interval until the response, also to a client that asked for no progress.
+func (r *responder) keepAlive(interval time.Duration) (stop func()) {
+	first := time.AfterFunc(interval, func() {
+		for r.send(nil) {
+			time.Sleep(interval)
+		}
+	})
+	return func() { first.Stop() }
+}
+
 func (r *responder) stream() {
 	defer close(r.written)
 	r.w.Header().Set("Content-Type", "text/event-stream")
@@ -51,7 +65,11 @@ func (r *responder) stream() {
 }
 
 func (r *responder) writeEvent(message []byte) {
-	fmt.Fprintf(r.w, "event: message\ndata: %s\n\n", message)
+	if message == nil {
+		fmt.Fprint(r.w, ":\n\n")
+	} else {
+		fmt.Fprintf(r.w, "event: message\ndata: %s\n\n", message)
+	}
 	_ = http.NewResponseController(r.w).Flush() // a client that has gone needs no answer
 }
 

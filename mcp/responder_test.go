@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -37,4 +38,22 @@ func TestAStreamOpensOnlyWithAMessageAndDeliversItBeforeTheResponse(t *testing.T
 	require.NoError(t, err)
 	require.Equal(t, "text/event-stream", response.Header.Get("Content-Type"))
 	require.Equal(t, "event: message\ndata: 1\n\nevent: message\ndata: 2\n\n", first+string(rest))
+}
+
+func TestASilentCallIsKeptAliveWithComments(t *testing.T) {
+	received := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		out := &responder{w: w}
+		defer out.keepAlive(time.Millisecond)()
+		<-received
+		out.respond(http.StatusOK, []byte("1"))
+	}))
+	defer server.Close()
+	response, err := http.Get(server.URL)
+	close(received)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	events, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	require.Regexp(t, `^(:\n\n)+event: message\ndata: 1\n\n$`, string(events))
 }

@@ -19,7 +19,7 @@ x-bylaw: &bylaw
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   restart: unless-stopped
-  stop_grace_period: 30s
+  stop_grace_period: 45s
   depends_on:
     init: {condition: service_completed_successfully}
 

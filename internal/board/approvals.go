@@ -5,7 +5,6 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -112,14 +111,22 @@ func (Approvals) Spend(c *govern.Call, result jsontext.Value) error {
 }
 
 // Conclude implements govern.Approvals.
-func (Approvals) Conclude(c *govern.Call, result jsontext.Value, failure *govern.Failure) error {
+func (Approvals) Conclude(c *govern.Call, result jsontext.Value, failure *govern.Failure) (*govern.Refusal, error) {
 	p, err := Proposals.Get(c.Tx, c.ProposalID)
 	if err != nil || !p.Open() {
-		return err // a member has resolved it meanwhile
+		return nil, err // a member has resolved it meanwhile
 	}
 	if p.running() && p.Started.Unattended { // the workflow began it, and still waits for it
 		c.InWorkflowOf(p.ID)
 	}
+	if failure != nil && failure.RetryAfter > 0 && p.running() && p.Retries < maxRetries {
+		err := p.retryLater(c, failure.RetryAfter)
+		return p.pending(), err
+	}
+	return nil, p.conclude(c, result, failure)
+}
+
+func (p *Proposal) conclude(c *govern.Call, result jsontext.Value, failure *govern.Failure) error {
 	if failure == nil {
 		p.Result, p.Error = result, nil
 		return p.finish(c, lifecycle.ProposalExecuted)
@@ -171,14 +178,4 @@ func (Approvals) Refused(c *govern.Call, refusal *govern.Refusal) error {
 		return p.recount(c, p.Tally(c))
 	}
 	return p.closeFor(c, refusal)
-}
-
-// noteUnreachable tells the board, once, that an approved action waits for its server.
-func (p *Proposal) noteUnreachable(c *govern.Call, refusal *govern.Refusal) error {
-	if !p.UnreachableSince.IsZero() {
-		c.SkipRecord()
-		return nil
-	}
-	p.UnreachableSince = c.Now
-	return errors.Join(p.save(c), p.tell(c, notice.ProposalBlocked, "%s is approved and waits until %s, because %s.", p.Tool, p.ExpiresAt.Format(time.RFC3339), refusal.Reason))
 }

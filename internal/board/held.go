@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -124,7 +125,7 @@ func (p *Proposal) follow(c *govern.Call, isNews bool) error {
 		return p.expectCollection(c)
 	case p.State == lifecycle.ProposalPending || p.State == lifecycle.ProposalApproved:
 		return p.wait(c)
-	case p.State == lifecycle.ProposalRejected:
+	case p.rejectionSticks():
 		return refuseIfRejected(c, c.Action)
 	case !isNews && p.Started == nil && p.State != lifecycle.ProposalExecuted && p.State != lifecycle.ProposalUnknown:
 		return nil
@@ -197,6 +198,8 @@ func (p *Proposal) pending() *govern.Refusal {
 		return govern.StillPending(p.ID, "the board has not decided this Class %d call yet: %s", p.Class, cmp.Or(p.Reason, "the policy holds it"))
 	case p.Started != nil:
 		return govern.StillPending(p.ID, "the board has approved this call, and it is running")
+	case !p.RetryAt.IsZero():
+		return govern.StillPending(p.ID, "the board has approved this call, and its server has asked to have it again at %s", p.RetryAt.Format(time.RFC3339))
 	case p.Manual && !p.Released && !p.TextExpires:
 		return govern.StillPending(p.ID, "the board has approved this call").WithHint("Make it with this proposal_id.")
 	}

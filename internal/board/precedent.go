@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -38,8 +39,12 @@ func (p *Proposal) actionID() string {
 	return precedents.NamedID("action", p.Tool, string(p.Arguments))
 }
 
-// targetOf names what an action is about: its item or, for an outside tool, the arguments that the policy reads.
+// targetOf names what an action is about: a payment's terms, which a new intent can repeat; its
+// item; or, for an outside tool, the arguments that the policy reads.
 func targetOf(action *govern.Call) string {
+	if action.Facts.Payment != nil {
+		return precedents.NamedID("payment", string(action.SignedContext))
+	}
 	if item := action.DryRunChange.ID; item != "" {
 		return precedents.NamedID("item", item)
 	}
@@ -60,8 +65,7 @@ func (p *Proposal) leavePrecedent(c *govern.Call) error {
 	if len(against) > 0 && p.State != lifecycle.ProposalExecuted && p.Target != "" {
 		ids = append(ids, p.Target)
 	}
-	// A member's own proposals are left out, so that the board can always think again.
-	if p.State == lifecycle.ProposalRejected && p.Requester.Kind == authority.KindSeat {
+	if p.rejectionSticks() {
 		ids = append(ids, rejectionID(p.Requester, p.Tool, p.Arguments))
 	}
 	var err error
@@ -79,14 +83,28 @@ func findPrecedent(c *govern.Call, id string) (*Proposal, error) {
 	return Proposals.Find(c.Tx, found.ProposalID)
 }
 
+// wasVotedDown is false for a proposal that closed as rejected only because the board became too small.
+func (p *Proposal) wasVotedDown() bool {
+	_, against := p.voters()
+	return p.State == lifecycle.ProposalRejected && len(against) > 0
+}
+
+// rejectionSticks leaves a member's own proposals out, so that the board can always think again.
+func (p *Proposal) rejectionSticks() bool {
+	return p.wasVotedDown() && p.Requester.Kind == authority.KindSeat
+}
+
 // RejectedUntil returns until when the proposal's rejection refuses the same action, or zero if it does not.
 func (p *Proposal) RejectedUntil(c *govern.Call) time.Time {
 	until := p.ClosedAt.Add(c.Policy.Proposals.TTL.Std())
-	if p.State != lifecycle.ProposalRejected || p.Requester.Kind != authority.KindSeat || p.LiftedBy != "" || !c.Now.Before(until) {
+	if !p.rejectionSticks() || p.LiftedBy != "" || !c.Now.Before(until) {
 		return time.Time{}
 	}
 	return until
 }
+
+// CheckRejection is for a tool whose own refusal would otherwise hide that the board has rejected the call.
+func CheckRejection(c *govern.Call) error { return refuseIfRejected(c, c.Action) }
 
 // refuseIfRejected refuses an action that the board has rejected for the caller's seat.
 func refuseIfRejected(c *govern.Call, action *govern.Action) error {
@@ -113,7 +131,7 @@ func (p *Proposal) objections() string {
 	var said []string
 	for _, cast := range p.Votes {
 		if cast.Signed.Vote == authority.Reject {
-			said = append(said, cast.Member+" gave no reason")
+			said = append(said, cast.Member+": "+cmp.Or(cast.Signed.Reason, "no reason given"))
 		}
 	}
 	return strings.Join(said, "; ")
@@ -189,4 +207,16 @@ func (p *Proposal) MayLift(c *govern.Call, member string) bool {
 	_, against := p.voters()
 	isSeated := func(name string) bool { return slices.Contains(c.Policy.MemberNames(), name) }
 	return slices.Contains(against, member) || !slices.ContainsFunc(against, isSeated)
+}
+
+// passOnRejection lets the tool end whatever waited for an action that was voted down. A co-signature has its Watcher for that.
+func (p *Proposal) passOnRejection(c *govern.Call) error {
+	if !p.wasVotedDown() || p.Watcher != nil || p.Outside {
+		return nil
+	}
+	tool := c.Catalogue().Lookup(p.Tool)
+	if tool == nil || tool.OnRejected == nil {
+		return nil
+	}
+	return tool.OnRejected(c, govern.Rejection{ProposalID: p.ID, Arguments: p.Arguments, Reasons: p.objections()})
 }

@@ -2,6 +2,7 @@ package board
 
 import (
 	"encoding/json/jsontext"
+	"errors"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -61,6 +62,9 @@ type Proposal struct {
 	UnreachableSince time.Time `json:"unreachable_since,omitzero"`
 	// RetryAt is when a server that turned the action away asked to have it again.
 	RetryAt time.Time `json:"retry_at,omitzero"`
+	Retries int       `json:"retries,omitzero"`
+	// FailedAfterApproval is set if the board approved, and the action then failed or expired.
+	FailedAfterApproval bool `json:"failed_after_approval,omitzero"`
 	// Target names what the action is about, so that members see a rejection of a like action.
 	Target string `json:"target,omitzero"`
 	// LiftedBy is the member who lifted the rejection.
@@ -178,11 +182,13 @@ func (p *Proposal) Close(c *govern.Call, state lifecycle.ProposalState) error {
 }
 
 func (p *Proposal) finish(c *govern.Call, state lifecycle.ProposalState) error {
+	wasApproved := p.State == lifecycle.ProposalApproved
 	p.State, p.ClosedAt = state, c.Now
-	if state == lifecycle.ProposalRejected || c.CallerListens() && c.Caller() == p.Requester {
+	p.FailedAfterApproval = wasApproved && (state == lifecycle.ProposalFailed || state == lifecycle.ProposalExpired)
+	if p.rejectionSticks() || c.CallerListens() && c.Caller() == p.Requester {
 		p.Uncollected = false // a rejection is told for as long as it sticks
 	}
-	if err := p.leavePrecedent(c); err != nil {
+	if err := errors.Join(p.leavePrecedent(c), p.tellFailure(c), p.passOnRejection(c)); err != nil {
 		return err
 	}
 	if p.TextExpires {

@@ -104,12 +104,12 @@ func TestRejectionAndWithdrawalCloseAProposal(t *testing.T) {
 	require.Equal(t, lifecycle.ProposalRejected, vote(c, "treasurer", rejected, "reject"))
 	require.Contains(t, apptest.RequireRefusal(t, govern.Conflict, c.Vote("secretary", rejected, "approve").Err()).Reason, "closed")
 
-	withdrawn := c.Propose("integrator", "vto_update", plan("a"))
+	withdrawn := c.Propose("integrator", "vto_update", plan("b"))
 	require.NotEqual(t, rejected.ID, withdrawn.ID)
-	require.Equal(t, withdrawn.ID, c.Propose("integrator", "vto_update", plan("a")).ID, "one pending proposal per action")
+	require.Equal(t, withdrawn.ID, c.Propose("integrator", "vto_update", plan("b")).ID, "one pending proposal per action")
 	c.Refused(govern.Forbidden, "growth", "proposal_withdraw", Args{"id": withdrawn.ID})
 	require.Equal(t, lifecycle.ProposalWithdrawn, apptest.Call[board.View](c, "integrator", "proposal_withdraw", Args{"id": withdrawn.ID}).State)
-	c.Refused(govern.Conflict, "integrator", "vto_update", with(plan("a"), withdrawn))
+	c.Refused(govern.Conflict, "integrator", "vto_update", with(plan("b"), withdrawn))
 	require.Zero(t, planVersion(c))
 }
 

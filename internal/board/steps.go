@@ -11,7 +11,8 @@ import (
 )
 
 // effectGrace is how long a requester's own outside call may go unreported before its outcome counts as unknown.
-const effectGrace = 5 * time.Minute
+// It is above the longest that an upstream call may take.
+const effectGrace = 9*time.Minute + 30*time.Second
 
 var workflowAgent = authority.System("proposal")
 
@@ -68,6 +69,9 @@ func (p *Proposal) snapshot(c *govern.Call) (s Snapshot, err error) {
 	s.Quorum, s.Approvals, s.Rejections, s.Counted = tally.Quorum, tally.Approvals, tally.Rejections, countedState(tally)
 	s.Undecided = slices.DeleteFunc(c.Policy.MemberNames(), tally.HasVoted)
 	s.Manual, s.CannotSucceed = p.Manual && !p.Released, p.obstacle(c) != nil
+	if c.Now.Before(p.RetryAt) {
+		s.RetryAt = p.RetryAt
+	}
 	s.RemindAt, err = p.remindAt(c)
 	return s, err
 }
@@ -79,6 +83,8 @@ func (p *Proposal) dueAt() time.Time {
 		return time.Time{}
 	case p.Started != nil:
 		return p.Started.At.Add(effectGrace)
+	case p.State == lifecycle.ProposalApproved && !p.Manual && !p.RetryAt.IsZero():
+		return p.RetryAt
 	case p.State == lifecycle.ProposalApproved && !p.Manual && len(p.Votes) > 0:
 		return p.Votes[len(p.Votes)-1].At
 	}
@@ -168,7 +174,7 @@ func (b *Board) Execute(ctx context.Context, id string) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	var answer govern.Answer
-	if p.runnable() {
+	if p.runnable() && !tx.Now.Before(p.RetryAt) {
 		action := b.Engine.ParseFiled(p.Tool, p.Arguments)
 		action.ProposalID = p.ID
 		answer = b.Engine.Execute(ctx, p.Requester, action)
@@ -194,12 +200,4 @@ func (b *Board) Execute(ctx context.Context, id string) (Snapshot, error) {
 	}
 	// A fault, a session at another replica, or the proposal became runnable just now: Temporal tries again.
 	return s, govern.Refuse(govern.Busy, "proposal %s has not run yet", id)
-}
-
-// reconnectPause grows with the time that the action's server has been down.
-func (p *Proposal) reconnectPause(now time.Time) time.Duration {
-	if p.UnreachableSince.IsZero() {
-		return time.Second
-	}
-	return min(max(time.Second, now.Sub(p.UnreachableSince)/4), 30*time.Second)
 }

@@ -49,8 +49,11 @@ type View struct {
 	Error         *Problem       `json:"error,omitzero"`
 	TextRemoved   bool           `json:"text_removed,omitzero"`
 	Session       *SessionView   `json:"session,omitzero"`
-	Precedents    []Precedent    `json:"precedents,omitempty"`
-	Comments      []*Comment     `json:"comments,omitempty"`
+	// RejectedUntil is set while the rejection refuses the same action.
+	RejectedUntil time.Time   `json:"rejected_until,omitzero"`
+	LiftedBy      string      `json:"lifted_by,omitzero"`
+	Precedents    []Precedent `json:"precedents,omitempty"`
+	Comments      []*Comment  `json:"comments,omitempty"`
 }
 
 // View returns what the call's caller may see of the proposal.
@@ -81,6 +84,7 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	}
 	view.RequesterID, view.Subject, view.ClassReason = p.Requester, p.Subject, p.Reason
 	view.Replaces = p.Basis != nil || p.Tool == policy.UpdateTool
+	view.RejectedUntil, view.LiftedBy = p.RejectedUntil(c), p.LiftedBy
 	view.Execution = "automatic"
 	if p.Manual {
 		view.Execution = "manual"

@@ -41,6 +41,7 @@ type boardCommand struct {
 	Vote     voteCommand     `cmd:"" help:"Sign a vote."`
 	Execute  executeCommand  `cmd:"" help:"Run an approved proposal that was filed as manual."`
 	Withdraw withdrawCommand `cmd:"" help:"Withdraw a proposal below Class 4."`
+	Lift     liftCommand     `cmd:"" help:"Lift your rejection, so that the action can be asked for again."`
 	Object   objectCommand   `cmd:"" help:"Stop a payment that has not been sent, or a hire that has not been paid."`
 	Resolve  resolveCommand  `cmd:"" help:"Say what came of an action whose outcome is unknown."`
 	Requeue  requeueCommand  `cmd:"" help:"Try a failed forum post or notice again."`

@@ -30,6 +30,14 @@ func (c *resolveCommand) Run(sh *shell, flags *boardCommand) error {
 	return flags.order(sh, new(board.Board).ResolveOrder(), c.ID, board.ResolveInput{Outcome: c.Outcome}, "Resolved as "+c.Outcome+".")
 }
 
+type liftCommand struct {
+	ID string `arg:"" help:"The proposal that you rejected."`
+}
+
+func (c *liftCommand) Run(sh *shell, flags *boardCommand) error {
+	return flags.order(sh, board.LiftOrder, c.ID, govern.NoInput{}, "The rejection is lifted. The same action can ask the board again.")
+}
+
 type objectCommand struct {
 	ID     string `arg:"" help:"A payment's id, or that of its hire or its proposal."`
 	Reason string `help:"Why, for the agent and the record."`

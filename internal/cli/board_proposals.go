@@ -173,6 +173,17 @@ func describeProposal(p *board.View) string {
 	}
 	line("Proposal", "%s (%s)", p.ID, p.State)
 	line("Asks to", "%s. %s", p.Meaning.Headline, p.Meaning.Effect)
+	for _, earlier := range p.Precedents {
+		line("Before", "%s See proposal %s.", earlier.Summary, earlier.ProposalID)
+		if earlier.Objections != "" {
+			line("", "Against it: %s", earlier.Objections)
+		}
+	}
+	if !p.RejectedUntil.IsZero() {
+		line("Rejection", "the same action is refused until %s, unless a member who rejected it runs `bylaw board lift %s`", p.RejectedUntil.Format(time.RFC3339), p.ID)
+	} else if p.LiftedBy != "" {
+		line("Rejection", "lifted by %s", p.LiftedBy)
+	}
 	line("Action", "%s, for %s", p.Tool, p.RequesterID)
 	line("Class", "%d: %s", p.Class, cmp.Or(p.ClassReason, "by the policy"))
 	line("Signed", "%d of %d needed; for: %s; against: %s", len(p.Approvals), p.Quorum,

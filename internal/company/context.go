@@ -29,6 +29,7 @@ type seatContext struct {
 	Now     time.Time `json:"now"`
 
 	Limits   map[string]limit `json:"limits"`
+	News     []news           `json:"news,omitempty"`
 	OpenWork openWork         `json:"open_work"`
 	Skills   []brief          `json:"skills,omitempty"`
 	// More names the list tools that have more than is shown here.
@@ -155,5 +156,8 @@ func (s *seatContext) gatherWork(c *govern.Call) error {
 	}
 	s.Skills = gather(g, "skill_list", &work.Skills, store.Query{}, func(skill *work.Skill) brief { return brief{ID: skill.ID, Title: skill.Name} })
 	s.More = g.more
-	return g.err
+	if g.err != nil {
+		return g.err
+	}
+	return s.gatherNews(c)
 }

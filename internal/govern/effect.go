@@ -3,6 +3,7 @@ package govern
 import (
 	"context"
 	"encoding/json/jsontext"
+	"time"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
 )
@@ -22,6 +23,8 @@ type Failure struct {
 	Unknown bool `json:"unknown,omitzero"`
 	// Passed is an upstream server's own JSON-RPC error, which its caller gets as it is.
 	Passed jsontext.Value `json:"passed,omitzero"`
+	// RetryAfter is set if the receiver did nothing, and asks to be tried again after that long.
+	RetryAfter time.Duration `json:"-"`
 }
 
 func (f *Failure) Error() string { return f.Code + ": " + f.Message }
@@ -36,7 +39,8 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 	answer.Result, answer.Failure = call.effect(ctx)
 
 	report := Call{Action: call.Action, caller: call.caller, Approval: call.Approval, attended: call.attended}
-	reported := e.attempt(ctx, report, func(c *Call) error {
+	var pending *Refusal
+	reported := e.attempt(ctx, report, func(c *Call) (err error) {
 		c.answer.Result = answer.Result
 		c.Record.ActionType, c.Record.ActionDetail.ParentCallID = records.TypeToolResponse, call.Record.RecordID
 		if failure := answer.Failure; failure != nil {
@@ -46,9 +50,12 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 			detail.ErrorMessage = "the call gave no result"
 		}
 		if c.Approval != nil {
-			if err := e.parts.Approvals.Conclude(c, answer.Result, answer.Failure); err != nil {
+			if pending, err = e.parts.Approvals.Conclude(c, answer.Result, answer.Failure); err != nil {
 				return err
 			}
+		}
+		if pending != nil {
+			return c.handKeyTo(c.ProposalID)
 		}
 		return c.rememberOutsideAnswer(outsideAnswer{Result: answer.Result, Failure: answer.Failure})
 	})
@@ -57,6 +64,8 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 			Code: "UNRECORDED", Category: "internal", Unknown: true,
 			Message: "the call was sent on, but its answer could not be recorded and is withheld",
 		}
+	} else if pending != nil {
+		return Answer{AuditID: answer.AuditID, Refusal: pending}
 	}
 	return answer
 }

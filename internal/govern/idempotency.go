@@ -140,6 +140,14 @@ func (c *Call) followKey(used *usedKey) (bool, error) {
 	return c.follow(used.ProposalID, false)
 }
 
+// handKeyTo has the call's key, which it has used up to no effect, follow a proposal.
+func (c *Call) handKeyTo(proposalID string) error {
+	if !c.hasKey() {
+		return nil
+	}
+	return usedKeys.Put(c.Tx, &usedKey{ID: c.keyID(), Fingerprint: c.fingerprint(), ProposalID: proposalID})
+}
+
 // HeldKey is the idempotency key of a call that needs the board, without its text.
 type HeldKey struct {
 	ID          string `json:"id"`

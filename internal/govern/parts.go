@@ -64,8 +64,9 @@ type Approvals interface {
 	Confirm(c *Call) error
 	// Spend uses the approval up. A nil result means that an outside effect has yet to report.
 	Spend(c *Call, result jsontext.Value) error
-	// Conclude stores how an outside effect ended, given a result or a failure.
-	Conclude(c *Call, result jsontext.Value, failure *Failure) error
+	// Conclude stores how an outside effect ended, given a result or a failure. If the
+	// effect is to be tried again, it returns the Pending that the caller gets instead.
+	Conclude(c *Call, result jsontext.Value, failure *Failure) (pending *Refusal, err error)
 	// Refused has a proposal that bylaw itself, or a call that joined it, tried to run either wait or fail.
 	Refused(c *Call, refusal *Refusal) error
 }

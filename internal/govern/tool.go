@@ -78,6 +78,8 @@ type Tool struct {
 	Run func(*Call) (any, error)
 	// Cosign is set for a tool that can leave an item waiting for a co-signature.
 	Cosign Cosign
+	// OnRejected, if set, stages more in the vote that rejects a proposal for the tool.
+	OnRejected func(*Call, Rejection) error
 	// Complete, if set, adds to a result, replayed or not, as it leaves for the
 	// caller. It is for a secret, which must not be stored or hashed.
 	Complete func(jsontext.Value) (jsontext.Value, error)
@@ -88,6 +90,20 @@ type Tool struct {
 type Cosign struct {
 	Examine func(c *Call, itemID string) error
 	Run     func(c *Call, itemID string) (any, error)
+}
+
+// Rejection is a proposal that members voted down.
+type Rejection struct {
+	ProposalID string
+	Arguments  jsontext.Value
+	// Reasons names each of them, with any reason given.
+	Reasons string
+}
+
+// WithOnRejected sets the tool's OnRejected.
+func (t *Tool) WithOnRejected(step func(*Call, Rejection) error) *Tool {
+	t.OnRejected = step
+	return t
 }
 
 // WithCosign sets the tool's Cosign.

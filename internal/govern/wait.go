@@ -24,7 +24,7 @@ func (e *Engine) awaitBoard(ctx context.Context, token string, action *Action, a
 	for answer.isPending() && ctx.Err() == nil {
 		pending := answer.Refusal
 		stopReporting := progress.report(pending)
-		still := e.parts.Approvals.Await(waiting, e.store.Begin(context.WithoutCancel(ctx)), pending, pending.blocked)
+		still := e.parts.Approvals.Await(waiting, e.store.Begin(waiting), pending, pending.blocked)
 		stopReporting()
 		if still != nil {
 			answer.Refusal = still

@@ -22,6 +22,7 @@ type approvals struct {
 
 type proposal struct {
 	terms      authority.Terms
+	unanswered *attempt
 	filedUnder *policy.Policy
 	votes      []authority.Vote
 	ended      string // how, if it has
@@ -32,7 +33,7 @@ func newApprovals(l *ledger) rule {
 }
 
 func (a *approvals) check(s *step) error {
-	if err := errors.Join(a.file(s), a.vote(s), a.close(s)); err != nil {
+	if err := errors.Join(a.file(s), a.vote(s), a.close(s), a.answer(s)); err != nil {
 		return err
 	}
 	if s.ActionDetail.Decision == records.DecisionApproved {
@@ -110,6 +111,9 @@ func (a *approvals) use(s *step) error {
 	}
 	if err != nil {
 		return fmt.Errorf("%.64q ran as approved, but %w", s.tool(), err)
+	}
+	if s.RecordPhase == records.PhasePre {
+		p.unanswered = &attempt{recordID: s.RecordID, votes: p.votes}
 	}
 	p.end(fmt.Sprintf("was already used by record %d", s.SequenceNumber))
 	s.approval, s.filedUnder = &p.terms, p.filedUnder

@@ -16,6 +16,7 @@ var knownKinds = []string{
 	"anchor_mark", "anchor_transaction", "anchor_receipt",
 	"issued",     // whom a token was made for
 	"call_count", // calls that were counted instead of recorded
+	"turned_away",
 }
 
 var decisions = []string{"", records.DecisionRead, records.DecisionAllowed, records.DecisionApproved, records.DecisionReplayed}

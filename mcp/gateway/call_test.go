@@ -1,7 +1,6 @@
 package gateway_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -55,12 +54,14 @@ func TestAPlainCallIsRecordedBeforeAndAfterAndLeavesNoText(t *testing.T) {
 func TestResultsErrorsAndProgressPassThrough(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	s.AddTool(protocol.NewTool("slow"), func(ctx context.Context, r protocol.CallToolRequest) (*protocol.CallToolResult, error) {
-		return protocol.NewToolResultText("done"), s.SendNotificationToClient(ctx, "notifications/progress",
-			map[string]any{"progressToken": r.Params.Meta.ProgressToken, "progress": 1, "total": 2, "message": "half"})
+	// mcp-go's own server may put progress on the session's other stream, where it can arrive after the result.
+	s.on("tools/call", func(w http.ResponseWriter, r request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, "data: %s\n\n", `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":`+string(r.ID)+`,"progress":1,"total":2,"message":"half"}}`)
+		fmt.Fprintf(w, "data: %s\n\n", `{"jsonrpc":"2.0","id":`+string(r.ID)+`,"result":{"content":[{"type":"text","text":"done"}]}}`)
 	})
 	c := open(t, openPolicy, s.config())
-	events := c.post("tools/call", `{"name":"shop__slow","_meta":{"progressToken":77}}`)
+	events := c.post("tools/call", `{"name":"shop__plain","_meta":{"progressToken":77}}`)
 	require.Regexp(t, `(?s)"message":"half","progress":1,"progressToken":77,"total":2.*done`, events)
 
 	const content = `[{"type":"hologram","depth":9007199254740993},{"type":"text","text":"cut \ud83d"}]`

@@ -102,7 +102,7 @@ func TestEachCallerHasItsOwnSession(t *testing.T) {
 		require.Equal(t, "own", c.Proposal(id).Session.Kind)
 		require.Zero(t, c.Proposal(id).Session.CallsSince)
 		c.says(c.Token("growth"), "shop__page", nil)
-		c.Refused(govern.Pending, "growth", "shop__held", nil)
+		c.Refused(govern.Pending, "growth", "shop__held", args{"another": true})
 		c.ranOn(id, "own", "the test record")
 		c.says(c.Token("growth"), "shop__page", nil)
 		since := c.Proposal(id).Session

@@ -116,7 +116,10 @@ func (f *forwarding) failure(err *linkError) *govern.Failure {
 		failure.Code, failure.Category = "UPSTREAM_TIMEOUT", "timeout"
 	case err.cancelled:
 		failure.Code = "CANCELLED"
+	case err.passed != nil:
+		failure = f.serverError(err.passed)
 	}
+	failure.RetryAfter = err.retryAfter
 	return failure
 }
 

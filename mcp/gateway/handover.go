@@ -13,7 +13,7 @@ import (
 // handOver refuses an approved call here, and asks the replica that has its session to
 // run it. The workflow tries again until one has, so a replica that dies strands nothing.
 func handOver(c *govern.Call, binding *proposalSession, session string) error {
-	binding.HandedTo = session
+	binding.HandedTo, binding.RanIn = session, "" // an earlier attempt may have been turned away
 	binding.Handovers++
 	if err := proposalSessions.Put(c.Tx, binding); err != nil {
 		return err

@@ -18,6 +18,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	protocol "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/bylaw/bylaw/internal/server/outgoing"
 )
 
 const (
@@ -81,6 +83,7 @@ type delivery struct {
 	// The rest belongs to the goroutine that sends the request.
 	status     int
 	hadSession bool
+	retryAfter string
 	// answered is set if the call's own response came under a status other than 200.
 	answered bool
 }
@@ -100,7 +103,7 @@ func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.status = response.StatusCode
+	d.status, d.retryAfter = response.StatusCode, response.Header.Get("Retry-After")
 	if isRedirect := d.status/100 == 3; isRedirect {
 		return response, nil
 	}
@@ -144,6 +147,12 @@ func (l *httpLink) SendRequest(ctx context.Context, request transport.JSONRPCReq
 	// The specification says 404 for a session that is gone, and many servers say 400.
 	sessionGone := d.hadSession && (d.status == http.StatusNotFound || d.status == http.StatusBadRequest)
 	switch {
+	case d.status == http.StatusTooManyRequests && d.callID != "" && (err != nil || response.Error != nil):
+		limited := &linkError{reason: "it answered HTTP 429 Too Many Requests", unprocessed: true, retryAfter: max(time.Second, outgoing.RetryAfter(d.retryAfter))}
+		if err == nil {
+			limited.passed = response.Error
+		}
+		return nil, limited
 	case d.answered:
 		if sessionGone {
 			l.recheck()

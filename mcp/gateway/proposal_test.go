@@ -45,17 +45,13 @@ func TestAHeldCallWaitsOutARestartAndRunsOnce(t *testing.T) {
 	require.JSONEq(t, `{"order":"private-order"}`, string(c.Proposal(id).Arguments))
 	require.Nil(t, apptest.Call[*board.View](c.Company, "finance", "proposal_get", args{"id": id}).Arguments)
 
-	waits := func() {
-		t.Helper()
-		state, err := c.execute(id)
-		apptest.RequireRefusal(t, govern.Busy, err)
-		require.Equal(t, lifecycle.ProposalApproved, state)
-	}
 	c = c.restart() // without the server in its config
-	waits()
+	state, err := c.execute(id)
+	apptest.RequireRefusal(t, govern.Busy, err)
+	require.Equal(t, lifecycle.ProposalApproved, state)
 	s.on("", status(http.StatusServiceUnavailable))
 	c = c.restart(s.config())
-	waits()
+	c.executes(id, lifecycle.ProposalApproved)
 	s.mend()
 	c.SetPaused(true)
 	c.executes(id, lifecycle.ProposalApproved)

@@ -42,6 +42,9 @@ type linkError struct {
 	lost      bool
 	timedOut  bool
 	cancelled bool
+	// retryAfter is set for HTTP 429, and passed if that came with a JSON-RPC error.
+	retryAfter time.Duration
+	passed     *protocol.JSONRPCErrorDetails
 }
 
 func (e *linkError) Error() string { return e.reason }

@@ -43,7 +43,7 @@ func (v *visit) showPayment(it *item) error {
 		}
 	}
 	it.Template, it.Headline, it.Detail, it.related = "payment", headline(p.Headline()), shown, []string{p.ProposalID}
-	if p.ProposalID != "" || p.Attempts > 0 { // a small payment in the books needs no workflow
+	if p.ProposalID != "" && !p.ExecutedAt.IsZero() || p.Attempts > 0 { // a small payment in the books needs no workflow
 		it.workflow = payments.PaymentWorkflow
 	}
 	switch {

@@ -107,11 +107,18 @@ func (v *visit) proposalActions(shown *proposalView, p *board.Proposal) (actions
 		if actions, err = voteActions(shown.View, v.LedgerID()); err != nil {
 			return nil, govern.Refuse(govern.Conflict, "%v", err)
 		}
-	case shown.Open && p.State == lifecycle.ProposalApproved && p.Manual && !p.Released:
+	case shown.Open && p.State == lifecycle.ProposalApproved && p.Manual && !p.Released && !p.OnlyPermits:
 		actions = append(actions, action{
 			Name: "execute", Label: "Run it now", Style: "primary", Question: "Run it now?", Done: "It has been told to run.",
 			Detail:  "The board has approved it, and its requester has not run it yet.",
 			Command: "execute " + p.ID, Path: v.console.Bridge.Board.ExecuteOrder().Path(p.ID), Body: govern.NoInput{},
+		})
+	}
+	if !shown.RejectedUntil.IsZero() && v.Caller().Kind == authority.KindMember && p.MayLift(v.Call, v.Caller().Name) {
+		actions = append(actions, action{
+			Name: "lift", Label: "Lift the rejection", Style: "quiet", Question: "Lift the rejection?", Done: "The rejection is lifted.",
+			Detail:  "This approves nothing. The same action can ask the board again.",
+			Command: "lift " + p.ID, Path: board.LiftOrder.Path(p.ID), Body: govern.NoInput{},
 		})
 	}
 	if shown.Open && (p.Class < policy.MaxClass || p.Requester == v.Caller()) {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"encoding/json/v2"
 	"slices"
 	"strings"
 	"time"

@@ -1,6 +1,8 @@
 package payments
 
 import (
+	"encoding/json/v2"
+
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
@@ -21,7 +23,7 @@ func (t *Treasury) Tools() []*govern.Tool {
 			Description: "Pay a reserved intent. Its class follows from the amount and what your seat paid in the last 24 hours; get_context has the limits. " +
 				"Class 0 goes at once. Class 1 asks a board member to co-sign, and then goes on by itself. Above that, the refusal holds a draft " +
 				"for proposal_create. A signed payment first waits out the board's objection window. Follow it with payment_list.",
-		}, t.examineIntent, t.executeIntent).WithCosign(CosignStep(func(_ *govern.Call, p *Payment) (any, error) { return p.View(), nil })),
+		}, t.examineIntent, t.executeIntent).WithOnRejected(endRejected).WithCosign(CosignStep(func(_ *govern.Call, p *Payment) (any, error) { return p.View(), nil })),
 		govern.Define(govern.Spec{
 			Name: "payment_intent_cancel", Overwrites: true,
 			Description: "Cancel a payment that has not been sent, and free its reservation.",
@@ -91,7 +93,26 @@ func (t *Treasury) examinedIntent(c *govern.Call, id string) (*Payment, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.State == lifecycle.PaymentObjected {
+		if err := board.CheckRejection(c); err != nil {
+			return nil, err
+		}
+	}
 	return p, t.Examine(c, p)
+}
+
+// endRejected ends an intent that the board has refused to pay, and frees its money.
+func endRejected(c *govern.Call, rejection govern.Rejection) error {
+	var in govern.ByID
+	if err := json.Unmarshal(rejection.Arguments, &in); err != nil {
+		return err
+	}
+	p, err := Payments.Find(c.Tx, in.ID)
+	if p == nil || err != nil || p.State != lifecycle.PaymentCreated {
+		return err
+	}
+	p.ProposalID = rejection.ProposalID
+	return p.closeUnpaid(c, lifecycle.PaymentObjected, withReason("The board rejected it", rejection.Reasons))
 }
 
 func (t *Treasury) executeIntent(c *govern.Call, in govern.ByID) (*PaymentView, error) {

@@ -68,6 +68,15 @@ func (t *tour) hold(tool string) reply {
 	return t.do("integrator", "proposal_create", args{"tool": governed + tool, "arguments": args{"text": newKey() + t.text()}, "title": "A held call"})
 }
 
+// rejected returns the id of a proposal that the chair has rejected.
+func (t *tour) rejected() string {
+	proposal := t.hold("held")
+	t.try(func() error {
+		return t.Vote(t.ctx, t.board[0], drive.Proposal{ID: proposal.ID, VoteMessages: proposal.VoteMessages}, "reject")
+	})
+	return proposal.ID
+}
+
 // unknown returns the id of a proposal whose answer was lost.
 func (t *tour) unknown() string { return t.pass(t.hold("lose"), "unknown") }
 

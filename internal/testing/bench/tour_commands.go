@@ -58,6 +58,7 @@ func (t *tour) boardCommands() {
 	t.asChair("board show", proposal)
 	t.asChair("board vote", proposal, "approve")
 	t.asChair("board execute", t.approved())
+	t.asChair("board lift", t.rejected())
 	t.asChair("board object", t.awaitingCosign().ID)
 	t.asChair("board resolve", t.unknown(), "done")
 	t.asChair("board requeue", t.failedPost())
