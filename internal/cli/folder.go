@@ -169,7 +169,7 @@ func (sh *shell) openAppAt(databaseURL string, founding *policy.Policy) (*app.Ap
 	}
 	a, err := app.Open(sh.ctx, app.Config{
 		Settings: sh.settings, DataDir: dir, DatabaseURL: databaseURL, Founding: founding, Log: sh.log,
-		Upstreams: sh.upstreams, UpstreamsFile: sh.upstreamsFile,
+		Upstreams: sh.upstreams, UpstreamFiles: sh.upstreamFiles,
 	})
 	if a != nil {
 		sh.onClose(a.Close)

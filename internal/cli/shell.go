@@ -32,7 +32,7 @@ type shell struct {
 	dataFlag      string
 	json          bool
 	upstreams     []gateway.Config
-	upstreamsFile string
+	upstreamFiles gateway.Files
 	closers       []func()
 }
 

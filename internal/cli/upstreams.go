@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 
 	"github.com/bylaw/bylaw/internal/rules/printable"
+	"github.com/bylaw/bylaw/mcp/clientconfig"
 	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
@@ -12,12 +15,13 @@ type upstreamsFlag struct {
 	Upstreams string `placeholder:"FILE" help:"An MCP client's config file, whose servers' tools bylaw is to govern."`
 }
 
-// loadUpstreams reads the file, if one is given, for the app that the command opens.
+// loadUpstreams reads the file, if one is given, and the data folder's own, for the app that the command opens.
 func (sh *shell) loadUpstreams(path string) (err error) {
-	if path != "" {
-		sh.upstreamsFile = path
-		sh.upstreams, err = gateway.LoadConfig(path, sh.settings.LookupEnv)
+	sh.upstreamFiles = gateway.Files{Given: path, Lookup: sh.settings.LookupEnv}
+	if dir, err := sh.dataDir(); err == nil {
+		sh.upstreamFiles.Moved = filepath.Join(dir, clientconfig.UpstreamsFile)
 	}
+	sh.upstreams, err = sh.upstreamFiles.Load()
 	return err
 }
 
@@ -33,21 +37,35 @@ func (s *stack) announceUpstreams() {
 }
 
 type upstreamsCommand struct {
-	File string `arg:"" help:"An MCP client's config file."`
+	File string `arg:"" optional:"" help:"An MCP client's config file (default: the servers that connect --write has moved)."`
+	New  bool   `help:"Draft rules only for the tools that the policy in force has none for."`
 }
 
 func (c *upstreamsCommand) Run(sh *shell) error {
 	if err := sh.settings.Upstream.Err; err != nil {
 		return err
 	}
-	if err := sh.loadUpstreams(c.File); err != nil {
+	dir, err := sh.dataDir()
+	if err != nil && c.File == "" {
 		return err
 	}
-	if len(sh.upstreams) == 0 {
-		return fmt.Errorf("%s names no server to govern", c.File)
+	file := cmp.Or(c.File, filepath.Join(dir, clientconfig.UpstreamsFile))
+	configs, err := gateway.Files{Given: file, Lookup: sh.settings.LookupEnv}.Load()
+	if err != nil {
+		return err
 	}
-	servers := gateway.Survey(sh.ctx, sh.upstreams, sh.settings.Upstream.Timeout)
-	err := sh.result(servers, "%s", gateway.Draft(servers))
+	if len(configs) == 0 {
+		return fmt.Errorf("%s names no server to govern", file)
+	}
+	servers := gateway.Survey(sh.ctx, configs, sh.settings.Upstream.Timeout)
+	if c.New {
+		inForce, err := sh.policyInForce()
+		if err != nil {
+			return err
+		}
+		servers = gateway.WithoutRules(servers, inForce)
+	}
+	err = sh.result(servers, "%s", gateway.Draft(servers))
 	for _, server := range servers {
 		if server.Problem != "" {
 			sh.notef("bylaw: %s could not be listed: %s\n%s", server.Server, server.Problem, printable.Block("  | ", server.Printed))

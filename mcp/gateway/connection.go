@@ -23,6 +23,8 @@ const (
 	shutdownGrace = 2 * time.Second
 )
 
+const stillStarting = "it is still starting"
+
 // connection keeps one session of a server open, and its tools current.
 type connection struct {
 	server *server
@@ -71,7 +73,7 @@ func newConnection(s *server, known map[string]*tool) *connection {
 	for name, t := range known {
 		conn.compared[name] = t.digest
 	}
-	conn.state.Store(&state{problem: "it is still starting", tools: known, refreshRequests: -1, replaced: make(chan struct{})})
+	conn.state.Store(&state{problem: stillStarting, tools: known, refreshRequests: -1, replaced: make(chan struct{})})
 	return conn
 }
 
@@ -161,7 +163,9 @@ func sleep(ctx context.Context, duration time.Duration) {
 // refresh lists the tools, connecting first if need be, and reports whether the server is up.
 func (conn *connection) refresh(ctx context.Context) bool {
 	refreshRequests, isNew := conn.refreshRequests.Load(), conn.session == nil
+	timeout := conn.server.callTimeout(conn.server.gateway.timeout)
 	if isNew {
+		timeout = conn.server.startTimeout(conn.server.gateway.timeout)
 		opened, err := connect(ctx, conn.server.Config, conn.server.gateway.timeout, conn.demand)
 		if err != nil {
 			conn.drop(ctx, err.Error(), refreshRequests)
@@ -169,7 +173,7 @@ func (conn *connection) refresh(ctx context.Context) bool {
 		}
 		conn.session, refreshRequests = opened, conn.refreshRequests.Load()
 	}
-	listedTools, leftOut, err := conn.session.list(ctx, conn.server.Name, conn.server.gateway.timeout)
+	listedTools, leftOut, err := conn.session.list(ctx, conn.server.Config, timeout)
 	switch {
 	case err == nil:
 		conn.failures = 0

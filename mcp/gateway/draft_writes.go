@@ -61,15 +61,17 @@ var celName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // writeRule returns the members of a rule that hold a call which gives one of the arguments.
 func writeRule(arguments []string) string {
-	var quoted []string
-	var raise strings.Builder
+	if len(arguments) == 0 {
+		return ""
+	}
+	var quoted, raise []string
 	for _, name := range arguments {
 		when := fmt.Sprintf("%[1]q in facts && facts[%[1]q] != null", name)
 		if celName.MatchString(name) && !slices.Contains([]string{"in", "null", "true", "false"}, name) {
 			when = fmt.Sprintf("has(facts.%[1]s) && facts.%[1]s != null", name)
 		}
 		quoted = append(quoted, strconv.Quote(name))
-		fmt.Fprintf(&raise, "      - {when: %q, class: %d, reason: it is given a place to write}\n", when, govern.ProposalClass)
+		raise = append(raise, fmt.Sprintf("{when: %q, class: %d, reason: it is given a place to write}", when, govern.ProposalClass))
 	}
-	return "    facts: [" + strings.Join(quoted, ", ") + "]\n    raise:\n" + raise.String()
+	return ", facts: [" + strings.Join(quoted, ", ") + "], raise: [" + strings.Join(raise, ", ") + "]"
 }

@@ -192,9 +192,13 @@ func run(founded *apptest.Company, timeout time.Duration, configs ...gateway.Con
 }
 
 func runWithin(founded *apptest.Company, timeout time.Duration, limits gateway.Limits, configs ...gateway.Config) *company {
+	return runAs(founded, timeout, func(g *gateway.Gateway) { g.Limits = limits }, configs...)
+}
+
+func runAs(founded *apptest.Company, timeout time.Duration, adjust func(*gateway.Gateway), configs ...gateway.Config) *company {
 	c := &company{Company: founded, log: &lockedBuffer{}}
 	c.gateway = gateway.New(c.Engine, configs, timeout, slog.New(slog.NewTextHandler(c.log, nil)))
-	c.gateway.Limits = limits
+	adjust(c.gateway)
 	c.Engine.RegisterSource(c.gateway)
 	ctx, cancel := context.WithCancel(c.T.Context())
 	var running sync.WaitGroup

@@ -85,7 +85,7 @@ func (f *forwarding) send(ctx context.Context, s *session) (*transport.JSONRPCRe
 	}
 	defer f.server.touch(f.route.connection)
 
-	timeout, began := f.server.gateway.timeout, time.Now()
+	timeout, began := f.server.callTimeout(f.server.gateway.timeout), time.Now()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(timeout, func() { cancel(errTimedOut) })

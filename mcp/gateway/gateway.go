@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -22,18 +23,22 @@ const (
 
 // Gateway is the govern.Source of all upstream tools.
 type Gateway struct {
-	// Limits and Private may be changed before the first call.
+	// Limits, Files and Private may be changed before Run.
 	Limits Limits
+	// Files, if it names any, is followed while the gateway runs.
+	Files Files
 	// Private are the files and folders that no call to a server on this machine may name.
 	Private []string
 
 	engine  *govern.Engine
 	log     *slog.Logger
 	timeout time.Duration
-	servers map[string]*server
-	locks   sessionLocks
-	// startupDeadline ends the wait for servers' first connections.
-	startupDeadline time.Time
+	// servers is never changed, only replaced. running has each until it has ended.
+	servers atomic.Pointer[map[string]*server]
+	running sync.WaitGroup
+	// configFault says why Files cannot be read now.
+	configFault atomic.Pointer[string]
+	locks       sessionLocks
 	// stopping is closed when calls under way have had their time to end.
 	stopping chan struct{}
 
@@ -44,28 +49,32 @@ type Gateway struct {
 // New returns a gateway that connects once it is run.
 func New(engine *govern.Engine, configs []Config, timeout time.Duration, log *slog.Logger) *Gateway {
 	g := &Gateway{
-		Limits: DefaultLimits, engine: engine, log: log, timeout: timeout, servers: map[string]*server{},
-		startupDeadline: time.Now().Add(startupWait), stopping: make(chan struct{}),
+		Limits: DefaultLimits, engine: engine, log: log, timeout: timeout, stopping: make(chan struct{}),
 	}
 	g.locks.gateway = g
+	servers := map[string]*server{}
 	for _, config := range configs {
-		g.servers[config.Name] = newServer(g, config)
+		servers[config.Name] = newServer(g, config)
 	}
+	g.servers.Store(&servers)
 	return g
 }
+
+// all returns the servers of the present config, by name.
+func (g *Gateway) all() map[string]*server { return *g.servers.Load() }
 
 // Run keeps the servers connected until ctx ends, and then stops those that it started.
 func (g *Gateway) Run(ctx context.Context) error {
 	context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, func() { close(g.stopping) }) })
 	g.reportHealth(ctx)
-	var servers sync.WaitGroup
-	for _, s := range g.servers {
-		servers.Go(func() { s.run(ctx) })
+	for _, s := range g.all() {
+		g.start(ctx, s, nil)
 	}
-	if len(g.servers) > 0 {
-		g.maintain(ctx)
+	if len(g.Files.paths()) > 0 {
+		g.running.Go(func() { g.watch(ctx) })
 	}
-	servers.Wait()
+	g.maintain(ctx)
+	g.running.Wait()
 	return nil
 }
 
@@ -80,7 +89,7 @@ func (g *Gateway) maintain(ctx context.Context) {
 			return
 		case <-ticks:
 		}
-		for _, s := range g.servers {
+		for _, s := range g.all() {
 			s.endIdle(ctx)
 		}
 		if g.locks.sync(ctx) > 0 {
@@ -89,9 +98,9 @@ func (g *Gateway) maintain(ctx context.Context) {
 	}
 }
 
-// Settle waits, in the first seconds only, until each server has connected or failed to.
+// Settle waits, in its first seconds only, until each server has connected or failed to.
 func (g *Gateway) Settle() {
-	for _, s := range g.servers {
+	for _, s := range g.all() {
 		s.settle()
 	}
 }
@@ -102,7 +111,7 @@ func (s *server) settle() {
 	default:
 		select {
 		case <-s.tried:
-		case <-time.After(time.Until(s.gateway.startupDeadline)):
+		case <-time.After(time.Until(s.startupDeadline)):
 		}
 	}
 }
@@ -110,7 +119,7 @@ func (s *server) settle() {
 // serverOf returns nil unless the name is that of a configured server's tool.
 func (g *Gateway) serverOf(tool string) *server {
 	if prefix, _, separated := strings.Cut(tool, separator); separated {
-		return g.servers[prefix]
+		return g.all()[prefix]
 	}
 	return nil
 }
@@ -133,15 +142,16 @@ func (g *Gateway) Lookup(name string) *govern.Tool {
 
 // Tools implements govern.Source. It leaves out those that are withheld.
 func (g *Gateway) Tools() (tools []*govern.Tool) {
-	if len(g.servers) == 0 {
+	if len(g.all()) == 0 {
 		return nil
 	}
 	g.Settle()
 	ctx, cancel := context.WithTimeout(context.Background(), connectWait)
 	defer cancel()
 	tx := g.engine.Store().Begin(ctx)
-	for _, server := range slices.Sorted(maps.Keys(g.servers)) {
-		offered := g.servers[server].offered()
+	servers := g.all()
+	for _, server := range slices.Sorted(maps.Keys(servers)) {
+		offered := servers[server].offered()
 		for _, name := range slices.Sorted(maps.Keys(offered)) {
 			if _, err := offered[name].checkPin(tx); err == nil {
 				tools = append(tools, &offered[name].Tool)

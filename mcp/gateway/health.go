@@ -13,14 +13,18 @@ import (
 
 // Health is how a server stood when a process last saw it change.
 type Health struct {
+	// Server is empty for a fault of the config file.
 	Server    string `json:"server"`
 	Connected bool   `json:"connected"`
 	Tools     int    `json:"tools"`
-	// Problem says why the server is down, or which of its tools are left out.
+	// Problem says why the server is down, or which of its tools and settings are left out.
 	Problem string `json:"problem,omitzero"`
 }
 
 func (h Health) String() string {
+	if h.Server == "" {
+		return "the config cannot be read, so its servers stay as they were: " + h.Problem
+	}
 	if !h.Connected {
 		return h.Server + " is not connected: " + h.Problem
 	}
@@ -53,12 +57,15 @@ func ReadHealth(c *govern.Call) ([]Health, error) {
 
 // Health returns how the servers stand for this process.
 func (g *Gateway) Health() []Health {
-	all := []Health{}
-	for _, name := range slices.Sorted(maps.Keys(g.servers)) {
-		found := g.servers[name].lead.Load().state.Load()
+	all, servers := []Health{}, g.all()
+	if fault := g.configFault.Load(); fault != nil {
+		all = append(all, Health{Problem: *fault})
+	}
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		found := servers[name].lead.Load().state.Load()
 		health := Health{Server: name, Connected: found.session != nil, Tools: len(found.tools), Problem: found.problem}
 		if health.Connected {
-			health.Problem = strings.Join(found.leftOut[:min(len(found.leftOut), shownLeftOut)], "; ")
+			health.Problem = strings.Join(slices.Concat(servers[name].Notes, found.leftOut[:min(len(found.leftOut), shownLeftOut)]), "; ")
 		}
 		all = append(all, health)
 	}
@@ -73,8 +80,12 @@ func (g *Gateway) reportHealth(ctx context.Context) {
 	if g.health != nil && slices.Equal(now, g.health) {
 		return
 	}
-	for i, was := range g.health {
-		if is := now[i]; is != was && !is.Connected {
+	for _, is := range now {
+		switch {
+		case g.health == nil || is.Connected || is.Problem == stillStarting || slices.Contains(g.health, is):
+		case is.Server == "":
+			g.log.Warn("the upstream config cannot be read, so its servers stay as they were", "problem", is.Problem)
+		default:
 			g.log.Warn("an upstream server is not connected; `bylaw upstreams FILE` shows what it prints", "server", is.Server, "problem", is.Problem)
 		}
 	}

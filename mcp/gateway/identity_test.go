@@ -9,7 +9,7 @@ import (
 
 // identityOf puts a value in place of each % of an entry, and gives it to every variable.
 func identityOf(t *testing.T, entry, value string) *Identity {
-	configs, err := parseConfig([]byte(`{"mcpServers": {"a": `+strings.ReplaceAll(entry, "%", value)+`}}`), func(string) (string, bool) { return value, true })
+	configs, err := loadWith(t, `{"mcpServers": {"a": `+strings.ReplaceAll(entry, "%", value)+`}}`, func(string) (string, bool) { return value, true })
 	require.NoError(t, err, entry)
 	return configs[0].identity()
 }

@@ -75,7 +75,7 @@ func (l *sessionLocks) isHeldElsewhere(ctx context.Context, session string) (loc
 
 func (g *Gateway) usedSessions() map[string]candidate {
 	used := map[string]candidate{}
-	for _, s := range g.servers {
+	for _, s := range g.all() {
 		maps.Copy(used, s.usedSessions())
 	}
 	return used

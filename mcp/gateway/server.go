@@ -31,6 +31,11 @@ type server struct {
 	// tried is closed once the first attempt to connect has ended.
 	tried     chan struct{}
 	markTried func()
+	// startupDeadline ends the wait for that.
+	startupDeadline time.Time
+	// stop ends the server, and stopped is closed after that. Only the gateway's Run and watch use stop.
+	stop    context.CancelFunc
+	stopped chan struct{}
 
 	mu sync.Mutex // guards the rest
 	// running is false before run, and once it is ending.
@@ -40,8 +45,8 @@ type server struct {
 }
 
 func newServer(g *Gateway, config Config) *server {
-	s := &server{Config: config, gateway: g, identity: config.identity(), tried: make(chan struct{}), owned: map[caller]*connection{}}
-	s.folders = config.roots()
+	s := &server{Config: config, gateway: g, identity: config.identity(), tried: make(chan struct{}), stopped: make(chan struct{}), owned: map[caller]*connection{}}
+	s.folders, s.startupDeadline = config.roots(), time.Now().Add(startupWait)
 	s.markTried = sync.OnceFunc(func() { close(s.tried) })
 	s.lead.Store(newConnection(s, nil))
 	s.tools.Store(&map[string]*tool{})
@@ -80,7 +85,7 @@ func (s *server) startLocked(conn, follows *connection) {
 // openLocked starts a further connection.
 func (s *server) openLocked(follows *connection) *connection {
 	conn := newConnection(s, s.lead.Load().state.Load().tools)
-	conn.startDeadline = time.Now().Add(min(s.gateway.timeout, maxStartWait))
+	conn.startDeadline = time.Now().Add(min(s.startTimeout(s.gateway.timeout), maxStartWait))
 	s.startLocked(conn, follows)
 	return conn
 }

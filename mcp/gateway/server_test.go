@@ -44,7 +44,7 @@ func TestADeadOrSlowServerAffectsNoOther(t *testing.T) {
 
 	require.Eventually(t, func() bool {
 		stored, err := gateway.ReadHealth(c.View())
-		return err == nil && slices.Contains(stored, gateway.Health{Server: "mute", Problem: "it did not answer in time"})
+		return err == nil && slices.Contains(stored, gateway.Health{Server: "mute", Problem: "it did not start within 2s: raise startup_timeout_sec in its entry, or UPSTREAM_TIMEOUT"})
 	}, patience, moment)
 	require.Contains(t, c.log.String(), "server=dead")
 	require.NotContains(t, c.log.String(), "the-secret")

@@ -53,7 +53,7 @@ var (
 	errNotSent   = &linkError{reason: "its connection has closed", unprocessed: true, lost: true}
 	errOwnServer = &linkError{reason: "it is bylaw itself, which would govern its own tools without end"}
 	errTooLarge  = &linkError{reason: fmt.Sprintf("it sent a message larger than %d MiB", maxMessageSize>>20)}
-	errTimedOut  = &linkError{reason: "it did not answer in time", timedOut: true}
+	errTimedOut  = &linkError{reason: "it did not answer in time: raise timeout in its entry, or UPSTREAM_TIMEOUT", timedOut: true}
 )
 
 // session is one connection to a server. mcp-go's client opens it; tools are listed
@@ -83,10 +83,13 @@ type session struct {
 // connect opens a session. changed is called when the server says that its tools have.
 // With an error, it still returns any session that it opened, closed.
 func connect(ctx context.Context, config Config, timeout time.Duration, changed func()) (s *session, err error) {
+	if config.Problem != "" {
+		return nil, &linkError{reason: config.Problem}
+	}
 	s = &session{id: store.NewID()}
 	if config.URL != "" {
 		s.link, err = newHTTPLink(config, changed)
-	} else if s.child, err = startChild(config, timeout); err == nil {
+	} else if s.child, err = startChild(config, config.callTimeout(timeout)); err == nil {
 		s.link, s.ended = transport.NewIO(s.child, s.child, nil), s.child.exited
 	}
 	if err != nil {
@@ -94,7 +97,7 @@ func connect(ctx context.Context, config Config, timeout time.Duration, changed 
 	}
 	var lifetime context.Context
 	lifetime, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
+	ctx, cancel := context.WithTimeoutCause(ctx, config.startTimeout(timeout), errTimedOut)
 	defer cancel()
 	// The older revision comes first: some servers crash on, or ignore, a first request that is not initialize.
 	err = s.handshake(ctx, lifetime, protocol.LATEST_LEGACY_PROTOCOL_VERSION, changed)
@@ -102,7 +105,9 @@ func connect(ctx context.Context, config Config, timeout time.Duration, changed 
 		err = s.handshake(ctx, lifetime, protocol.LATEST_PROTOCOL_VERSION, changed)
 	}
 	if err != nil {
-		err = s.explain(ctx, err)
+		if err = s.explain(ctx, err); errors.Is(err, errTimedOut) {
+			err = fmt.Errorf("it did not start within %s: raise startup_timeout_sec in its entry, or UPSTREAM_TIMEOUT", config.startTimeout(timeout))
+		}
 		s.close()
 	}
 	s.stateless = s.child == nil && (s.version != "" || s.link.GetSessionId() == "")
@@ -248,7 +253,7 @@ func (s *session) cancel(ctx context.Context, id string) {
 }
 
 // list returns the server's tools by name, from all pages, and why any were left out.
-func (s *session) list(ctx context.Context, server string, timeout time.Duration) (listedTools []*offer, leftOut []string, _ *linkError) {
+func (s *session) list(ctx context.Context, config Config, timeout time.Duration) (listedTools []*offer, leftOut []string, _ *linkError) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
 	defer cancel()
 	byName, faults := map[string]*offer{}, map[string]error{}
@@ -275,7 +280,10 @@ func (s *session) list(ctx context.Context, server string, timeout time.Duration
 			return nil, nil, &linkError{reason: fmt.Sprintf("its list has more than %d tools or pages", maxTools)}
 		}
 		for _, text := range page.Tools {
-			o, fault := readListedTool(server, text)
+			o, fault := readListedTool(config.Name, text)
+			if !config.Tools.Allows(o.Name) {
+				fault = errors.New("its entry in the config turns it off")
+			}
 			if earlier := byName[o.name]; fault == nil && earlier != nil && earlier.digest != o.digest {
 				fault = errors.New("two tools have this name")
 			}

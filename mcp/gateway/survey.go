@@ -13,7 +13,6 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/policy"
-	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 // Surveyed is what one server offers.
@@ -21,6 +20,8 @@ type Surveyed struct {
 	Server  string        `json:"server"`
 	Tools   []DraftedTool `json:"tools"`
 	LeftOut []string      `json:"left_out,omitempty"`
+	// Notes name what in its entry has no effect.
+	Notes []string `json:"notes,omitempty"`
 	// Problem says why the server could not be listed, and Printed is the end of its standard error.
 	Problem string `json:"problem,omitzero"`
 	Printed string `json:"printed,omitzero"`
@@ -36,6 +37,8 @@ type DraftedTool struct {
 	// Writes names the arguments that give a read a place to write. A call with one is held.
 	Writes []string `json:"writes,omitempty"`
 
+	// given is the server's own name for it.
+	given string
 	shape *policy.Shape
 }
 
@@ -51,10 +54,10 @@ func Survey(ctx context.Context, configs []Config, timeout time.Duration) []Surv
 }
 
 func survey(ctx context.Context, config Config, timeout time.Duration) Surveyed {
-	found := Surveyed{Server: config.Name}
+	found := Surveyed{Server: config.Name, Notes: config.Notes}
 	s, err := connect(ctx, config, timeout, func() {})
 	if err == nil {
-		listedTools, leftOut, failed := s.list(ctx, config.Name, timeout)
+		listedTools, leftOut, failed := s.list(ctx, config, config.startTimeout(timeout))
 		s.close()
 		if failed != nil {
 			err = failed
@@ -97,7 +100,7 @@ var (
 func draftTool(o *offer) DraftedTool {
 	shape := policy.ReadShape(o.InputSchema)
 	tool := DraftedTool{
-		Name: o.name, Description: cmp.Or(o.Description, o.Title), Arguments: slices.Sorted(maps.Keys(shape.Members)), shape: shape,
+		Name: o.name, Description: cmp.Or(o.Description, o.Title), Arguments: slices.Sorted(maps.Keys(shape.Members)), shape: shape, given: o.Name,
 		Class: govern.ProposalClass, Reason: "the server does not say that it only reads",
 	}
 	if hint := o.Annotations.ReadOnlyHint; hint == nil || !*hint {
@@ -118,53 +121,4 @@ func draftTool(o *offer) DraftedTool {
 	tool.Writes = writes
 	tool.Class, tool.Reason = 0, "REVIEW: the server says that it only reads, which nobody has checked"
 	return tool
-}
-
-const draftHead = `# A draft for a person to review. Nothing applies until it is given to
-# ` + "`bylaw up --policy` at founding, or passed with `bylaw policy propose`" + `.
-# Class 0 runs at once, Class 1 also tells the board, and Class 2 waits for it.
-# Lines marked | are the servers' own words.
-`
-
-const folderExample = `  # To allow it inside one folder only, use these in place of class:
-  #   class: 0
-  #   facts: [path]
-  #   raise: [{when: '!under(facts.path, "/the/folder")', class: 2}]
-`
-
-// shownDescription bounds, in characters, what the draft quotes of a tool.
-const shownDescription = 200
-
-// Draft returns policy rules for the tools, as YAML with comments.
-func Draft(servers []Surveyed) string {
-	var rules strings.Builder
-	comment := func(format string, values ...any) {
-		rules.WriteString("  # " + printable.Line(fmt.Sprintf(format, values...)) + "\n")
-	}
-	opening := "tools: {}\n"
-	for _, server := range servers {
-		rules.WriteString("\n")
-		if comment("Server %s; tools: %d", server.Server, len(server.Tools)); server.Problem != "" {
-			comment("It could not be listed: %s", server.Problem)
-		}
-		for _, line := range server.LeftOut {
-			comment("%s", line)
-		}
-		for _, tool := range server.Tools {
-			opening = "tools:\n"
-			rules.WriteString("\n")
-			comment("| %.*s", shownDescription, strings.Join(strings.Fields(tool.Description), " "))
-			if len(tool.Arguments) > 0 {
-				comment("| Arguments: %.*s", shownDescription, strings.Join(tool.Arguments, ", "))
-			}
-			fmt.Fprintf(&rules, "  %q:\n    seats: [%s]\n    class: %d # %s\n", tool.Name, policy.AllSeats, tool.Class, tool.Reason)
-			if len(tool.Writes) > 0 {
-				rules.WriteString(writeRule(tool.Writes))
-			}
-			if tool.Class > 0 && slices.Contains(tool.Arguments, "path") {
-				rules.WriteString(folderExample)
-			}
-		}
-	}
-	return draftHead + opening + rules.String()
 }

@@ -60,8 +60,8 @@ type Config struct {
 	Founding *policy.Policy
 	// Upstreams are the servers that Run connects to.
 	Upstreams []gateway.Config
-	// UpstreamsFile is where they were read from.
-	UpstreamsFile string
+	// UpstreamFiles is where they were read from, and are read again when it changes.
+	UpstreamFiles gateway.Files
 	Log           *slog.Logger
 }
 

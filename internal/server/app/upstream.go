@@ -7,13 +7,17 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/mcp/clientconfig"
 	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 func wireUpstreams(_ context.Context, a *App) error {
 	a.Gateway = gateway.New(a.Engine, a.Upstreams, a.Settings.Upstream.Timeout, a.Log)
 	a.Gateway.Limits = gateway.Limits{Idle: a.Settings.SessionIdle, PerSeat: a.Settings.SessionsPerSeat, Total: a.Settings.Sessions}
-	a.Gateway.Private = []string{a.Keys.Dir, filepath.Join(a.DataDir, "postgres"), a.UpstreamsFile}
+	a.Gateway.Files = a.UpstreamFiles
+	a.Gateway.Private = []string{
+		a.Keys.Dir, filepath.Join(a.DataDir, "postgres"), filepath.Join(a.DataDir, clientconfig.JournalFolder), a.UpstreamFiles.Given, a.UpstreamFiles.Moved,
+	}
 	a.Engine.RegisterSource(a.Gateway)
 	a.Loops = append(a.Loops, a.Gateway.Run, a.removeOldText)
 	a.Bridge.Orders = append(a.Bridge.Orders, gateway.AcceptOrder)

@@ -58,7 +58,7 @@ func TestTheOfficialServersWorkThroughTheGateway(t *testing.T) {
 	})
 
 	// As a new user would: take the draft, and edit the one rule.
-	const drafted = "\"files__write_file\":\n    seats: [all]\n    class: 2"
+	const drafted = "files__write_file: {seats: [all], class: 2}"
 	policy := newProgram(t).run("upstreams", config)
 	require.Contains(t, policy, drafted)
 	policy = strings.Replace(policy, drafted, fmt.Sprintf(
