@@ -37,7 +37,7 @@ type commands struct {
 	Backup  backupCommand  `cmd:"" group:"Run" help:"Write the company and its keys to one file, also while it runs."`
 	Restore restoreCommand `cmd:"" group:"Run" help:"Bring a backup back, paused, into a new data folder or an empty database."`
 
-	Connect   connectCommand   `cmd:"" group:"Agents" help:"Print the config that connects an MCP client to a seat."`
+	Connect   connectCommand   `cmd:"" group:"Agents" help:"Connect an MCP client to a seat: print its config, or write it."`
 	Stdio     stdioCommand     `cmd:"" group:"Agents" help:"Serve MCP on standard input and output, relayed to a running service."`
 	Token     tokenCommand     `cmd:"" group:"Agents" help:"Print a seat token; list or revoke tokens and credentials."`
 	Call      callCommand      `cmd:"" group:"Agents" help:"Call any tool from the shell."`
@@ -95,7 +95,7 @@ func Main(args []string) int {
 
 func run(sh *shell, args []string) error {
 	var line commands
-	parser, err := kong.New(&line, kong.Name("bylaw"), kong.Writers(sh.out, sh.errOut), kong.Vars{"version": app.Version()},
+	parser, err := kong.New(&line, kong.Name("bylaw"), kong.Writers(sh.out, sh.errOut), kong.Vars{"version": app.Version(), "clients": clientNames()},
 		kong.Description("Put AI agents to work without trusting them. Start with `bylaw demo`."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
 	if err != nil {
