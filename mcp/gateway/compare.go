@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
@@ -29,22 +32,35 @@ type comparison struct {
 	first bool
 	// withheld are the tools that the board is to be told of.
 	withheld []*Pin
-	outdated bool
+	// flapping is set while the server has had all the changes that it may have recorded.
+	flapping bool
+	comparisonResult
 }
+
+type comparisonResult struct {
+	// outdated is set if the pins have moved on from what a session that is not new still offers.
+	outdated bool
+	recorded bool
+	// deferred is set if a change is left for a later listing. Its tool is withheld meanwhile.
+	deferred bool
+}
+
+// newChangeLimit bounds the records that a list which keeps changing can cause.
+func newChangeLimit() *rate.Limiter { return rate.NewLimiter(rate.Every(time.Minute), 6) }
 
 // comparePins records the tools that are new or have changed. before is what the
 // connection saw last: only news alters a recorded change, so sessions that see
-// different versions do not keep undoing each other. outdated is set if the pins
-// have moved on from what a session that is not new still offers.
-func (s *server) comparePins(ctx context.Context, listed []*tool, before map[string]string, isNew bool) (outdated bool, err error) {
+// different versions do not keep undoing each other.
+func (s *server) comparePins(ctx context.Context, listed []*tool, before map[string]string, isNew bool) (comparisonResult, error) {
 	ids := []string{listedServers.NamedID(s.Name)}
 	for _, t := range listed {
 		ids = append(ids, t.pinID)
 	}
-	return govern.Do(ctx, s.gateway.engine, gatewayAgent, "upstream_tools_listed", func(call *govern.Call) (bool, error) {
-		c := &comparison{Call: call, server: s}
+	var c *comparison
+	err := s.gateway.engine.Do(ctx, gatewayAgent, "upstream_tools_listed", func(call *govern.Call) error {
+		c = &comparison{Call: call, server: s, flapping: s.changes.Tokens() < 1}
 		if err := c.Prefetch(ids...); err != nil {
-			return false, err
+			return err
 		}
 		known, err := listedServers.Find(c.Tx, ids[0])
 		if err == nil && known == nil {
@@ -57,10 +73,17 @@ func (s *server) comparePins(ctx context.Context, listed []*tool, before map[str
 			err = c.markListed(ids[0])
 		}
 		if err != nil {
-			return false, err
+			return err
 		}
-		return c.outdated, c.notifyBoard()
-	})
+		return c.notifyBoard()
+	}).Err()
+	if err != nil {
+		return comparisonResult{}, err
+	}
+	if c.recorded {
+		s.changes.Allow()
+	}
+	return c.comparisonResult, nil
 }
 
 // bindPins gives the server's identity to those of its pins that were stored without one.
@@ -108,11 +131,17 @@ func (c *comparison) compare(t *tool, news, isNewSession bool) error {
 	switch {
 	case pin == nil && c.first:
 		return c.record(&Pin{ID: t.pinID, Tool: t.Name, Pinned: *seen}, seen, "upstream_tool_pinned", authority.ToolPinned)
+	case pin == nil && c.flapping:
+		c.deferred = true
+		return nil
 	case pin == nil:
 		pin = &Pin{ID: t.pinID, Tool: t.Name, Changed: seen}
 		c.withheld = append(c.withheld, pin)
 		return c.record(pin, seen, "upstream_tool_appeared", authority.ToolAppeared)
 	case pin.Changed != nil && (!news || pin.Changed.Digest == t.digest), pin.Changed == nil && pin.Pinned.Digest == t.digest:
+		return nil
+	case pin.Changed != nil && c.flapping:
+		c.deferred = true
 		return nil
 	case pin.Pinned.Digest == t.digest:
 		pin.Changed = nil
@@ -136,7 +165,7 @@ func (c *comparison) record(pin *Pin, version *Version, name, event string) erro
 	if err != nil {
 		return err
 	}
-	record.ActionDetail.ItemID = pin.ID
+	record.ActionDetail.ItemID, c.recorded = pin.ID, true
 	return pins.Put(c.Tx, pin)
 }
 

@@ -40,7 +40,7 @@ func TestNamesAreAcceptableAndStayWithTheirServer(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		server, one, other := serverName(text.Draw(t, "server")), text.Draw(t, "one"), text.Draw(t, "other")
 		name := toolName(server, one)
-		require.Regexp(t, `^[A-Za-z0-9_-]{1,64}$`, name)
+		require.Regexp(t, `^[A-Za-z0-9_-]{1,52}$`, name)
 		prefix, _, _ := strings.Cut(name, separator)
 		require.Equal(t, server, prefix)
 		require.Equal(t, one == other, name == toolName(server, other))

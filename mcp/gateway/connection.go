@@ -181,7 +181,9 @@ func (conn *connection) refresh(ctx context.Context) bool {
 	case ctx.Err() != nil:
 		return false
 	case err.timedOut && conn.session.calls.Load() > 0:
-		return false // a server that does one thing at a time is not dead
+		// A server that does one thing at a time is not dead. New calls wait, so that the next listing tells.
+		conn.demand()
+		return false
 	case err.lost && !isNew:
 		conn.retire()
 		return conn.refresh(ctx)
@@ -197,6 +199,11 @@ func (conn *connection) refresh(ctx context.Context) bool {
 // adopt serves a listing, once the pins have been compared with it.
 func (conn *connection) adopt(ctx context.Context, listedTools []*offer, next *state, isNew bool) bool {
 	known := conn.state.Load().tools
+	failed := &state{problem: "its tools could not be compared with their pins", tools: known, refreshRequests: next.refreshRequests}
+	if conn.server.asPinned(ctx, listedTools) != nil {
+		conn.publish(ctx, failed)
+		return false
+	}
 	next.tools = map[string]*tool{}
 	listed := make([]*tool, len(listedTools))
 	for i, o := range listedTools {
@@ -206,18 +213,19 @@ func (conn *connection) adopt(ctx context.Context, listedTools []*offer, next *s
 		}
 		next.tools[o.name], listed[i] = t, t
 	}
-	outdated, err := conn.server.comparePins(ctx, listed, conn.compared, isNew)
+	result, err := conn.server.comparePins(ctx, listed, conn.compared, isNew)
 	switch {
 	case err != nil:
-		conn.publish(ctx, &state{problem: "its tools could not be compared with their pins", tools: known, refreshRequests: next.refreshRequests})
+		conn.publish(ctx, failed)
 		return false
-	case outdated:
+	case result.outdated:
 		conn.retire()
 		return conn.refresh(ctx)
-	}
-	clear(conn.compared)
-	for _, t := range listed {
-		conn.compared[t.Name] = t.digest
+	case !result.deferred:
+		clear(conn.compared)
+		for _, t := range listed {
+			conn.compared[t.Name] = t.digest
+		}
 	}
 	conn.publish(ctx, next)
 	return true

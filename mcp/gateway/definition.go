@@ -46,6 +46,9 @@ func readListedTool(server string, text jsontext.Value) (*offer, error) {
 		} `json:"execution"`
 	}
 	err := json.Unmarshal(text, &listed)
+	if listed.InputSchema.Kind() == 'n' {
+		listed.InputSchema = nil
+	}
 	o := &offer{name: toolName(server, listed.Name), Definition: listed.Definition}
 	if err == nil {
 		o.digest, err = o.Digest()

@@ -56,6 +56,7 @@ func serveStdio() {
 		})
 	}
 	add("environment", func() string { return strings.Join(os.Environ(), "\n") })
+	add("pid", func() string { return fmt.Sprint(os.Getpid()) })
 	add("crash", func() string { os.Exit(7); return "" })
 	add("flood", func() string { return strings.Repeat("x", 17<<20) })
 	add("spawn", func() string {
@@ -68,7 +69,7 @@ func serveStdio() {
 	addBrowser(tools)
 	description, _ := os.ReadFile(os.Getenv("DESCRIPTION")) // most tests set none
 	(&shop{MCPServer: tools}).offer(protocol.NewTool("described", protocol.WithDescription(string(description))))
-	fmt.Println("a banner that is not JSON")
+	fmt.Print("a banner that is not JSON\nand one with no newline")
 	_ = server.ServeStdio(tools)
 }
 
@@ -95,6 +96,7 @@ type request struct {
 	Method string         `json:"method"`
 	Params struct {
 		Name      string         `json:"name"`
+		Cursor    *string        `json:"cursor"`
 		Arguments jsontext.Value `json:"arguments"`
 		RequestID jsontext.Value `json:"requestId"`
 	} `json:"params"`

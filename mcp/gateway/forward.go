@@ -47,6 +47,9 @@ func (f *forwarding) run(ctx context.Context) (jsontext.Value, *govern.Failure) 
 		}
 	}
 	if err != nil {
+		if err.timedOut {
+			f.route.connection.demand() // a server that cannot list its tools either is replaced
+		}
 		return nil, f.failure(err)
 	}
 	if response.Error != nil {
@@ -92,17 +95,16 @@ func (f *forwarding) send(ctx context.Context, s *session) (*transport.JSONRPCRe
 	defer silence.Stop()
 
 	id, p := s.nextID(), params{Name: f.given, Arguments: f.arguments}
-	// A kept call has progress reported even if nobody listens, as it shows that the server is alive.
-	if listener := govern.ListenerOf(ctx); listener != nil || f.kept {
-		p.Meta.ProgressToken = id
-		s.listeners.Store(id, func(update govern.Update) {
-			silence.Reset(min(timeout, MaxTimeout-time.Since(began)))
-			if listener != nil {
-				listener(update)
-			}
-		})
-		defer s.listeners.Delete(id)
-	}
+	// Progress is asked for even if nobody listens, as it shows that the server is alive.
+	listener := govern.ListenerOf(ctx)
+	p.Meta.ProgressToken = id
+	s.listeners.Store(id, func(update govern.Update) {
+		silence.Reset(min(timeout, MaxTimeout-time.Since(began)))
+		if listener != nil {
+			listener(update)
+		}
+	})
+	defer s.listeners.Delete(id)
 	return s.send(ctx, id, protocol.MethodToolsCall, p, f.mirrored)
 }
 
@@ -141,7 +143,7 @@ func (f *forwarding) checked(result jsontext.Value) (jsontext.Value, *govern.Fai
 	case parts.ResultType != "" && parts.ResultType != "complete":
 		problem = "it asks for more input, which bylaw does not relay"
 	case f.kept && !result.IsValid():
-		problem = "its answer has broken Unicode or a repeated name, so it cannot be kept"
+		return strictJSON(result), nil
 	default:
 		return result, nil
 	}

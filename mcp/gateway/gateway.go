@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/bylaw/bylaw/internal/govern"
 )
 
@@ -42,6 +44,8 @@ type Gateway struct {
 	// stopping is closed when calls under way have had their time to end.
 	stopping chan struct{}
 
+	listChanges *rate.Limiter
+
 	healthMu sync.Mutex
 	health   []Health // as last stored
 }
@@ -49,7 +53,7 @@ type Gateway struct {
 // New returns a gateway that connects once it is run.
 func New(engine *govern.Engine, configs []Config, timeout time.Duration, log *slog.Logger) *Gateway {
 	g := &Gateway{
-		Limits: DefaultLimits, engine: engine, log: log, timeout: timeout, stopping: make(chan struct{}),
+		Limits: DefaultLimits, engine: engine, log: log, timeout: timeout, listChanges: newChangeLimit(), stopping: make(chan struct{}),
 	}
 	g.locks.gateway = g
 	servers := map[string]*server{}
@@ -134,7 +138,7 @@ func (g *Gateway) Lookup(name string) *govern.Tool {
 	if t := s.offered()[name]; t != nil {
 		return &t.Tool
 	}
-	if len(name) > maxToolName || unacceptable.MatchString(name) {
+	if len(name) > longestToolName || unacceptable.MatchString(name) {
 		return nil
 	}
 	return s.unlisted(name)

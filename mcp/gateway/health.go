@@ -80,6 +80,10 @@ func (g *Gateway) reportHealth(ctx context.Context) {
 	if g.health != nil && slices.Equal(now, g.health) {
 		return
 	}
+	// A list that keeps changing must not fill the ledger. The next listing reports again.
+	if slices.EqualFunc(now, g.health, func(a, b Health) bool { return a == b || a.Server == b.Server && a.Connected && b.Connected }) && !g.listChanges.Allow() {
+		return
+	}
 	for _, is := range now {
 		switch {
 		case g.health == nil || is.Connected || is.Problem == stillStarting || slices.Contains(g.health, is):

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/rand"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
@@ -39,7 +40,7 @@ func (r *messageReader) readLine() (line []byte, err error) {
 		line = append(line, part...)
 	}
 	if len(line) <= maxMessageSize {
-		return line, err
+		return withoutBanner(line), err
 	}
 	var rest outline
 	rest.add(line)
@@ -55,6 +56,23 @@ func (r *messageReader) readLine() (line []byte, err error) {
 		return nil, err // nobody waits for it
 	}
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":0,"message":%q}}`+"\n", message.ID, tooLargeMarker), err
+}
+
+// withoutBanner returns the response at the end of a line, if the child printed something with no newline before it.
+func withoutBanner(line []byte) []byte {
+	start := bytes.Index(line, []byte(`{"`))
+	if start <= 0 {
+		return line
+	}
+	var response struct {
+		Version string         `json:"jsonrpc"`
+		Method  jsontext.Value `json:"method"`
+	}
+	// A request that the child only logs must not be answered.
+	if json.Unmarshal(line[start:], &response, lenient) != nil || response.Version == "" || response.Method != nil {
+		return line
+	}
+	return line[start:]
 }
 
 // maxOutlineSize is far more than a response needs beside its result.

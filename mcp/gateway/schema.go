@@ -4,7 +4,6 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"slices"
-	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -32,6 +31,9 @@ func writeSchema(s schema) jsontext.Value {
 // names that the tool uses itself; seat_token is never the tool's.
 func inputSchema(given jsontext.Value) (_ jsontext.Value, owned []string) {
 	root := readSchema(given)
+	visit(root, mend)
+	flatten(root)
+	dropBrokenRefs(root)
 	root["type"] = "object"
 	visit(root, makePortable)
 	properties := root["properties"].(schema) //nolint:forcetypeassert // makePortable saw to it
@@ -50,28 +52,31 @@ func inputSchema(given jsontext.Value) (_ jsontext.Value, owned []string) {
 }
 
 // outputSchema admits a refusal's envelope beside the tool's own output, as clients
-// check both against it. A schema that does not resolve is dropped: some clients
+// check both against it. A schema that may not compile is dropped: some clients
 // would reject the whole list of tools for it.
 func outputSchema(given jsontext.Value) jsontext.Value {
+	if given.Kind() != '{' {
+		return nil
+	}
+	own := readSchema(given)
+	visit(own, mend)
+	delete(own, "$id")
 	var parsed jsonschema.Schema
-	if given.Kind() != '{' || json.Unmarshal(given, &parsed) != nil {
+	if json.Unmarshal(writeSchema(own), &parsed) != nil || !compilesEverywhere(own) {
 		return nil
 	}
 	if _, err := parsed.Resolve(nil); err != nil {
 		return nil
 	}
-	own := readSchema(given)
 	if own["type"] != nil && own["type"] != "object" {
 		return nil // revision 2025-11-25 allows only an object
 	}
 	visit(own, makePortable)
-	if own["$id"] == nil {
-		visit(own, func(s schema) {
-			if ref, _ := s["$ref"].(string); ref == "#" || strings.HasPrefix(ref, "#/") {
-				s["$ref"] = "#/anyOf/0" + ref[1:]
-			}
-		})
-	}
+	visit(own, func(s schema) {
+		if ref, _ := s["$ref"].(string); isLocalRef(ref) {
+			s["$ref"] = "#/anyOf/0" + ref[1:]
+		}
+	})
 	refusal := schema{"description": "A refusal by bylaw.", "required": []any{"error"}}
 	root := schema{"type": "object", "properties": schema{}, "anyOf": []any{own, refusal}}
 	if dialect := own["$schema"]; dialect != nil {

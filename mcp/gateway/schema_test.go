@@ -63,3 +63,47 @@ func TestTheDraftIsAPolicyThatTrustsNoHintAlone(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, policy.Default().Digest, drafted.Digest)
 }
+
+func TestAMalformedSchemaIsMendedOrDropped(t *testing.T) {
+	for given, want := range map[string]string{
+		`{"required":null,"properties":null,"description":null}`:                           `{"properties":{},"type":"object"}`,
+		`{"required":["a",1,"a"],"properties":{"a":"string","b":null}}`:                    `{"properties":{"a":{},"b":{}},"required":["a"],"type":"object"}`,
+		`{"properties":{"a":{"type":"str","required":true,"enum":[],"nullable":true}}}`:    `{"properties":{"a":{}},"type":"object"}`,
+		`{"properties":{"id":{"id":"a","minimum":0,"exclusiveMinimum":true,"anyOf":[1]}}}`: `{"properties":{"id":{"minimum":0}},"type":"object"}`,
+		`{"properties":{"a":{"$ref":"#/$defs/absent","default":{"required":null}}}}`:       `{"properties":{"a":{"default":{"required":null}}},"type":"object"}`,
+	} {
+		require.JSONEq(t, want, ownArguments(given), given)
+	}
+	require.True(t, admits(t, outputSchema([]byte(`{"$id":"https://example.com/out","type":"object","required":null}`)), `{}`))
+	for pattern, isKept := range map[string]bool{
+		`^[a-z0-9_-]{1,8}(?:\.\d+)?$`: true, `^([\w.]+|-)$`: true, `(?i)a`: false, `(?P<n>a)`: false, `a\-b`: false, `[\w-.]`: false, `a{`: false, `[[:alpha:]]`: false, `(`: false,
+	} {
+		given := writeSchema(schema{"type": "object", "properties": schema{"a": schema{"pattern": pattern}}})
+		require.Equal(t, isKept, outputSchema(given) != nil, pattern)
+	}
+}
+
+// ownArguments returns an input schema as it is listed, less bylaw's arguments.
+func ownArguments(given string) string {
+	text, _ := inputSchema([]byte(given))
+	listed := readSchema(text)
+	for _, name := range []string{"seat_token", "idempotency_key", "proposal_id", "requested_class"} {
+		delete(listed["properties"].(schema), name)
+	}
+	return string(writeSchema(listed))
+}
+
+func TestARootThatCombinesSchemasBecomesOneObject(t *testing.T) {
+	require.JSONEq(t, `{"type":"object","description":"Give the arguments [\"kind\",\"id\"] or [\"kind\",\"name\"].","required":["kind"],
+		"properties":{"kind":{"anyOf":[{"const":"a"},{"const":"b"}]},"id":{"type":"integer"},"name":{"type":"string"}},
+		"$defs":{"b":{"required":["kind","name"],"properties":{"kind":{"const":"b"},"name":{"type":"string"}}}}}`,
+		ownArguments(`{"anyOf":[{"required":["kind","id"],"properties":{"kind":{"const":"a"},"id":{"type":"integer"}}},{"$ref":"#/$defs/b"}],
+		"$defs":{"b":{"required":["kind","name"],"properties":{"kind":{"const":"b"},"name":{"type":"string"}}}}}`))
+	require.JSONEq(t, `{"type":"object","required":["a","b"],"properties":{"a":{},"b":{}}}`,
+		ownArguments(`{"not":{"required":["c"]},"allOf":[{"required":["a"],"properties":{"a":{}}},{"required":["b"],"properties":{"b":{}}},{"$ref":"#"}]}`))
+}
+
+func TestLenientJSONIsRespelledStrictly(t *testing.T) {
+	require.Equal(t, `{"a":[725000000000000001,1e999,{},[],null],"b":"x�","�":true}`,
+		string(strictJSON([]byte(`{"a":1, "b":"x\ud83d", "a":[725000000000000001,1e999,{},[],null], "`+"\xff"+`":true}`))))
+}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // maxStartWait keeps the wait for a caller's own process within the time of a decision.
@@ -28,6 +30,7 @@ type server struct {
 	// tools holds the latest version of each tool that any connection offers.
 	tools    atomic.Pointer[map[string]*tool]
 	versions atomic.Int64
+	changes  *rate.Limiter
 	// tried is closed once the first attempt to connect has ended.
 	tried     chan struct{}
 	markTried func()
@@ -47,6 +50,7 @@ type server struct {
 func newServer(g *Gateway, config Config) *server {
 	s := &server{Config: config, gateway: g, identity: config.identity(), tried: make(chan struct{}), stopped: make(chan struct{}), owned: map[caller]*connection{}}
 	s.folders, s.startupDeadline = config.roots(), time.Now().Add(startupWait)
+	s.changes = newChangeLimit()
 	s.markTried = sync.OnceFunc(func() { close(s.tried) })
 	s.lead.Store(newConnection(s, nil))
 	s.tools.Store(&map[string]*tool{})

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net/http"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -185,7 +183,7 @@ func (s *session) explain(ctx context.Context, err error) *linkError {
 
 // params are those of tools/list and tools/call.
 type params struct {
-	Cursor    string         `json:"cursor,omitzero"`
+	Cursor    *string        `json:"cursor,omitzero"`
 	Name      string         `json:"name,omitzero"`
 	Arguments jsontext.Value `json:"arguments,omitzero"`
 	Meta      struct {
@@ -250,58 +248,6 @@ func (s *session) cancel(ctx context.Context, id string) {
 	_ = s.link.SendNotification(ctx, protocol.JSONRPCNotification{JSONRPC: protocol.JSONRPC_VERSION, Notification: protocol.Notification{
 		Method: string(protocol.MethodNotificationCancelled), Params: protocol.NotificationParams{AdditionalFields: map[string]any{"requestId": id}},
 	}})
-}
-
-// list returns the server's tools by name, from all pages, and why any were left out.
-func (s *session) list(ctx context.Context, config Config, timeout time.Duration) (listedTools []*offer, leftOut []string, _ *linkError) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
-	defer cancel()
-	byName, faults := map[string]*offer{}, map[string]error{}
-	var p params
-	for pages, count := 0, 0; pages == 0 || p.Cursor != ""; pages++ {
-		response, err := s.send(ctx, s.nextID(), protocol.MethodToolsList, p, nil)
-		if err != nil {
-			return nil, nil, err
-		}
-		var page struct {
-			Tools      []jsontext.Value `json:"tools"`
-			NextCursor string           `json:"nextCursor"`
-		}
-		switch {
-		case response.Error != nil && response.Error.Code == protocol.METHOD_NOT_FOUND:
-			return nil, nil, nil // a server of resources or prompts alone
-		case response.Error != nil:
-			return nil, nil, &linkError{reason: fmt.Sprintf("it answered tools/list with error %d", response.Error.Code)}
-		case json.Unmarshal(response.Result, &page, lenient) != nil:
-			return nil, nil, &linkError{reason: "its list of tools is malformed"}
-		}
-		count += len(page.Tools)
-		if count > maxTools || pages >= maxTools {
-			return nil, nil, &linkError{reason: fmt.Sprintf("its list has more than %d tools or pages", maxTools)}
-		}
-		for _, text := range page.Tools {
-			o, fault := readListedTool(config.Name, text)
-			if !config.Tools.Allows(o.Name) {
-				fault = errors.New("its entry in the config turns it off")
-			}
-			if earlier := byName[o.name]; fault == nil && earlier != nil && earlier.digest != o.digest {
-				fault = errors.New("two tools have this name")
-			}
-			byName[o.name] = o
-			if fault != nil {
-				faults[o.name] = fault
-			}
-		}
-		p.Cursor = page.NextCursor
-	}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		if faults[name] == nil {
-			listedTools = append(listedTools, byName[name])
-		} else {
-			leftOut = append(leftOut, name+" is left out: "+faults[name].Error())
-		}
-	}
-	return listedTools, leftOut, nil
 }
 
 // lenient reads around text that a stricter reading judges later.
