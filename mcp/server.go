@@ -67,7 +67,6 @@ func NewServer(engine *govern.Engine, version string, publicURL *url.URL, log *s
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	token := web.Bearer(r)
 	if err := web.CheckOrigin(r, s.publicURL); err != nil {
 		s.rejectUnread(w, r, http.StatusForbidden, err)
 		return
@@ -83,6 +82,15 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.rejectUnread(w, r, http.StatusRequestEntityTooLarge, err)
 		return
 	}
+	if messages := readBatch(r.Header, body); len(messages) > 0 {
+		s.serveBatch(w, r, messages)
+		return
+	}
+	s.serveMessage(w, r, body)
+}
+
+func (s *Server) serveMessage(w http.ResponseWriter, r *http.Request, body []byte) {
+	token := web.Bearer(r)
 	request, err := wire.Parse(body)
 	if request.IsCancellation() {
 		s.cancel(r.Context(), token, request.Params.RequestID)

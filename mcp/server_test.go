@@ -65,7 +65,7 @@ func TestCallsThatMissTheHandlersAreRefusedAndRecorded(t *testing.T) {
 		"too deep":         call(`{"name":"issue_create","arguments":{"title":` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + `}}`),
 		"too large":        call(`{"name":"issue_create","arguments":{"title":"` + strings.Repeat("a", 4<<20) + `"}}`),
 		"cut short":        strings.TrimSuffix(call(good), "}"),
-		"a batch":          "[" + call(good) + "]",
+		"a broken batch":   "[" + call(good),
 		"a notification":   strings.Replace(call(good), `"id":7,`, "", 1),
 	} {
 		before := len(c.Records())

@@ -125,7 +125,7 @@ type CreateInput struct {
 
 // Validate takes a token out of the inner arguments, before anything is hashed or stored.
 func (in *CreateInput) Validate() error {
-	object, err := args.Parse(in.Arguments)
+	object, err := args.ParseWide(in.Arguments)
 	if err != nil {
 		return err
 	}

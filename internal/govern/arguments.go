@@ -54,6 +54,8 @@ type Action struct {
 	// Tool is nil if no tool has that name.
 	Tool  *Tool
 	Input any
+	// wide names the arguments with an integer that no float holds.
+	wide []string
 	// Arguments is the canonical JSON of Input. It is nil if they were malformed.
 	Arguments jsontext.Value
 	Common
@@ -71,7 +73,7 @@ type Action struct {
 // be permitted, so that the call is still recorded and a stranger learns nothing.
 func (c *Catalogue) Parse(name string, arguments []byte) *Action {
 	action := &Action{Name: name, Tool: c.Lookup(name)}
-	object, err := args.Parse(arguments)
+	object, err := action.parse(arguments)
 	if err == nil {
 		action.Common, err = takeCommon(object, action.Tool)
 	}
@@ -87,12 +89,34 @@ func (c *Catalogue) Parse(name string, arguments []byte) *Action {
 // ParseFiled reads the Arguments of an earlier Action, which hold no Common ones.
 func (c *Catalogue) ParseFiled(name string, arguments []byte) *Action {
 	action := &Action{Name: name, Tool: c.Lookup(name)}
-	object, err := args.Parse(arguments)
+	object, err := action.parse(arguments)
 	if err == nil && action.Tool != nil {
 		action.Input, action.Arguments, err = action.Tool.Decode(object)
 	}
 	action.malformed = err
 	return action
+}
+
+// parse keeps wide integers in an upstream tool's arguments, also on their way to a proposal.
+func (a *Action) parse(arguments []byte) (*args.Object, error) {
+	if a.Tool == nil || a.Tool.Toolset != ToolsetUpstream && !a.Tool.CreatesProposals {
+		return args.Parse(arguments)
+	}
+	object, err := args.ParseWide(arguments)
+	if err == nil {
+		a.wide = object.WithWideIntegers()
+	}
+	return object, err
+}
+
+// checkExact refuses facts that would be rounded, as a rule would then judge another value than the one that is sent.
+func (a *Action) checkExact(facts map[string]any) error {
+	for _, name := range a.wide {
+		if _, isRead := facts[name]; isRead {
+			return Refuse(Invalid, "%.64s has more digits than the policy can read; send it as a string", name)
+		}
+	}
+	return nil
 }
 
 // takeCommon removes the Common arguments from an object. It returns the token

@@ -159,6 +159,9 @@ func (c *Call) classify() error {
 	if c.Facts.Arguments, err = c.Policy.ArgumentFacts(c.Name, c.Arguments); err != nil {
 		return Refuse(Invalid, "%v", err)
 	}
+	if err := c.checkExact(c.Facts.Arguments); err != nil {
+		return err
+	}
 	if err := c.examine(); err != nil {
 		return err
 	}

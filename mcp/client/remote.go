@@ -17,6 +17,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bylaw/bylaw/mcp/wire"
@@ -30,6 +31,9 @@ const (
 	retryPause    = 200 * time.Millisecond
 )
 
+// firstContactWait is well within the time that clients give a server to start, from 10 s up, so that their user sees why it failed.
+const firstContactWait = 5 * time.Second
+
 // Remote sends JSON-RPC messages to a running service as one seat. It is safe for concurrent use.
 type Remote struct {
 	// RetryFor is how long a message waits for a service that is restarting.
@@ -38,6 +42,8 @@ type Remote struct {
 	endpoint *url.URL
 	key      string
 	client   *http.Client
+	// hasAnswered is set once the service has.
+	hasAnswered atomic.Bool
 
 	mu      sync.Mutex // guards the rest
 	token   string
@@ -104,6 +110,9 @@ func parse(line []byte) *wire.Request {
 // send passes each message of the answer to emit. It tries again for as long as that cannot repeat an effect.
 func (r *Remote) send(ctx context.Context, request *wire.Request, line []byte, emit func([]byte)) error {
 	deadline := time.Now().Add(r.RetryFor)
+	if !r.hasAnswered.Load() {
+		deadline = time.Now().Add(min(r.RetryFor, firstContactWait))
+	}
 	for renewed := false; ; {
 		token, err := r.currentToken(ctx)
 		denial, denied := errors.AsType[*refusal](err)
@@ -162,6 +171,9 @@ func safeToRepeat(request *wire.Request) bool {
 	var arguments struct {
 		Key string `json:"idempotency_key"`
 	}
+	if request.Method.Count == 0 {
+		return false // a batch may hold any call
+	}
 	// An upstream tool may have an idempotency_key of its own, which bylaw does not honour.
 	return !request.Is(wire.CallTool) ||
 		!strings.Contains(request.Params.Name.String(), "__") && json.Unmarshal(request.Params.Arguments.Text, &arguments) == nil && arguments.Key != ""
@@ -183,6 +195,7 @@ func (r *Remote) do(ctx context.Context, address *url.URL, bearer string, header
 	if err != nil {
 		return nil, fmt.Errorf("bylaw does not answer; is it running? %w", err)
 	}
+	r.hasAnswered.Store(true)
 	return response, nil
 }
 

@@ -115,12 +115,12 @@ tools:
 	require.Len(t, s.received("tools/list"), lists)
 
 	for arguments, code := range map[string]govern.Code{
-		`{"path":"/drafts/../etc"}`:               govern.Pending,
-		`{"path":"/drafts/a","Path":"/etc"}`:      govern.Invalid,
-		`{"path":"/drafts/a","path":"/etc"}`:      govern.Invalid,
-		`{"path":"/drafts","n":9007199254740993}`: govern.Invalid,
-		`{"path":["/drafts"]}`:                    govern.Forbidden,
-		`{}`:                                      govern.Forbidden,
+		`{"path":"/drafts/../etc"}`:                  govern.Pending,
+		`{"path":"/drafts/a","Path":"/etc"}`:         govern.Invalid,
+		`{"path":"/drafts/a","path":"/etc"}`:         govern.Invalid,
+		`{"path":"/drafts","n":0.12345678901234567}`: govern.Invalid,
+		`{"path":["/drafts"]}`:                       govern.Forbidden,
+		`{}`:                                         govern.Forbidden,
 	} {
 		apptest.RequireRefusal(t, code, c.call("shop__plain", arguments).Err())
 	}

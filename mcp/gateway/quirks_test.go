@@ -15,6 +15,8 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/require"
 
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
@@ -132,4 +134,22 @@ func TestAResultThatAStrictReaderRefusesIsKept(t *testing.T) {
 		require.Equal(t, `{"content":[{"type":"text","text":"cut �\u0000"}],"structuredContent":{"n":725000000000000001,"huge":1e999}}`, string(answer.Result))
 	}
 	require.Len(t, s.calls(), 1)
+}
+
+func TestAWideIntegerIsSentAndSignedExactly(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.offer(protocol.NewTool("judged", protocol.WithNumber("id"), protocol.WithNumber("other")))
+	c := open(t, `tools: {"shop__*": {seats: [all], class: 0}, shop__held: {seats: [all], class: 2}, shop__judged: {seats: [all], class: 0, facts: [id]}}`, s.config())
+	const exact = `{"id":725000000000000001,"more":[-725000000000000003,1.5]}`
+	require.NoError(t, c.call("shop__plain", `{"more":[-725000000000000003, 1.50], "id":725000000000000001, "idempotency_key":"k"}`).Err())
+	require.Equal(t, exact, string(s.calls()[0].Params.Arguments))
+	require.ErrorContains(t, c.call("shop__plain", strings.Replace(exact, "01,", `02,"idempotency_key":"k",`, 1)).Err(), "idempotency_key")
+
+	filed := apptest.ResultOf[board.View](t, c.call("proposal_create", `{"tool":"shop__held","title":"t","idempotency_key":"p","arguments":`+exact+`}`))
+	require.Contains(t, string(c.call("proposal_get", `{"id":"`+filed.ID+`"}`).Result), "725000000000000001")
+
+	require.NoError(t, c.call("shop__judged", `{"id":1,"other":725000000000000001}`).Err())
+	require.ErrorContains(t, c.call("shop__judged", exact).Err(), "more digits than the policy can read")
+	require.ErrorContains(t, c.call("issue_list", `{"limit":725000000000000001}`).Err(), "more digits")
 }

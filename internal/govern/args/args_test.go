@@ -178,7 +178,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		require.Equal(t, first, string(canonicalCopy([]byte(first))), "the result is canonical")
+		require.Equal(t, first, string(integers{}.canonical([]byte(first))), "the result is canonical")
 		second, err := decode(first)
 		require.NoError(t, err)
 		require.Equal(t, first, second)

@@ -96,7 +96,7 @@ func (p *plan) decode(value jsontext.Value, target reflect.Value, depth int) *Er
 		target.Set(reflect.New(target.Type().Elem()))
 		return p.element.decode(value, target.Elem(), depth)
 	case rawKind:
-		target.SetBytes(canonicalCopy(value))
+		target.SetBytes(integers{}.canonical(bytes.Clone(value)))
 		return nil
 	case freeKind, listKind, mapKind, structKind:
 		return p.decodeContainer(value, target, depth)
@@ -118,6 +118,8 @@ func unquoted(value jsontext.Value) []byte {
 }
 
 func (p *plan) decodeContainer(value jsontext.Value, target reflect.Value, depth int) *Error {
+	// Text that was no string has passed Parse already, so it has a wide integer only if that allowed one.
+	numbers := integers{allowsWide: p.kind == freeKind && value.Kind() != '"'}
 	value = unquoted(value)
 	if p.kind == listKind && value.Kind() != '[' {
 		return problem("must be a list")
@@ -126,13 +128,13 @@ func (p *plan) decodeContainer(value jsontext.Value, target reflect.Value, depth
 	}
 	switch p.kind {
 	case freeKind:
-		if err := walk(value, depth, func(member) *Error { return nil }); err != nil {
+		if err := numbers.walk(value, depth, func(member) *Error { return nil }); err != nil {
 			return err
 		}
-		target.SetBytes(canonicalCopy(value))
+		target.SetBytes(numbers.canonical(bytes.Clone(value)))
 		return p.checkCount(target.Len(), "bytes")
 	case structKind:
-		members, err := scan(value, depth)
+		members, err := numbers.scan(value, depth)
 		if err != nil {
 			return err
 		}
@@ -142,7 +144,7 @@ func (p *plan) decodeContainer(value jsontext.Value, target reflect.Value, depth
 	default:
 		target.Set(reflect.MakeMap(target.Type()))
 	}
-	if err := walk(value, depth, func(m member) *Error { return p.addItem(m, target, depth-1) }); err != nil {
+	if err := numbers.walk(value, depth, func(m member) *Error { return p.addItem(m, target, depth-1) }); err != nil {
 		return err
 	}
 	return p.checkCount(target.Len(), "items")

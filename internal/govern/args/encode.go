@@ -40,7 +40,7 @@ func (p *plan) encode(text []byte, value reflect.Value) (_ []byte, err error) {
 		if err != nil {
 			return nil, err
 		}
-		return append(text, canonical(append(object, '}'))...), nil
+		return append(text, integers{}.canonical(append(object, '}'))...), nil
 	case structKind:
 		text = append(text, '{')
 		for _, f := range p.sorted {

@@ -1,7 +1,6 @@
 package args
 
 import (
-	"bytes"
 	"encoding/json/jsontext"
 )
 
@@ -23,18 +22,16 @@ func (f Free) String() string {
 // MarshalJSON writes the object.
 func (f Free) MarshalJSON() ([]byte, error) { return []byte(f.String()), nil }
 
-// UnmarshalJSON reads an object by the rules of Parse.
+// UnmarshalJSON reads an object by the rules of ParseWide.
 func (f *Free) UnmarshalJSON(text []byte) error {
 	if jsontext.Value(text).Kind() == 'n' {
 		*f = nil
 		return nil
 	}
-	object, err := Parse(text)
+	object, err := ParseWide(text)
 	if err != nil {
 		return err
 	}
 	*f = Free(object.Canonical())
 	return nil
 }
-
-func canonicalCopy(text []byte) []byte { return canonical(bytes.Clone(text)) }

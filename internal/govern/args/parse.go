@@ -43,7 +43,33 @@ func (e *Error) within(step string) *Error {
 }
 
 // Object is a call's arguments, known to have one reading.
-type Object struct{ members []member }
+type Object struct {
+	members []member
+	integers
+}
+
+// integers says how a text's integers that no float holds are treated, such as 725000000000000001.
+type integers struct {
+	// allowsWide keeps them digit for digit.
+	allowsWide bool
+	// wideIn names the top-level members that have one.
+	wideIn []string
+}
+
+// WithWideIntegers names the members that have an integer which no float holds.
+func (o *Object) WithWideIntegers() []string { return o.wideIn }
+
+// admit reports whether a number in a member can be written canonically without changing its value.
+func (i *integers) admit(member string, literal []byte) bool {
+	if survivesFloat(literal) {
+		return true
+	}
+	if !i.allowsWide || bytes.ContainsAny(literal, ".eE") {
+		return false
+	}
+	i.wideIn = append(i.wideIn, member)
+	return true
+}
 
 // member is a name and its text. A list's items have no name.
 type member struct {
@@ -53,7 +79,12 @@ type member struct {
 
 // Parse checks a call's arguments. Nothing or null means {}, and an object sent
 // as a JSON string is accepted. The result refers to raw.
-func Parse(raw []byte) (*Object, error) {
+func Parse(raw []byte) (*Object, error) { return parse(raw, integers{}) }
+
+// ParseWide is Parse for arguments that go to another program, whose integers may have any number of digits.
+func ParseWide(raw []byte) (*Object, error) { return parse(raw, integers{allowsWide: true}) }
+
+func parse(raw []byte, numbers integers) (*Object, error) {
 	value := jsontext.Value(bytes.Trim(raw, whitespace))
 	if len(value) == 0 || string(value) == "null" {
 		return &Object{}, nil
@@ -64,11 +95,11 @@ func Parse(raw []byte) (*Object, error) {
 	if value.Kind() != '{' {
 		return nil, problem("must be an object")
 	}
-	members, err := scan(value, MaxDepth)
+	members, err := numbers.scan(value, MaxDepth)
 	if err != nil {
 		return nil, err
 	}
-	return &Object{members}, nil
+	return &Object{members, numbers}, nil
 }
 
 // Take removes a top-level member and returns its text.
@@ -82,18 +113,22 @@ func (o *Object) Take(name string) (jsontext.Value, bool) {
 	return nil, false
 }
 
-// Canonical returns the members not yet taken, as RFC 8785 text.
+// Canonical returns the members not yet taken, as RFC 8785 text, but for wide integers.
 func (o *Object) Canonical() jsontext.Value {
 	text := []byte{'{'}
 	for _, m := range o.members {
 		text = append(appendName(text, m.name), m.value...)
 	}
-	return canonical(append(text, '}'))
+	return o.canonical(append(text, '}'))
 }
 
 // canonical rewrites, in place, text that scan has passed.
-func canonical(text jsontext.Value) jsontext.Value {
-	if err := text.Canonicalize(); err != nil {
+func (i integers) canonical(text jsontext.Value) jsontext.Value {
+	var options []jsontext.Options
+	if i.wideIn != nil {
+		options = append(options, jsontext.CanonicalizeRawInts(false))
+	}
+	if err := text.Canonicalize(options...); err != nil {
 		panic("args: checked JSON is invalid: " + err.Error())
 	}
 	return text
@@ -117,7 +152,7 @@ var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 // walk calls visit for each member or item of an object or list, and refuses
 // any text that two readers could take differently.
-func walk(text []byte, maxDepth int, visit func(member) *Error) *Error {
+func (i *integers) walk(text []byte, maxDepth int, visit func(member) *Error) *Error {
 	s := scanners.Get().(*scanner)
 	s.input = *bytes.NewBuffer(text)
 	decoder := &s.decoder
@@ -140,7 +175,7 @@ func walk(text []byte, maxDepth int, visit func(member) *Error) *Error {
 		switch {
 		case depth > maxDepth:
 			return problemAt(decoder.StackPointer(), fmt.Sprintf("is nested more than %d levels deep", MaxDepth))
-		case token.Kind() == '0' && !survivesFloat(trimSeparators(text[before:end])):
+		case token.Kind() == '0' && !i.admit(name, trimSeparators(text[before:end])):
 			return problemAt(decoder.StackPointer(), "has more digits than a JSON number keeps; send it as a string")
 		case depth == 0:
 			if len(bytes.Trim(text[end:], whitespace)) > 0 {
@@ -163,9 +198,9 @@ func walk(text []byte, maxDepth int, visit func(member) *Error) *Error {
 	}
 }
 
-func scan(text []byte, maxDepth int) ([]member, *Error) {
+func (i *integers) scan(text []byte, maxDepth int) ([]member, *Error) {
 	members := make([]member, 0, 8)
-	err := walk(text, maxDepth, func(m member) *Error {
+	err := i.walk(text, maxDepth, func(m member) *Error {
 		members = append(members, m)
 		return nil
 	})
