@@ -106,7 +106,7 @@ func TestFaultsNameTheField(t *testing.T) {
 		"\"note\":\"\xff\"":                     "note: is not valid JSON: invalid UTF-8",
 		`"due":"2030-01-31T10:00:00"`:           "due: must be a time with its zone",
 		`"due":"01/02/2030"`:                    "due: must be a time with its zone",
-		`"owner":"x"`:                           "owner: invalid UUID",
+		`"owner":"x"`:                           "owner: invalid uuid",
 		`"lines":[{"label":"a"},{}]`:            "lines.1.label: is required",
 		`"lines":[{"label":" "}]`:               "lines.0.label: must not be blank",
 		`"lines":[{"label":"a","count":256}]`:   "lines.0.count: is out of range",
