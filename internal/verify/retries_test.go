@@ -1,8 +1,9 @@
 package verify_test
 
 import (
+	"bytes"
+	"regexp"
 	"testing"
-	"uuid"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -12,12 +13,14 @@ import (
 // begin writes the start of an approved outside effect, and returns the record of an error that answers it.
 func begin(c *Company, terms authority.Terms) records.Record {
 	sent := Approved(terms)
-	sent.RecordID, sent.RecordPhase = uuid.NewV4().String(), records.PhasePre
+	sent.RecordPhase = records.PhasePre
 	c.Write(sent)
+	lines := bytes.Split(bytes.TrimSpace(c.Export), []byte("\n"))
+	id := regexp.MustCompile(`"record_id":"([^"]+)"`).FindSubmatch(lines[len(lines)-1])[1]
 	answer := Step(terms.Requester, terms.Tool)
 	answer.ActionType, answer.Outcome = records.TypeError, records.OutcomeFailure
 	answer.ActionDetail = records.Detail{
-		ToolName: terms.Tool, ProposalID: terms.ID, ParentCallID: sent.RecordID,
+		ToolName: terms.Tool, ProposalID: terms.ID, ParentCallID: string(id),
 		ErrorCode: "UPSTREAM_UNAVAILABLE", ErrorCategory: "transport", ErrorMessage: "the call gave no result", Recoverable: new(true),
 	}
 	return answer
