@@ -45,7 +45,7 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 }
 
 func (p *Proposal) approval() *govern.Approval {
-	approval := &govern.Approval{Terms: p.Terms, Salt: p.Salt, SignedContext: p.SignedContext}
+	approval := &govern.Approval{Terms: p.Terms, Salt: p.Salt, SignedContext: p.SignedContext, Origin: p.Origin}
 	if p.Watcher != nil {
 		approval.Cosigns = p.Watcher.ID
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern/args"
 	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
@@ -61,12 +62,38 @@ func (c *Call) completeFacts() error {
 		}
 		c.Facts.Slips = slips[c.Name]
 	}
+	if c.Policy.ReadsCaller(c.Name) {
+		who, err := c.Who()
+		if err != nil {
+			return err
+		}
+		c.Facts.Caller = &policy.Caller{Who: who, Now: c.Now.UTC()}
+		if c.caller.Kind == authority.KindSeat {
+			c.Facts.Caller.Seat = c.caller.Name
+		}
+	}
 	if !c.Tool.Local {
-		c.Facts.Paths = c.Policy.FindPaths(c.Name, c.Facts.Arguments, nil)
+		c.Facts.Paths = c.Policy.FindPaths(c.Name, c.Facts, nil)
 		return nil
 	}
-	c.Facts.Paths = c.Policy.FindPaths(c.Name, c.Facts.Arguments, readLink)
+	c.Facts.Paths = c.Policy.FindPaths(c.Name, c.Facts, readLink)
 	return c.signPathDestinations()
+}
+
+// Who returns the name of the credential that the caller's token stems from, or "" if there is none.
+func (c *Call) Who() (string, error) {
+	if c.Approval != nil && c.Approval.Origin != nil {
+		return c.engine.parts.Authenticator.CredentialName(c.Tx, c.Approval.Origin)
+	}
+	return c.engine.parts.Authenticator.CredentialName(c.Tx, c.Origin)
+}
+
+// unclassified is the refusal of a call to which the policy gives no class.
+func unclassified(err error) *Refusal {
+	if _, refused := errors.AsType[*policy.RefusedError](err); refused {
+		return Refuse(Forbidden, "%v", err).WithHint("No approval can allow it. Do not try it another way; say that it was refused.")
+	}
+	return Refuse(Forbidden, "a rule of the policy could not judge this call: %v", err)
 }
 
 // longestName is the most bytes in the name of one file.

@@ -34,7 +34,7 @@ func (c *Call) StagedItemChange() (change ItemChange, err error) {
 // run it once approved. A tool that reaches outside is only permitted, and not tried out.
 func (c *Call) PreviewFiled(requester authority.Agent, action *Action, approval *Approval) (preview *Call, err error) {
 	preview = c.previewOf(action)
-	preview.caller, preview.Approval = requester, approval
+	preview.caller, preview.Origin, preview.Approval = requester, nil, approval
 	err = c.Unguarded(func() error {
 		if action.Tool.Outside {
 			return preview.permit(action.Tool)

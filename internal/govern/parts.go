@@ -43,6 +43,8 @@ type Authenticator interface {
 	Authenticate(tx *store.Tx, token string) (agent authority.Agent, origin []string, err error)
 	// Revoked reports whether any token or credential of an origin has been revoked.
 	Revoked(tx *store.Tx, origin []string) (bool, error)
+	// CredentialName returns the name of the credential in an origin, or "" if it has none.
+	CredentialName(tx *store.Tx, origin []string) (string, error)
 }
 
 // Approvals is the gate that lets an action run under a proposal.
@@ -77,6 +79,8 @@ type Approval struct {
 	Salt  []byte
 	// SignedContext is what the action referred to when it was filed.
 	SignedContext jsontext.Value
+	// Origin is that of the call that filed it.
+	Origin []string
 	// Cosigns is the id of the item that waits for this approval as its co-signature, if one does.
 	Cosigns string
 }

@@ -173,7 +173,7 @@ func (c *Call) classify() error {
 	}
 	verdict, err := c.Policy.Classify(c.Name, c.Facts)
 	if err != nil {
-		return Refuse(Forbidden, "a rule of the policy could not judge this call: %v", err)
+		return unclassified(err)
 	}
 	c.Class, c.Reason = verdict.Class, verdict.Reason
 	if c.ReasonDetail != "" {
@@ -245,7 +245,7 @@ func (c *Call) Preview(action *Action) (*Call, error) {
 
 func (c *Call) previewOf(action *Action) *Call {
 	preview := &Call{
-		Action: action, Tx: c.Tx, caller: c.caller, Policy: c.Policy, Company: c.Company,
+		Action: action, Tx: c.Tx, caller: c.caller, Origin: c.Origin, Policy: c.Policy, Company: c.Company,
 		DryRun: true, engine: c.engine, shared: c.shared,
 	}
 	preview.startRecord()

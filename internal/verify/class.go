@@ -2,8 +2,12 @@ package verify
 
 import (
 	"encoding/json/v2"
+	"errors"
 	"fmt"
+	"time"
 
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
@@ -48,12 +52,36 @@ func (c *classes) leastClass(s *step) (policy.Verdict, error) {
 	if facts.Payment == nil && policy.MovesMoney(s.tool()) {
 		return policy.Verdict{}, fmt.Errorf("%s ran without its amount being classed", s.tool())
 	}
+	if err := s.checkCaller(facts.Caller); err != nil {
+		return policy.Verdict{}, err
+	}
 	c.classed++
 	verdict, err := c.policy.Classify(s.tool(), facts)
-	if err != nil {
+	if _, refused := errors.AsType[*policy.RefusedError](err); refused {
+		err = fmt.Errorf("%.64q ran, though %w", s.tool(), err)
+	} else if err != nil {
 		err = fmt.Errorf("%.64q ran, though a rule of the policy could not judge it: %w", s.tool(), err)
 	}
 	return verdict, err
+}
+
+// longestDecision is how long before its record a call can have been classed, or after it by another clock.
+const longestDecision = 2 * time.Minute
+
+// checkCaller compares what conditions saw as seat and now with the record. A credential's name is in no record.
+func (s *step) checkCaller(caller *policy.Caller) error {
+	if caller == nil {
+		return nil
+	}
+	seat := ""
+	if s.agent.Kind == authority.KindSeat {
+		seat = s.agent.Name
+	}
+	written, err := time.Parse(records.TimeFormat, s.Time())
+	if err != nil || caller.Seat != seat || written.Sub(caller.Now).Abs() > longestDecision {
+		return fmt.Errorf("%.64q was classed for another seat or time than its record has", s.tool())
+	}
+	return nil
 }
 
 // facts returns what the classifier saw, which is empty if the export lacks it.

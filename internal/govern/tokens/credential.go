@@ -40,6 +40,19 @@ var Credentials = store.Table[Credential]{
 	Index: func(c *Credential) store.Meta { return store.Meta{ID: c.ID, State: c.State, Owner: c.Seat} },
 }
 
+// CredentialName implements govern.Authenticator.
+func (*Issuer) CredentialName(tx *store.Tx, origin []string) (string, error) {
+	for _, id := range origin {
+		credential, err := Credentials.Cached(tx, id)
+		if err != nil {
+			return "", err
+		} else if credential != nil {
+			return credential.Name, nil
+		}
+	}
+	return "", nil
+}
+
 // Grant is a token and when it ends.
 type Grant struct {
 	Token     string    `json:"token"`

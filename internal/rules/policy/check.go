@@ -215,7 +215,10 @@ func (c *checker) tools() {
 			c.require(seat == BoardSeat || seat == AllSeats || c.isSeat(seat), path.at("seats", i), "there is no seat %q", seat)
 		}
 		for i, condition := range c.rules[name].conditions {
-			c.require(condition.Class >= 1 && condition.Class <= MaxClass, path.at("raise", i, "class"), "must be from 1 to %d", MaxClass)
+			c.require(condition.Refuse || condition.Class >= 1 && condition.Class <= MaxClass, path.at("raise", i, "class"),
+				"must be from 1 to %d, unless the condition has refuse: true", MaxClass)
+			c.require(!condition.Refuse || condition.Class == 0, path.at("raise", i, "class"), "a condition either raises the class or refuses")
+			c.require(!condition.Refuse || name != UpdateTool, path.at("raise", i, "refuse"), "could lock the board out: limit policy changes by seats")
 			c.require(condition.broken == nil, path.at("raise", i, "when"), "%v", condition.broken)
 		}
 	}

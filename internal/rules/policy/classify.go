@@ -1,11 +1,8 @@
 package policy
 
 import (
-	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/bylaw/bylaw/internal/rules/money"
 )
@@ -21,11 +18,12 @@ type Facts struct {
 	Loosens   bool           `json:"loosens,omitzero"` // the caller asks for looser terms than it has
 	Paths     *Paths         `json:"paths,omitzero"`
 	Slips     []Slip         `json:"slips,omitempty"`
+	Caller    *Caller        `json:"caller,omitzero"` // if the tool's conditions read any of it
 }
 
 // IsZero reports whether there is nothing to keep.
 func (f Facts) IsZero() bool {
-	return len(f.Arguments) == 0 && f.Payment == nil && !f.Loosens && f.Paths == nil && len(f.Slips) == 0
+	return len(f.Arguments) == 0 && f.Payment == nil && !f.Loosens && f.Paths == nil && len(f.Slips) == 0 && f.Caller == nil
 }
 
 // PaymentFacts describes a payment or a hire.
@@ -53,51 +51,25 @@ func (v *Verdict) raise(class int, reason string) {
 
 func className(class int) string { return "Class " + strconv.Itoa(class) }
 
-// ArgumentFacts picks out the arguments that the tool's rule names.
-func (p *Policy) ArgumentFacts(tool string, canonicalArgs []byte) (map[string]any, error) {
-	names := p.ruleFor(tool).Facts
-	if len(names) == 0 {
-		return nil, nil
-	}
-	var arguments map[string]jsontext.Value
-	if err := json.Unmarshal(canonicalArgs, &arguments); err != nil {
-		return nil, fmt.Errorf("read the arguments: %w", err)
-	}
-	facts, size := make(map[string]any, len(names)), 0
-	for _, name := range names {
-		for given, text := range arguments {
-			if !strings.EqualFold(given, name) {
-				continue
-			}
-			// A server that ignores case would act on a value that no rule saw.
-			if given != name {
-				return nil, fmt.Errorf("the argument %q differs only in case from %q, which the policy reads", given, name)
-			}
-			size += len(text)
-			if size > MaxFactsSize {
-				return nil, fmt.Errorf("%s is too long: the arguments that the policy reads may have %d bytes in all", name, MaxFactsSize)
-			}
-			var value any
-			if err := json.Unmarshal(text, &value); err != nil {
-				return nil, fmt.Errorf("read the argument %s: %w", name, err)
-			}
-			facts[name] = value
-		}
-	}
-	return facts, nil
-}
+// RefusedError is a condition with refuse: true that applies to a call.
+type RefusedError struct{ Reason string }
 
-// Classify computes a call's class. An error means that the call must be refused.
+func (e *RefusedError) Error() string { return "the policy refuses this call: " + e.Reason }
+
+// Classify computes a call's class. An error means that the call must be refused:
+// by a *RefusedError, or because a rule could not judge it.
 func (p *Policy) Classify(tool string, facts Facts) (Verdict, error) {
 	rule := p.ruleFor(tool)
 	verdict := Verdict{rule.Class, rule.reason}
 	for i := range rule.conditions {
 		condition := &rule.conditions[i]
-		isTrue, err := condition.applies(facts.Arguments, facts.Paths.fileSystem())
-		if err != nil {
+		isTrue, err := condition.applies(variables{facts: facts.Arguments, caller: facts.Caller}, facts.Paths.fileSystem())
+		switch {
+		case err != nil:
 			return Verdict{}, err
-		}
-		if isTrue {
+		case isTrue && condition.Refuse:
+			return Verdict{}, &RefusedError{condition.Reason}
+		case isTrue:
 			verdict.raise(condition.Class, condition.Reason)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	_ "time/tzdata" // so that now.getHours("Europe/Paris") works on a machine without zones
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common"
@@ -28,6 +29,9 @@ var errAmbiguousPath = errors.New("the path could be anywhere")
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
 		cel.Variable("facts", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("seat", cel.StringType),
+		cel.Variable("who", cel.StringType),
+		cel.Variable("now", cel.TimestampType),
 		cel.Variable(viewVariable, cel.DynType),
 		cel.CrossTypeNumericComparisons(true),
 		ext.Strings(),
@@ -99,8 +103,9 @@ func (c *condition) compile() error {
 
 // applies reports whether the condition is true of the facts as they are written, or
 // for any reading of the paths in them. So a link can raise a class, and never lowers one.
-func (c *condition) applies(facts map[string]any, files *fileSystem) (bool, error) {
-	isTrue, err := c.isTrue(facts, &view{files: files})
+func (c *condition) applies(given variables, files *fileSystem) (bool, error) {
+	facts := given.facts
+	isTrue, err := c.isTrue(given, &view{files: files})
 	if isTrue || err != nil || files == nil {
 		return isTrue, err
 	}
@@ -113,7 +118,8 @@ func (c *condition) applies(facts map[string]any, files *fileSystem) (bool, erro
 	for _, how := range readings {
 		rewritten, _ := mapPaths(facts, func(file string) string { return files.rewritePath(file, how, c.folders) }).(map[string]any)
 		for _, facts := range []map[string]any{facts, rewritten} {
-			if isTrue, err := c.isTrue(facts, &view{files, &how}); isTrue || err != nil {
+			given.facts = facts
+			if isTrue, err := c.isTrue(given, &view{files, &how}); isTrue || err != nil {
 				return true, nil //nolint:nilerr // the caller's text is not at fault, so the board decides
 			}
 		}
@@ -121,11 +127,11 @@ func (c *condition) applies(facts map[string]any, files *fileSystem) (bool, erro
 	return false, nil
 }
 
-func (c *condition) isTrue(facts map[string]any, paths *view) (bool, error) {
+func (c *condition) isTrue(given variables, paths *view) (bool, error) {
 	if c.broken != nil {
 		return false, fmt.Errorf("the policy's rule %s cannot be applied, so the board must change it: %w", c.When, c.broken)
 	}
-	value, _, err := c.program.Eval(activation{facts, paths})
+	value, _, err := c.program.Eval(activation{given, paths})
 	if errors.Is(err, errAmbiguousPath) {
 		return true, nil
 	} else if err != nil {
@@ -138,17 +144,26 @@ func (c *condition) isTrue(facts map[string]any, paths *view) (bool, error) {
 	return bool(isTrue), nil
 }
 
+// variables is what a condition can read of a call.
+type variables struct {
+	facts  map[string]any
+	caller *Caller
+}
+
 // activation gives an expression its variables.
 type activation struct {
-	facts map[string]any
+	variables
 	paths *view
 }
 
 func (a activation) ResolveName(name string) (any, bool) {
-	if name == viewVariable {
+	switch name {
+	case viewVariable:
 		return viewValue{view: a.paths}, true
+	case "facts":
+		return a.facts, true
 	}
-	return a.facts, name == "facts"
+	return a.caller.variable(name)
 }
 
 func (activation) Parent() cel.Activation { return nil }

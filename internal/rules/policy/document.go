@@ -67,10 +67,11 @@ type Rule struct {
 	Raise []Raise  `json:"raise,omitempty"`
 }
 
-// Raise lifts a call to Class when the CEL expression When is true.
+// Raise lifts a call to Class, or refuses it, when the CEL expression When is true.
 type Raise struct {
 	When   string `json:"when"`
-	Class  int    `json:"class"`
+	Class  int    `json:"class,omitzero"`
+	Refuse bool   `json:"refuse,omitzero"`
 	Reason string `json:"reason,omitempty"`
 }
 

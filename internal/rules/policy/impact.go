@@ -22,7 +22,7 @@ type Decision string
 // Decisions other than a class.
 const (
 	Forbidden Decision = "forbidden"
-	Refused   Decision = "refused" // a rule errors on the call's facts
+	Refused   Decision = "refused" // a condition refuses the call, or errors on its facts
 	Unknown   Decision = "unknown" // permitted, but the class depends on facts that were not kept
 )
 
@@ -115,9 +115,14 @@ func (c *Comparison) decide(p *Policy, call *Call) Decision {
 	if rule := p.ruleFor(call.Tool); len(rule.Raise) > 0 {
 		for _, name := range rule.Facts {
 			_, kept := call.Facts.Arguments[name]
-			if !kept && (!call.Classified || !slices.Contains(c.present.ruleFor(call.Tool).Facts, name)) {
+			present, path := c.present.ruleFor(call.Tool), []string{name}
+			kept = kept && (present.keeps(path) || !present.keepsPart(path))
+			if !kept && (!call.Classified || !present.keeps(path)) {
 				return Unknown
 			}
+		}
+		if call.Facts.Caller == nil && rule.reads("who") {
+			return Unknown
 		}
 	}
 	if call.Facts.Payment == nil && MovesMoney(call.Tool) {
@@ -125,6 +130,7 @@ func (c *Comparison) decide(p *Policy, call *Call) Decision {
 	}
 	facts := call.Facts
 	facts.Paths = cmp.Or(facts.Paths, &Paths{}) // as the call would be judged today
+	facts.Caller = cmp.Or(facts.Caller, &Caller{Seat: call.Seat, Now: call.At})
 	verdict, err := p.Classify(call.Tool, facts)
 	if err != nil {
 		return Refused

@@ -18,6 +18,8 @@ type mentions struct {
 	// folders has each absolute path.
 	folders    []string
 	callsUnder bool
+	// variables has the name of each variable.
+	variables []string
 }
 
 func (m *mentions) note(node ast.NavigableExpr) {
@@ -25,6 +27,9 @@ func (m *mentions) note(node ast.NavigableExpr) {
 		m.folders = append(m.folders, text)
 	}
 	m.callsUnder = m.callsUnder || node.AsIdent() == viewVariable
+	if node.Kind() == ast.IdentKind {
+		m.variables = append(m.variables, node.AsIdent())
+	}
 	path, isFact := factPath(node, node)
 	if call := node.AsCall(); node.Kind() == ast.CallKind && call.FunctionName() == operators.In {
 		name, isText := textOf(call.Args()[0])

@@ -58,6 +58,9 @@ func (p *Policy) classifySlip(verdict *Verdict, slip Slip) {
 	class := max(2, rule.Class)
 	for _, condition := range rule.conditions {
 		class = max(class, condition.Class)
+		if condition.Refuse {
+			class = MaxClass
+		}
 	}
 	problem := "names no tool, and may be meant for this one"
 	if slip.Fact != "" {
@@ -179,14 +182,24 @@ func (r *rule) factsNamed() (named []namedFact) {
 
 // problemWith says why a fact can never be seen in calls of these shapes, or returns "".
 func (r *rule) problemWith(path []string, shapes []*Shape) string {
-	if !slices.Contains(r.Facts, path[0]) {
-		return fmt.Sprintf("reads facts.%s, which the rule's facts do not list%s", path[0], suggest(path[0], r.Facts))
+	if !r.keeps(path) && !r.keepsPart(path) {
+		name := path[0]
+		if r.keepsPart(path[:1]) {
+			name = strings.Join(withoutItems(path), ".")
+		}
+		return fmt.Sprintf("reads facts.%s, which the rule's facts do not list%s", name, suggest(name, r.Facts))
+	}
+	if !slices.ContainsFunc(shapes, func(shape *Shape) bool { return shape.Members[path[0]] != nil }) {
+		path = append(strings.Split(path[0], "."), path[1:]...)
 	}
 	for depth, name := range path {
 		var inner []*Shape
 		var names []string
 		open, closed := false, false
 		for _, shape := range shapes {
+			if name != anyItem && shape.Items != nil && len(shape.Members) == 0 {
+				shape = shape.Items // a listed fact names a member of each item
+			}
 			open, closed = open || shape.open, closed || shape.closed
 			names = append(names, sortedKeys(shape.Members)...)
 			if found := shape.Members[name]; found != nil {

@@ -50,7 +50,7 @@ func TestANameThatTheToolsLackIsAnError(t *testing.T) {
 func TestTheImpactReportFollowsRecordedLinksAndSlips(t *testing.T) {
 	present := load(t, filesPolicy+"  files__wrte: {class: 3}\n")
 	arguments := map[string]any{"path": "/drafts/link/b.txt"}
-	paths := present.FindPaths("files__write_file", arguments, func(path string) (string, bool) { return "../private", path == "/drafts/link" })
+	paths := present.FindPaths("files__write_file", Facts{Arguments: arguments}, func(path string) (string, bool) { return "../private", path == "/drafts/link" })
 	text, err := json.Marshal(Facts{Arguments: arguments, Paths: paths})
 	require.NoError(t, err)
 	write := Call{Seat: "delivery", Tool: "files__write_file", Classified: true}
@@ -74,7 +74,7 @@ func TestAPathThatCouldBeAnywhereRaisesUnlessTheRuleDoesNotDependOnIt(t *testing
 		require.NoError(t, err)
 		require.Zero(t, verdict.Class, "the first release's records keep their class")
 
-		facts.Paths = p.FindPaths("a__b", facts.Arguments, func(path string) (string, bool) { return "", path == "/locked" })
+		facts.Paths = p.FindPaths("a__b", facts, func(path string) (string, bool) { return "", path == "/locked" })
 		verdict, err = p.Classify("a__b", facts)
 		require.NoError(t, err)
 		require.Equal(t, want, verdict.Class, path)

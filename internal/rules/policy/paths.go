@@ -23,7 +23,7 @@ type ReadLink func(path string) (target string, isLink bool)
 
 // FindPaths gathers what Classify needs to know of the paths in a call's facts.
 // read is nil if they are not on this machine. It returns nil if their text says all.
-func (p *Policy) FindPaths(tool string, arguments map[string]any, read ReadLink) *Paths {
+func (p *Policy) FindPaths(tool string, facts Facts, read ReadLink) *Paths {
 	conditions := p.ruleFor(tool).conditions
 	if len(conditions) == 0 {
 		return nil
@@ -31,7 +31,7 @@ func (p *Policy) FindPaths(tool string, arguments map[string]any, read ReadLink)
 	files := &fileSystem{read: read}
 	for i := range conditions {
 		if read != nil || conditions[i].callsUnder {
-			_, _ = conditions[i].applies(arguments, files) // Classify reports its error
+			_, _ = conditions[i].applies(variables{facts: facts.Arguments, caller: facts.Caller}, files) // Classify reports its error
 		}
 	}
 	if len(files.links) == 0 && !files.sawAmbiguousPath {
