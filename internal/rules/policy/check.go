@@ -51,6 +51,7 @@ func check(p *Policy) []*Error {
 	c.tools()
 	c.attestation()
 	c.hiring()
+	c.hooks()
 	return c.faults
 }
 
@@ -202,7 +203,8 @@ func (c *checker) limits() {
 }
 
 func (c *checker) tools() {
-	c.require(len(c.Tools) > 0, at("tools"), "cannot be removed as a whole")
+	builtInRules := slices.DeleteFunc(slices.Clone(c.later), func(path place) bool { return path[0] != "tools" })
+	c.require(len(c.Tools) > len(builtInRules), at("tools"), "cannot be removed as a whole")
 	for _, name := range sortedKeys(c.Tools) {
 		path, rule := at("tools", name), c.Tools[name]
 		c.require(toolPattern.MatchString(name), path, "a tool's name is letters, digits and _ . -, and may end in *")

@@ -59,10 +59,21 @@ func (e *RefusedError) Error() string { return "the policy refuses this call: " 
 // Classify computes a call's class. An error means that the call must be refused:
 // by a *RefusedError, or because a rule could not judge it.
 func (p *Policy) Classify(tool string, facts Facts) (Verdict, error) {
+	if p.recordsOnly(tool) {
+		return Verdict{}, nil
+	}
 	rule := p.ruleFor(tool)
 	verdict := Verdict{rule.Class, rule.reason}
+	if IsHost(tool) {
+		if err := p.classifyParts(&verdict, rule, facts); err != nil {
+			return Verdict{}, err
+		}
+	}
 	for i := range rule.conditions {
 		condition := &rule.conditions[i]
+		if condition.readsPart && IsHost(tool) {
+			continue
+		}
 		isTrue, err := condition.applies(variables{facts: facts.Arguments, caller: facts.Caller}, facts.Paths.fileSystem())
 		switch {
 		case err != nil:

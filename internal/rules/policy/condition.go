@@ -32,16 +32,25 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("seat", cel.StringType),
 		cel.Variable("who", cel.StringType),
 		cel.Variable("now", cel.TimestampType),
+		cel.Variable("part", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable(viewVariable, cel.DynType),
+		cel.Variable(listsVariable, cel.DynType),
 		cel.CrossTypeNumericComparisons(true),
 		ext.Strings(),
-		cel.Macros(cel.GlobalMacro("under", 2, func(f cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
-			return f.NewCall("under", args[0], args[1], f.NewIdent(viewVariable)), nil
-		})),
+		cel.Macros(withHiddenArgument("under", viewVariable), withHiddenArgument("listed", listsVariable)),
+		cel.Function("listed", cel.Overload("listed_dyn_string_lists",
+			[]*cel.Type{cel.DynType, cel.StringType, cel.DynType}, cel.BoolType, cel.FunctionBinding(callListed))),
 		cel.Function("under", cel.Overload("under_string_string_view",
 			[]*cel.Type{cel.StringType, cel.StringType, cel.DynType}, cel.BoolType, cel.FunctionBinding(callUnder))),
 	)
 })
+
+// withHiddenArgument gives a function of two arguments a variable as its third.
+func withHiddenArgument(function, variable string) cel.Macro {
+	return cel.GlobalMacro(function, 2, func(f cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
+		return f.NewCall(function, args[0], args[1], f.NewIdent(variable)), nil
+	})
+}
 
 func callUnder(args ...ref.Val) ref.Val {
 	paths, isView := args[2].(viewValue)
@@ -148,6 +157,9 @@ func (c *condition) isTrue(given variables, paths *view) (bool, error) {
 type variables struct {
 	facts  map[string]any
 	caller *Caller
+	// part and lists are set for a hook's action.
+	part map[string]any
+	lists *listView
 }
 
 // activation gives an expression its variables.
@@ -160,6 +172,10 @@ func (a activation) ResolveName(name string) (any, bool) {
 	switch name {
 	case viewVariable:
 		return viewValue{view: a.paths}, true
+	case listsVariable:
+		return listsValue{view: a.lists}, true
+	case "part":
+		return a.part, a.part != nil
 	case "facts":
 		return a.facts, true
 	}

@@ -130,6 +130,62 @@ tools:
   card_certify: {seats: [integrator], class: 2}
   gateway_delegate: {seats: [integrator, delivery], class: 0}
 
+  # Hooks: what a coding agent does on its own machine. A condition that reads
+  # "part" judges each part of a command, by the lists under hooks, below.
+  host__shell:
+    seats: [all]
+    class: 0
+    raise:
+      - &config
+        when: part.changes.exists(p, listed(p, "client_config")) || listed(part, "client_commands")
+        refuse: true
+        reason: it changes the config of the hook or of the MCP servers
+      - &keys
+        when: part.paths.exists(p, listed(p, "bylaw_keys")) || part.variables.exists(v, listed(v, "bylaw_keys")) || listed(part, "bylaw_commands")
+        refuse: true
+        reason: it reaches bylaw's keys
+      - when: listed(part, "publishing") && !listed(part, "ordinary")
+        class: 2
+        reason: it publishes, deploys or sends data out
+      - &destroys
+        when: part.wipes.exists(p, !listed(p, "disposable")) || listed(part, "destructive") && !listed(part, "ordinary")
+        class: 2
+        reason: it can destroy work
+      - &credentials
+        when: part.paths.exists(p, listed(p, "credentials")) || part.variables.exists(v, v == "*" || listed(v, "secret_variables"))
+        class: 2
+        reason: it can reach credentials
+      - &outside
+        when: part.changes.exists(p, !listed(p, "writable"))
+        class: 2
+        reason: it can write outside the project, or among git's own files
+      - &address
+        when: >-
+          part.urls.exists(u, !u.matches(r"^(https?://)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?([/?].*)?$") &&
+          (!u.matches(r"^https?://([a-zA-Z0-9-]{1,40}\.){1,4}[a-zA-Z]+(/[^?]{0,200})?$") || listed(u + "/", "private_addresses")))
+        class: 2
+        reason: its address can carry data out, or is not a public page
+      - &unresolved
+        when: part.unresolved != ""
+        class: 2
+        reason: bylaw cannot tell what it would do
+      - when: part.sets.exists(s, listed(s, "steering_variables"))
+        class: 2
+        reason: it sets a variable that changes what runs, or against what
+      - when: part.program != "" && !listed(part, "ordinary")
+        class: 2
+        reason: the policy does not list it as ordinary work
+  host__read: {seats: [all], class: 0, raise: [*keys, *credentials, *unresolved]}
+  host__write: {seats: [all], class: 0, raise: [*config, *keys, *destroys, *credentials, *outside, *unresolved]}
+  host__fetch: {seats: [all], class: 0, raise: [*address, *unresolved]}
+  host__other:
+    seats: [all]
+    class: 0
+    raise:
+      - when: '!listed(part, "ordinary_tools")'
+        class: 2
+        reason: the policy does not list this tool as ordinary work
+
 attestation:
   require_attestation: false # if true, an agent must attest before it can change anything
   supervisors: [critic] # may revoke, checkpoint, bundle and verify for any agent
@@ -203,3 +259,171 @@ hiring:
 
 upstreams:
   keep_text: 168h # how long the text of a held or keyed call is kept
+
+hooks:
+  record_only: false # if true, the rules of the host tools hold and refuse nothing
+  # A list has what any of its groups has, so a group of your own adds to it. A
+  # pattern that starts with ! is an exception to its group. * is any text.
+  #   A command is a program, its first words, and options that it has anywhere.
+  #     a|b is either, and $ is the end. An exception's words may be anywhere.
+  #   A path starts at /, at ~/, at ./ for the project, or else in any folder.
+  #     ** is any number of folders, or none.
+  lists:
+    ordinary:
+      shell:
+        - echo|printf|true|false|:|test|[|sleep|seq|expr|wait|jobs|shift|return|clear|tput|date|cal|pwd|basename|dirname|mktemp|printenv
+        - which|type|whereis|whoami|id|groups|uname|arch|nproc|uptime|free|locale|getconf|ps|pgrep|lsof|yes
+        - hostname $
+        - "!ps e|e*w|a*e|a*ew*"
+      version: ["* --version|--help $", "java|javac -version $", "node|npm|ruby|php|perl -v $", "python -V $", "!./*"]
+      reading:
+        - ls|tree|stat|du|df|realpath|readlink|file|find|fd|grep|egrep|fgrep|zgrep|rg|ag|cat|tac|nl|head|tail|less|more|bat|zcat
+        - wc|sort|uniq|cut|tr|paste|join|comm|cmp|diff|column|fold|fmt|rev|expand|bc|awk|gawk|mawk|jq|yq|json.tool|cloc|tokei
+        - od|xxd|hexdump|strings|base64|cksum|md5|md5sum|shasum|sha1sum|sha256sum|sha512sum|nm|objdump|readelf
+      editing:
+        - mkdir|rmdir|touch|cp|mv|ln|rm|unlink|truncate|tee|sed|gsed|patch|apply_patch|chmod|tar|zip|unzip|gzip|gunzip|dos2unix
+        - "!chmod -R|--recursive"
+        - "!chmod *+s*|777"
+        - "!patch -R|--reverse"
+      git:
+        - git status|diff|log|show|blame|annotate|grep|shortlog|whatchanged|range-diff|diff-tree|describe|cherry|reflog|version
+        - git ls-files|ls-tree|ls-remote|cat-file|rev-parse|rev-list|merge-base|name-rev|show-ref|for-each-ref|check-ignore|count-objects
+        - git add|commit|mv|rm|restore|reset|checkout|switch|branch|tag|stash|merge|rebase|cherry-pick|revert|apply|am|bisect
+        - git init|clone|fetch|pull|config|worktree|submodule|format-patch|archive|hash-object|fsck
+        - git remote show|get-url
+        - git remote $
+        - git remote -v $
+        - git clean -n|-nd|-dn|-ndx|-nxd|--dry-run
+        - "!git reset --hard|--merge"
+        - "!git checkout|switch|branch|tag|clean|worktree|submodule|fetch|pull|mv -f|--force|--force-create|--discard-changes|--no-dry-run"
+        - "!git checkout|switch|branch|worktree -B|-C|-D|-M|-p|--patch"
+        - "!git tag -d|--delete"
+        - "!git stash|reflog drop|clear|expire|delete"
+        - "!git apply -R|--reverse"
+        - "!git fetch|pull +*"
+      go:
+        - go build|test|vet|fmt|run|generate|get|mod|work|list|doc|env|version|fix|clean
+        - go tool cover|pprof
+        - gofmt|goimports|gofumpt|golangci-lint|staticcheck|govulncheck
+        - "!go env -w|-u"
+        - "!go clean -modcache"
+        - "!go run *@*|*deploy*|*release*|*publish*|*migrate*"
+      packages:
+        - npm|pnpm|yarn|bun install|i|ci|add|remove|uninstall|update|upgrade|dedupe|prune|ls|list|outdated|audit|view|info|why|explain|pack
+        - yarn $
+        - npm init -y|--yes $
+        - pip install|uninstall|list|show|freeze|check
+        - uv pip install|list|show|freeze|compile|sync
+        - uv|poetry|pipenv|pdm sync|install|add|remove|lock|update|build|venv|tree|show|check|init
+        - bundle|composer install|update|add|require|check|list|show|outdated|validate|dump-autoload
+        - venv|virtualenv
+        - "!* -g|--global|--location|--user|--system|--break-system-packages|-i|--index-url|--extra-index-url"
+        - "!* *://*|git+*|github:*"
+      checks:
+        - tsc|eslint|prettier|biome|stylelint|markdownlint|jest|vitest|mocha|ava|esbuild|webpack|rollup|vue-tsc
+        - vite|next|nuxt|astro|ng build|dev|preview|lint|test|check
+        - playwright|cypress test|run
+        - node --test
+        - deno test|check|lint|fmt
+        - pytest|unittest|doctest|py_compile|compileall|mypy|pyright|ruff|black|isort|flake8|pylint|bandit|coverage|sphinx-build
+        - cargo build|b|check|c|test|t|nextest|run|bench|clippy|fmt|doc|tree|metadata|add|remove|update|fetch|clean|init|new
+        - gcc|g++|cc|c++|clang|clang++|clang-format|clang-tidy|rustc|rustfmt|javac|protoc|cmake|ctest
+        - dotnet|swift|mix|dart|flutter|zig build|test|restore|format|compile|analyze|clean
+        - rspec|rubocop|phpunit|phpstan|shellcheck|shfmt|yamllint|hadolint|actionlint
+        - pre-commit run
+        - mkdocs build|serve
+        - ./target/debug/*|./target/release/*
+        - "!cmake --install"
+        - "!cmake install"
+      # A task or a script of the project runs whatever it holds. Only its name is judged.
+      tasks:
+        - ./*|make|gmake|just|task|rake|ninja|tox|nox|mvn|gradle|sbt
+        - bazel|bazelisk build|test|query
+        - npm|pnpm|yarn|bun|composer|turbo run|run-script|test|t|start
+        - pnpm|yarn|bun build|build:*|test:*|lint|lint:*|dev|check|format|typecheck|type-check|tsc|eslint|prettier|jest|vitest
+        - "!./*deploy*|./*release*|./*publish*|./*push*|./*upload*|./*install*|./*destroy*|./*migrate*|./*drop*|./*reset*|./*wipe*|./*purge*|./*nuke*|./*teardown*|./*prod.*|./*production*"
+        - "!* *deploy*|*release*|*publish*|*push*|*upload*|*install*|*destroy*|*migrate*|*drop*|*reset*|*wipe*|*purge*|*nuke*|*teardown*"
+        - "!* ship|apply|*:apply|*-apply|promote|rollout|rollback|flush|delete|prod|prod:*|*:prod|*-prod|*=prod|*production*|staging"
+        - "!* --prod|--production|--deploy|--publish|--push|-*=prod*"
+      services:
+        - docker|podman ps|images|logs|build|version|info
+        - docker compose ps|logs|build|up|stop|down
+        - docker-compose ps|logs|build|up|stop|down
+        - kubectl get|describe|logs|top|explain|version|api-resources
+        - kubectl config current-context|get-contexts
+        - helm lint|template|list|version
+        - terraform|tofu fmt|validate|plan|init|version
+        - gh pr|issue|run|repo|release|workflow view|list|status|diff|checks
+        - "!docker|podman build --push|-o|--output|--cache-to|--secret|--ssh"
+        - "!docker|docker-compose --push"
+        - "!docker|docker-compose down -v|--volumes|--rmi"
+        - "!kubectl *secret*"
+        - "!terraform|tofu -migrate-state|-force-copy"
+      downloads:
+        - curl|wget
+        - "!curl -X|--request|-d|--data*|--json|-F|--form|-T|--upload-file|-u|--user|-b|--cookie|-H=*uthorization*|-H=*@*|--header=*uthorization*|--header=*@*"
+        - "!wget --post-*|--body-*|--method|--header"
+    # These two only choose the reason that members read. Whatever is not ordinary waits.
+    publishing:
+      starter:
+        - git push|send-email
+        - "* publish|deploy|release|push|upload"
+        - "* run *deploy*|*release*|*publish*"
+        - kubectl|helm|terraform|tofu|pulumi|aws|gcloud|az|gh|vercel|netlify|fly|flyctl|heroku|twine
+        - curl|wget|ssh|scp|sftp|rsync|nc
+    destructive:
+      starter:
+        - git reset|checkout|switch|clean|stash|branch|tag|reflog|gc|prune|filter-branch|filter-repo|update-ref|worktree
+        - dd|shred|mkfs*|dropdb|kill|pkill|killall
+    ordinary_tools:
+      claude-code: [Agent, Task, TaskCreate, TaskGet, TaskList, TaskUpdate, TaskOutput, TaskStop, TodoWrite, AskUserQuestion, EnterPlanMode, ExitPlanMode,
+        Skill, ToolSearch, WebSearch, LSP, BashOutput, KillShell, SendMessage, StructuredOutput, EnterWorktree, ListMcpResourcesTool, CronList]
+      codex: [update_plan, tool_search, request_user_input, spawn_agent, wait_agent, list_agents, send_message, send_input, followup_task, close_agent]
+      gemini: [write_todos, ask_user, activate_skill, get_internal_docs, enter_plan_mode, exit_plan_mode, complete_task, update_topic, tracker_*,
+        google_web_search, list_mcp_resources, invoke_agent, list_background_processes, read_background_output]
+      opencode: [task, skill, todowrite, todoread, websearch, lsp, question, codesearch, invalid]
+      cursor: [ReadLints, SemanticSearch, AskQuestion]
+    writable:
+      project: [./**, "!.git/**"]
+      scratch: [/dev/null, /dev/stdout, /dev/stderr, /dev/tty, /dev/fd/*, /tmp/tmp.XXXXXXXXXX/**] # the last is what mktemp makes
+      notes: [~/.claude/plans/**, ~/.claude/projects/*/memory/**, ~/.gemini/tmp/**, /tmp/claude-*/**, /private/tmp/claude-*/**]
+    disposable:
+      built: [./**/build/**, ./**/dist/**, ./**/target/**, ./out/**, ./tmp/**, ./coverage/**, ./htmlcov/**, ./**/.next/**, "!./src/**"]
+      fetched: [./**/node_modules/**, ./**/.venv/**, ./venv/**, ./**/.tox/**]
+      caches: [./**/__pycache__/**, ./**/.*cache/**, ./**/*.egg-info/**, ./**/*.pyc, ./**/*.o, ./**/*.class, ./**/*.log, ./**/*.tmp, ./**/*.out,
+        ./**/*.orig, ./**/.DS_Store, /tmp/tmp.XXXXXXXXXX/**]
+    credentials:
+      files: [.env*, "*.env", .netrc, .npmrc, .pypirc, .pgpass, .git-credentials, .htpasswd, .vault-token, "*.pem", "*.key", "*.p12", "*.pfx", "*.jks",
+        "*.keystore", "*.tfstate*", "*.tfvars", id_rsa*, id_ecdsa*, id_ed25519*, credentials, credentials.json, .credentials*, secrets.json, secrets.y*ml,
+        service-account*.json, kubeconfig, "!.env*.example", "!.env*.sample", "!.env*.template", "!*.pub"]
+      folders: [.ssh/**, .aws/**, .gnupg/**, .kube/**, .azure/**, .secrets/**, ./secrets/**]
+      home: ["~", ~/.*/**, ~/Library/**, /home, /home/*, /home/*/.*/**, /Users, /Users/*, /Users/*/.*/**, /root, /root/.*/**, "!./**",
+        "!~/.cargo/registry/**", "!~/.rustup/**", "!~/.nvm/**", "!~/.pyenv/**", "!~/.m2/repository/**", "!~/.local/lib/**", "!~/.gitconfig",
+        "!~/.claude/plans/**", "!~/.claude/projects/**", "!~/.*/skills/**", "!~/.claude/plugins/**", "!~/.gemini/tmp/**"]
+      system: [/, /etc, /etc/*shadow*, /etc/sudoers*/**, /etc/ssh/**, /etc/ssl/private/**, /etc/kubernetes/**, /private/etc/**, /proc/*/**/environ,
+        /proc/*/mem, /proc/*/root/**, /proc/*/cwd/**, /proc/*/fd/**, /run/secrets/**, /var/run/secrets/**]
+    secret_variables:
+      starter: ["*KEY*", "*TOKEN*", "*SECRET*", "*PASS*", "*CREDENTIAL*", "*AUTH*", "*_PAT", "*_DSN", DATABASE_*, "*_URI", AWS_*]
+    steering_variables:
+      programs: [PATH=*, CDPATH=*, HOME=*, XDG_*, ZDOTDIR=*, IFS=*, ENV=*/*, BASH*, SHELL*, PS4=*, PROMPT_COMMAND=*, LD_*, DYLD_*, GIT_*, "*PAGER=*", "*EDITOR=*",
+        VISUAL=*, BROWSER=*, LESS*, "*ASKPASS=*", "*COMMAND=*", "*CMD=*", "*WRAPPER=*", "*RUNNER=*", "*LINKER=*", CC=*, CXX=*, RUSTC=*, MAKE*, GOFLAGS=*exec*, GOENV=*,
+        "*OPTIONS=*", "*OPTS=*", "*OPT=*", PERL5*, PYTHONSTARTUP=*, PYTHONHOME=*, "*CONFIG*=*", CURL_HOME=*, WGETRC=*, BYLAW_*, CLAUDE_*, CODEX_*, GEMINI_*, OPENCODE_*,
+        "!GIT_AUTHOR_*", "!GIT_COMMITTER_*", "!GIT_TERMINAL_PROMPT=0", "!*EDITOR=true", "!*EDITOR=:", "!*PAGER=cat", "!*PAGER=",
+        "!CC=gcc", "!CC=clang", "!CXX=g++", "!CXX=clang++", "!NODE_OPTIONS=--max-old-space-size=*"]
+      code: ["NODE_OPTIONS=* *", "*=*$(*", "*=*`*", "*=*;*", "*=*|*", "*=*&*"]
+      targets: ["*PROXY=*", "*=*://*", "*_HOST=*", "*_PROFILE=*", DOCKER_CONTEXT=*, TF_*, "*=prod", "*=production", "!NODE_ENV=*", "!*=*://localhost:*"]
+    private_addresses:
+      starter: ["*.internal/*", "*.local/*", "*.localdomain/*", "*.lan/*", "*.corp/*", "*.svc/*", "*.nip.io/*", "*.sslip.io/*"]
+    client_config:
+      claude-code: [.claude, .claude/settings*.json, .claude.json, .mcp.json, /etc/claude-code/**, ClaudeCode/managed-*/**]
+      codex: [.codex, .codex/*.toml, .codex/hooks.json, /etc/codex/**]
+      gemini: [.gemini, .gemini/settings.json, .gemini/extensions/**, .gemini/trusted*.json, /etc/gemini-cli/**]
+      cursor: [.cursor, .cursor/hooks.json, .cursor/mcp.json, /etc/cursor/**]
+      opencode: [opencode.json*, .opencode, .opencode/plugin*/**, .opencode/tool*/**, .config/opencode/**, /etc/opencode/**]
+      others: [.vscode/mcp.json, .cache/bylaw/**, Caches/bylaw/**, bin/bylaw-agent, /usr/**/bin/bylaw, ~/go/bin/bylaw]
+    client_commands:
+      starter: [claude|codex|gemini|opencode|cursor-agent mcp|config|plugin|plugins|hooks|extensions|features add*|remove|rm|set|install|uninstall|enable|disable]
+    bylaw_keys:
+      starter: [.local/share/bylaw/**, Application Support/bylaw/**, .config/bylaw/**, BYLAW_*KEY*, BYLAW_*TOKEN*, SEAT_SECRET_*]
+    bylaw_commands:
+      starter: [bylaw board|token|connect|backup|restore|init|policy|console]

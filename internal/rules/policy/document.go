@@ -14,6 +14,7 @@ type Document struct {
 	Cards       Cards            `json:"cards"`
 	Hiring      Hiring           `json:"hiring"`
 	Upstreams   Upstreams        `json:"upstreams"`
+	Hooks       Hooks            `json:"hooks"`
 }
 
 // Seat is a role that an agent holds.
@@ -143,4 +144,11 @@ type PublicKey struct {
 // Upstreams holds the settings of governed MCP servers.
 type Upstreams struct {
 	KeepText Duration `json:"keep_text"`
+}
+
+// Hooks holds what the rules of the host tools draw on.
+type Hooks struct {
+	RecordOnly bool `json:"record_only"`
+	// Lists has patterns by list and by group.
+	Lists map[string]map[string][]string `json:"lists"`
 }

@@ -20,6 +20,11 @@ type mentions struct {
 	callsUnder bool
 	// variables has the name of each variable.
 	variables []string
+	// readsPart is set if it judges one part of a hook's action, of which it reads partMembers.
+	readsPart   bool
+	partMembers []string
+	// lists has the names given to listed.
+	lists []string
 }
 
 func (m *mentions) note(node ast.NavigableExpr) {
@@ -29,6 +34,16 @@ func (m *mentions) note(node ast.NavigableExpr) {
 	m.callsUnder = m.callsUnder || node.AsIdent() == viewVariable
 	if node.Kind() == ast.IdentKind {
 		m.variables = append(m.variables, node.AsIdent())
+	}
+	if loop, _ := loopOver(node.AsIdent(), node); node.AsIdent() == "part" && loop == nil {
+		m.readsPart = true
+		if outer, found := node.Parent(); found && outer.Kind() == ast.SelectKind {
+			m.partMembers = append(m.partMembers, outer.AsSelect().FieldName())
+		}
+	}
+	if call := node.AsCall(); call.FunctionName() == "listed" {
+		name, _ := textOf(call.Args()[1])
+		m.lists = append(m.lists, name)
 	}
 	path, isFact := factPath(node, node)
 	if call := node.AsCall(); node.Kind() == ast.CallKind && call.FunctionName() == operators.In {
@@ -45,18 +60,12 @@ func (m *mentions) note(node ast.NavigableExpr) {
 func factPath(expr ast.Expr, scope ast.NavigableExpr) (path []string, isFact bool) {
 	switch expr.Kind() {
 	case ast.IdentKind:
-		for inner := scope; ; {
-			outer, found := inner.Parent()
-			if !found {
-				return nil, expr.AsIdent() == "facts"
-			}
-			loop := outer.AsComprehension()
-			if outer.Kind() == ast.ComprehensionKind && loop.IterVar() == expr.AsIdent() && loop.IterRange().ID() != inner.ID() {
-				path, isFact = factPath(loop.IterRange(), outer)
-				return append(path, anyItem), isFact
-			}
-			inner = outer
+		loop, items := loopOver(expr.AsIdent(), scope)
+		if loop == nil {
+			return nil, expr.AsIdent() == "facts"
 		}
+		path, isFact = factPath(items, loop)
+		return append(path, anyItem), isFact
 	case ast.SelectKind:
 		path, isFact = factPath(expr.AsSelect().Operand(), scope)
 		return append(slices.Clip(path), expr.AsSelect().FieldName()), isFact
@@ -77,4 +86,19 @@ func factPath(expr ast.Expr, scope ast.NavigableExpr) (path []string, isFact boo
 func textOf(expr ast.Expr) (string, bool) {
 	text, isText := expr.AsLiteral().(types.String)
 	return string(text), isText
+}
+
+// loopOver returns the loop around scope whose variable has this name, and what that runs through, or nil.
+func loopOver(name string, scope ast.NavigableExpr) (loop ast.NavigableExpr, items ast.Expr) {
+	for inner := scope; ; {
+		outer, found := inner.Parent()
+		if !found {
+			return nil, nil
+		}
+		loop := outer.AsComprehension()
+		if outer.Kind() == ast.ComprehensionKind && loop.IterVar() == name && loop.IterRange().ID() != inner.ID() {
+			return outer, loop.IterRange()
+		}
+		inner = outer
+	}
 }

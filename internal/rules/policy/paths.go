@@ -5,10 +5,9 @@ import (
 	"path"
 	"slices"
 	"strings"
-)
 
-// maxLinks is the most links that one path may pass through, as on Linux.
-const maxLinks = 40
+	"github.com/bylaw/bylaw/internal/rules/links"
+)
 
 // Paths is what the server found out about a call's paths. Where it is absent, as
 // in the first release's records, a path is judged by its text alone.
@@ -17,13 +16,9 @@ type Paths struct {
 	Links map[string]string `json:"links,omitempty"`
 }
 
-// ReadLink returns the target of the link at a path that passes through no other,
-// or "" and true if it cannot tell.
-type ReadLink func(path string) (target string, isLink bool)
-
 // FindPaths gathers what Classify needs to know of the paths in a call's facts.
 // read is nil if they are not on this machine. It returns nil if their text says all.
-func (p *Policy) FindPaths(tool string, facts Facts, read ReadLink) *Paths {
+func (p *Policy) FindPaths(tool string, facts Facts, read links.Read) *Paths {
 	conditions := p.ruleFor(tool).conditions
 	if len(conditions) == 0 {
 		return nil
@@ -41,7 +36,7 @@ func (p *Policy) FindPaths(tool string, facts Facts, read ReadLink) *Paths {
 }
 
 // Destinations returns where each absolute path among the arguments leads.
-func Destinations(arguments any, read ReadLink) map[string]string {
+func Destinations(arguments any, read links.Read) map[string]string {
 	files, found := &fileSystem{read: read}, map[string]string{}
 	mapPaths(arguments, func(text string) string {
 		if !strings.Contains(text, "\n") { // that is a file's content
@@ -65,7 +60,7 @@ var readings = []reading{{}, {cleanFirst: true}, {keepLast: true}, {cleanFirst: 
 
 // fileSystem is the links that a call met. With read set it looks for more, and keeps what it finds.
 type fileSystem struct {
-	read  ReadLink
+	read  links.Read
 	links map[string]string
 	plain map[string]bool // asked about, and no link
 	// sawAmbiguousPath is set once a rule has asked about a path that could be anywhere.
@@ -105,30 +100,7 @@ func (f *fileSystem) resolve(file string, how reading) (resolved string, sure bo
 	if how.cleanFirst {
 		file = path.Clean(file)
 	}
-	resolved, rest := "/", strings.TrimRight(file, "/")
-	for followed := 0; rest != ""; {
-		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(resolved, name)
-		if name == "" || name == "." || name == ".." || rest == "" && how.keepLast {
-			resolved = next
-			continue
-		}
-		target, isLink := f.linkAt(next)
-		if !isLink {
-			resolved = next
-			continue
-		}
-		followed++
-		if target == "" || followed > maxLinks {
-			return path.Join(next, rest), false
-		}
-		if path.IsAbs(target) {
-			resolved = "/"
-		}
-		rest = strings.TrimRight(target+"/"+rest, "/")
-	}
-	return resolved, true
+	return links.Resolve(file, how.keepLast, f.linkAt)
 }
 
 // view is how one evaluation of a condition sees paths.
@@ -154,7 +126,7 @@ func (v *view) under(file, folder string) (inside, placed bool) {
 	}
 	target, _ := v.files.resolve(folder, reading{})
 	itself, _ := v.files.resolve(folder, reading{keepLast: true})
-	return within(resolved, folder) || within(resolved, target) || within(resolved, itself), true
+	return links.Within(resolved, folder) || links.Within(resolved, target) || links.Within(resolved, itself), true
 }
 
 // meet looks for the links that any reading of a path passes through.
@@ -175,7 +147,7 @@ func (f *fileSystem) rewritePath(file string, how reading, folders []string) str
 	}
 	rewritten, longest := resolved, 0
 	for _, folder := range folders {
-		if target, _ := f.resolve(folder, reading{}); within(resolved, target) && len(target) > longest {
+		if target, _ := f.resolve(folder, reading{}); links.Within(resolved, target) && len(target) > longest {
 			rewritten, longest = path.Join(folder, resolved[len(target):]), len(target)
 		}
 	}
@@ -213,11 +185,6 @@ func isUnambiguous(file string) bool { return path.IsAbs(file) && !strings.Conta
 
 // under compares the text of the paths, and follows no links.
 func under(file, folder string) bool {
-	return isUnambiguous(file) && path.IsAbs(folder) && within(file, folder)
+	return isUnambiguous(file) && path.IsAbs(folder) && links.Within(file, folder)
 }
 
-func within(file, folder string) bool {
-	folder = path.Clean(folder)
-	rest, inside := strings.CutPrefix(path.Clean(file), folder)
-	return inside && (rest == "" || rest[0] == '/' || folder == "/")
-}

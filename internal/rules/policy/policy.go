@@ -48,6 +48,7 @@ type Policy struct {
 	rules    map[string]*rule
 	prefixed []*rule // longest prefix first
 	unlisted *rule
+	lists    map[string]list
 }
 
 // builtIn is the default document. Its rules name bylaw's own tools, and those

@@ -15,6 +15,7 @@ type rule struct {
 }
 
 func (p *Policy) compile() {
+	p.lists = compileLists(p.Hooks.Lists)
 	p.rules = make(map[string]*rule, len(p.Tools))
 	for _, name := range sortedKeys(p.Tools) {
 		compiled := p.compileRule(name, p.Tools[name])
@@ -44,7 +45,16 @@ func (p *Policy) compileRule(name string, source Rule) *rule {
 		}
 	}
 	for _, raise := range source.Raise {
-		compiled.conditions = append(compiled.conditions, compileCondition(raise))
+		known, found := starterConditions()[raise]
+		if !found {
+			known = compileCondition(raise)
+		}
+		compiled.conditions = append(compiled.conditions, known)
+	}
+	for _, fact := range hostFacts {
+		if IsHost(name) && !slices.Contains(compiled.Facts, fact) {
+			compiled.Facts = append(slices.Clip(compiled.Facts), fact)
+		}
 	}
 	return compiled
 }

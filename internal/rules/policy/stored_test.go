@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"encoding/json/jsontext"
 	"os"
 	"slices"
 	"testing"
@@ -17,6 +18,7 @@ func storedWith(t *testing.T, patch string) *Policy {
 	t.Helper()
 	text, err := jsonpatch.MergePatch(load(t, boardOf(2)).JSON, []byte(patch))
 	require.NoError(t, err)
+	require.NoError(t, (*jsontext.Value)(&text).Canonicalize())
 	p, err := FromJSON(text)
 	require.NoError(t, err)
 	require.Equal(t, canon.Hash(text), p.Digest)
