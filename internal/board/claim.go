@@ -78,7 +78,7 @@ func (b *Board) seat(c *govern.Call, claim authority.Claim) error {
 	}
 	c.SetCaller(authority.Member(claim.Member.Name))
 	c.Prove(claim)
-	if err := b.Privileges.SetPolicy(c, next); err != nil {
+	if err := b.setPolicy(c, next); err != nil {
 		return err
 	}
 	c.WakeAll(Workflow)

@@ -35,9 +35,13 @@ var latestFilings = store.Table[latestFiling]{
 	Index: func(f *latestFiling) store.Meta { return store.Meta{ID: f.ID, PurgeAt: f.ExpiresAt} },
 }
 
+func latestFilingID(c *govern.Call, action *govern.Action) string {
+	return latestFilings.NamedID(c.Caller().URN(), action.Name, string(action.Arguments))
+}
+
 // findLatest returns the caller's latestFiling for an action, and its proposal or nil.
 func findLatest(c *govern.Call, action *govern.Action) (*latestFiling, *Proposal, error) {
-	id := latestFilings.NamedID(c.Caller().URN(), action.Name, string(action.Arguments))
+	id := latestFilingID(c, action)
 	latest, err := latestFilings.Find(c.Tx, id)
 	if latest == nil || err != nil {
 		return &latestFiling{ID: id}, nil, err

@@ -16,6 +16,11 @@ const maxDraftKeys = 16
 
 // Hold implements govern.Approvals. The first step is the pipeline's: the call's key has no result.
 func (Approvals) Hold(c *govern.Call) error {
+	cover, err := findCover(c)
+	if err != nil {
+		return err
+	}
+
 	// The board has rejected this very action.
 	if err := refuseIfRejected(c, c.Action); err != nil {
 		return err
@@ -25,19 +30,24 @@ func (Approvals) Hold(c *govern.Call) error {
 	if err != nil {
 		return err
 	}
-	if !c.Tool.Waits {
-		return offerDraft(c, latest, last)
-	}
 
 	// Its proposal is open, or has an outcome that it has not been told. This comes
 	// before any other leave to run, or a retry would have a second effect.
-	if last != nil && (last.Open() || last.Uncollected) {
+	if c.Tool.Waits && last != nil && (last.Open() || last.Uncollected) {
 		if joined, err := last.join(c); joined || err != nil {
 			return err
 		}
 	}
 
+	// A standing approval covers it.
+	if covered, err := cover.run(c, latest, last); covered || err != nil {
+		return err
+	}
+
 	// It is a new request.
+	if !c.Tool.Waits {
+		return offerDraft(c, latest, last)
+	}
 	return fileHeld(c)
 }
 

@@ -52,7 +52,7 @@ func (b *Board) updatePolicy(c *govern.Call, in policyUpdateInput) (*policyUpdat
 		c.WakeEvery() // the timers of handoffs follow the policy
 	}
 	change := authority.PolicyChange{Digest: next.Digest, Previous: c.Policy.Digest}
-	return &policyUpdateResult{change, policy.Diff(c.Policy, next)}, b.Privileges.SetPolicy(c, next)
+	return &policyUpdateResult{change, policy.Diff(c.Policy, next)}, b.setPolicy(c, next)
 }
 
 func examinePolicyUpdate(c *govern.Call, in policyUpdateInput) error {

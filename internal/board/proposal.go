@@ -133,11 +133,7 @@ func (p *Proposal) Stoppable() bool {
 
 // Tally counts the votes under the present board.
 func (p *Proposal) Tally(c *govern.Call) authority.Tally {
-	votes := make([]authority.Vote, len(p.Votes))
-	for i, cast := range p.Votes {
-		votes[i] = cast.Signed
-	}
-	return p.Count(c.LedgerID(), c.Policy, p.FiledQuorum, votes)
+	return p.Count(c.LedgerID(), c.Policy, p.FiledQuorum, p.signedVotes())
 }
 
 // recount stages the state that the votes now give a proposal that has not begun.

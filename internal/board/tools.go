@@ -51,6 +51,9 @@ func Show(c *govern.Call, id string) (*View, error) {
 	if view.Precedents, err = p.Precedents(c); err != nil {
 		return nil, err
 	}
+	if err := p.addStanding(c, view); err != nil {
+		return nil, err
+	}
 	page, err := Comments.List(c.Tx, store.Query{Parent: p.ID, Paging: store.Paging{Limit: shownComments}})
 	view.Comments = page.Items
 	slices.Reverse(view.Comments)

@@ -54,6 +54,10 @@ type View struct {
 	LiftedBy      string      `json:"lifted_by,omitzero"`
 	Precedents    []Precedent `json:"precedents,omitempty"`
 	Comments      []*Comment  `json:"comments,omitempty"`
+
+	// Members also see the ways to allow calls like this one, and the standing approval that came of it.
+	StandingOffers []StandingOffer `json:"standing_offers,omitempty"`
+	Standing       *StandingView   `json:"standing,omitzero"`
 }
 
 // View returns what the call's caller may see of the proposal.
@@ -110,10 +114,4 @@ func (v *View) CheckedTerms() (authority.Terms, []byte, error) {
 	return authority.Terms{
 		ID: v.ID, Requester: v.RequesterID, Tool: v.Tool, Class: v.Class, ExpiresAt: v.ExpiresAt, Digest: v.Digest, Subject: v.Subject,
 	}, salt, nil
-}
-
-// CheckedVoteMessage builds the text of a vote from CheckedTerms.
-func (v *View) CheckedVoteMessage(ledgerID string, vote authority.Vote) (string, error) {
-	terms, salt, err := v.CheckedTerms()
-	return terms.Message(ledgerID, vote.WithReason(salt, vote.Reason)), err
 }

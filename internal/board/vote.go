@@ -10,27 +10,43 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// Vote takes the JSON of an authority.Vote from a member's client.
+// Vote takes the JSON of a Ballot from a member's client. Its result is a View, or for proposal_ids a BatchResult.
 func (b *Board) Vote(ctx context.Context, body []byte) govern.Answer {
-	vote, malformed := Decode[authority.Vote](body)
+	ballot, malformed := Decode[Ballot](body)
+	if malformed == nil && len(ballot.ProposalIDs) > 0 {
+		return b.voteOnBatch(ctx, ballot)
+	}
 	return b.Engine.Do(ctx, authority.Anonymous, "vote", func(c *govern.Call) error {
 		if malformed != nil {
 			return malformed
 		}
-		p, err := Proposals.Get(c.Tx, vote.ProposalID)
+		p, err := accept(c, ballot.VoteOn(ballot.ProposalID))
 		if err != nil {
 			return err
 		}
-		if err := p.cast(c, vote); err != nil {
+		view := p.View(c, true)
+		if err := p.addStanding(c, view); err != nil {
 			return err
 		}
-		payload, err := json.Marshal(vote.WithReason(p.Salt, vote.Reason).WithoutText())
-		if err != nil {
-			return err
-		}
-		c.Signal(Workflow, p.ID, SignalVote, payload)
-		return c.Answer(p.View(c, true))
+		return c.Answer(view)
 	})
+}
+
+// accept stages a vote that came by way of the bridge, and tells the workflow.
+func accept(c *govern.Call, vote authority.Vote) (*Proposal, error) {
+	p, err := Proposals.Get(c.Tx, vote.ProposalID)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.cast(c, vote); err != nil {
+		return nil, err
+	}
+	payload, err := json.Marshal(vote.WithReason(p.Salt, vote.Reason).WithoutText())
+	if err != nil {
+		return nil, err
+	}
+	c.Signal(Workflow, p.ID, SignalVote, payload)
+	return p, nil
 }
 
 // SignalledVote takes whatever reached a proposal's workflow as a vote. Anyone who
@@ -82,6 +98,9 @@ func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
 	if tally.HasVoted(member.Name) {
 		return govern.Refuse(govern.Conflict, "%s has already voted on this proposal, and a vote is final", member.Name)
 	}
+	if err := p.CheckStanding(c, vote); err != nil {
+		return err
+	}
 	if refusal := p.obstacle(c); refusal != nil {
 		if err := p.closeFor(c, refusal); err != nil {
 			return err
@@ -92,6 +111,9 @@ func (p *Proposal) cast(c *govern.Call, vote authority.Vote) error {
 	c.Prove(vote.WithoutText())
 	p.Votes = append(p.Votes, CastVote{Signed: vote, Member: member.Name, At: c.Now})
 	if err := p.save(c); err != nil {
+		return err
+	}
+	if err := p.grantStanding(c, vote.Standing); err != nil {
 		return err
 	}
 	return p.recount(c, tally.With(member.Name, vote.Vote))

@@ -13,7 +13,6 @@ import (
 	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
-	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/printable"
 )
@@ -64,59 +63,7 @@ func (c *showCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	return sh.result(proposal, "%s", describeProposal(proposal))
-}
-
-type voteCommand struct {
-	ID     string `arg:""`
-	Vote   string `arg:"" enum:"approve,reject" help:"approve or reject. A vote is final."`
-	Reason string `placeholder:"TEXT" help:"Why. It is signed, and the agent reads it."`
-	Print  bool   `help:"Print the signed vote and send nothing. It is the input of 'temporal workflow signal --name vote'."`
-}
-
-func (c *voteCommand) Run(sh *shell, flags *boardCommand) error {
-	client, proposal, err := reviewProposal(sh, &flags.memberFlags, c.ID, "Sign to "+c.Vote+" it? A vote is final.")
-	if err != nil {
-		return err
-	}
-	vote := authority.Vote{Vote: c.Vote, Reason: strings.TrimSpace(c.Reason)}
-	if c.Print {
-		vote, err := client.SignVote(sh.ctx, proposal, vote)
-		if err != nil {
-			return err
-		}
-		return sh.printJSON(vote)
-	}
-	if proposal, err = client.Cast(sh.ctx, proposal, vote); err != nil {
-		return err
-	}
-	if failed := awaitFailure(sh, client, proposal); failed != nil {
-		proposal = failed
-	}
-	err = sh.result(proposal, "Your vote is recorded. The proposal is %s, with %d of %d approvals.\n", proposal.State, len(proposal.Approvals), proposal.Quorum)
-	if err != nil || proposal.Error == nil {
-		return err
-	}
-	return fmt.Errorf("%s: %s", proposal.Error.Code, printable.Line(proposal.Error.Reason))
-}
-
-// runWait is how long a deciding vote waits to see a replacement run. A pause can hold it for longer.
-const runWait = 2 * time.Second
-
-// awaitFailure returns an approved replacement if it fails just now, as it does
-// when another that was approved a moment earlier runs first.
-func awaitFailure(sh *shell, client *member.Client, p *board.View) *board.View {
-	for end := time.Now().Add(runWait); p.State == lifecycle.ProposalApproved && p.Replaces && p.Execution != "manual" && time.Now().Before(end); {
-		time.Sleep(20 * time.Millisecond)
-		var err error
-		if p, err = client.Proposal(sh.ctx, p.ID); err != nil {
-			return nil // the vote stands all the same
-		}
-	}
-	if p.State != lifecycle.ProposalFailed {
-		return nil
-	}
-	return p
+	return sh.result(proposal, "%s%s", describeProposal(proposal), describeStanding(proposal))
 }
 
 type executeCommand struct {
@@ -151,14 +98,20 @@ func reviewProposal(sh *shell, flags *memberFlags, id, question string) (*member
 	if err != nil {
 		return nil, nil, err
 	}
-	proposal, err := client.Proposal(sh.ctx, id)
+	proposal, err := checkedProposal(sh, client, id)
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, _, err := proposal.CheckedTerms(); err != nil {
-		return nil, nil, err
-	}
 	return client, proposal, flags.review(sh, describeProposal(proposal), question)
+}
+
+// checkedProposal returns a proposal whose digest is that of the action that it shows.
+func checkedProposal(sh *shell, client *member.Client, id string) (*board.View, error) {
+	proposal, err := client.Proposal(sh.ctx, id)
+	if err == nil {
+		_, _, err = proposal.CheckedTerms()
+	}
+	return proposal, err
 }
 
 func describeProposal(p *board.View) string {

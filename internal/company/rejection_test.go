@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -15,7 +16,7 @@ func TestARejectedPaymentEndsAndFreesItsMoney(t *testing.T) {
 	execute := object{"id": f.intent("2400")}
 	proposal := f.propose("finance", "payment_intent_execute", execute)
 	require.Equal(t, 2, proposal.Class)
-	_, err := f.Member("chair").Cast(t.Context(), proposal, authority.Vote{Vote: authority.Reject, Reason: "We have left that host"})
+	_, err := f.Member("chair").Cast(t.Context(), proposal, board.Ballot{Vote: authority.Reject, Reason: "We have left that host"})
 	require.NoError(t, err)
 
 	p := f.payment(execute["id"].(string))

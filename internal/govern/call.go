@@ -64,6 +64,8 @@ type Call struct {
 	commitLog   struct{ entries, evidence int }
 	effect      Effect
 	answer      Answer
+	// standingID names the standing approval that the call runs under, if any.
+	standingID string
 	// nextPolicy is set once the call has staged a policy.
 	nextPolicy *policy.Policy
 	// resultExpires is set if the answer holds an upstream call's text.

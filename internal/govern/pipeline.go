@@ -296,6 +296,9 @@ func (c *Call) mutate() error {
 		}
 	}
 	c.answer = Answer{Decision: records.DecisionAllowed, Class: c.Class, Reason: c.Reason}
+	if c.standingID != "" {
+		c.answer.Decision = records.DecisionStanding
+	}
 	if c.effect != nil {
 		c.Record.RecordPhase = records.PhasePre
 	} else if err := c.Answer(result); err != nil {

@@ -111,6 +111,8 @@ func (c *Call) change() (*ledger.Change, error) {
 		// With the proposal's salt, parameters_hash is the very digest that members signed.
 		entry.Salt, refers = c.Approval.Salt, c.SignedContext
 		c.Record.Principal.AuthorityRef = new(authority.ProposalRef(detail.ProposalID))
+	case records.DecisionStanding:
+		c.Record.Principal.AuthorityRef = new(authority.StandingRefPrefix + c.standingID)
 	case records.DecisionReplayed:
 		detail.Class = new(c.Class)
 	}

@@ -49,6 +49,8 @@ type Spec struct {
 	// OnlyPermits marks a tool that Waits and whose result is leave for its caller to act. That is
 	// never replayed: one call spends each approval, and bylaw never runs the tool by itself.
 	OnlyPermits bool
+	// Standing says how members may allow later calls ahead.
+	Standing StandingSpec
 	// Local marks a tool whose paths are on this machine, so that their links can be followed.
 	Local bool
 	// MembersMayPropose lets a member file a proposal for the tool.

@@ -17,6 +17,7 @@ type approvals struct {
 	// A proposal is kept until it expires, also once it is over, so that it
 	// cannot be filed again with its old votes.
 	proposals   expiring[*proposal]
+	standings   *standings
 	used, votes int64
 }
 
@@ -26,10 +27,11 @@ type proposal struct {
 	filedUnder *policy.Policy
 	votes      []authority.Vote
 	ended      string // how, if it has
+	stood      bool   // a standing approval came of it
 }
 
-func newApprovals(l *ledger) rule {
-	return &approvals{ledger: l, proposals: expiring[*proposal]{until: func(p *proposal) time.Time { return p.terms.ExpiresAt }}}
+func newApprovals(l *ledger, standings *standings) rule {
+	return &approvals{ledger: l, standings: standings, proposals: expiring[*proposal]{until: func(p *proposal) time.Time { return p.terms.ExpiresAt }}}
 }
 
 func (a *approvals) check(s *step) error {
@@ -68,8 +70,11 @@ func (a *approvals) open(s *step, id string) (*proposal, error) {
 
 func (a *approvals) vote(s *step) error {
 	vote, err := evidence[authority.Vote](s)
-	if err != nil || vote == nil || s.refused() {
+	if err != nil || s.refused() {
 		return err
+	}
+	if vote == nil {
+		return a.standings.grant(s, nil, nil)
 	}
 	p, err := a.open(s, vote.ProposalID)
 	if err != nil {
@@ -85,7 +90,7 @@ func (a *approvals) vote(s *step) error {
 			p.end("was rejected")
 		}
 	}
-	return nil
+	return a.standings.grant(s, p, vote)
 }
 
 func (a *approvals) close(s *step) error {

@@ -32,7 +32,7 @@ func (c *classes) check(s *step) error {
 		return err
 	case s.class() < least.Class:
 		return fmt.Errorf("%.64q ran as Class %d, but was Class %d: %s", s.tool(), s.class(), least.Class, least.Reason)
-	case s.class() >= proposalClass && s.approval == nil:
+	case s.class() >= proposalClass && s.approval == nil && s.standing == nil:
 		return fmt.Errorf("%.64q ran as Class %d without an approved proposal", s.tool(), s.class())
 	}
 	return nil

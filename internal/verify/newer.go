@@ -11,7 +11,7 @@ import (
 
 // knownKinds are the kinds of evidence that a rule reads, or that only inform a reader.
 var knownKinds = []string{
-	"policy", "policy_part", "policy_merge", "claim", "recovery_key", "proposal", "vote", "proposal_closed", "request", "payment", "hire", "certification", "post",
+	"policy", "policy_part", "policy_merge", "claim", "recovery_key", "proposal", "vote", "proposal_closed", "standing", "request", "payment", "hire", "certification", "post",
 	"attestation", "receipt", "termination", "disclosure", "tool_definition", "server_listed", "key_rotation", "gap", "clock_step",
 	"anchor_mark", "anchor_transaction", "anchor_receipt",
 	"issued",     // whom a token was made for
@@ -19,7 +19,7 @@ var knownKinds = []string{
 	"turned_away",
 }
 
-var decisions = []string{"", records.DecisionRead, records.DecisionAllowed, records.DecisionApproved, records.DecisionReplayed}
+var decisions = []string{"", records.DecisionRead, records.DecisionAllowed, records.DecisionApproved, records.DecisionStanding, records.DecisionReplayed}
 
 // decode reads evidence, and notes a member that this verifier does not know.
 func (s *step) decode(item records.Evidence, into any) error {

@@ -50,8 +50,9 @@ type ledger struct {
 
 func (l *ledger) startRules() (rules []rule) {
 	if !l.Quick {
-		// These three fill in the step for the others.
-		rules = append(rules, newPolicyText(l), newRequests(l), newApprovals(l))
+		// These fill in the step for the others.
+		standings := newStandings(l)
+		rules = append(rules, newPolicyText(l), newRequests(l), newApprovals(l, standings), standings)
 		for _, start := range authorityRules {
 			rules = append(rules, start(l))
 		}
@@ -71,6 +72,8 @@ type step struct {
 	approval *authority.Terms
 	// filedUnder is the policy that was in force when that proposal was filed.
 	filedUnder *policy.Policy
+	// standing is the proposal whose standing approval the action ran under, fully checked, or nil.
+	standing *authority.Terms
 	// request is the member's request in the record, or nil. If member is set,
 	// that member of the board signed it, in time, and it was not used before.
 	request *authority.Request

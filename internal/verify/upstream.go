@@ -57,7 +57,7 @@ func (t *toolPins) checkRun(s *step) error {
 	case pin == nil:
 	case pin.withheld:
 		return fmt.Errorf("%.64q ran while its definition had changed", s.tool())
-	case s.approval != nil && !pin.allows(s.approval.Subject):
+	case s.approval != nil && !pin.allows(s.approval.Subject), s.standing != nil && !pin.allows(s.standing.Subject):
 		return fmt.Errorf("%.64q was approved for another definition or server", s.tool())
 	}
 	return nil

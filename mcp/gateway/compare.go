@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -151,6 +152,9 @@ func (c *comparison) compare(t *tool, news, isNewSession bool) error {
 		return nil
 	case pin.Changed == nil:
 		c.withheld = append(c.withheld, pin)
+	}
+	if err := board.EndStandingsOf(c.Call, pin.Tool); err != nil {
+		return err
 	}
 	pin.Changed = seen
 	return c.record(pin, seen, "upstream_tool_drift", authority.ToolChanged)

@@ -14,7 +14,7 @@ import (
 
 func (c *company) reject(name, id, reason string) {
 	c.T.Helper()
-	_, err := c.Member(name).Cast(c.T.Context(), c.Proposal(id), authority.Vote{Vote: authority.Reject, Reason: reason})
+	_, err := c.Member(name).Cast(c.T.Context(), c.Proposal(id), board.Ballot{Vote: authority.Reject, Reason: reason})
 	require.NoError(c.T, err)
 }
 

@@ -77,6 +77,9 @@ func (b *Bridge) Handler(mux *http.ServeMux) http.Handler {
 		mux.HandleFunc("POST "+order.Route, b.order(order))
 	}
 	mux.HandleFunc("GET /invitations", b.Read(func(c *govern.Call, _ *http.Request) (any, error) { return board.OpenInvitations(c) }))
+	mux.HandleFunc("GET /standing", b.Read(func(c *govern.Call, r *http.Request) (any, error) {
+		return board.ListStanding(c, r.URL.Query().Get("all") == "true")
+	}))
 	mux.HandleFunc("GET /proposals", b.Read(listProposals))
 	mux.HandleFunc("GET /proposals/{id}", b.Read(func(c *govern.Call, r *http.Request) (any, error) {
 		return board.Show(c, r.PathValue("id"))

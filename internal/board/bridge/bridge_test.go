@@ -13,7 +13,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
@@ -114,4 +117,22 @@ func TestSeatTokensAndOtherSitesGetNowhere(t *testing.T) {
 	require.Equal(t, 200, send(c, "GET", "/proposals", "", "Authorization", "Bearer "+session.Token))
 	require.Equal(t, 401, send(c, "POST", "/pause", `{"paused":true}`, "Authorization", "Bearer "+session.Token))
 	apptest.RequireRefusal(t, govern.Unauthenticated, c.TryWith(session.Token, "issue_list", nil).Err())
+}
+
+func TestProposalsAreListedByState(t *testing.T) {
+	c := newCompany(t)
+	ran := c.Approve(c.Propose("integrator", "vto_update", apptest.Args{"vto": apptest.Args{"a": 1}}).ID)
+	waiting := c.Propose("integrator", "vto_update", apptest.Args{"vto": apptest.Args{"a": 2}})
+	chair := c.Member("chair")
+	for state, want := range map[string][]string{"pending": {waiting.ID}, "executed": {ran.ID}, "rejected": nil, "": {waiting.ID, ran.ID}} {
+		page, err := member.Get[store.Page[board.View]](t.Context(), chair, "/proposals?state="+state)
+		require.NoError(t, err)
+		var got []string
+		for _, proposal := range page.Items {
+			got = append(got, proposal.ID)
+		}
+		require.Equal(t, want, got, state)
+	}
+	_, err := member.Get[store.Page[board.View]](t.Context(), chair, "/proposals?state=waiting")
+	require.ErrorContains(t, err, `no state "waiting"`)
 }

@@ -3,11 +3,10 @@ package console
 import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company/payments"
-	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
-// action is a button that asks, signs and sends. The script reads it as JSON. All
-// its words are bylaw's own.
+// action is a button that asks, signs and sends. The script reads it as JSON, and
+// shows its words as text.
 type action struct {
 	// Name is the button's id, Label its text, and Style its class.
 	Name  string `json:"-"`
@@ -23,12 +22,14 @@ type action struct {
 	Field *field `json:"field,omitzero"`
 	// NewRecoveryKey has the signer save a new key first, whose address goes in the body.
 	NewRecoveryKey bool `json:"newRecoveryKey,omitzero"`
+	// Offers, if set, are the standing approvals of which the signer picks one.
+	Offers []offer `json:"offers,omitempty"`
+	// Batch puts the proposals that are ticked on the page in the body.
+	Batch bool `json:"batch,omitzero"`
 
 	// Path is the bridge's route.
 	Path string `json:"path"`
 	Body any    `json:"body"`
-	// Message is a vote's text. That of a request is prepared when it is signed.
-	Message string `json:"message,omitzero"`
 }
 
 type field struct {
@@ -52,25 +53,6 @@ func pauseSwitch(paused bool) action {
 		Detail:  "Agents can change nothing, and payments, posts and approved proposals wait. Any member can resume.",
 		Command: "pause", Field: reasonField, Path: new(board.Board).PauseOrder().Route, Body: board.PauseInput{Paused: true},
 	}
-}
-
-// voteActions sign what the page shows: the texts are rebuilt from it, and fail if it is not what was filed.
-func voteActions(shown *board.View, ledgerID string) ([]action, error) {
-	actions := []action{
-		{Name: authority.Approve, Label: "Approve", Style: "primary", Question: "Approve this?", Done: "Your approval is on the record.",
-			Detail: "Your signature covers exactly the action on this page. A vote is final."},
-		{Name: authority.Reject, Label: "Reject", Style: "danger", Question: "Reject this?", Done: "Your rejection is on the record.",
-			Detail: "A vote is final."},
-	}
-	for i := range actions {
-		a := &actions[i]
-		a.Path, a.Body, a.Command = "/votes", authority.Vote{ProposalID: shown.ID, Vote: a.Name}, "vote "+shown.ID+" "+a.Name
-		var err error
-		if a.Message, err = shown.CheckedVoteMessage(ledgerID, authority.Vote{Vote: a.Name}); err != nil {
-			return nil, err
-		}
-	}
-	return actions, nil
 }
 
 func objectAction(id string) action {

@@ -17,6 +17,7 @@ type boardView struct {
 	Invite, AddKey action
 	Policy         *policy.Policy
 	Invitations    []invitationView
+	Standings      []*standingView
 	// Recovery is set on a board of one.
 	Recovery *recoveryView
 }
@@ -69,6 +70,9 @@ func (v *visit) boardPage() (page, error) {
 		shown.Members = append(shown.Members, member)
 	}
 	var err error
+	if shown.Standings, err = v.standingsInForce(); err != nil {
+		return page{}, err
+	}
 	if shown.Invitations, err = v.describeInvitations(); err != nil {
 		return page{}, err
 	}

@@ -67,6 +67,7 @@ func (c *Console) Mount(bridgeRoutes *http.ServeMux) {
 	for pattern, show := range map[string]func(*visit) (page, error){
 		"{$}":          (*visit).inboxPage,
 		"items/{id}":   (*visit).itemPage,
+		"review":       (*visit).reviewPage,
 		"company":      (*visit).companyPage,
 		"agents":       (*visit).agentsPage,
 		"gap":          (*visit).gapPage,

@@ -36,6 +36,7 @@ type item struct {
 // kinds fill in the page of an item. Any other kind shows only its state and its story.
 var kinds = map[string]func(*visit, *item) error{
 	board.Proposals.Kind:         (*visit).showProposal,
+	board.Standings.Kind:         (*visit).showStanding,
 	payments.Payments.Kind:       (*visit).showPayment,
 	outbox.Posts.Kind:            (*visit).showMessage,
 	outbox.NoticeBatches.Kind:    (*visit).showMessage,

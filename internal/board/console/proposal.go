@@ -29,6 +29,9 @@ type proposalView struct {
 	Signers   []signer
 	Shift     *budgetShift
 	PaymentID string
+	// Allowed is the standing approval that came of it. StandingMissed is set if a member signed for one, and the vote is over.
+	Allowed        *standingView
+	StandingMissed bool
 }
 
 // signer is a member with that member's vote, if any.
@@ -51,6 +54,8 @@ func (v *visit) showProposal(it *item) error {
 	shown.Report, _ = shown.Meaning.Change.(*board.PolicyReport)
 	shown.Open = p.Stoppable() && shown.State != lifecycle.ProposalExpired
 	shown.Overtaken = shown.Open && shown.Report != nil && shown.Report.Previous != v.Policy.Digest
+	shown.Allowed = describeStanding(shown.Standing)
+	shown.StandingMissed = shown.State != lifecycle.ProposalPending && p.AsksToStand()
 	shown.Signers = signers(shown.View, v.Policy, shown.Open)
 	if shown.Grants, err = v.grantsOf(p.Requester); err != nil {
 		return err
@@ -104,7 +109,7 @@ func (v *visit) proposalActions(shown *proposalView, p *board.Proposal) (actions
 	case shown.State == lifecycle.ProposalUnknown:
 		return resolveActions(p.ID), nil
 	case v.mayVote(shown.View):
-		if actions, err = voteActions(shown.View, v.LedgerID()); err != nil {
+		if actions, err = voteActions(shown.View); err != nil {
 			return nil, govern.Refuse(govern.Conflict, "%v", err)
 		}
 	case shown.Open && p.State == lifecycle.ProposalApproved && p.Manual && !p.Released && !p.OnlyPermits:

@@ -55,6 +55,7 @@ func (c *Console) mountSigning(mux *http.ServeMux) {
 			return c.prepare(r.Context(), order, r.PathValue("id"), body)
 		}))
 	}
+	mux.HandleFunc("POST "+Path+"prepare"+votesPath, answerTo(c.prepareVote))
 	mux.HandleFunc("POST "+Path+"session", answer(func(w http.ResponseWriter, r *http.Request, body []byte) (any, error) {
 		return c.signIn(w, r, body)
 	}))

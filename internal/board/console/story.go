@@ -2,11 +2,13 @@ package console
 
 import (
 	"encoding/json/v2"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/anchoring/witness"
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
@@ -69,6 +71,16 @@ func signedWith(proof authority.Proof) string {
 	return " with a wallet"
 }
 
+func voteExtras(vote *authority.Vote) string {
+	switch {
+	case len(vote.Batch) > 0:
+		return fmt.Sprintf(", in a batch of %d", len(vote.Batch))
+	case vote.Standing != authority.StandingTerms{}:
+		return ", and to allow calls like it " + board.Limits(vote.Standing)
+	}
+	return ""
+}
+
 // deed words a record by its evidence. Evidence that cannot be read is left to `verify`.
 func deed(record *records.Record) string {
 	tool := record.ActionDetail.ToolName
@@ -82,13 +94,16 @@ func deed(record *records.Record) string {
 		return "was refused " + tool
 	}
 	if vote, _ := authority.Find[authority.Vote](record); vote != nil {
-		return "signed to " + vote.Vote + signedWith(vote.Proof)
+		return "signed to " + vote.Vote + signedWith(vote.Proof) + voteExtras(vote)
 	}
 	if request, _ := authority.Find[authority.Request](record); request != nil && !request.Absent() {
 		return "signed the request “" + request.Action + "”" + signedWith(request.Proof)
 	}
 	if record.ActionDetail.Decision == records.DecisionApproved {
 		return "ran " + tool + " with the board’s approval"
+	}
+	if record.ActionDetail.Decision == records.DecisionStanding {
+		return "ran " + tool + " under a standing approval"
 	}
 	if payment, _ := authority.Find[authority.Payment](record); payment != nil {
 		return "marked the payment as " + strings.ToLower(label(string(payment.State)))

@@ -61,33 +61,47 @@ func (c *Client) Proposal(ctx context.Context, id string) (*board.View, error) {
 	return view, err
 }
 
-// SignVote signs a vote on the proposal exactly as the view shows it.
-func (c *Client) SignVote(ctx context.Context, shown *board.View, vote authority.Vote) (authority.Vote, error) {
+// Sign signs a ballot on the proposals exactly as the views show them.
+func (c *Client) Sign(ctx context.Context, ballot board.Ballot, shown ...*board.View) (board.Ballot, error) {
 	info, err := c.info(ctx)
 	if err != nil {
-		return vote, err
+		return ballot, err
 	}
-	text, err := shown.CheckedVoteMessage(info.LedgerID, vote)
+	text, err := ballot.Message(info.LedgerID, shown)
 	if err != nil {
-		return vote, err
+		return ballot, err
 	}
-	vote.ProposalID = shown.ID
-	vote.Signature, err = authority.SignText(c.Key, text)
-	return vote, err
+	for _, view := range shown {
+		ballot.ProposalIDs = append(ballot.ProposalIDs, view.ID)
+	}
+	if len(shown) == 1 {
+		ballot.ProposalID, ballot.ProposalIDs = shown[0].ID, nil
+	}
+	ballot.Signature, err = authority.SignText(c.Key, text)
+	return ballot, err
 }
 
-// Cast is SignVote, and sends the vote.
-func (c *Client) Cast(ctx context.Context, shown *board.View, vote authority.Vote) (*board.View, error) {
-	vote, err := c.SignVote(ctx, shown, vote)
+// Cast signs and sends a vote on one proposal.
+func (c *Client) Cast(ctx context.Context, shown *board.View, ballot board.Ballot) (*board.View, error) {
+	ballot, err := c.Sign(ctx, ballot, shown)
 	if err != nil {
 		return nil, err
 	}
-	return post[*board.View](ctx, c, "/votes", vote)
+	return post[*board.View](ctx, c, "/votes", ballot)
+}
+
+// CastAll decides two or more proposals with one signature.
+func (c *Client) CastAll(ctx context.Context, shown []*board.View, ballot board.Ballot) (board.BatchResult, error) {
+	ballot, err := c.Sign(ctx, ballot, shown...)
+	if err != nil {
+		return board.BatchResult{}, err
+	}
+	return post[board.BatchResult](ctx, c, "/votes", ballot)
 }
 
 // Vote is Cast for a vote that adds nothing to its choice.
 func (c *Client) Vote(ctx context.Context, shown *board.View, choice string) (*board.View, error) {
-	return c.Cast(ctx, shown, authority.Vote{Vote: choice})
+	return c.Cast(ctx, shown, board.Ballot{Vote: choice})
 }
 
 // Order signs and sends an order. id is empty for an order whose route has none.

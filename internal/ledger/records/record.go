@@ -48,6 +48,7 @@ const (
 	DecisionRead     = "read"     // changed nothing
 	DecisionAllowed  = "allowed"  // ran at once
 	DecisionApproved = "approved" // ran under the proposal that authority_ref names
+	DecisionStanding = "standing" // ran under the standing approval that authority_ref names
 	DecisionReplayed = "replayed" // returned an earlier result
 )
 

@@ -35,3 +35,6 @@ func (tx *Tx) Add(add ledger.Add) (bool, error) {
 	tx.change.Adds = append(tx.change.Adds, add)
 	return true, nil
 }
+
+// AddUnread is Add for a counter that is seldom at its Max. It makes no query: only the commit checks the limit.
+func (tx *Tx) AddUnread(add ledger.Add) { tx.change.Adds = append(tx.change.Adds, add) }

@@ -26,7 +26,7 @@ import (
 // in UTF-8. Each member is in unpadded base64url.
 type Assertion struct {
 	CredentialID      string `json:"credential_id" max:"1400"`
-	ClientData        string `json:"client_data_json" max:"8000"`
+	ClientData        string `json:"client_data_json" max:"20000"`
 	AuthenticatorData string `json:"authenticator_data" max:"2000"`
 	Signature         string `json:"signature" max:"1400"`
 }

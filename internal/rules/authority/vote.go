@@ -56,6 +56,9 @@ func (t Terms) Message(ledgerID string, vote Vote) string {
 	if vote.ReasonDigest != "" {
 		text += "\nReason: sha256:" + vote.ReasonDigest
 	}
+	if vote.Standing != (StandingTerms{}) {
+		text += vote.Standing.lines()
+	}
 	return text
 }
 
@@ -67,6 +70,10 @@ type Vote struct {
 	// passkey's assertion quotes the signed text, and so puts it in the ledger.
 	Reason       string `json:"reason,omitzero" max:"1000"`
 	ReasonDigest string `json:"reason_digest,omitzero" max:"64"`
+	// Standing, on an approval, also allows later calls like the proposal's.
+	Standing StandingTerms `json:"standing,omitzero"`
+	// Batch holds the BatchLine of each vote that the same signature cast, this one's included.
+	Batch []string `json:"batch,omitempty" max:"25"`
 	Proof
 }
 
@@ -93,7 +100,13 @@ func (t Terms) Voter(ledgerID string, now *policy.Policy, vote Vote) (policy.Mem
 	if vote.ProposalID != t.ID || vote.Vote != Approve && vote.Vote != Reject {
 		return policy.Member{}, errors.New("this is not a vote on this proposal")
 	}
-	return vote.Signer(now, t.Message(ledgerID, vote))
+	if len(vote.Batch) == 0 {
+		return vote.Signer(now, t.Message(ledgerID, vote))
+	}
+	if !slices.Contains(vote.Batch, t.BatchLine(ledgerID, vote)) {
+		return policy.Member{}, errors.New("the signed batch does not hold this vote")
+	}
+	return vote.Signer(now, BatchMessage(ledgerID, vote.Vote, vote.Batch))
 }
 
 // Tally is where a vote stands.

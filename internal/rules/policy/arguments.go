@@ -11,7 +11,10 @@ import (
 // ArgumentFacts picks out the arguments that the tool's rule names. A name with dots,
 // unless an argument has that very name, picks a member of an argument, or of each item in it.
 func (p *Policy) ArgumentFacts(tool string, canonicalArgs []byte) (map[string]any, error) {
-	rule := p.ruleFor(tool)
+	return argumentFacts(p.ruleFor(tool), canonicalArgs)
+}
+
+func argumentFacts(rule *rule, canonicalArgs []byte) (map[string]any, error) {
 	if len(rule.Facts) == 0 {
 		return nil, nil
 	}

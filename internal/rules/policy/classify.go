@@ -19,11 +19,12 @@ type Facts struct {
 	Paths     *Paths         `json:"paths,omitzero"`
 	Slips     []Slip         `json:"slips,omitempty"`
 	Caller    *Caller        `json:"caller,omitzero"` // if the tool's conditions read any of it
+	Scope     *ScopeFacts    `json:"scope,omitzero"`  // if a standing approval's condition let the call run
 }
 
 // IsZero reports whether there is nothing to keep.
 func (f Facts) IsZero() bool {
-	return len(f.Arguments) == 0 && f.Payment == nil && !f.Loosens && f.Paths == nil && len(f.Slips) == 0 && f.Caller == nil
+	return len(f.Arguments) == 0 && f.Payment == nil && !f.Loosens && f.Paths == nil && len(f.Slips) == 0 && f.Caller == nil && f.Scope == nil
 }
 
 // PaymentFacts describes a payment or a hire.

@@ -137,6 +137,10 @@ func (k *Keeper) open(c *govern.Call, gap authority.Gap) error {
 	if err := tokens.VoidAll(c); err != nil {
 		return err
 	}
+	// The lost records may have used or revoked any of them.
+	if err := board.EndStandings(c, func(*board.Standing) string { return "the ledger lost records" }); err != nil {
+		return err
+	}
 	// Temporal may be ahead of the database, so each workflow must look at its item again.
 	c.WakeEvery()
 	if err := states.Put(c.Tx, state); err != nil {

@@ -19,6 +19,7 @@ func (t *tour) commands() {
 	t.agentCommands()
 	t.hireCommands()
 	t.boardCommands()
+	t.standingCommands()
 }
 
 func (t *tour) agentCommands() {

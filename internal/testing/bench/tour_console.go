@@ -37,7 +37,7 @@ func (t *tour) furnish() []page {
 	item := func(name, id string) page { return page{name: name, path: "items/" + id} }
 
 	return []page{
-		{name: "inbox"}, {name: "company", path: "company"}, {name: "agents", path: "agents"}, {name: "board", path: "board"}, {name: "gap", path: "gap"},
+		{name: "inbox"}, {name: "review", path: "review"}, {name: "company", path: "company"}, {name: "agents", path: "agents"}, {name: "board", path: "board"}, {name: "gap", path: "gap"},
 
 		item("proposal", proposal.ID), item("proposal, large input", t.propose("automatic").ID),
 		item("payment", t.awaitingCosign().ID), item("hire", hire), item("post", t.post()), item("upstream tool", changed.ID),

@@ -3,11 +3,12 @@ import * as keys from "./keys.js";
 import { refresh } from "./live.js";
 import * as recovery from "./recovery.js";
 import * as session from "./session.js";
+import * as vote from "./vote.js";
 
 const member = JSON.parse(document.body.dataset.member);
 const dialog = document.getElementById("signing");
 const form = dialog.querySelector("form");
-const input = form.querySelector("input");
+const input = form.querySelector("#field input");
 const part = (id) => document.getElementById(id);
 let action, toastTimer;
 
@@ -24,8 +25,10 @@ function signers() {
 function ask(button) {
   keys.cancel();
   action = JSON.parse(button.dataset.ask);
+  if (action.batch && vote.ticked().length === 0) return toast("Tick at least one proposal.");
   const headline = button.closest(".actions") && document.querySelector("h1").cloneNode(true);
   part("subject").replaceChildren(...(headline?.childNodes ?? []));
+  vote.show(action, part("subject"));
   const ways = signers();
   const canSign = Object.values(ways).some(Boolean);
   part("question").textContent = action.question;
@@ -43,6 +46,8 @@ function ask(button) {
   part("recovery").hidden = !action.newRecoveryKey || !canSign;
   recovery.hide();
   dialog.showModal();
+  // Few approvals need a reason, and a phone would raise its keyboard for one.
+  if (action.body.vote === "approve" && !action.offers) part("ways").querySelector(":enabled")?.focus();
   if (!part("recovery").hidden) keys.attempt(form, recovery.show);
 }
 
@@ -58,10 +63,12 @@ function toast(text) {
   toastTimer = setTimeout(() => (part("toast").textContent = ""), 5000);
 }
 
-async function send({ path, message, field, newRecoveryKey, done, body }, sign, signal) {
+async function send(action, sign, signal) {
+  const { path, field, newRecoveryKey, done } = action;
+  let body = { ...action.body, ...vote.additions(action) };
   if (field && input.value.trim()) body = { ...body, [field.name]: input.value.trim() };
   if (newRecoveryKey) body = { ...body, recovery_address: recovery.savedAddress() };
-  const signed = message ? await keys.signText(message, sign, signal) : await keys.signRequest(path, body, sign, signal);
+  const signed = await keys.signRequest(path, body, sign, signal, await session.headers());
   if (!dialog.open) return; // however it was closed
   // Cancel is too late from here on. The outcome is still told, but the dialog may by then ask something else.
   const result = await (newRecoveryKey ? recovery.send : keys.post)(path, { ...body, ...signed }).catch((error) => {
@@ -74,7 +81,7 @@ async function send({ path, message, field, newRecoveryKey, done, body }, sign, 
     part("invitation").showModal();
   }
   if (newRecoveryKey) recovery.hide();
-  toast(done);
+  toast(vote.uncounted(result) || done);
   await refresh(true);
 }
 
@@ -101,8 +108,7 @@ document.addEventListener("click", async ({ target }) => {
   if (data.ask) ask(button);
   if ("close" in data) close();
   if ("signOut" in data) {
-    const token = await session.token();
-    await keys.post("/console/signout", {}, token && { Authorization: `Bearer ${token}` });
+    await keys.post("/console/signout", {}, await session.headers());
     await session.forget();
     location.assign("/console/signin");
   }

@@ -25,8 +25,8 @@ export async function post(path, body = {}, headers = {}) {
 }
 
 // signRequest returns what a body needs, beside its arguments, to be a signed request.
-export async function signRequest(path, body, sign, signal) {
-  const { message, ...terms } = await post(`/console/prepare${path}`, body);
+export async function signRequest(path, body, sign, signal, headers) {
+  const { message, ...terms } = await post(`/console/prepare${path}`, body, headers);
   return { ...terms, ...(await signText(message, sign, signal)) };
 }
 

@@ -16,6 +16,12 @@ export async function keep({ token }) {
 
 export const token = async () => (await window.caches?.match(entry))?.text();
 
+// headers carry the session in a request that the worker leaves alone.
+export async function headers() {
+  const bearer = await token();
+  return bearer ? { Authorization: `Bearer ${bearer}` } : {};
+}
+
 export const forget = async () => window.caches?.delete("session");
 
 // resume loads the page again if a forced reload went past the worker.
