@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -17,12 +18,8 @@ import (
 	"github.com/bylaw/bylaw/outbox/notice"
 )
 
-const (
-	// DigestType is the type of a batch whose notices are of several kinds.
-	DigestType = "digest"
-	// maxChatLines is how many notices a bulletin's text spells out. Its data has them all.
-	maxChatLines = 10
-)
+// DigestType is the type of a batch whose notices are of several kinds.
+const DigestType = "digest"
 
 // NoticeBatch is the body of a webhook: a Standard Webhooks payload that is also a Slack message.
 type NoticeBatch struct {
@@ -58,7 +55,7 @@ func (o *Outbox) link(itemID string) string {
 }
 
 func (o *Outbox) queueBatch(c *govern.Call, entries []Entry) error {
-	batch := NoticeBatch{Type: string(entries[0].Kind), Timestamp: c.Now, Text: chatText(entries, o.link(""))}
+	batch := NoticeBatch{Type: string(entries[0].Kind), Timestamp: c.Now, Text: slackMarkup.text(chatLines(entries, o.link(""), maxChatLines, wholeSpan))}
 	batch.Data.LedgerID, batch.Data.Notices = c.LedgerID(), entries
 	if slices.ContainsFunc(entries, func(e Entry) bool { return e.Kind != entries[0].Kind }) {
 		batch.Type = DigestType
@@ -77,18 +74,23 @@ func (o *Outbox) queueBatch(c *govern.Call, entries []Entry) error {
 	return NoticeBatches.Insert(c.Tx, m)
 }
 
-func chatText(entries []Entry, consoleURL string) string {
-	if len(entries) == 1 {
-		return entries[0].chatLine()
+// awaitsVote reports whether a batch tells of a proposal that members can still vote on.
+func awaitsVote(c *govern.Call, m *Message) (waits bool, err error) {
+	var batch NoticeBatch
+	if err := json.Unmarshal([]byte(m.Body), &batch); err != nil {
+		return false, err
 	}
-	lines := []string{fmt.Sprintf("*%d notices for the board*", len(entries))}
-	for _, entry := range interleaveKinds(entries)[:min(len(entries), maxChatLines)] {
-		lines = append(lines, "• "+entry.chatLine())
-	}
-	if more := len(entries) - maxChatLines; more > 0 {
-		lines = append(lines, fmt.Sprintf("<%s|And %d more>", consoleURL, more))
-	}
-	return strings.Join(lines, "\n")
+	err = c.Unguarded(func() error {
+		for _, entry := range batch.Data.Notices {
+			p, err := board.Proposals.Find(c.Tx, entry.ItemID)
+			waits = p != nil && p.State == lifecycle.ProposalPending && c.Now.Before(p.ExpiresAt)
+			if waits || err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return waits, err
 }
 
 // interleaveKinds puts the first of each kind first, so that a flood of proposals cannot bury a quarantine.
@@ -110,23 +112,10 @@ func interleaveKinds(entries []Entry) []Entry {
 	return sorted
 }
 
-func (e Entry) chatLine() string {
-	line := e.Text
-	if e.Headline != "" {
-		line = quotesAsCode.Replace(e.Headline) + ": " + line
-	}
-	if e.Quote != "" {
-		line += " `" + e.Quote + "`"
-	}
-	return fmt.Sprintf("%s <%s|Open>", strings.ReplaceAll(line, "&", "&amp;"), e.URL)
-}
-
 var (
 	// Angle brackets make Slack's links and mentions, square ones Markdown's links,
 	// an at sign other chats' mentions, and a backtick would end the quote.
 	chatMarkup = strings.NewReplacer("<", "‹", ">", "›", "[", "(", "]", ")", "@", "(at)", "`", "'", "://", "(:)//")
-	// Chats read no markup inside code.
-	quotesAsCode = strings.NewReplacer("“”", "“”", "“", "`", "”", "`")
 	// Chats link a bare host name too.
 	hostDot = regexp.MustCompile(`(\S)\.(\pL\pL)`)
 )

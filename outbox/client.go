@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,13 +36,14 @@ type reply struct {
 	failure Result
 }
 
-func postJSON(ctx context.Context, receiver, url string, header http.Header, body []byte) reply {
+// post sends JSON, unless the header names another type.
+func post(ctx context.Context, receiver, url string, header http.Header, body []byte) reply {
 	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, url, body)
 	if err != nil {
 		return reply{failure: Result{Problem: "the address of " + receiver + " is not a URL"}}
 	}
 	request.Header = header
-	header.Set("Content-Type", "application/json")
+	header.Set("Content-Type", cmp.Or(header.Get("Content-Type"), "application/json"))
 	header.Set("User-Agent", "bylaw")
 	response, err := httpClient.Do(request)
 	switch {

@@ -17,6 +17,9 @@ import (
 // minAttempts is how often a message is tried, unless there are retry delays for more.
 const minAttempts = 5
 
+// longestRetryDelay ends the doubling of the wait between a batch's further attempts.
+const longestRetryDelay = time.Hour
+
 // Snapshot is what the workflow knows of a message.
 type Snapshot struct {
 	lifecycle.Snapshot[lifecycle.MessageState]
@@ -170,12 +173,37 @@ func (o *Outbox) apply(c *govern.Call, ch *channel, m *Message, result *Result) 
 	}
 	c.Record.Outcome = records.OutcomeFailure
 	if m.Attempts >= allowed {
-		m.close(c, lifecycle.MessageFailed)
-		if err := reportFailure(c, ch, m); err != nil {
+		if err := o.failOrPersist(c, ch, m, m.Attempts-allowed); err != nil {
 			return err
 		}
 	}
 	return ch.save(c, m)
+}
+
+// failOrPersist deals with a message whose attempts are used up, and which has had so many more. A batch
+// goes on while it tells of a proposal that waits, at a pace that slows to longestRetryDelay.
+func (o *Outbox) failOrPersist(c *govern.Call, ch *channel, m *Message, more int) (err error) {
+	var persists bool
+	if ch == noticeChannel {
+		if persists, err = awaitsVote(c, m); err != nil {
+			return err
+		}
+	}
+	if !persists {
+		m.close(c, lifecycle.MessageFailed)
+		return reportFailure(c, ch, m)
+	}
+	delay := max(o.RetryDelays[len(o.RetryDelays)-1], time.Millisecond)
+	for i := 0; i < more && delay < longestRetryDelay; i++ {
+		delay = min(2*delay, longestRetryDelay)
+	}
+	if later := c.Now.Add(delay); later.After(m.NextAttemptAt) {
+		m.NextAttemptAt = later
+	}
+	if more > 0 {
+		return nil
+	}
+	return reportFailure(c, ch, m)
 }
 
 // close drops the request too: a requeued message is built afresh, with whatever
@@ -200,7 +228,7 @@ func reportFailure(c *govern.Call, ch *channel, m *Message) error {
 func openIssue(c *govern.Call, ch *channel, m *Message, title string) error {
 	issue, err := work.OpenIssue(c, work.NewIssue{
 		Title: notice.Shorten(title), SourceRef: ch.table.Kind + ":" + m.ID, Owner: policy.IntegratorSeat,
-		Description: fmt.Sprintf("Delivery failed %d times. A board member can send it again with `bylaw board requeue %s`. The last error: %s",
+		Description: fmt.Sprintf("Delivery failed %d times. Once it has given up, a board member can send it again with `bylaw board requeue %s`. The last error: %s",
 			m.Attempts, m.ID, m.DeliveryError),
 	})
 	m.IssueID = issue.ID

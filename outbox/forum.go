@@ -144,7 +144,7 @@ func (f *forum) Send(ctx context.Context, id string, request *Request) Result {
 	path, query, _ := strings.Cut(request.Path, "?")
 	target := f.base.JoinPath(path)
 	target.RawQuery = strings.Trim(target.RawQuery+"&"+query, "&")
-	reply := postJSON(ctx, "the forum", target.String(), http.Header{}, []byte(request.Body))
+	reply := post(ctx, "the forum", target.String(), http.Header{}, []byte(request.Body))
 	if reply.status == http.StatusConflict {
 		return Result{Reference: "dedup:" + Nonce(id)}
 	}

@@ -14,7 +14,9 @@ func wireOutbox(_ context.Context, a *App) error {
 		Base: s.ForumURL.Parsed, PrivateKey: s.ForumKey,
 		PathTemplate: s.ForumPathTemplate, SignedTemplate: s.ForumSignedTemplate, BodyTemplate: s.ForumBodyTemplate,
 	})
-	webhook, webhookErr := outbox.NewWebhook(s.NotifyURL.Parsed, s.NotifySecret)
+	webhook, webhookErr := outbox.NewWebhook(outbox.WebhookConfig{
+		Address: s.NotifyURL.Parsed, Format: s.NotifyFormat, Secret: s.NotifySecret, ConsoleURL: a.ConsoleURL(),
+	})
 	if err := errors.Join(forumErr, webhookErr); err != nil {
 		return err
 	}

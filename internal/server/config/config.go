@@ -52,6 +52,7 @@ type Config struct {
 
 	NotifyURL    URL           `env:"NOTIFY_WEBHOOK_URL"`               // where the board's notices go
 	NotifySecret string        `env:"NOTIFY_WEBHOOK_SECRET"`            // signs them
+	NotifyFormat string        `env:"NOTIFY_FORMAT"`                    // a chat service, if the URL does not show which
 	DigestEvery  time.Duration `env:"NOTIFY_DIGEST_EVERY" default:"5m"` // the least time between digests
 
 	// RetryDelays are the waits between attempts at a payment, post or notice.
