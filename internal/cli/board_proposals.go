@@ -120,8 +120,8 @@ func describeProposal(p *board.View) string {
 		fmt.Fprintf(&text, "%-10s %s\n", label, printable.Line(fmt.Sprintf(format, values...)))
 	}
 	block := func(label string, value jsontext.Value) {
-		if value = value.Clone(); len(value) > 0 && value.Indent(jsontext.WithIndent("  ")) == nil {
-			text.WriteString(label + "\n" + printable.Block("  ", string(value)))
+		if shown := printable.JSON("  ", value); shown != "" {
+			text.WriteString(label + "\n" + shown)
 		}
 	}
 	line("Proposal", "%s (%s)", p.ID, p.State)
