@@ -148,7 +148,7 @@ type frame struct {
 	Member   policy.Member
 	Company  govern.Company
 	Switch   action
-	Waiting  int
+	Waiting  []entry
 	Practice bool
 	Ledger   string
 	// Version changes with every record, and Now is the database's clock.
@@ -180,7 +180,7 @@ func (v *visit) show(w http.ResponseWriter, build func(*visit) (page, error)) er
 		}
 	}
 	return render(w, status, shown.Template, frame{
-		page: shown, Member: v.member, Company: v.Company, Switch: pauseSwitch(v.Company.Paused), Waiting: len(waiting.Mine),
+		page: shown, Member: v.member, Company: v.Company, Switch: pauseSwitch(v.Company.Paused), Waiting: waiting.Mine,
 		Practice: v.console.Practice != nil, Ledger: v.LedgerID(), Version: version, Now: v.Now.UnixMilli(),
 	})
 }

@@ -1,4 +1,5 @@
 // Turns each action's button into a question, a signature and a request to the bridge.
+import "./arrivals.js";
 import * as keys from "./keys.js";
 import { refresh } from "./live.js";
 import * as recovery from "./recovery.js";

@@ -1,6 +1,7 @@
 // Keeps a page current: its times, and each part that is marked data-live.
 
 const pollEvery = 2000;
+const pollHiddenEvery = 5000;
 const skew = Number(document.body.dataset.now) - Date.now();
 const relative = new Intl.RelativeTimeFormat("en");
 const clock = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit" });
@@ -65,8 +66,8 @@ export async function refresh(afterSigning) {
 }
 
 async function poll() {
-  if (!document.hidden) await refresh();
-  setTimeout(poll, pollEvery);
+  await refresh();
+  setTimeout(poll, document.hidden ? pollHiddenEvery : pollEvery);
 }
 
 wordTimes();
