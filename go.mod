@@ -10,6 +10,7 @@ require (
 	github.com/chromedp/chromedp v0.25.0
 	github.com/cloudflare/circl v1.7.0
 	github.com/cockroachdb/apd/v3 v3.2.3
+	github.com/creack/pty v1.1.25
 	github.com/digitorus/pkcs7 v0.0.0-20261104125046-a476de3098e4
 	github.com/digitorus/timestamp v0.0.0-20260914073129-b4b58b92aa51
 	github.com/ethereum/go-ethereum v1.17.12

@@ -39,6 +39,7 @@ type boardCommand struct {
 	List     listCommand     `cmd:"" help:"List the proposals that wait for votes."`
 	Show     showCommand     `cmd:"" help:"Show exactly what a proposal would do."`
 	Vote     voteCommand     `cmd:"" help:"Sign a vote on one proposal or several, and perhaps allow calls like it."`
+	Watch    watchCommand    `cmd:"" help:"Show each proposal as it arrives. With your key, unlocked once, vote on it there."`
 	Standing standingCommand `cmd:"" help:"List the standing approvals, or end one."`
 	Execute  executeCommand  `cmd:"" help:"Run an approved proposal that was filed as manual."`
 	Withdraw withdrawCommand `cmd:"" help:"Withdraw a proposal below Class 4."`

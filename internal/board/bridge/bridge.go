@@ -58,12 +58,18 @@ func (b *Bridge) ServeInfo(w http.ResponseWriter, r *http.Request) {
 	web.WriteAnswer(w, govern.AnswerOf(b.Info(r.Context())))
 }
 
+// Session is a member's leave to read.
+type Session struct {
+	tokens.Grant
+	Member string `json:"member"`
+}
+
 // LoginOrder returns the order that gives a member a session, which is good only for reading.
 func LoginOrder(issuer *tokens.Issuer) *board.Order {
-	return board.DefineOrder("login", "/login", func(c *govern.Call, _ string, _ govern.NoInput) (tokens.Grant, error) {
+	return board.DefineOrder("login", "/login", func(c *govern.Call, _ string, _ govern.NoInput) (Session, error) {
 		member, _ := c.Policy.Member(c.Caller().Name)
 		token, err := issuer.Session(c.Caller(), c.Now, SessionTTL, authority.Fingerprints(member)...)
-		return tokens.Grant{Token: token, ExpiresAt: c.Now.Add(SessionTTL), ExpiresIn: int64(SessionTTL.Seconds())}, err
+		return Session{tokens.Grant{Token: token, ExpiresAt: c.Now.Add(SessionTTL), ExpiresIn: int64(SessionTTL.Seconds())}, member.Name}, err
 	})
 }
 

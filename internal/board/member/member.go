@@ -28,6 +28,8 @@ type Client struct {
 	Key *ecdsa.PrivateKey
 	// Session is got with Key when a read first needs it.
 	Session string
+	// Name is the member's, once Login has found it out.
+	Name string
 }
 
 // Get reads a path of the bridge, signing in first if need be.
@@ -42,9 +44,9 @@ func Get[Result any](ctx context.Context, c *Client, path string) (result Result
 
 // Login gets a session.
 func (c *Client) Login(ctx context.Context) (tokens.Grant, error) {
-	grant, err := Order[tokens.Grant](ctx, c, bridge.LoginOrder(nil), "", struct{}{})
-	c.Session = grant.Token
-	return grant, err
+	session, err := Order[bridge.Session](ctx, c, bridge.LoginOrder(nil), "", struct{}{})
+	c.Session, c.Name = session.Token, session.Member
+	return session.Grant, err
 }
 
 // SignLogin returns a request to log in, for someone else to send.

@@ -12,7 +12,10 @@ import (
 var foundingCommands = []string{"demo", "seed", "board keygen", "board claim", "board recover", "board recovery-key"}
 
 // commandsElsewhere says why scale does not time a command.
-var commandsElsewhere = map[string]string{"aat-check": "it reads only a file, so the verify scenario times it"}
+var commandsElsewhere = map[string]string{
+	"aat-check":   "it reads only a file, so the verify scenario times it",
+	"board watch": "it runs until it is stopped, and asks only what board list and board vote do",
+}
 
 // wholeLedgerTools check every record, so operations times them, once.
 var wholeLedgerTools = []string{"verify_chain", "receipt_list"}
