@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -294,4 +295,27 @@ func TestAYesIsSpentByOneCallAndNeverReplayed(t *testing.T) {
 	apptest.RequireRefusal(t, govern.Paused, c.call("test__may", `{}`).Err())
 	c.SetPaused(false)
 	require.NoError(t, c.call("test__may", `{}`).Err())
+}
+
+func TestWaitersDoNotPoll(t *testing.T) {
+	t.Parallel()
+	c := open(t, `tools: {test__may: {seats: [all], class: 2}}`)
+	c.stop() // the gateway has queries of its own
+	c.Engine.Register(govern.Define(govern.Spec{Name: "test__may", KeyOptional: true, Waits: true},
+		func(*govern.Call, govern.NoInput) (string, error) { return "yes", nil }))
+	const count = 20
+	waits := make(chan struct{}, 10*count)
+	ctx := govern.WithListener(t.Context(), func(govern.Update) { waits <- struct{}{} })
+	var calls sync.WaitGroup
+	for range count {
+		action, token := c.Engine.Parse("test__may", []byte(`{}`)), c.Token("growth")
+		action.Wait = patience
+		calls.Go(func() { c.Engine.Call(ctx, token, action) })
+		<-waits
+	}
+	before := c.Pool.Stat().AcquireCount()
+	time.Sleep(time.Second) // only time can show that nothing happens
+	require.LessOrEqual(t, c.Pool.Stat().AcquireCount()-before, int64(count), "at most each waiter's first read")
+	c.Engine.Drain(t.Context())
+	calls.Wait()
 }
