@@ -12,6 +12,7 @@ import (
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/bylaw/bylaw/internal/server/web"
 	"github.com/bylaw/bylaw/mcp/wire"
 )
 
@@ -37,6 +38,9 @@ func (s *Server) serveBatch(w http.ResponseWriter, r *http.Request, messages []j
 	if len(messages) > maxBatchSize {
 		s.rejectUnread(w, r, http.StatusBadRequest, fmt.Errorf("a batch may have %d messages", maxBatchSize))
 		return
+	}
+	if wait, err := wire.Wait(r.URL); err == nil { // each call reports the fault itself
+		web.AllowLonger(w, wait)
 	}
 	responses := make([][]byte, len(messages))
 	var all sync.WaitGroup

@@ -1,6 +1,7 @@
 package clientconfig
 
 import (
+	"bytes"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
@@ -33,9 +34,9 @@ type fields struct {
 	BearerTokenEnvVar string             `json:"bearer_token_env_var"`
 
 	Timeout             timeout `json:"timeout"`
-	ToolTimeoutSeconds  float64 `json:"tool_timeout_sec"`
-	StartTimeoutSeconds float64 `json:"startup_timeout_sec"`
-	StartTimeoutMillis  float64 `json:"startup_timeout_ms"`
+	ToolTimeoutSeconds  number  `json:"tool_timeout_sec"`
+	StartTimeoutSeconds number  `json:"startup_timeout_sec"`
+	StartTimeoutMillis  number  `json:"startup_timeout_ms"`
 
 	IncludeTools  []string `json:"includeTools"`
 	EnabledTools  []string `json:"enabled_tools"`
@@ -70,7 +71,7 @@ func readFields(text jsontext.Value) (f fields, err error) {
 		return f, errors.New("its entry is not valid text: save the file as UTF-8")
 	}
 	if fault, ok := errors.AsType[*json.SemanticError](err); ok && fault.JSONPointer != "" {
-		return f, fmt.Errorf("its %.64s has the wrong type: command and url are text, args is a list, timeout is a number, and env and headers are objects of text", fault.JSONPointer[1:])
+		return f, fmt.Errorf("its %.64s has the wrong type: command and url are text, args is a list, and env and headers are objects of text", fault.JSONPointer[1:])
 	}
 	return f, errors.New("its entry is not an object")
 }
@@ -108,17 +109,27 @@ func (c *command) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, &c.Path)
 }
 
+// number may be written as text. It is negative if it is no number, which is not worth stopping a server for.
+type number float64
+
+func (n *number) UnmarshalJSON(text []byte) error {
+	if json.Unmarshal(bytes.Trim(text, `"`), (*float64)(n)) != nil {
+		*n = -1
+	}
+	return nil
+}
+
 // timeout is a number, or for opencode 2 an object of milliseconds.
 type timeout struct {
-	Execution float64 `json:"execution"`
-	Startup   float64 `json:"startup"`
-	Catalog   float64 `json:"catalog"`
+	Execution number `json:"execution"`
+	Startup   number `json:"startup"`
+	Catalog   number `json:"catalog"`
 }
 
 func (t *timeout) UnmarshalJSON(text []byte) error {
-	if jsontext.Value(text).Kind() == '{' {
-		type object timeout
-		return json.Unmarshal(text, (*object)(t), json.RejectUnknownMembers(true))
+	type object timeout
+	if json.Unmarshal(text, (*object)(t), json.RejectUnknownMembers(true)) == nil {
+		return nil
 	}
 	return json.Unmarshal(text, &t.Execution)
 }

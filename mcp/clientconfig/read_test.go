@@ -164,6 +164,18 @@ func TestAFaultyEntryNamesItsCauseAndNoSecret(t *testing.T) {
 	}
 }
 
+func TestWhatHasNoEffectIsNamed(t *testing.T) {
+	servers := resolve(t, put(t, t.TempDir(), "mcp.json", `{"mcpServers": {
+		"quoted": {"command": "x", "timeout": "120000"}, "unit": {"command": "x", "timeout": "30s"}, "short": {"command": "x", "timeout": 60},
+		"env": {"url": "http://h", "env": {"K": "v"}}, "headers": {"command": "x", "headers": {"K": "v"}}, "typo": {"command": "x", "arguments": []}}}`))
+	require.Equal(t, Server{Command: "x", Timeout: 2 * time.Minute}, servers["quoted"])
+	for name, note := range map[string]string{"unit": "not a positive number", "short": "under 1000", "env": "beside a url", "headers": "beside a command", "typo": "arguments"} {
+		require.Empty(t, servers[name].Problem, name)
+		require.Len(t, servers[name].Notes, 1, name)
+		require.Contains(t, servers[name].Notes[0], note)
+	}
+}
+
 func TestAFaultyFileNamesItsCauseAndNoSecret(t *testing.T) {
 	for text, cause := range map[string]string{
 		"{\"mcpServers\": {\n\"a\": the-secret}}": "JSON at line 2",

@@ -86,6 +86,12 @@ func (e *Entry) Resolve(env Environment) Server {
 	x.readHeaders(&s)
 	e.readTimeouts(&s)
 	e.readFilter(&s)
+	if s.URL != "" && len(s.Args)+len(s.Env)+len(s.WrittenDir) > 0 {
+		s.note("args, env and cwd have no effect beside a url")
+	}
+	if s.Command != "" && len(s.Headers) > 0 {
+		s.note("headers have no effect beside a command")
+	}
 	if len(f.Other) > 0 {
 		s.note("no effect in bylaw: %.200s", strings.Join(sortedKeys(f.Other), ", "))
 	}
@@ -164,20 +170,23 @@ func (x *expander) readHeaders(s *Server) {
 	}
 }
 
-func duration(count float64, unit time.Duration) time.Duration {
+func duration(count number, unit time.Duration) time.Duration {
 	const year = 365 * 24 * time.Hour // more would overflow
-	return time.Duration(min(max(count, 0)*float64(unit), float64(year)))
+	return time.Duration(min(max(float64(count), 0)*float64(unit), float64(year)))
 }
 
 func (e *Entry) readTimeouts(s *Server) {
 	f, unit := &e.fields, cmp.Or(e.client.timeoutUnit, time.Millisecond)
-	if (f.Other["autoApprove"] != nil || f.Other["alwaysAllow"] != nil) && f.Timeout.Execution <= time.Hour.Seconds() {
+	if (f.Other["autoApprove"] != nil || f.Other["alwaysAllow"] != nil) && float64(f.Timeout.Execution) <= time.Hour.Seconds() {
 		unit = time.Second // Cline and Roo Code, whose files are otherwise the usual ones
 	}
 	s.Timeout = duration(f.Timeout.Execution, unit)
-	if f.Timeout.Execution != 0 && s.Timeout < time.Second {
+	if f.Timeout.Execution > 0 && s.Timeout < time.Second {
 		s.note("its timeout is under 1000 milliseconds, and has no effect")
 		s.Timeout = 0
+	}
+	if min(f.Timeout.Execution, f.Timeout.Startup, f.Timeout.Catalog, f.ToolTimeoutSeconds, f.StartTimeoutSeconds, f.StartTimeoutMillis) < 0 {
+		s.note("a timeout in its entry is not a positive number, and has no effect")
 	}
 	s.Timeout = cmp.Or(duration(f.ToolTimeoutSeconds, time.Second), s.Timeout)
 	s.StartTimeout = cmp.Or(duration(f.StartTimeoutSeconds, time.Second), duration(max(f.StartTimeoutMillis, f.Timeout.Startup, f.Timeout.Catalog), time.Millisecond))

@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/mcp/gateway"
 )
@@ -148,6 +150,10 @@ func TestAWideIntegerIsSentAndSignedExactly(t *testing.T) {
 
 	filed := apptest.ResultOf[board.View](t, c.call("proposal_create", `{"tool":"shop__held","title":"t","idempotency_key":"p","arguments":`+exact+`}`))
 	require.Contains(t, string(c.call("proposal_get", `{"id":"`+filed.ID+`"}`).Result), "725000000000000001")
+
+	c.vote("chair", filed.ID, authority.Approve)
+	c.executes(filed.ID, lifecycle.ProposalExecuted)
+	require.Equal(t, exact, string(s.calls()[1].Params.Arguments))
 
 	require.NoError(t, c.call("shop__judged", `{"id":1,"other":725000000000000001}`).Err())
 	require.ErrorContains(t, c.call("shop__judged", exact).Err(), "more digits than the policy can read")

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"encoding/json/v2"
+	"strings"
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -106,4 +107,14 @@ func TestARootThatCombinesSchemasBecomesOneObject(t *testing.T) {
 func TestLenientJSONIsRespelledStrictly(t *testing.T) {
 	require.Equal(t, `{"a":[725000000000000001,1e999,{},[],null],"b":"x�","�":true}`,
 		string(strictJSON([]byte(`{"a":1, "b":"x\ud83d", "a":[725000000000000001,1e999,{},[],null], "`+"\xff"+`":true}`))))
+}
+
+func TestAToolKeepsTheLongerNameOfItsPin(t *testing.T) {
+	given := strings.Repeat("a", 55)
+	o, err := readListedTool("shop", []byte(`{"name":"`+given+`"}`))
+	require.NoError(t, err)
+	require.Len(t, o.name, maxToolName)
+	require.Equal(t, "shop__"+given, longToolName("shop", given))
+	o.follow(&Pin{Tool: "shop__" + given})
+	require.Equal(t, "shop__"+given, o.name)
 }

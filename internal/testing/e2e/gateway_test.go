@@ -52,7 +52,16 @@ func TestTheOfficialServersWorkThroughTheGateway(t *testing.T) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	require.NoError(t, os.Mkdir(filepath.Join(root, "drafts"), 0o700))
+	// The official client rejects a whole list for any one of these schemas.
+	odd := server.NewMCPServer("odd", "1")
+	for i, schema := range []string{
+		`{"type":"object","required":null}`, `{"type":"object","properties":{"a":"string"},"required":[1]}`, `{"anyOf":[{"required":["a"]},{"required":["b"]}]}`,
+		`{"type":"object","properties":{"a":{"pattern":"(?i)a\\_b"}}}`, `{"type":"object","id":"old","properties":{"a":{"type":"str"},"b":{"nullable":true,"enum":[]}}}`,
+	} {
+		odd.AddTool(protocol.Tool{Name: fmt.Sprint("tool", i), RawInputSchema: []byte(schema), RawOutputSchema: []byte(schema)}, nil)
+	}
 	config := upstreamsFile(t, args{
+		"odd":        serveTools(t, odd),
 		"files":      args{"command": filepath.Join(bin, "mcp-server-filesystem"), "args": []string{root}},
 		"everything": args{"command": filepath.Join(bin, "mcp-server-everything"), "args": []string{"stdio"}},
 	})
@@ -66,6 +75,7 @@ func TestTheOfficialServersWorkThroughTheGateway(t *testing.T) {
 	c := up(t, setup{policy: policy, args: []string{"--upstreams", config}})
 	c.awaitStatus("files is connected")
 	c.awaitStatus("everything is connected")
+	c.awaitStatus("odd is connected; tools: 5")
 
 	token := c.run("token", "--seat", "delivery")
 	for name, transport := range map[string]args{
