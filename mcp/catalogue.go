@@ -17,7 +17,9 @@ var allToolsets = []string{govern.ToolsetCompany, govern.ToolsetAttest, govern.T
 // listing carries one tools/list request through mcp-go's hooks.
 type listing struct {
 	token, query string
-	tools        []protocol.Tool
+	// modern is set from revision 2026-07-28.
+	modern bool
+	tools  []protocol.Tool
 }
 
 type listingKey struct{}
@@ -49,7 +51,11 @@ func (s *Server) prepareList(ctx context.Context, _, _ any) error {
 	list.tools = []protocol.Tool{}
 	for _, tool := range tools {
 		if slices.Contains(toolsets, tool.Toolset) {
-			list.tools = append(list.tools, Describe(tool))
+			described := Describe(tool)
+			if list.modern { // its clients take conditions at a schema's root
+				described.RawInputSchema = []byte(tool.Schema)
+			}
+			list.tools = append(list.tools, described)
 		}
 	}
 	return nil

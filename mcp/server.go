@@ -102,7 +102,7 @@ func (s *Server) serveMessage(w http.ResponseWriter, r *http.Request, body []byt
 		return
 	}
 	if request.Is(string(protocol.MethodToolsList)) {
-		r = r.WithContext(context.WithValue(r.Context(), listingKey{}, &listing{token: token, query: r.URL.RawQuery}))
+		r = r.WithContext(context.WithValue(r.Context(), listingKey{}, &listing{token: token, query: r.URL.RawQuery, modern: protocol.IsModernProtocol(request.Meta().Version.String())}))
 	}
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	s.library.ServeHTTP(w, r)

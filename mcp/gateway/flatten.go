@@ -11,9 +11,13 @@ import (
 // maxFlattened bounds the parts that are read of one schema, whose references may loop.
 const maxFlattened = 256
 
+// conditions are the keywords that revision 2026-07-28 wants kept at a schema's root.
+var conditions = []string{"allOf", "if", "then", "else"}
+
 // flatten respells a root that combines schemas as one object with all their arguments, as models' APIs
 // take nothing else. It admits all that the original does, and its description says which choices there were.
-func flatten(root schema) {
+// The keywords in kept stay beside that.
+func flatten(root schema, kept []string) {
 	combining := []string{"$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "enum", "const"}
 	if !slices.ContainsFunc(combining, func(keyword string) bool { return root[keyword] != nil }) {
 		return
@@ -28,7 +32,9 @@ func flatten(root schema) {
 		}
 	}
 	for _, keyword := range combining {
-		delete(root, keyword)
+		if !slices.Contains(kept, keyword) {
+			delete(root, keyword)
+		}
 	}
 	root["properties"] = readSchema(writeSchema(properties)) // a copy, as a part may also stand among the definitions
 	if len(required) > 0 {

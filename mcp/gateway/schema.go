@@ -29,10 +29,10 @@ func writeSchema(s schema) jsontext.Value {
 
 // inputSchema adds bylaw's own arguments to a tool's. owned lists those of their
 // names that the tool uses itself; seat_token is never the tool's.
-func inputSchema(given jsontext.Value) (_ jsontext.Value, owned []string) {
+func inputSchema(given jsontext.Value, keptAtRoot ...string) (_ jsontext.Value, owned []string) {
 	root := readSchema(given)
 	visit(root, mend)
-	flatten(root)
+	flatten(root, keptAtRoot)
 	dropBrokenRefs(root)
 	root["type"] = "object"
 	visit(root, makePortable)

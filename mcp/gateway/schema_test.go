@@ -2,6 +2,8 @@ package gateway
 
 import (
 	"encoding/json/v2"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,6 +104,11 @@ func TestARootThatCombinesSchemasBecomesOneObject(t *testing.T) {
 		"$defs":{"b":{"required":["kind","name"],"properties":{"kind":{"const":"b"},"name":{"type":"string"}}}}}`))
 	require.JSONEq(t, `{"type":"object","required":["a","b"],"properties":{"a":{},"b":{}}}`,
 		ownArguments(`{"not":{"required":["c"]},"allOf":[{"required":["a"],"properties":{"a":{}}},{"required":["b"],"properties":{"b":{}}},{"$ref":"#"}]}`))
+}
+
+func TestTheNewerRevisionKeepsARootsConditions(t *testing.T) {
+	listed, _ := inputSchema([]byte(`{"allOf":[{"required":["a"]}],"if":{"required":["b"]},"then":{"required":["c"]},"oneOf":[{}]}`), conditions...)
+	require.ElementsMatch(t, []string{"allOf", "if", "then", "properties", "required", "type"}, slices.Collect(maps.Keys(readSchema(listed))))
 }
 
 func TestLenientJSONIsRespelledStrictly(t *testing.T) {

@@ -50,10 +50,11 @@ func newTool(s *server, o *offer) *tool {
 	t.digest, t.subject = t.version.Sum(), t.version.Subject(s.identity.Place)
 	t.Description, t.Examine, t.Run = o.Description, t.examine, t.run
 	t.Local = s.isLocal()
-	t.Schema, t.ClashingArgs = inputSchema(o.InputSchema)
+	t.Schema, t.ClashingArgs = inputSchema(o.InputSchema, conditions...)
+	flat, _ := inputSchema(o.InputSchema)
 	t.Listed = protocol.Tool{
 		Name: o.name, Title: o.Title, Description: o.Description, Annotations: o.Annotations,
-		RawInputSchema: []byte(t.Schema), RawOutputSchema: []byte(outputSchema(o.OutputSchema)),
+		RawInputSchema: []byte(flat), RawOutputSchema: []byte(outputSchema(o.OutputSchema)),
 	}
 	if bytes.Contains(o.InputSchema, []byte("x-mcp-header")) {
 		t.mirrored = &protocol.Tool{RawInputSchema: []byte(o.InputSchema)}
