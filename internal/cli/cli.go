@@ -37,13 +37,13 @@ type commands struct {
 	Backup  backupCommand  `cmd:"" group:"Run" help:"Write the company and its keys to one file, also while it runs."`
 	Restore restoreCommand `cmd:"" group:"Run" help:"Bring a backup back, paused, into a new data folder or an empty database."`
 
-	Connect   connectCommand   `cmd:"" group:"Agents" help:"Connect an MCP client to a seat: print its config, or write it."`
-	Stdio     stdioCommand     `cmd:"" group:"Agents" help:"Serve MCP on standard input and output, relayed to a running service."`
-	Token     tokenCommand     `cmd:"" group:"Agents" help:"Print a seat token; list or revoke tokens and credentials."`
-	Call      callCommand      `cmd:"" group:"Agents" help:"Call any tool from the shell."`
-	Card      cardCommand      `cmd:"" group:"Agents" help:"Build, sign, verify and certify A2A Agent Cards."`
-	Hire      hireCommand      `cmd:"" group:"Agents" help:"Hire an outside agent; follow hires and their receipts."`
-	Upstreams upstreamsCommand `cmd:"" group:"Agents" help:"List the tools of your MCP servers, and draft policy rules for them."`
+	Connect   connectCommand    `cmd:"" group:"Agents" help:"Connect an MCP client to a seat: print its config, or write it."`
+	Stdio     stdioCommand      `cmd:"" group:"Agents" help:"Serve MCP on standard input and output, relayed to a running service."`
+	Token     tokenCommand      `cmd:"" group:"Agents" help:"Print a seat token; list or revoke tokens and credentials."`
+	Call      callCommand       `cmd:"" group:"Agents" help:"Call any tool from the shell."`
+	Card      cardCommand       `cmd:"" group:"Agents" help:"Build, sign, verify and certify A2A Agent Cards."`
+	Hire      hireCommand       `cmd:"" group:"Agents" help:"Hire an outside agent; follow hires and their receipts."`
+	Upstreams upstreamsCommands `cmd:"" group:"Agents" help:"Draft policy rules for your MCP servers' tools; log in to a server."`
 
 	Board  boardCommand  `cmd:"" group:"Board" help:"A member's client."`
 	Policy policyCommand `cmd:"" group:"Board" help:"Show the policy; check or propose a change."`

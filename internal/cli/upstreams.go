@@ -36,6 +36,12 @@ func (s *stack) announceUpstreams() {
 	}
 }
 
+type upstreamsCommands struct {
+	Draft  upstreamsCommand       `cmd:"" default:"withargs" help:"List the servers' tools, and draft policy rules for them (the default)."`
+	Login  upstreamsLoginCommand  `cmd:"" help:"Log in to a remote server by OAuth."`
+	Logout upstreamsLogoutCommand `cmd:"" help:"Forget a remote server's tokens."`
+}
+
 type upstreamsCommand struct {
 	File string `arg:"" optional:"" help:"An MCP client's config file (default: the servers that connect --write has moved)."`
 	New  bool   `help:"Draft rules only for the tools that the policy in force has none for."`
@@ -57,7 +63,7 @@ func (c *upstreamsCommand) Run(sh *shell) error {
 	if len(configs) == 0 {
 		return fmt.Errorf("%s names no server to govern", file)
 	}
-	servers := gateway.Survey(sh.ctx, configs, sh.settings.Upstream.Timeout)
+	servers := sh.surveyUpstreams(configs)
 	if c.New {
 		inForce, err := sh.policyInForce()
 		if err != nil {

@@ -33,6 +33,11 @@ type fields struct {
 	EnvHTTPHeaders    map[string]string  `json:"env_http_headers"`
 	BearerTokenEnvVar string             `json:"bearer_token_env_var"`
 
+	// OAuth is Auth for Cursor, and Codex has its Scopes beside it.
+	OAuth  jsontext.Value `json:"oauth"`
+	Auth   jsontext.Value `json:"auth"`
+	Scopes jsontext.Value `json:"scopes"`
+
 	Timeout             timeout `json:"timeout"`
 	ToolTimeoutSeconds  number  `json:"tool_timeout_sec"`
 	StartTimeoutSeconds number  `json:"startup_timeout_sec"`

@@ -30,6 +30,7 @@ type Server struct {
 
 	URL     string
 	Headers map[string]string
+	OAuth   OAuth
 
 	// Timeout and StartTimeout are zero unless the entry sets them.
 	Timeout, StartTimeout time.Duration
@@ -84,6 +85,7 @@ func (e *Entry) Resolve(env Environment) Server {
 	}
 	x.readEnv(&s)
 	x.readHeaders(&s)
+	x.readOAuth(&s)
 	e.readTimeouts(&s)
 	e.readFilter(&s)
 	if s.URL != "" && len(s.Args)+len(s.Env)+len(s.WrittenDir) > 0 {

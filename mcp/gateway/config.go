@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/mcp/clientconfig"
+	"github.com/bylaw/bylaw/mcp/oauth/login"
 )
 
 // Config says how to reach one server. All of it but Name, Problem and Notes may hold secrets.
@@ -26,6 +27,9 @@ type Config struct {
 
 	URL     string
 	Headers map[string]string
+	OAuth   clientconfig.OAuth
+	// login is set by WithLogins.
+	login *login.Source
 
 	// Timeout and StartTimeout, if they are set, take the place of the gateway's.
 	Timeout, StartTimeout time.Duration
@@ -47,7 +51,7 @@ func ConfigOf(entry *clientconfig.Entry, lookup func(string) (string, bool)) Con
 		s.Notes = append(s.Notes, fmt.Sprintf("its timeout is cut to %s, the longest that a call may take", MaxTimeout))
 	}
 	return Config{
-		Name: serverName(entry.Name), Shared: s.Shared, Command: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir, URL: s.URL, Headers: s.Headers,
+		Name: serverName(entry.Name), Shared: s.Shared, Command: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir, URL: s.URL, Headers: s.Headers, OAuth: s.OAuth,
 		Timeout: min(s.Timeout, MaxTimeout), StartTimeout: s.StartTimeout, Tools: s.Tools, Problem: s.Problem, Notes: s.Notes,
 		masked: &Config{Command: hidden.Command, Args: hidden.Args, Env: s.Env, Dir: hidden.WrittenDir, URL: hidden.URL},
 	}

@@ -166,7 +166,7 @@ func (conn *connection) refresh(ctx context.Context) bool {
 	timeout := conn.server.callTimeout(conn.server.gateway.timeout)
 	if isNew {
 		timeout = conn.server.startTimeout(conn.server.gateway.timeout)
-		opened, err := connect(ctx, conn.server.Config, conn.server.gateway.timeout, conn.demand)
+		opened, err := connect(ctx, conn.server.WithLogins(conn.server.gateway.Logins), conn.server.gateway.timeout, conn.demand)
 		if err != nil {
 			conn.drop(ctx, err.Error(), refreshRequests)
 			return false

@@ -200,11 +200,13 @@ func runWithin(founded *apptest.Company, timeout time.Duration, limits gateway.L
 func runAs(founded *apptest.Company, timeout time.Duration, adjust func(*gateway.Gateway), configs ...gateway.Config) *company {
 	c := &company{Company: founded, log: &lockedBuffer{}}
 	c.gateway = gateway.New(c.Engine, configs, timeout, slog.New(slog.NewTextHandler(c.log, nil)))
+	c.gateway.Logins = founded.Gateway.Logins
 	adjust(c.gateway)
 	c.Engine.RegisterSource(c.gateway)
 	ctx, cancel := context.WithCancel(c.T.Context())
 	var running sync.WaitGroup
 	running.Go(func() { _ = c.gateway.Run(ctx) })
+	running.Go(func() { _ = c.gateway.Logins.Run(ctx) })
 	c.stop = func() { cancel(); running.Wait() }
 	c.T.Cleanup(c.stop)
 	return c

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/mcp/oauth/login"
 )
 
 const (
@@ -31,6 +32,8 @@ type Gateway struct {
 	Files Files
 	// Private are the files and folders that no call to a server on this machine may name.
 	Private []string
+	// Logins, if set before Run, has the tokens of remote servers.
+	Logins *login.Keeper
 
 	engine  *govern.Engine
 	log     *slog.Logger

@@ -43,8 +43,9 @@ func newHTTPLink(config Config, recheck func()) (*httpLink, error) {
 	pool.MaxIdleConns, pool.MaxIdleConnsPerHost = idleConnections, idleConnections
 	// Below Node's 5 s: a call on a connection that the server is closing would end as unknown.
 	pool.IdleConnTimeout = 4 * time.Second
+	sender := observer{authorized(pool, config, recheck)}
 	streamable, err := transport.NewStreamableHTTP(config.URL,
-		transport.WithHTTPBasicClient(&http.Client{Transport: observer{pool}, CheckRedirect: sameOrigin}),
+		transport.WithHTTPBasicClient(&http.Client{Transport: sender, CheckRedirect: sameOrigin}),
 		transport.WithHTTPHeaders(config.Headers), transport.WithHTTPMaxMessageBytes(maxMessageSize),
 		transport.WithContinuousListening(), //nolint:staticcheck // it is how the older revision announces changes
 		transport.WithHTTPLogger(silent))
@@ -143,6 +144,9 @@ func (l *httpLink) SendRequest(ctx context.Context, request transport.JSONRPCReq
 	ctx = httptrace.WithClientTrace(context.WithValue(ctx, deliveryKey{}, d),
 		&httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { d.connected.Store(true) }})
 	response, err := l.StreamableHTTP.SendRequest(ctx, request)
+	if refusal, ok := errors.AsType[*linkError](err); ok && !d.settled.Load() {
+		return nil, refusal
+	}
 	matches := err == nil && response.ID.String() == request.ID.String()
 	// The specification says 404 for a session that is gone, and many servers say 400.
 	sessionGone := d.hadSession && (d.status == http.StatusNotFound || d.status == http.StatusBadRequest)

@@ -43,6 +43,7 @@ var features = []func(context.Context, *App) error{
 	wireBoard,
 	wireAnchoring,
 	wireUpstreams,
+	wireLogins,
 	wireOutbox,
 	wireGaps,
 	wireAttestation,

@@ -13,8 +13,9 @@ var foundingCommands = []string{"demo", "seed", "board keygen", "board claim", "
 
 // commandsElsewhere says why scale does not time a command.
 var commandsElsewhere = map[string]string{
-	"aat-check":   "it reads only a file, so the verify scenario times it",
-	"board watch": "it runs until it is stopped, and asks only what board list and board vote do",
+	"aat-check":       "it reads only a file, so the verify scenario times it",
+	"board watch":     "it runs until it is stopped, and asks only what board list and board vote do",
+	"upstreams login": "it waits for a person", "upstreams logout": "it needs a login",
 }
 
 // wholeLedgerTools check every record, so operations times them, once.

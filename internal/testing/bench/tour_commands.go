@@ -15,7 +15,7 @@ func (t *tour) commands() {
 		t.command(name)
 	}
 	t.commandOf(t.cluster(), "init")
-	t.command("upstreams", t.gateway.config)
+	t.command("upstreams", "draft", t.gateway.config)
 	t.agentCommands()
 	t.hireCommands()
 	t.boardCommands()
