@@ -43,7 +43,7 @@ func newHTTPLink(config Config, recheck func()) (*httpLink, error) {
 	pool.MaxIdleConns, pool.MaxIdleConnsPerHost = idleConnections, idleConnections
 	// Below Node's 5 s: a call on a connection that the server is closing would end as unknown.
 	pool.IdleConnTimeout = 4 * time.Second
-	sender := observer{authorized(pool, config, recheck)}
+	sender := observer{maskingTransport{authorized(pool, config, recheck), newMasker(config)}}
 	streamable, err := transport.NewStreamableHTTP(config.URL,
 		transport.WithHTTPBasicClient(&http.Client{Transport: sender, CheckRedirect: sameOrigin}),
 		transport.WithHTTPHeaders(config.Headers), transport.WithHTTPMaxMessageBytes(maxMessageSize),

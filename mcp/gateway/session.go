@@ -88,7 +88,7 @@ func connect(ctx context.Context, config Config, timeout time.Duration, changed 
 	if config.URL != "" {
 		s.link, err = newHTTPLink(config, changed)
 	} else if s.child, err = startChild(config, config.callTimeout(timeout)); err == nil {
-		s.link, s.ended = transport.NewIO(s.child, s.child, nil), s.child.exited
+		s.link, s.ended = transport.NewIO(newMasker(config).reader(s.child), s.child, nil), s.child.exited
 	}
 	if err != nil {
 		return nil, err
