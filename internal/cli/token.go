@@ -14,7 +14,7 @@ import (
 
 type tokenCommand struct {
 	Issue  tokenIssueCommand  `cmd:"" default:"withargs" help:"Print a seat token (the default)."`
-	List   tokenListCommand   `cmd:"" help:"List the credentials that connect has made."`
+	List   tokenListCommand   `cmd:"" help:"List the credentials that connect and OAuth sign-ins have made."`
 	Revoke tokenRevokeCommand `cmd:"" help:"End a token, or a credential and all its tokens, and withdraw their proposals."`
 }
 

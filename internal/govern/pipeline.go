@@ -88,6 +88,11 @@ func (c *Call) checkRequest() error {
 }
 
 func (c *Call) permit(tool *Tool) error {
+	if only := tool.OnlyFor; only != nil && c.caller == *only {
+		return nil
+	} else if only != nil {
+		return Refuse(Forbidden, "%s may not call %s", c.caller, tool.Name)
+	}
 	switch c.caller.Kind {
 	case authority.KindMember:
 		if _, onBoard := c.Policy.Member(c.caller.Name); onBoard && tool.MembersMayPropose {

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // Toolsets group tools, so that a client can list only some.
@@ -55,6 +56,8 @@ type Spec struct {
 	Local bool
 	// MembersMayPropose lets a member file a proposal for the tool.
 	MembersMayPropose bool
+	// OnlyFor, if set, is the one caller of the tool, whatever the policy's seats.
+	OnlyFor *authority.Agent
 	// CreatesProposals marks the tool that files proposals. It is not proposed itself, and
 	// requested_class applies to what it files.
 	CreatesProposals bool

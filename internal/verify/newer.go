@@ -14,6 +14,7 @@ var knownKinds = []string{
 	"policy", "policy_part", "policy_merge", "claim", "recovery_key", "proposal", "vote", "proposal_closed", "standing", "request", "payment", "hire", "certification", "post",
 	"attestation", "receipt", "termination", "disclosure", "tool_definition", "server_listed", "key_rotation", "gap", "clock_step",
 	"anchor_mark", "anchor_transaction", "anchor_receipt",
+	"consent",    // a seat for a client that signs in by OAuth
 	"issued",     // whom a token was made for
 	"call_count", // calls that were counted instead of recorded
 	"turned_away",

@@ -31,6 +31,10 @@ func (p *permission) check(s *step) error {
 		if p.policy.Permits(s.agent.Name, s.tool()) && (isRead || s.agent.Name != policy.BoardSeat) {
 			return nil
 		}
+	case authority.KindSystem:
+		if s.agent == authority.OAuth && s.tool() == policy.ConsentTool && !isRead {
+			return nil // consents checks the rest
+		}
 	case authority.KindMember:
 		// A member acts only through a proposal, which the board has signed with that member's name in it.
 		if _, onBoard := p.policy.Member(s.agent.Name); onBoard && s.approval != nil {

@@ -81,7 +81,7 @@ func (c *Console) Mount(bridgeRoutes *http.ServeMux) {
 		mux.HandleFunc("GET "+Path+pattern, c.signedIn(func(w http.ResponseWriter, v *visit) error { return v.show(w, show) }))
 	}
 	mux.HandleFunc("GET "+Path+"export", c.signedIn(c.export))
-	mux.HandleFunc("GET "+Path+"static/{version}/{file}", serveStatic)
+	mux.HandleFunc("GET "+Path+"static/{version}/{file}", ServeStatic)
 	c.mountSigning(mux)
 	c.mountEnrolment(mux)
 

@@ -29,7 +29,8 @@ var staticVersion = sync.OnceValue(func() string {
 	return canon.Hash(contents...)[:12]
 })
 
-func serveStatic(w http.ResponseWriter, r *http.Request) {
+// ServeStatic serves the file that the route's {file} names, for every page that has the console's look.
+func ServeStatic(w http.ResponseWriter, r *http.Request) {
 	if r.PathValue("version") == staticVersion() {
 		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 	}

@@ -164,6 +164,8 @@ func who(agent authority.Agent) string {
 	switch {
 	case agent.Delegation != "":
 		return "a sub-agent of " + agent.Name
+	case agent == authority.OAuth:
+		return "a visitor to the sign-in page"
 	case agent.Kind == authority.KindSystem:
 		return "bylaw (" + agent.Name + ")"
 	case agent.Kind == authority.KindMember:

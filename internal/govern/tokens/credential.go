@@ -72,18 +72,22 @@ func (i *Issuer) Issue(ctx context.Context, engine *govern.Engine, seat string, 
 // Exchange returns a token for a credential's seat, on the record.
 func (i *Issuer) Exchange(ctx context.Context, engine *govern.Engine, key string) (Grant, error) {
 	return govern.Do(ctx, engine, authority.Anonymous, "token_renew", func(c *govern.Call) (Grant, error) {
-		credential, err := Credentials.Find(c.Tx, Credentials.NamedID(key))
-		if err != nil {
-			return Grant{}, err
-		}
-		if credential == nil || credential.State != Active {
-			return Grant{}, govern.Refuse(govern.Unauthenticated, "the credential is unknown or revoked").
-				WithHint("An operator makes a new one with `bylaw connect`.")
-		}
-		c.SetCaller(authority.Seat(credential.Seat))
-		c.About(credential.ID)
-		return i.grant(c, credential.Seat, credential.ID, i.TTL)
+		return i.grantFor(c, Credentials.NamedID(key))
 	})
+}
+
+func (i *Issuer) grantFor(c *govern.Call, credentialID string) (Grant, error) {
+	credential, err := Credentials.Find(c.Tx, credentialID)
+	if err != nil {
+		return Grant{}, err
+	}
+	if credential == nil || credential.State != Active {
+		return Grant{}, govern.Refuse(govern.Unauthenticated, "the credential is unknown or revoked").
+			WithHint("An operator makes a new one with `bylaw connect`.")
+	}
+	c.SetCaller(authority.Seat(credential.Seat))
+	c.About(credential.ID)
+	return i.grant(c, credential.Seat, credential.ID, i.TTL)
 }
 
 // Issued is the evidence of whom a token or credential was made for.
@@ -114,15 +118,20 @@ func (i *Issuer) grant(c *govern.Call, seat, credentialID string, ttl time.Durat
 func Connect(ctx context.Context, engine *govern.Engine, seat, name string) (*Credential, string, error) {
 	key := CredentialPrefix + rand.Text() + rand.Text()
 	credential, err := govern.Do(ctx, engine, authority.Operator, "credential_create", func(c *govern.Call) (*Credential, error) {
-		if err := requireSeat(c, seat); err != nil {
-			return nil, err
-		}
-		credential := &Credential{ID: Credentials.NamedID(key), Name: name, Seat: seat, State: Active, CreatedAt: c.Now}
-		c.About(credential.ID)
-		c.Prove(Issued{Seat: seat})
-		return credential, Credentials.Put(c.Tx, credential)
+		return Create(c, Credentials.NamedID(key), seat, name)
 	})
 	return credential, key, err
+}
+
+// Create stages a credential.
+func Create(c *govern.Call, id, seat, name string) (*Credential, error) {
+	if err := requireSeat(c, seat); err != nil {
+		return nil, err
+	}
+	credential := &Credential{ID: id, Name: name, Seat: seat, State: Active, CreatedAt: c.Now}
+	c.About(credential.ID)
+	c.Prove(Issued{Seat: seat})
+	return credential, Credentials.Put(c.Tx, credential)
 }
 
 func requireSeat(c *govern.Call, seat string) error {

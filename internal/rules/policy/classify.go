@@ -94,6 +94,9 @@ func (p *Policy) Classify(tool string, facts Facts) (Verdict, error) {
 	if facts.Payment != nil {
 		verdict = p.classifyPayment(verdict, facts.Payment)
 	}
+	if tool == ConsentTool {
+		verdict.raise(ConsentClass, "it gives a seat to an outside client")
+	}
 	if tool == UpdateTool {
 		verdict = Verdict{MaxClass, "a policy change is always Class 4"}
 	}

@@ -33,6 +33,7 @@ import (
 	"github.com/bylaw/bylaw/internal/server/recovery"
 	"github.com/bylaw/bylaw/internal/server/telemetry"
 	"github.com/bylaw/bylaw/mcp/gateway"
+	"github.com/bylaw/bylaw/mcp/oauth"
 	"github.com/bylaw/bylaw/outbox"
 )
 
@@ -49,6 +50,7 @@ var features = []func(context.Context, *App) error{
 	wireAttestation,
 	wireHiring,
 	wireConsole,
+	wireOAuth,
 }
 
 // Config says what to open.
@@ -82,6 +84,7 @@ type App struct {
 	Bridge  *bridge.Bridge
 	Console *console.Console
 	Gateway *gateway.Gateway
+	OAuth   *oauth.Server
 	// Treasury is there for the features that come after wireCompany.
 	Treasury *payments.Treasury
 	Outbox   *outbox.Outbox

@@ -3,6 +3,8 @@ package app
 import (
 	"context"
 
+	"github.com/bylaw/bylaw/internal/board/console"
+	"github.com/bylaw/bylaw/mcp/oauth"
 	"github.com/bylaw/bylaw/mcp/oauth/login"
 )
 
@@ -17,4 +19,13 @@ func wireLogins(_ context.Context, a *App) (err error) {
 		_, err = key()
 	}
 	return err
+}
+
+func wireOAuth(_ context.Context, a *App) error {
+	a.Engine.RegisterSource(oauth.Consents{})
+	a.OAuth = &oauth.Server{
+		Engine: a.Engine, Tokens: a.Tokens, PublicURL: a.Settings.MCPPublicURL.Parsed, ConsoleURL: a.ConsoleURL,
+		Static: console.ServeStatic, Documents: oauth.PublicOnly(), Log: a.Log,
+	}
+	return nil
 }

@@ -97,7 +97,9 @@ func (a *App) runUntil(stop context.Context, servers map[net.Listener]http.Handl
 
 // MCPHandler returns what agents reach. Call it once.
 func (a *App) MCPHandler() http.Handler {
-	a.MCPRoutes.Handle("/mcp", mcp.NewServer(a.Engine, Version(), a.Settings.MCPPublicURL.Parsed, a.Log))
+	server := mcp.NewServer(a.Engine, Version(), a.Settings.MCPPublicURL.Parsed, a.Log)
+	a.MCPRoutes.Handle("/mcp", server)
+	a.OAuth.Mount(a.MCPRoutes, server)
 	a.MCPRoutes.HandleFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
 		if err := web.CheckOrigin(r, a.Settings.MCPPublicURL.Parsed); err != nil {
 			web.WriteAnswer(w, govern.Answer{Refusal: govern.Refuse(govern.Forbidden, "%v", err)})
