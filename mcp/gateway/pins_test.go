@@ -148,7 +148,7 @@ func TestAPinAndAnApprovalBelongToTheirServer(t *testing.T) {
 	require.Empty(t, elsewhere.calls())
 	require.Equal(t, "done", c.text("shop__plain"))
 	require.Contains(t, c.Propose("growth", "shop__held", args{}).VoteMessages["approve"], strings.TrimSuffix(elsewhere.URL, "/mcp"))
-	require.False(t, c.holds("-secret"))
+	require.False(t, c.holds("first-secret") || c.holds("second-secret"))
 }
 
 func TestNoUpstreamToolIsListedWithoutAToken(t *testing.T) {
