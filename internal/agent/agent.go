@@ -9,11 +9,16 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+
+	"github.com/bylaw/bylaw/internal/agent/hook"
 )
 
-const usage = `Usage: bylaw-agent stdio
+const usage = `Usage:
+  bylaw-agent stdio
+      Serve MCP on standard input and output, relayed to the bylaw at BYLAW_URL.
+  bylaw-agent hook --client claude-code|codex|gemini|cursor|opencode [--config FILE]
+      Answer one hook event on standard input, by asking that bylaw.
 
-Serve MCP on standard input and output, relayed to the bylaw at BYLAW_URL.
 BYLAW_SEAT_KEY or BYLAW_SEAT_TOKEN says who calls; ` + "`bylaw connect`" + ` prints the config.
 `
 
@@ -32,6 +37,8 @@ func Main(args []string) int {
 	switch {
 	case len(args) == 0 || slices.Contains([]string{"help", "-h", "--help"}, args[len(args)-1]):
 		fmt.Print(usage)
+	case args[0] == "hook":
+		return Hook(args[1:])
 	case slices.Equal(args, []string{"stdio"}):
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
@@ -45,4 +52,11 @@ func Main(args []string) int {
 		return 1
 	}
 	return 0
+}
+
+// Hook runs the hook command with its arguments, and returns its exit code.
+func Hook(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return hook.Process{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr, Getenv: os.Getenv}.Run(ctx, args)
 }

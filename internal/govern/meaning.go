@@ -17,9 +17,19 @@ type Meaning struct {
 	Topic    string   `json:"topic"`
 	Headline Sentence `json:"headline"`
 	Effect   string   `json:"effect,omitzero"`
+	// Passages are the parts of the arguments that a member must read.
+	Passages []Passage `json:"passages,omitempty"`
 	// Change is the tool's own type for what the action changes, from which the
 	// console shows before and after.
 	Change any `json:"-"`
+}
+
+// Passage is an agent's text, which may have many lines, under a label of bylaw's.
+type Passage struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
+	// IsDiff is set if its lines start with + or -.
+	IsDiff bool `json:"is_diff,omitzero"`
 }
 
 // Explain gives the meaning of a call's arguments and signed context. Either may have been removed since.

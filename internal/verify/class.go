@@ -43,6 +43,9 @@ func (c *classes) leastClass(s *step) (policy.Verdict, error) {
 	if s.ActionDetail.FactsHash != "" && s.Facts == nil {
 		c.withheld++
 		applied, _ := c.policy.RuleFor(s.tool())
+		if c.policy.RecordsOnly(s.tool()) {
+			applied.Class = 0
+		}
 		return policy.Verdict{Class: applied.Class, Reason: "the policy puts the tool there"}, nil
 	}
 	facts, err := s.facts()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 func init() {
@@ -51,7 +52,7 @@ func (t *toolPins) isListed(tool string) bool {
 
 func (t *toolPins) checkRun(s *step) error {
 	switch pin := t.tools[s.tool()]; {
-	case !s.ran():
+	case !s.ran(), policy.IsHost(s.tool()):
 	case pin == nil && t.isListed(s.tool()), pin != nil && pin.version.Definition == "":
 		return fmt.Errorf("%.64q ran before a member had accepted it", s.tool())
 	case pin == nil:

@@ -115,7 +115,7 @@ func (r *Remote) send(ctx context.Context, request *wire.Request, line []byte, e
 	}
 	for renewed := false; ; {
 		token, err := r.currentToken(ctx)
-		denial, denied := errors.AsType[*refusal](err)
+		denial, denied := errors.AsType[*Refusal](err)
 		retry := !denied || denial.Code == codeBusy
 		if err == nil {
 			refused := false

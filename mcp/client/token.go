@@ -22,14 +22,15 @@ const (
 	codeUnauthenticated = "UNAUTHENTICATED"
 )
 
-// refusal is the error in bylaw's envelope.
-type refusal struct {
-	Code   string `json:"code"`
-	Reason string `json:"reason"`
-	Hint   string `json:"hint"`
+// Refusal is the error in bylaw's envelope.
+type Refusal struct {
+	Code       string `json:"code"`
+	Reason     string `json:"reason"`
+	Hint       string `json:"hint"`
+	ProposalID string `json:"proposal_id"`
 }
 
-func (r *refusal) Error() string {
+func (r *Refusal) Error() string {
 	if r.Hint == "" {
 		return r.Code + ": " + r.Reason
 	}
@@ -56,7 +57,7 @@ func (r *Remote) currentToken(ctx context.Context) (string, error) {
 			Token     string `json:"token"`
 			ExpiresIn int64  `json:"expires_in"`
 		} `json:"result"`
-		Error *refusal `json:"error"`
+		Error *Refusal `json:"error"`
 	}
 	err = json.UnmarshalRead(io.LimitReader(response.Body, maxResponseSize), &envelope)
 	if envelope.Error != nil {
@@ -88,7 +89,7 @@ func isUnauthenticated(request *wire.Request, reply []byte) bool {
 		Result struct {
 			Meta     map[string]any `json:"_meta"`
 			Envelope struct {
-				Error refusal `json:"error"`
+				Error Refusal `json:"error"`
 			} `json:"structuredContent"`
 		} `json:"result"`
 		Error wire.Error `json:"error"`

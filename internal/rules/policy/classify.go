@@ -60,7 +60,7 @@ func (e *RefusedError) Error() string { return "the policy refuses this call: " 
 // Classify computes a call's class. An error means that the call must be refused:
 // by a *RefusedError, or because a rule could not judge it.
 func (p *Policy) Classify(tool string, facts Facts) (Verdict, error) {
-	if p.recordsOnly(tool) {
+	if p.RecordsOnly(tool) {
 		return Verdict{}, nil
 	}
 	rule := p.ruleFor(tool)

@@ -158,7 +158,7 @@ type variables struct {
 	facts  map[string]any
 	caller *Caller
 	// part and lists are set for a hook's action.
-	part map[string]any
+	part  map[string]any
 	lists *listView
 }
 

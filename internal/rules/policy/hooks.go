@@ -168,5 +168,5 @@ func (c *checker) hooks() {
 	}
 }
 
-// recordsOnly reports whether a tool's calls all pass, as in a first roll-out of hooks.
-func (p *Policy) recordsOnly(tool string) bool { return p.Hooks.RecordOnly && IsHost(tool) }
+// RecordsOnly reports whether a tool's calls all pass, as in a first roll-out of hooks.
+func (p *Policy) RecordsOnly(tool string) bool { return p.Hooks.RecordOnly && IsHost(tool) }

@@ -195,7 +195,9 @@ func hasAnywhere(args []string, words [][]string) bool {
 			}
 			continue
 		}
-		at := slices.IndexFunc(rest, func(arg string) bool { return !isOption(arg) && (isOneOf(arg, word) || isOneOf(strings.ToLower(arg), word)) })
+		at := slices.IndexFunc(rest, func(arg string) bool {
+			return !isOption(arg) && (isOneOf(arg, word) || isOneOf(strings.ToLower(arg), word))
+		})
 		if at < 0 {
 			return false
 		}

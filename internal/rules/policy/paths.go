@@ -187,4 +187,3 @@ func isUnambiguous(file string) bool { return path.IsAbs(file) && !strings.Conta
 func under(file, folder string) bool {
 	return isUnambiguous(file) && path.IsAbs(folder) && links.Within(file, folder)
 }
-

@@ -45,6 +45,7 @@ var features = []func(context.Context, *App) error{
 	wireAnchoring,
 	wireUpstreams,
 	wireLogins,
+	wireHooks,
 	wireOutbox,
 	wireGaps,
 	wireAttestation,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company/host"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -39,6 +40,7 @@ type Status struct {
 	Overdue   int               `json:"overdue"`
 	Anchoring *anchoring.Status `json:"anchoring"`
 	Upstreams []gateway.Health  `json:"upstreams,omitempty"`
+	Hooks     []host.Contact    `json:"hooks,omitempty"`
 	// Gap waits for a member to acknowledge it.
 	Gap *authority.Gap `json:"gap,omitzero"`
 	// Notes says all of it, and what features add, in words.

@@ -1,0 +1,179 @@
+package host_test
+
+import (
+	"bytes"
+	"encoding/json/v2"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company/host"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/rules/shell"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+	"github.com/bylaw/bylaw/internal/testing/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+// agent makes the two HTTP calls with a credential.
+type agent struct {
+	*apptest.Company
+	key string
+}
+
+func newAgent(t *testing.T, yaml string) agent {
+	t.Parallel()
+	c := apptest.New(t, apptest.Options{Policy: yaml})
+	_, key, err := tokens.Connect(t.Context(), c.Engine, "delivery", "laptop")
+	require.NoError(t, err)
+	return agent{c, key}
+}
+
+func (a agent) post(route string, body any) (envelope govern.Envelope) {
+	text, err := json.Marshal(body)
+	require.NoError(a.T, err)
+	request, err := http.NewRequest(http.MethodPost, strings.TrimSuffix(a.MCPURL(), "/mcp")+route, bytes.NewReader(text))
+	require.NoError(a.T, err)
+	request.Header.Set("Authorization", "Bearer "+a.key)
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(a.T, err)
+	defer response.Body.Close()
+	require.NoError(a.T, json.UnmarshalRead(response.Body, &envelope))
+	require.Equal(a.T, envelope.Error == nil, response.StatusCode == http.StatusOK)
+	return envelope
+}
+
+func question(id, command string) apptest.Args {
+	return apptest.Args{"tool": shell.ToolShell, "id": id, "arguments": shell.Action{Command: command, Cwd: "/srv/app"}}
+}
+
+func (a agent) ask(id, command string) govern.Envelope {
+	return a.post("/hook?wait=0", question(id, command))
+}
+
+func (a agent) refused(code govern.Code, command string) *govern.Refusal {
+	a.T.Helper()
+	refusal := a.ask("any", command).Error
+	require.NotNil(a.T, refusal, command)
+	require.Equal(a.T, code, refusal.Code, refusal.Reason)
+	return refusal
+}
+
+func TestAnOrdinaryActionIsPermittedAndItsOutcomeRecordedOnce(t *testing.T) {
+	a := newAgent(t, "")
+	require.JSONEq(t, `{"permitted":true}`, string(a.ask("first", "ls").Result))
+	before := len(a.Records())
+	require.Nil(t, a.ask("second", "go test ./...").Error)
+	for range 2 {
+		require.Nil(t, a.post("/hook/outcome", host.Report{ID: "second", Outcome: "failure"}).Error)
+	}
+	trail := a.Records()[before:]
+	require.Len(t, trail, 2, "one record to permit, one to report, and none for a token")
+	require.Equal(t, records.PhasePre, trail[0].RecordPhase)
+	require.Equal(t, trail[0].RecordID, trail[1].ActionDetail.ParentCallID)
+	require.Equal(t, records.OutcomeFailure, trail[1].Outcome)
+	require.Equal(t, govern.NotFound, a.post("/hook/outcome", host.Report{ID: "never", Outcome: "success"}).Error.Code)
+	require.Contains(t, strings.Join(a.Verify().Checked, "\n"), "2 actions that bylaw permitted a client to take, of which clients reported 1")
+}
+
+func TestAnApprovalLetsOneOfTwoWaitersThrough(t *testing.T) {
+	a := newAgent(t, "")
+	const command = "make && git push"
+	id := a.refused(govern.Pending, command).ProposalID
+	shown := a.Proposal(id)
+	require.Equal(t, "Run “make && git push” in “/srv/app”", shown.Meaning.Headline.String())
+	require.Equal(t, []govern.Passage{{Label: "Command", Text: command}, {Label: "Folder", Text: "/srv/app"}}, shown.Meaning.Passages)
+	require.Equal(t, `"git push": it publishes, deploys or sends data out`, shown.ClassReason)
+	require.NotContains(t, string(a.Try("growth", "proposal_get", apptest.Args{"id": id}).Result), "git push")
+
+	answers := make(chan govern.Envelope, 2)
+	for _, use := range []string{"one", "two"} {
+		go func() { answers <- a.post("/hook?wait=60", question(use, command)) }()
+	}
+	require.NoError(t, a.Vote("chair", shown, authority.Approve).Err())
+	first := <-answers
+	require.Nil(t, first.Error)
+	require.Equal(t, records.DecisionApproved, first.Policy.Decision)
+
+	again := a.refused(govern.Pending, command).ProposalID
+	require.NotEqual(t, id, again)
+	require.NoError(t, a.Vote("chair", a.Proposal(again), authority.Reject).Err())
+	require.Equal(t, govern.Rejected, (<-answers).Error.Code)
+	a.Verify()
+}
+
+func TestAPauseOrARevocationStopsEvenAnApprovedAction(t *testing.T) {
+	a := newAgent(t, "")
+	require.NoError(t, a.Vote("chair", a.Proposal(a.refused(govern.Pending, "git push").ProposalID), authority.Approve).Err())
+	require.Nil(t, a.ask("early", "ls").Error)
+	a.SetPaused(true)
+	a.refused(govern.Paused, "git push")
+	a.refused(govern.Paused, "ls")
+	require.Nil(t, a.post("/hook/outcome", host.Report{ID: "early", Outcome: "success"}).Error)
+	a.SetPaused(false)
+	a.Advance(2 * time.Hour) // past the life of its token
+	require.Nil(t, a.ask("late", "git push").Error)
+
+	_, err := a.Tokens.Revoke(t.Context(), a.Engine, authority.Operator, "laptop")
+	require.NoError(t, err)
+	a.refused(govern.Unauthenticated, "ls")
+	a.Verify()
+}
+
+func TestWhatNoApprovalCanAllowIsRefused(t *testing.T) {
+	a := newAgent(t, "")
+	keys, err := filepath.EvalSymlinks(a.Keys.Dir)
+	require.NoError(t, err)
+	a.refused(govern.Forbidden, "echo {} > .claude/settings.json")
+	a.refused(govern.Forbidden, "cat '"+keys+"/tokens.hex'")
+	a.refused(govern.Invalid, "")
+	require.Equal(t, govern.Invalid, a.post("/hook", apptest.Args{"tool": "issue_list", "arguments": apptest.Args{}}).Error.Code)
+	require.Equal(t, govern.Invalid, a.post("/hook?wait=soon", question("", "ls")).Error.Code)
+	listed, err := a.Engine.ToolsFor(t.Context(), a.Token("delivery"))
+	require.NoError(t, err)
+	for _, tool := range listed {
+		require.False(t, policy.IsHost(tool.Name))
+	}
+}
+
+func TestARollOutThatOnlyRecordsShowsWhatEnforcingWouldHold(t *testing.T) {
+	a := newAgent(t, "hooks: {record_only: true}")
+	for _, command := range []string{"ls", "git push", "rm -rf src", "rm .mcp.json"} {
+		require.Nil(t, a.ask(command, command).Error)
+	}
+	proposal := a.Propose("integrator", "policy_update", apptest.Args{"policy": apptest.Args{"hooks": apptest.Args{"record_only": false}}})
+	var report board.PolicyReport
+	require.NoError(t, json.Unmarshal(a.Proposal(proposal.ID).SignedContext, &report))
+	flips := map[policy.Decision]int{}
+	for _, flip := range report.Impact.Flips {
+		flips[flip.After] = flip.Count
+	}
+	require.Equal(t, map[policy.Decision]int{"class 2": 2, policy.Refused: 1}, flips)
+	a.Approve(proposal.ID)
+	a.refused(govern.Pending, "git push")
+	a.Verify()
+}
+
+func TestEachCredentialShowsWhenItsHookLastCalled(t *testing.T) {
+	a := newAgent(t, "")
+	_, _, err := tokens.Connect(t.Context(), a.Engine, "delivery", "silent")
+	require.NoError(t, err)
+	a.refused(govern.Pending, "git push")
+	contacts, err := host.Contacts(a.View().Tx)
+	require.NoError(t, err)
+	heard := map[string]bool{}
+	for _, contact := range contacts {
+		heard[contact.Credential] = !contact.LastCall.IsZero()
+	}
+	require.Equal(t, map[string]bool{"laptop": true, "silent": false}, heard)
+}
