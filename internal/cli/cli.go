@@ -9,11 +9,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/bylaw/bylaw/internal/agent"
 	"github.com/bylaw/bylaw/internal/rules/printable"
 	"github.com/bylaw/bylaw/internal/server/app"
 )
@@ -37,6 +39,7 @@ type commands struct {
 	Backup  backupCommand  `cmd:"" group:"Run" help:"Write the company and its keys to one file, also while it runs."`
 	Restore restoreCommand `cmd:"" group:"Run" help:"Bring a backup back, paused, into a new data folder or an empty database."`
 
+	Hook      hookCommand       `cmd:"" group:"Agents" help:"Answer a coding agent's hook event, on standard input."`
 	Connect   connectCommand    `cmd:"" group:"Agents" help:"Connect an MCP client to a seat: print its config, or write it."`
 	Stdio     stdioCommand      `cmd:"" group:"Agents" help:"Serve MCP on standard input and output, relayed to a running service."`
 	Token     tokenCommand      `cmd:"" group:"Agents" help:"Print a seat token; list or revoke tokens and credentials."`
@@ -75,6 +78,9 @@ func usageError(format string, values ...any) error {
 
 // Main runs a command line, and returns its exit code.
 func Main(args []string) int {
+	if len(args) > 0 && args[0] == "hook" && !slices.Contains(args, "--help") && !slices.Contains(args, "-h") {
+		return agent.Hook(args[1:])
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once

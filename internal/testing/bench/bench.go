@@ -16,7 +16,9 @@ type bench struct {
 	// records is the size of scale's large company, and parts are what it times there.
 	records int64
 	parts   []string
-	figures []figure
+	// peerHook is another guard's command line, or empty.
+	peerHook string
+	figures  []figure
 
 	mu       sync.Mutex
 	cleanups []func() error

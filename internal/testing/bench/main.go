@@ -29,11 +29,12 @@ var scenarios = map[string]func(context.Context, *bench) error{}
 func register(name string, run func(context.Context, *bench) error) { scenarios[name] = run }
 
 type runCommand struct {
-	Bylaw    string        `default:"./bylaw" placeholder:"PATH" help:"The binary to measure, with bylaw-verify beside it: go build -o . ./cmd/bylaw ./cmd/bylaw-verify"`
+	Bylaw    string        `default:"./bylaw" placeholder:"PATH" help:"The binary to measure, with bylaw-agent and bylaw-verify beside it: go build -o . ./cmd/bylaw ./cmd/bylaw-agent ./cmd/bylaw-verify"`
 	Only     []string      `placeholder:"NAME" help:"Scenarios to run, of: ${scenarios}."`
 	Duration time.Duration `default:"5s" help:"How long each load runs. Other counts of samples follow it."`
 	Records  int64         `default:"1000000" help:"The least size of the large company in scale. It gets a tenth as many items, and a hundredth as many open workflows. 0 compares two empty ones."`
 	Part     []string      `default:"${parts}" enum:"${parts}" placeholder:"NAME" help:"What scale times, of: ${enum}."`
+	PeerHook string        `placeholder:"COMMAND" help:"Another guard's hook for Claude Code, for the hook scenario to time too."`
 	JSON     bool          `help:"Print the figures as JSON."`
 }
 
@@ -75,7 +76,7 @@ func (c *runCommand) Run() error {
 
 	binary, err := exec.LookPath(c.Bylaw)
 	if err != nil {
-		return fmt.Errorf("%w: run go build -o . ./cmd/bylaw ./cmd/bylaw-verify, or pass --bylaw", err)
+		return fmt.Errorf("%w: run go build -o . ./cmd/bylaw ./cmd/bylaw-agent ./cmd/bylaw-verify, or pass --bylaw", err)
 	}
 	if binary, err = filepath.Abs(binary); err != nil {
 		return err
@@ -87,7 +88,7 @@ func (c *runCommand) Run() error {
 	var failures error
 	for _, name := range c.Only {
 		fmt.Fprintln(os.Stderr, "running", name)
-		b := &bench{scenario: name, binary: binary, duration: c.Duration, records: c.Records, parts: c.Part}
+		b := &bench{scenario: name, binary: binary, duration: c.Duration, records: c.Records, parts: c.Part, peerHook: c.PeerHook}
 		start := time.Now()
 		if err := errors.Join(scenarios[name](ctx, b), b.close()); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", name, err))

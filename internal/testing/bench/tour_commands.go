@@ -31,6 +31,12 @@ func (t *tour) agentCommands() {
 		}
 		return relay.Close()
 	})
+	for _, event := range []string{"PreToolUse", "PostToolUse"} {
+		t.measure("hook, "+event, func() error {
+			agent := t.with("BYLAW_URL="+t.MCPURL, "BYLAW_SEAT_TOKEN="+token, "CLAUDE_PROJECT_DIR="+t.Dir)
+			return passHook(t.ctx, agent, hookEvent(event, t.Dir), "hook", "--client", "claude-code")
+		})
+	}
 	t.command("token revoke", token)
 	t.command("connect", "--seat", "growth")
 	t.command("call get_context", "--seat", "critic")
