@@ -56,6 +56,9 @@ func removeOldestText(c *govern.Call) (bool, error) {
 		return false, err
 	}
 	p.Arguments, p.Result, p.Passed, p.Rationale, p.TextRemoved = nil, nil, nil, "", true
+	if p.OnlyPermits {
+		p.Reason = "" // it quotes the command
+	}
 	if p.Error != nil {
 		p.Error.Reason = ""
 	}

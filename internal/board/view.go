@@ -86,7 +86,10 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	if !whole {
 		return view
 	}
-	view.RequesterID, view.Subject, view.ClassReason = p.Requester, p.Subject, p.Reason
+	view.RequesterID, view.Subject = p.Requester, p.Subject
+	if !p.OnlyPermits || c.Caller() == p.Requester || forBoard { // a hook's reason quotes its command
+		view.ClassReason = p.Reason
+	}
 	view.Replaces = p.Basis != nil || p.Tool == policy.UpdateTool
 	view.RejectedUntil, view.LiftedBy = p.RejectedUntil(c), p.LiftedBy
 	view.Execution = "automatic"

@@ -156,6 +156,9 @@ func describeProposal(p *board.View) string {
 	if p.TextRemoved {
 		line("Text", "its arguments and result are no longer kept")
 	}
+	for _, passage := range p.Meaning.Passages {
+		text.WriteString(printable.Line(passage.Label) + "\n" + printable.Block("  | ", passage.Text))
+	}
 	block("Exact arguments", p.Arguments)
 	block("What they refer to", p.SignedContext)
 	text.WriteString("The requester says (its own words, which nobody has checked)\n" + printable.Block("  | ", p.Title+"\n"+p.Rationale))

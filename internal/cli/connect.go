@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -20,6 +21,8 @@ type connectCommand struct {
 	Client  string `default:"json" enum:"${clients}" help:"Whose config it is: ${enum}."`
 	Name    string `help:"A name to revoke the credential by (default: one made of the seat and client)."`
 	Tools   string `default:"all" enum:"all,upstream" help:"Which tools the agent sees: all that its seat may use, or only its upstream servers'."`
+	Hooks   bool   `help:"Also govern the client's own tools, such as its shell."`
+	Managed bool   `help:"With --hooks, print them as an administrator's settings, which a user or an agent cannot remove."`
 	Write   bool   `help:"Change the client's own files, and move its servers behind bylaw."`
 	Project bool   `help:"With --write, also move the servers in this folder's shared config, such as .mcp.json."`
 	Undo    bool   `help:"Take back what --write did, and revoke its credential."`
@@ -38,6 +41,12 @@ func (c *connectCommand) Run(sh *shell) error {
 	home := clientconfig.Home{Dir: cmp.Or(dir, "~"), Getenv: os.Getenv}
 	client := clientconfig.Named(c.Client).AsInstalled(home)
 	switch {
+	case c.Managed && (!c.Hooks || c.Undo):
+		return usageError("--managed goes with --hooks")
+	case c.Hooks && !client.HasHooks():
+		return usageError("--hooks needs --client claude-code, codex, gemini, cursor or opencode")
+	case c.Managed && c.Seat == "" && !c.Write:
+		return c.printManaged(sh, client)
 	case c.Seat == "" && !c.Undo:
 		return usageError("missing flags: --seat=STRING; see `bylaw connect --help`")
 	case c.Write && c.Undo:
@@ -105,6 +114,13 @@ func (c *connectCommand) print(sh *shell, client *clientconfig.Client, home clie
 	}
 	link.Key = key
 	settings := client.Settings(home, link)
+	hooks, err := c.hookSettings(client, home, link)
+	if err != nil {
+		return err
+	}
+	if c.Hooks && sh.json {
+		return printSettings(sh, slices.Concat(settings, hooks))
+	}
 	if err := printEntry(sh, client, link, settings[0]); err != nil {
 		return err
 	}
@@ -118,7 +134,11 @@ func (c *connectCommand) print(sh *shell, client *clientconfig.Client, home clie
 		}
 		sh.notef("\nAdd this to %s:\n\n%s", setting.File, text)
 	}
+	if err := printSettings(sh, hooks); err != nil {
+		return err
+	}
 	adviseOnPrompt(sh, client)
+	c.adviseOnManaged(sh)
 	if client != clientconfig.Generic {
 		sh.notef("\nWith --write, bylaw changes these files itself, and takes over the client's servers.\n")
 	}

@@ -56,6 +56,7 @@ func (c *connectCommand) write(sh *shell, setup *clientconfig.Setup, home client
 		return sh.printJSON(done)
 	}
 	done.print(sh, setup.Client, a.ConsoleURL())
+	c.adviseOnManaged(sh)
 	return nil
 }
 
@@ -74,7 +75,11 @@ func (c *connectCommand) writeEntry(sh *shell, a *app.App, setup *clientconfig.S
 		setup.SetCredential(made)
 	}
 	link.Key, done.Credential = key, credential.Name
-	if err = setup.Apply(setup.Client.Settings(home, link)...); err == nil {
+	hooks, err := c.hookSettings(setup.Client, home, link)
+	if err == nil {
+		err = setup.Apply(slices.Concat(setup.Client.Settings(home, link), hooks)...)
+	}
+	if err == nil {
 		done.Written, err = setup.Save()
 	}
 	switch {

@@ -35,6 +35,9 @@ type format interface {
 var tomlStart = regexp.MustCompile(`^\s*(?:#|\[+[\w"' .-]+[\]."]|[\w.-]+\s*=)`)
 
 func formatOf(path string, text []byte) format {
+	if filepath.Ext(path) == ".js" {
+		return scriptFormat{}
+	}
 	if extension := strings.ToLower(filepath.Ext(path)); extension == ".toml" || !strings.HasPrefix(extension, ".json") && tomlStart.Match(text) {
 		return tomlFormat{}
 	}
@@ -147,6 +150,14 @@ func (d *document) apply(s Setting) (*edit, error) {
 	if s.Append {
 		if s.Optional && present.Kind() != '[' || slices.ContainsFunc(items(present), func(item jsontext.Value) bool { return sameJSON(item, value) }) {
 			return nil, nil
+		}
+		for _, item := range items(present) {
+			if !s.replaces(item) {
+				continue
+			}
+			if err := d.change(removeItem(d.text, s.Path, item)); err != nil {
+				return nil, err
+			}
 		}
 		e.Item = value
 		return e, d.change(appendItem(d.text, s.Path, value))

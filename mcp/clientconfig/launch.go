@@ -5,7 +5,9 @@ import (
 	"encoding/json/v2"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // The variables of bylaw's entry.
@@ -71,8 +73,14 @@ type Setting struct {
 	Value any
 	// Append adds the value to the list at Path, unless it is there.
 	Append bool
+	// Replaces, with Append, takes out the items that have this text.
+	Replaces string
 	// Optional leaves a file alone that lacks the list, or the object that would hold the value.
 	Optional bool
+}
+
+func (s Setting) replaces(item jsontext.Value) bool {
+	return s.Replaces != "" && strings.Contains(string(item), s.Replaces)
 }
 
 // Settings returns what connects the client. The first is bylaw's entry.
@@ -102,3 +110,15 @@ func Snippet(file string, settings ...Setting) (string, error) {
 }
 
 func encode(value any) (jsontext.Value, error) { return json.Marshal(value, json.Deterministic(true)) }
+
+// ByFile groups settings by their file, in the order that the files first appear.
+func ByFile(settings []Setting) (groups [][]Setting) {
+	for _, s := range settings {
+		if i := slices.IndexFunc(groups, func(group []Setting) bool { return group[0].File == s.File }); i >= 0 {
+			groups[i] = append(groups[i], s)
+		} else {
+			groups = append(groups, []Setting{s})
+		}
+	}
+	return groups
+}

@@ -73,7 +73,9 @@ func tomlValue(value jsontext.Value) string {
 }
 
 func (tomlFormat) spell(path []string, value jsontext.Value) (string, error) {
-	if value.Kind() != '{' {
+	if value.Kind() != '{' && len(path) == 1 { // it must be put before any table
+		return tomlKey(path...) + " = " + tomlValue(value) + "\n", nil
+	} else if value.Kind() != '{' {
 		return "", fmt.Errorf("%s is not a table", tomlKey(path...))
 	}
 	return "[" + tomlKey(path...) + "]\n" + strings.Join(tomlPairs(value), "\n") + "\n", nil

@@ -156,7 +156,7 @@ func TestEachClientsToolsBecomeHostTools(t *testing.T) {
 	for _, c := range []struct{ client, tool, input, want string }{
 		{"claude-code", "Read", `{"file_path":"link/a"}`, `host__read @ [~/a @/link/a] `},
 		{"claude-code", "Grep", `{"pattern":"x","glob":".env"}`, `host__read @ [@ @/.env] `},
-		{"claude-code", "Edit", `{"file_path":"github.com/bylaw/bylaw/a","old_string":"a\nb\nc","new_string":"a\nB\nc"}`, "host__write @ [@/a] @@ in one place @@\n a\n-b\n+B\n c\n"},
+		{"claude-code", "Edit", `{"file_path":"@/a","old_string":"a\nb\nc","new_string":"a\nB\nc"}`, "host__write @ [@/a] @@ in one place @@\n a\n-b\n+B\n c\n"},
 		{"claude-code", "WebFetch", `{"url":"https://example.com","prompt":"x"}`, `host__fetch @ [https://example.com] `},
 		{"claude-code", "mcp__db__query", `{"command":[1]}`, `host__other @ [] `},
 		{"codex", "apply_patch", `{"command":"*** Update File: a\n*** Move to: ../b"}`, "host__write @ [@/a " + filepath.Dir(r.project) + "/b] *** Update File: a\n*** Move to: ../b"},

@@ -43,7 +43,8 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 		"static": func(name string) string { return Path + "static/" + staticVersion() + "/" + name },
 		"json":   func(value any) (string, error) { text, err := json.Marshal(value); return string(text), err },
 		"line":   line, "lines": lines, "tree": tree, "when": when, "clock": clock, "amount": amount, "count": count,
-		"number": number, "label": ofAnyState(label), "badge": ofAnyState(badge), "who": who,
+		"diffLines": diffLines,
+		"number":    number, "label": ofAnyState(label), "badge": ofAnyState(badge), "who": who,
 		"percent": percent, "headline": headline, "standing": standing, "treeOf": treeOf,
 	}).ParseFS(files, "templates/_*.html"))
 	names, _ := fs.Glob(files, "templates/[a-z]*.html")

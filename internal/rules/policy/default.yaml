@@ -272,8 +272,10 @@ hooks:
     ordinary:
       shell:
         - echo|printf|true|false|:|test|[|sleep|seq|expr|wait|jobs|shift|return|clear|tput|date|cal|pwd|basename|dirname|mktemp|printenv
-        - which|type|whereis|whoami|id|groups|uname|arch|nproc|uptime|free|locale|getconf|ps|pgrep|lsof|yes
+        - which|type|whereis|whoami|id|groups|uname|arch|nproc|uptime|free|locale|getconf|ps|pgrep|lsof|netstat|yes
         - hostname $
+        - ss -l*|-t* $
+        - "!ss -K|-D"
         - "!ps e|e*w|a*e|a*ew*"
       version: ["* --version|--help $", "java|javac -version $", "node|npm|ruby|php|perl -v $", "python -V $", "!./*"]
       reading:
@@ -291,6 +293,7 @@ hooks:
         - git add|commit|mv|rm|restore|reset|checkout|switch|branch|tag|stash|merge|rebase|cherry-pick|revert|apply|am|bisect
         - git init|clone|fetch|pull|config|worktree|submodule|format-patch|archive|hash-object|fsck
         - git remote show|get-url
+        - git symbolic-ref HEAD --short $
         - git remote $
         - git remote -v $
         - git clean -n|-nd|-dn|-ndx|-nxd|--dry-run
@@ -338,6 +341,7 @@ hooks:
       # A task or a script of the project runs whatever it holds. Only its name is judged.
       tasks:
         - ./*|make|gmake|just|task|rake|ninja|tox|nox|mvn|gradle|sbt
+        - yarn workspace * run|test|build|lint
         - bazel|bazelisk build|test|query
         - npm|pnpm|yarn|bun|composer|turbo run|run-script|test|t|start
         - pnpm|yarn|bun build|build:*|test:*|lint|lint:*|dev|check|format|typecheck|type-check|tsc|eslint|prettier|jest|vitest

@@ -177,7 +177,11 @@ func (c *call) hiddenFiles(folder, name string) (files []value) {
 			continue
 		}
 		top := globEscaper.Replace(folder)
-		for _, file := range slices.Concat(c.match(dir, top+"/.?*"), c.match(dir, top+"/.[^.]*/*")) {
+		hidden := slices.Concat(c.match(dir, top+"/.?*"), c.match(dir, top+"/.[^.]*/*"))
+		if strings.HasPrefix(path.Base(path.Clean(under(dir, folder))), ".") {
+			hidden = append(hidden, c.match(dir, top+"/*")...)
+		}
+		for _, file := range hidden {
 			matched, _ := path.Match(strings.ToLower(name), strings.ToLower(path.Base(file)))
 			if matched && len(files) < 2*maxMatches && c.Files.Kind(under(dir, file)) == File {
 				files = append(files, value{text: file, many: true})

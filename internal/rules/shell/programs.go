@@ -12,7 +12,7 @@ var syntaxes = []struct {
 	syntaxOf
 }{
 	{"echo printf : true false test [ sleep seq expr tr basename dirname pwd whoami id uname nproc uptime free which type whereis " +
-		"ps pgrep lsof wait jobs shift return clear tput locale groups arch yes cal getconf kill pkill printenv hostname apply_patch",
+		"ps pgrep lsof netstat wait jobs shift return clear tput locale groups arch yes cal getconf kill pkill printenv hostname apply_patch",
 		syntaxOf{operands: plain}},
 	{"date", syntaxOf{operands: plain, plain: "-d --date", reads: "-f --file", unsafe: "-s --set"}},
 	{"mktemp", syntaxOf{operands: writes, writes: "-p --tmpdir"}},

@@ -129,7 +129,7 @@ func (c *call) redirect(stmt *syntax.Stmt) (written []string) {
 			case r.Op == syntax.RdrIn || r.Op == syntax.DplIn:
 				c.in = nil
 				c.note(reads, target)
-			case r.Op == syntax.RdrOut && printsNothing(stmt.Cmd) && c.kind(target) == File:
+			case r.Op == syntax.RdrOut && c.printsNothing(stmt.Cmd) && c.kind(target) == File:
 				c.note(wipes, target)
 			default:
 				if r.Op == syntax.RdrInOut {
@@ -145,9 +145,15 @@ func (c *call) redirect(stmt *syntax.Stmt) (written []string) {
 	return written
 }
 
-func printsNothing(cmd syntax.Command) bool {
+func (w *walker) printsNothing(cmd syntax.Command) bool {
 	simple, isSimple := cmd.(*syntax.CallExpr)
-	return cmd == nil || isSimple && len(simple.Args) > 0 && among(simple.Args[0].Lit(), ": true")
+	if !isSimple || len(simple.Args) == 0 {
+		return cmd == nil || isSimple
+	}
+	hasText := slices.ContainsFunc(simple.Args[1:], func(word *syntax.Word) bool {
+		return !among(w.textOf(word), `"" '' -n /dev/null`)
+	})
+	return among(simple.Args[0].Lit(), ": true false") || !hasText && (among(simple.Args[0].Lit(), "echo printf") || simple.Args[0].Lit() == "cat" && len(simple.Args) > 1)
 }
 
 func (c *call) command(cmd syntax.Command) outcome {

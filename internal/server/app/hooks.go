@@ -13,10 +13,12 @@ import (
 func wireHooks(_ context.Context, a *App) error {
 	var private []string
 	for _, path := range a.Gateway.Private {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil && path != "" {
-			if resolved, err = filepath.Abs(resolved); err != nil {
-				return err
-			}
+		// A hook reports where a path leads. The last name need not exist yet.
+		absolute, _ := filepath.Abs(path)
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(absolute)); err == nil && path != "" {
+			private = append(private, filepath.Join(dir, filepath.Base(absolute)))
+		}
+		if resolved, err := filepath.EvalSymlinks(absolute); err == nil && path != "" {
 			private = append(private, resolved)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company"
 	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/host"
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/policy"
@@ -16,8 +17,10 @@ import (
 
 // OwnTools describes bylaw's tools where there is no company to open. None of them is run.
 func OwnTools() policy.Catalogue {
-	return govern.Describe(slices.Concat(
+	known := govern.Describe(slices.Concat(
 		company.Tools(new(payments.Treasury)), new(board.Board).Tools(), []*govern.Tool{namespace.StatusTool(nil)},
 		outbox.Tools, new(attest.Service).Tools(), new(hiring.Office).Tools(),
 	))
+	_ = host.NewTools(nil).Describe(nil, known) // it reads nothing
+	return known
 }

@@ -1,0 +1,50 @@
+package verify_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/verify"
+	. "github.com/bylaw/bylaw/internal/verify/verifytest"
+)
+
+func TestAClientsActionsAreCheckedAgain(t *testing.T) {
+	const id = "7b0c3f0e-58d4-4f0b-9d7e-3a1f6c2b9e10"
+	permit := func(c *Company, program, phase string) {
+		record := Call("delivery", "host__shell", 0)
+		record.RecordID, record.RecordPhase = id, phase
+		c.WriteWithFacts(record, policy.Facts{Arguments: map[string]any{"project": "/p", "parts": []any{map[string]any{"program": program}}}})
+	}
+	report := func(c *Company, seat string) {
+		record := Step(authority.Seat(seat), "host_outcome")
+		record.ActionDetail.ParentCallID = id
+		c.Write(record, authority.ClientReport{Tool: "host__shell", Outcome: "success"})
+	}
+	for reason, write := range map[string]func(*Company){
+		"":                    func(c *Company) { permit(c, "ls", records.PhasePre); report(c, "delivery") },
+		"but was Class 2":     func(c *Company) { permit(c, "ssh", records.PhasePre) },
+		"can only permit":     func(c *Company) { permit(c, "ls", records.PhasePost) },
+		"names no project":    func(c *Company) { c.Write(inPhase(Call("delivery", "host__shell", 0), records.PhasePre)) },
+		"was not permitted":   func(c *Company) { permit(c, "ls", records.PhasePre); report(c, "growth") },
+		"was reported before": func(c *Company) { permit(c, "ls", records.PhasePre); report(c, "delivery"); report(c, "delivery") },
+	} {
+		t.Run(reason, func(t *testing.T) {
+			c := founded()
+			write(c)
+			if verdict := judge(t, c, c.WithFacts, verify.Options{}); reason == "" {
+				require.True(t, verdict.Valid, verdict.String())
+			} else {
+				requireFault(t, verdict, c.Last, reason)
+			}
+		})
+	}
+}
+
+func inPhase(record records.Record, phase string) records.Record {
+	record.RecordPhase = phase
+	return record
+}
