@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"encoding/json/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,15 +14,15 @@ import (
 )
 
 func TestAClientsActionsAreCheckedAgain(t *testing.T) {
-	const id = "7b0c3f0e-58d4-4f0b-9d7e-3a1f6c2b9e10"
+	var permitted records.Record
 	permit := func(c *Company, program, phase string) {
-		record := Call("delivery", "host__shell", 0)
-		record.RecordID, record.RecordPhase = id, phase
-		c.WriteWithFacts(record, policy.Facts{Arguments: map[string]any{"project": "/p", "parts": []any{map[string]any{"program": program}}}})
+		before := len(c.Export)
+		c.WriteWithFacts(inPhase(Call("delivery", "host__shell", 0), phase), policy.Facts{Arguments: map[string]any{"project": "/p", "parts": []any{map[string]any{"program": program}}}})
+		require.NoError(t, json.Unmarshal(c.Export[before:], &permitted))
 	}
 	report := func(c *Company, seat string) {
 		record := Step(authority.Seat(seat), "host_outcome")
-		record.ActionDetail.ParentCallID = id
+		record.ActionDetail.ParentCallID = permitted.RecordID
 		c.Write(record, authority.ClientReport{Tool: "host__shell", Outcome: "success"})
 	}
 	for reason, write := range map[string]func(*Company){

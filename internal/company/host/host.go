@@ -28,7 +28,8 @@ func NewTools(private []string) *Tools {
 	t := &Tools{private: private, byName: map[string]*govern.Tool{}}
 	for name, meaning := range meanings {
 		tool := govern.DefineExamined(govern.Spec{
-			Name: name, Toolset: "host", Explain: meaning.explain, KeyOptional: true, Private: true, Waits: true, OnlyPermits: true,
+			Name: name, Toolset: "host", Explain: meaning.explain, Standing: standing(name),
+			KeyOptional: true, Private: true, Waits: true, OnlyPermits: true,
 		}, t.examine, permit)
 		tool.Decode = func(object *args.Object) (any, jsontext.Value, error) { return decode(name, object) }
 		t.byName[name] = tool

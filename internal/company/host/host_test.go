@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json/v2"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -176,4 +177,65 @@ func TestEachCredentialShowsWhenItsHookLastCalled(t *testing.T) {
 		heard[contact.Credential] = !contact.LastCall.IsZero()
 	}
 	require.Equal(t, map[string]bool{"laptop": true, "silent": false}, heard)
+}
+
+func TestEachOfferedStandingApprovalCoversItsLikeAndNoMore(t *testing.T) {
+	a := newAgent(t, "")
+	type action = shell.Action
+	for tool, actions := range map[string][3]action{
+		shell.ToolShell: {{Command: "git push"}, {Command: "git push"}, {Command: "git push; rm -rf src"}},
+		shell.ToolRead:  {{Paths: []string{".env"}}, {Paths: []string{"/srv/app/.env"}}, {Paths: []string{".env.local"}}},
+		shell.ToolWrite: {{Paths: []string{"/srv/b/a"}}, {Paths: []string{"/srv/b/c/d"}}, {Paths: []string{"/srv/b/../c"}}},
+		shell.ToolFetch: {{URLs: []string{"https://a.example/?a"}}, {URLs: []string{"https://a.example/b?c"}}, {URLs: []string{"https://a.example.org/?a"}}},
+		shell.ToolOther: {{Name: "refund"}, {Name: "refund", Input: []byte(`{"order":2}`)}, {Name: "refunds"}},
+	} {
+		ask := func(action action) govern.Envelope {
+			action.Cwd = "/srv/app"
+			return a.post("/hook?wait=0", apptest.Args{"tool": tool, "arguments": action})
+		}
+		shown := a.Proposal(ask(actions[0]).Error.ProposalID)
+		approve := func(when string) error {
+			_, err := a.Member("chair").Cast(t.Context(), shown, board.Ballot{Vote: authority.Approve, Standing: authority.StandingTerms{Seconds: 600, When: when}})
+			return err
+		}
+		require.Error(t, approve(""), tool)
+		require.Len(t, shown.StandingOffers, 1, tool)
+		require.NoError(t, approve(shown.StandingOffers[0].When), tool)
+		require.Equal(t, records.DecisionApproved, ask(actions[0]).Policy.Decision, tool)
+		like := ask(actions[1])
+		require.Nil(t, like.Error, tool)
+		require.Equal(t, records.DecisionStanding, like.Policy.Decision, tool)
+		require.Equal(t, govern.Pending, ask(actions[2]).Error.Code, tool)
+	}
+	a.Verify()
+}
+
+func TestTheManualsExampleGovernsAToolOfTheAISDK(t *testing.T) {
+	testenv.Slow(t)
+	a := newAgent(t, "hooks: {lists: {ordinary_tools: {ours: [refund]}}}")
+	manual, err := os.ReadFile("../../../docs/hooks.md")
+	require.NoError(t, err)
+	_, example, _ := strings.Cut(string(manual), "```js\n")
+	example, _, _ = strings.Cut(example, "```")
+	script := filepath.Join(t.TempDir(), "example.mjs")
+	require.NoError(t, os.WriteFile(script, []byte(example+`
+		import { generateText } from "ai"
+		import { MockLanguageModelV4 } from "ai/test"
+		const model = new MockLanguageModelV4({ doGenerate: {
+			content: [{ type: "tool-call", toolCallId: "call-1", toolName: "refund", input: '{"order":"A7"}' }],
+			finishReason: { unified: "tool-calls" }, usage: { inputTokens: {}, outputTokens: {} }, warnings: [],
+		} })
+		const { content } = await generateText({ model, prompt: "Refund A7.", tools: { refund } })
+		console.log(content.at(-1).output ?? content.at(-1).error.message)`), 0o600))
+	run := func() string {
+		node := testenv.NodeScript(t, script)
+		node.Env = []string{"BYLAW_URL=" + a.MCPURL(), "BYLAW_SEAT_KEY=" + a.key}
+		output, err := node.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		return string(output)
+	}
+	require.Equal(t, "refunded A7\n", run())
+	require.Contains(t, strings.Join(a.Verify().Checked, "\n"), "clients reported 1")
+	a.SetPaused(true)
+	require.Contains(t, run(), "PAUSED")
 }
