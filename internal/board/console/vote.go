@@ -139,7 +139,7 @@ func (v *visit) reviewPage() (page, error) {
 	}
 	vote := func(choice, label, style string) action {
 		return action{
-			Name: choice, Label: label + " those ticked", Style: style, Question: label + " these?", Done: "Your votes are on the record.",
+			Name: choice, Label: label + " ticked", Style: style, Question: label, Done: "Your votes are on the record.",
 			Detail: "One signature covers exactly these actions, as the page shows them. A vote is final.", Field: voteReasonField,
 			Command: "vote ID… " + choice, Batch: true, Path: votesPath, Body: board.Ballot{Vote: choice},
 		}

@@ -88,6 +88,7 @@ func TestReasonsStandingApprovalsAndBatches(t *testing.T) {
 			late := f.skillProposal("late")
 			apptest.Call[board.View](f.Company, "growth", "proposal_withdraw", args{"id": batch[1].ID})
 			b.click("#approve")
+			b.sees("#question", "Approve these 24?")
 			b.photographBoth("batch-" + way)
 			b.confirm(way)
 			b.sees("#toast", "1 of 24 votes did not count")

@@ -19,6 +19,7 @@ export function show(action, subject) {
   offers.hidden = offers.disabled = !action.offers;
   if (action.batch) {
     action.body.proposal_ids = ticked().map((box) => box.value);
+    action.question += ticked().length === 1 ? " this?" : ` these ${ticked().length}?`;
     action.command = action.command.replace("ID…", action.body.proposal_ids.join(" "));
     subject.replaceChildren(...ticked().map((box) => element("span", { className: "line" }, ...box.nextElementSibling.cloneNode(true).childNodes)));
   }
