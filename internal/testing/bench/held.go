@@ -191,7 +191,7 @@ func (h holding) measureStanding(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		h.bench.compareLoads(fmt.Sprintf("under a standing approval, against Class 0, %d at once", callers), loads[1], loads[0], noTarget, noTarget)
+		h.bench.compareLoads(fmt.Sprintf("under a standing approval, against Class 0, %d at once", callers), loads[1], loads[0], atLeast(0.8), atMost(1.25))
 	}
 	return nil
 }

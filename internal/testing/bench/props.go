@@ -56,8 +56,13 @@ func (t *tour) vote(proposal reply) {
 // pass votes for a proposal of the integrator's, and waits until it rests in the expected state.
 func (t *tour) pass(proposal reply, expected string) string {
 	t.vote(proposal)
-	t.expect(t.do("integrator", "proposal_get", args{"id": proposal.ID, "wait_seconds": 50}).State, expected)
+	t.awaitProposal(proposal.ID, expected)
 	return proposal.ID
+}
+
+// awaitProposal must follow the approval of a plan, which would make one that is filed meanwhile stale.
+func (t *tour) awaitProposal(id, expected string) {
+	t.expect(t.do("integrator", "proposal_get", args{"id": id, "wait_seconds": 50}).State, expected)
 }
 
 // approved returns the id of a proposal that waits to be executed.

@@ -64,6 +64,7 @@ func (t *tour) voteOn(note string) {
 	proposal := t.propose("automatic")
 	t.get("/proposals/:id"+note, proposal.ID)
 	t.request("/votes"+note, "", "", args{"proposal_id": proposal.ID, "vote": "approve", "signature": t.board[0].Sign(proposal.VoteMessages["approve"])})
+	t.awaitProposal(proposal.ID, "executed")
 }
 
 // pathOf fills in a route, which may end in a comma and a note.
