@@ -35,13 +35,13 @@ func TestVotingFromATerminal(t *testing.T) {
 	require.Contains(t, c.fails(1, asChair("vote", third, "approve", "--for", "8d")...), "7 days")
 	require.Contains(t, c.run(asChair("vote", third, "approve", "--for", "1h", "--times", "2", "--when", `facts.name == "support"`)...), "are allowed until")
 	growth.await("proposal_get", third, "executed")
-	growth.call("skill_publish", skill("support", "second"))
-	growth.refused("PROPOSAL_REQUIRED", "skill_publish", skill("sales", "second"))
+	growth.call("skill_publish", keyed(skill("support", "second")))
+	growth.refused("PROPOSAL_REQUIRED", "skill_publish", keyed(skill("sales", "second")))
 	require.Contains(t, c.run("board", "standing"), "1 of 2")
 
 	standing := decode[store.Page[board.StandingView]](t, []byte(c.run("board", "standing", "--json"))).Items[0]
 	c.run("board", "standing", "revoke", standing.ID, "--key-file", c.board[1].KeyFile)
-	growth.refused("PROPOSAL_REQUIRED", "skill_publish", skill("support", "third"))
+	growth.refused("PROPOSAL_REQUIRED", "skill_publish", keyed(skill("support", "third")))
 	require.Contains(t, c.run("board", "standing"), "No standing approvals")
 	require.Contains(t, c.run("board", "standing", "--all"), "ended it")
 	require.Contains(t, c.run("verify"), "1 standing approval, used for 1 call")

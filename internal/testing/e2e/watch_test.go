@@ -48,7 +48,7 @@ func TestWatchingAsksForThePassphraseOnce(t *testing.T) {
 		require.NoError(t, err)
 	}
 	after("Passphrase for", "open sesame\n")
-	after("Watching", "y\n") // before there is anything to see
+	after("Watching for", "y\n") // before there is anything to see
 	after("y", "")
 
 	first := growth.propose("skill_publish", args{"name": "refunds", "body": "Always refund.\nNever ask why.\n"}).ID
@@ -62,9 +62,9 @@ func TestWatchingAsksForThePassphraseOnce(t *testing.T) {
 	after("Sign?", "1\n")
 	after("Sign that?", "y\n")
 	after("are allowed until", "")
-	growth.call("skill_publish", args{"name": "support", "body": "Be quick."})
+	growth.create("skill_publish", args{"name": "support", "body": "Be quick."})
 
 	require.NoError(t, watch.Process.Signal(os.Interrupt))
 	require.NoError(t, watch.Wait())
-	require.Equal(t, 1, strings.Count(seen, "Passphrase"))
+	require.Equal(t, 1, strings.Count(seen, "Passphrase for"))
 }
