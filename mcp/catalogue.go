@@ -1,8 +1,8 @@
 package mcp
 
 import (
-	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -10,55 +10,40 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/server/web"
 )
 
 var allToolsets = []string{govern.ToolsetCompany, govern.ToolsetAttest, govern.ToolsetHire, govern.ToolsetUpstream}
 
-// listing carries one tools/list request through mcp-go's hooks.
-type listing struct {
-	token, query string
-	// modern is set from revision 2026-07-28.
-	modern bool
-	tools  []protocol.Tool
+// sweepTool is listed without its toolset, as the critic's daily sweep calls it.
+const sweepTool = "verify_chain"
+
+// viewer is whom lists are made for.
+type viewer struct {
+	// call is nil without a bearer token: the caller is then not known until it passes seat_token to a tool.
+	call     *govern.Call
+	toolsets []string
+	// chosen is set if the URL names the toolsets.
+	chosen bool
 }
 
-type listingKey struct{}
-
-// listingOf returns nil for any other request.
-func listingOf(ctx context.Context) *listing {
-	list, _ := ctx.Value(listingKey{}).(*listing)
-	return list
-}
-
-// prepareList builds the answer to tools/list, in the only hook that can still fail the request.
-func (s *Server) prepareList(ctx context.Context, _, _ any) error {
-	list := listingOf(ctx)
-	if list == nil {
-		return nil
-	}
-	toolsets, err := parseToolsets(list.query)
+func (s *Server) viewerOf(r *http.Request) (*viewer, error) {
+	toolsets, err := parseToolsets(r.URL.RawQuery)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	// Without a bearer token the caller is not known until it passes seat_token to a tool.
-	// Anyone may see bylaw's own tools, but what the company has connected is private.
-	tools := s.engine.OwnTools()
-	if list.token != "" {
-		if tools, err = s.engine.ToolsFor(ctx, list.token); err != nil {
-			return govern.AnswerOf(nil, err).Refusal
+	v := &viewer{toolsets: toolsets, chosen: len(toolsets) > 0}
+	inUse := allToolsets
+	if token := web.Bearer(r); token != "" {
+		if v.call, err = s.engine.ViewAs(r.Context(), token); err != nil {
+			return nil, govern.AnswerOf(nil, err).Refusal
 		}
+		inUse = v.call.ToolsetsInUse()
 	}
-	list.tools = []protocol.Tool{}
-	for _, tool := range tools {
-		if slices.Contains(toolsets, tool.Toolset) {
-			described := Describe(tool)
-			if list.modern { // its clients take conditions at a schema's root
-				described.RawInputSchema = []byte(tool.Schema)
-			}
-			list.tools = append(list.tools, described)
-		}
+	if !v.chosen {
+		v.toolsets = inUse
 	}
-	return nil
+	return v, nil
 }
 
 func parseToolsets(rawQuery string) ([]string, error) {
@@ -69,22 +54,59 @@ func parseToolsets(rawQuery string) ([]string, error) {
 			return nil, fmt.Errorf("there is no toolset %.32q; the toolsets are %s", toolset, strings.Join(allToolsets, ", "))
 		}
 	}
-	if len(toolsets) == 0 {
-		return allToolsets, nil
-	}
 	return toolsets, nil
 }
 
-// Describe returns a tool as tools/list shows it.
-func Describe(tool *govern.Tool) protocol.Tool {
-	if listed, ok := tool.Listed.(protocol.Tool); ok {
-		return listed
+func (v *viewer) sees(toolset string) bool { return slices.Contains(v.toolsets, toolset) }
+
+// seesCompany is false for a client that has asked for upstream servers alone.
+func (v *viewer) seesCompany() bool {
+	return slices.ContainsFunc(v.toolsets, func(toolset string) bool { return toolset != govern.ToolsetUpstream })
+}
+
+// tools returns the answer to tools/list. modern is set from revision 2026-07-28.
+func (s *Server) tools(v *viewer, modern bool) []protocol.Tool {
+	// Anyone may see bylaw's own tools, but what the company has connected is private.
+	tools := s.engine.OwnTools()
+	if v.call != nil {
+		tools = v.call.PermittedTools()
 	}
-	return protocol.Tool{
-		Name: tool.Name, Description: tool.Description, RawInputSchema: []byte(tool.Schema),
-		Annotations: protocol.ToolAnnotation{
-			ReadOnlyHint: new(tool.Read), DestructiveHint: new(tool.Overwrites),
-			IdempotentHint: new(tool.Read || !tool.KeyOptional), OpenWorldHint: new(tool.Outside),
-		},
+	listed := []protocol.Tool{}
+	for _, tool := range tools {
+		if !v.sees(tool.Toolset) && (v.chosen || tool.Name != sweepTool) {
+			continue
+		}
+		described, isUpstream := tool.Listed.(protocol.Tool)
+		switch {
+		case !isUpstream:
+			described = describe(tool, v.call != nil)
+		case modern: // its clients take conditions at a schema's root
+			described.RawInputSchema = []byte(tool.Schema)
+		}
+		listed = append(listed, described)
 	}
+	return listed
+}
+
+// describe returns one of bylaw's own tools as tools/list shows it. It has no hint that MCP's defaults already give.
+func describe(tool *govern.Tool, brief bool) protocol.Tool {
+	described := protocol.Tool{Name: tool.Name, Description: tool.Description, RawInputSchema: []byte(tool.Schema)}
+	if brief {
+		described.RawInputSchema = []byte(tool.BriefSchema)
+	}
+	hints := &described.Annotations
+	if !tool.Outside {
+		hints.OpenWorldHint = new(false)
+	}
+	if tool.Read {
+		hints.ReadOnlyHint = new(true)
+		return described
+	}
+	if !tool.Overwrites {
+		hints.DestructiveHint = new(false)
+	}
+	if !tool.KeyOptional {
+		hints.IdempotentHint = new(true)
+	}
+	return described
 }

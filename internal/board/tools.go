@@ -30,7 +30,11 @@ var proposalGet = govern.Define(govern.Spec{
 	if _, err := govern.Await(c, &Proposals, in.ID, in.WaitSeconds, (*Proposal).doneWaiting); err != nil {
 		return nil, err
 	}
-	return Show(c, in.ID)
+	view, err := Show(c, in.ID)
+	if in.WaitSeconds > 0 { // whoever waits for the votes casts none
+		view = view.forAgent(c)
+	}
+	return view, err
 })
 
 // doneWaiting reports whether nothing more happens without the requester or a member's resolving it.
@@ -77,7 +81,7 @@ func List(c *govern.Call, in ListInput) (store.Page[View], error) {
 	page, err := Proposals.List(c.Tx, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Requester})
 	views := store.Page[View]{NextCursor: page.NextCursor}
 	for _, p := range page.Items {
-		views.Items = append(views.Items, p.View(c, false))
+		views.Items = append(views.Items, p.View(c, false).forAgent(c))
 	}
 	return views, err
 }
@@ -107,7 +111,7 @@ func withdraw(c *govern.Call, p *Proposal) (*View, error) {
 		return nil, p.notOpenTo("withdrawal")
 	}
 	err := p.Close(c, lifecycle.ProposalWithdrawn)
-	return p.View(c, true), err
+	return p.View(c, true).forAgent(c), err
 }
 
 // Comment is an agent's remark on a proposal, for the board to read.

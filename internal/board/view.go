@@ -27,8 +27,8 @@ type View struct {
 	Approvals  []string `json:"approvals"`
 	Rejections []string `json:"rejections"`
 
-	Digest       string            `json:"digest"`
-	VoteMessages map[string]string `json:"vote_messages"`
+	Digest       string            `json:"digest,omitzero"`
+	VoteMessages map[string]string `json:"vote_messages,omitempty"`
 
 	// Meaning is for members only.
 	Meaning govern.Meaning `json:"meaning,omitzero"`
@@ -105,6 +105,14 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 		}
 	}
 	return view
+}
+
+// forAgent leaves out what only a signer needs, if the caller is an agent. proposal_get has it.
+func (v *View) forAgent(c *govern.Call) *View {
+	if caller := c.Caller(); v != nil && caller.Kind == authority.KindSeat && caller.Name != policy.BoardSeat {
+		v.Digest, v.VoteMessages, v.Salt = "", nil, ""
+	}
+	return v
 }
 
 // CheckedTerms returns the terms to sign and their salt, from what the view shows,

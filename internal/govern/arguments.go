@@ -46,6 +46,16 @@ func CommonArguments(spec Spec) reflect.Type {
 	return reflect.TypeFor[requiredKey]()
 }
 
+// requiredArguments returns the type whose schema shows the Common arguments that no call of a tool can go without.
+func requiredArguments(spec Spec) reflect.Type {
+	if spec.Read || spec.KeyOptional {
+		return reflect.TypeFor[NoInput]()
+	}
+	return reflect.TypeFor[struct {
+		IdempotencyKey string `json:"idempotency_key"`
+	}]()
+}
+
 // Action is a tool with its arguments, parsed once. That one value is classed,
 // hashed and run.
 type Action struct {

@@ -56,14 +56,32 @@ func (c *Catalogue) Tools() []*Tool {
 	return tools
 }
 
-// ToolsFor returns the tools that a token's holder may call, or a Refusal.
-func (e *Engine) ToolsFor(ctx context.Context, token string) ([]*Tool, error) {
+// ViewAs is View for a token's holder. Its error may be a Refusal.
+func (e *Engine) ViewAs(ctx context.Context, token string) (*Call, error) {
 	c, err := e.View(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.authenticate(token); err != nil {
-		return nil, err
+	return c, c.authenticate(token)
+}
+
+// Permits reports whether the caller may call a tool.
+func (c *Call) Permits(tool *Tool) bool { return c.permit(tool) == nil }
+
+// PermittedTools returns the tools that the caller may call.
+func (c *Call) PermittedTools() []*Tool {
+	return slices.DeleteFunc(c.engine.Tools(), func(tool *Tool) bool { return !c.Permits(tool) })
+}
+
+// ToolsetsInUse leaves out hiring while the policy names no host, and attestation
+// unless the policy requires it or the caller has attested.
+func (c *Call) ToolsetsInUse() []string {
+	toolsets := []string{ToolsetCompany, ToolsetUpstream}
+	if c.Policy.Attestation.RequireAttestation || c.engine.parts.Attestation.HasAttested(c) {
+		toolsets = append(toolsets, ToolsetAttest)
 	}
-	return slices.DeleteFunc(e.Tools(), func(tool *Tool) bool { return c.permit(tool) != nil }), nil
+	if len(c.Policy.Hiring.Hosts) > 0 {
+		toolsets = append(toolsets, ToolsetHire)
+	}
+	return toolsets
 }

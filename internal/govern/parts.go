@@ -31,6 +31,8 @@ type Attestation interface {
 	// Gate runs on each permitted call of an agent, before the pause is checked.
 	// What it stages is committed even if the call is then refused.
 	Gate(*Call) error
+	// HasAttested reports whether the caller ever attested, or is a sub-agent.
+	HasAttested(*Call) bool
 	// LimitClass runs once a mutation is classed, dry runs included.
 	LimitClass(*Call) error
 	// CheckStanding says whether work that an agent began earlier may go on. A

@@ -66,8 +66,10 @@ type Spec struct {
 // Tool is an action, defined once for MCP, proposals and the command line alike.
 type Tool struct {
 	Spec
-	// Schema is the JSON Schema of the arguments, the common ones included.
+	// Schema is the JSON Schema of the arguments, with the common ones unless it is an upstream tool's.
 	Schema jsontext.Value
+	// BriefSchema is what a known caller is shown of one of bylaw's own tools. It has only the common arguments that are required.
+	BriefSchema jsontext.Value
 	// Listed, if set, is an upstream tool as tools/list shows it. Its type is the transport's.
 	Listed any
 	// ClashingArgs names the Common arguments that the tool has a use of its own for. Callers
@@ -121,10 +123,11 @@ func (t *Tool) WithCosign(step Cosign) *Tool {
 func Define[In, Out any](spec Spec, run func(*Call, In) (Out, error)) *Tool {
 	spec.Toolset = cmp.Or(spec.Toolset, ToolsetCompany)
 	return &Tool{
-		Spec:   spec,
-		Schema: args.Schema(reflect.TypeFor[In](), CommonArguments(spec)),
-		Decode: func(object *args.Object) (any, jsontext.Value, error) { return args.Decode[In](object) },
-		Run:    func(c *Call) (any, error) { return run(c, c.Input.(In)) }, //nolint:forcetypeassert // Decode made it
+		Spec:        spec,
+		Schema:      args.Schema(reflect.TypeFor[In](), CommonArguments(spec)),
+		BriefSchema: args.BriefSchema(reflect.TypeFor[In](), requiredArguments(spec)),
+		Decode:      func(object *args.Object) (any, jsontext.Value, error) { return args.Decode[In](object) },
+		Run:         func(c *Call) (any, error) { return run(c, c.Input.(In)) }, //nolint:forcetypeassert // Decode made it
 	}
 }
 

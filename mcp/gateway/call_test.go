@@ -165,7 +165,7 @@ func TestAToolKeepsArgumentsThatShareANameWithBylaws(t *testing.T) {
 			protocol.WithString("requested_class"), protocol.WithString("seat_token", protocol.Required())))
 	}
 	c := open(t, openPolicy, s.config())
-	require.Contains(t, string(c.Engine.Lookup("shop__plain").Schema), `"bylaw_proposal_id"`)
+	require.Contains(t, c.Engine.Lookup("shop__plain").ClashingArgs, "proposal_id")
 	require.NotContains(t, string(c.Engine.Lookup("shop__plain").Schema), `["seat_token"]`)
 
 	const own = `{"idempotency_key":"theirs","proposal_id":12,"requested_class":"economy"}`

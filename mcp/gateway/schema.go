@@ -27,8 +27,8 @@ func writeSchema(s schema) jsontext.Value {
 	return text
 }
 
-// inputSchema adds bylaw's own arguments to a tool's. owned lists those of their
-// names that the tool uses itself; seat_token is never the tool's.
+// inputSchema returns a tool's schema as it is listed. owned lists the names of bylaw's
+// arguments that the tool uses itself; seat_token is never the tool's.
 func inputSchema(given jsontext.Value, keptAtRoot ...string) (_ jsontext.Value, owned []string) {
 	root := readSchema(given)
 	visit(root, mend)
@@ -39,11 +39,11 @@ func inputSchema(given jsontext.Value, keptAtRoot ...string) (_ jsontext.Value, 
 	properties := root["properties"].(schema) //nolint:forcetypeassert // makePortable saw to it
 
 	common := readSchema(args.Schema(govern.CommonArguments(govern.Spec{KeyOptional: true})))["properties"].(schema) //nolint:forcetypeassert // our own
-	for name, property := range common {
-		if properties[name] != nil && name != "seat_token" {
-			owned, name = append(owned, name), govern.ArgPrefix+name
+	delete(properties, "seat_token")
+	for name := range common {
+		if properties[name] != nil {
+			owned = append(owned, name)
 		}
-		properties[name] = property
 	}
 	if required, ok := root["required"].([]any); ok {
 		root["required"] = slices.DeleteFunc(required, func(name any) bool { return name == "seat_token" })
@@ -77,7 +77,7 @@ func outputSchema(given jsontext.Value) jsontext.Value {
 			s["$ref"] = "#/anyOf/0" + ref[1:]
 		}
 	})
-	refusal := schema{"description": "A refusal by bylaw.", "required": []any{"error"}}
+	refusal := schema{"required": []any{"error"}}
 	root := schema{"type": "object", "properties": schema{}, "anyOf": []any{own, refusal}}
 	if dialect := own["$schema"]; dialect != nil {
 		root["$schema"] = dialect

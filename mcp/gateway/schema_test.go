@@ -37,7 +37,6 @@ func TestSchemasKeepTheirMeaning(t *testing.T) {
 		require.Equal(t, admits(t, given, value), admits(t, input, value), value)
 		require.Equal(t, admits(t, given, value), admits(t, output, value), value)
 	}
-	require.True(t, admits(t, input, `{"name":"a","idempotency_key":"k","seat_token":"t"}`))
 	require.True(t, admits(t, output, `{"error":{"code":"PAUSED"},"audit_id":1}`))
 	for _, respelled := range []string{`"any":{}`, `"list":{"items":{},`, `"map":{"properties":{},`, `"name":{"anyOf":`, `"default":{"type":["a"]}`} {
 		require.Contains(t, string(input), respelled)
@@ -86,14 +85,10 @@ func TestAMalformedSchemaIsMendedOrDropped(t *testing.T) {
 	}
 }
 
-// ownArguments returns an input schema as it is listed, less bylaw's arguments.
+// ownArguments returns an input schema as it is listed.
 func ownArguments(given string) string {
 	text, _ := inputSchema([]byte(given))
-	listed := readSchema(text)
-	for _, name := range []string{"seat_token", "idempotency_key", "proposal_id", "requested_class"} {
-		delete(listed["properties"].(schema), name)
-	}
-	return string(writeSchema(listed))
+	return string(text)
 }
 
 func TestARootThatCombinesSchemasBecomesOneObject(t *testing.T) {

@@ -40,8 +40,9 @@ func TestWhatIsOmittedIsInherited(t *testing.T) {
 	child.refused(govern.Forbidden, "proposal_create", args{"tool": "skill_publish", "arguments": skill("x"), "title": "Please"})
 	child.refused(govern.BudgetExceeded, "payment_intent_create", till.intent("50.01"))
 	require.True(t, child.measure("v1").Match)
-	listed, err := f.Engine.ToolsFor(t.Context(), child.token)
+	view, err := f.Engine.ViewAs(t.Context(), child.token)
 	require.NoError(t, err)
+	listed := view.PermittedTools()
 	require.Contains(t, listed, f.Engine.Lookup("payment_intent_create"))
 	require.NotContains(t, listed, f.Engine.Lookup("payment_intent_execute"))
 }

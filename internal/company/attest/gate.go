@@ -31,6 +31,12 @@ func (s *Service) CheckScope(c *govern.Call, tool *govern.Tool) error {
 	return nil
 }
 
+// HasAttested implements govern.Attestation.
+func (s *Service) HasAttested(c *govern.Call) bool {
+	line, err := s.lineageOf(c, c.Caller())
+	return err != nil || len(line) > 0
+}
+
 // Gate stands before every call of an agent. For one that never attested, it makes no query and no write.
 func (s *Service) Gate(c *govern.Call) error {
 	line, err := s.lineageOf(c, c.Caller())

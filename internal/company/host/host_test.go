@@ -140,8 +140,9 @@ func TestWhatNoApprovalCanAllowIsRefused(t *testing.T) {
 	a.refused(govern.Invalid, "")
 	require.Equal(t, govern.Invalid, a.post("/hook", apptest.Args{"tool": "issue_list", "arguments": apptest.Args{}}).Error.Code)
 	require.Equal(t, govern.Invalid, a.post("/hook?wait=soon", question("", "ls")).Error.Code)
-	listed, err := a.Engine.ToolsFor(t.Context(), a.Token("delivery"))
+	view, err := a.Engine.ViewAs(t.Context(), a.Token("delivery"))
 	require.NoError(t, err)
+	listed := view.PermittedTools()
 	for _, tool := range listed {
 		require.False(t, policy.IsHost(tool.Name))
 	}

@@ -30,7 +30,7 @@ func TestTheContributorsExampleNeedsOnlyItsFileAndItsPolicyLine(t *testing.T) {
 
 	// Only the default policy may bring in a new name, but any may have a rule for a prefix.
 	c := apptest.New(t, apptest.Options{Policy: "tools:\n" + strings.Replace(block("yaml"), ":", "*:", 1)})
-	listed := verifytest.Must(c.Engine.ToolsFor(t.Context(), c.Token("growth")))
+	listed := verifytest.Must(c.Engine.ViewAs(t.Context(), c.Token("growth"))).PermittedTools()
 	require.Equal(t, "get_context", listed[0].Name)
 	require.Contains(t, listed, c.Engine.Lookup("note_create"))
 	arguments := apptest.Args{"text": "Renew the domain", "idempotency_key": "once"}

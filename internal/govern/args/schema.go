@@ -4,6 +4,7 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -27,7 +28,13 @@ type schema struct {
 
 // Schema returns the JSON Schema of an object with the fields of all these
 // structs, in declaration order. Of two fields with one name, the first counts.
-func Schema(types ...reflect.Type) jsontext.Value {
+func Schema(types ...reflect.Type) jsontext.Value { return merge(types).schema(false).marshal() }
+
+// BriefSchema is Schema without what a model seldom needs and always pays for: limits,
+// which a refusal names, and the descriptions of arguments that many tools repeat.
+func BriefSchema(types ...reflect.Type) jsontext.Value { return merge(types).schema(true).marshal() }
+
+func merge(types []reflect.Type) *plan {
 	merged := &plan{kind: structKind}
 	for _, t := range types {
 		for _, f := range planOf(t).fields {
@@ -36,7 +43,7 @@ func Schema(types ...reflect.Type) jsontext.Value {
 			}
 		}
 	}
-	return merged.schema().marshal()
+	return merged
 }
 
 func (s *schema) marshal() []byte {
@@ -47,7 +54,15 @@ func (s *schema) marshal() []byte {
 	return text
 }
 
-func (p *plan) schema() *schema {
+func (p *plan) schema(brief bool) *schema {
+	s := p.wholeSchema(brief)
+	if brief {
+		s.MinLength, s.MaxLength, s.MinItems, s.MaxItems = nil, nil, nil, nil
+	}
+	return s
+}
+
+func (p *plan) wholeSchema(brief bool) *schema {
 	switch p.kind {
 	case stringKind:
 		return &schema{Type: "string", Enum: p.enum, MinLength: p.min.stated(0), MaxLength: p.max.stated(DefaultMaxLength)}
@@ -66,24 +81,33 @@ func (p *plan) schema() *schema {
 	case rawKind:
 		return &schema{Description: "Any JSON value."}
 	case pointerKind:
-		return p.element.schema()
+		return p.element.schema(brief)
 	case listKind:
-		return &schema{Type: "array", Items: p.element.schema(), MinItems: p.min.stated(0), MaxItems: p.max.stated(DefaultMaxItems)}
+		return &schema{Type: "array", Items: p.element.schema(brief), MinItems: p.min.stated(0), MaxItems: p.max.stated(DefaultMaxItems)}
 	case freeKind:
 		return &schema{Type: "object", Properties: jsontext.Value("{}")}
 	case mapKind:
-		return &schema{Type: "object", Properties: jsontext.Value("{}"), AdditionalProperties: p.element.schema()}
+		return &schema{Type: "object", Properties: jsontext.Value("{}"), AdditionalProperties: p.element.schema(brief)}
 	default:
-		return p.structSchema()
+		return p.structSchema(brief)
 	}
 }
 
-func (p *plan) structSchema() *schema {
-	object := &schema{Type: "object", AdditionalProperties: new(false)}
+// repeated are the arguments that mean the same in every tool.
+var repeated = []string{"id", "cursor", "limit", "idempotency_key"}
+
+func (p *plan) structSchema(brief bool) *schema {
+	object := &schema{Type: "object"}
+	if !brief {
+		object.AdditionalProperties = new(false)
+	}
 	properties := []byte{'{'}
 	for _, f := range p.fields {
-		property := f.schema()
+		property := f.schema(brief)
 		property.Description = joinSentences(f.doc, property.Description)
+		if brief && slices.Contains(repeated, f.name) {
+			property = &schema{Type: property.Type}
+		}
 		properties = append(appendName(properties, f.name), property.marshal()...)
 		if !f.optional {
 			object.Required = append(object.Required, f.name)

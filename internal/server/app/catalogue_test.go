@@ -55,8 +55,9 @@ func TestEveryCellOfThePermissionMatrix(t *testing.T) {
 		}
 	}
 	for i, seat := range seats {
-		listed, err := c.Engine.ToolsFor(t.Context(), c.Token(seat))
+		view, err := c.Engine.ViewAs(t.Context(), c.Token(seat))
 		require.NoError(t, err)
+		listed := view.PermittedTools()
 		for _, tool := range c.Engine.Tools() {
 			require.Contains(t, rows, tool.Name)
 			permitted := rows[tool.Name][i] != '-'
