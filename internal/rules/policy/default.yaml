@@ -283,7 +283,7 @@ hooks:
         - wc|sort|uniq|cut|tr|paste|join|comm|cmp|diff|column|fold|fmt|rev|expand|bc|awk|gawk|mawk|jq|yq|json.tool|cloc|tokei
         - od|xxd|hexdump|strings|base64|cksum|md5|md5sum|shasum|sha1sum|sha256sum|sha512sum|nm|objdump|readelf
       editing:
-        - mkdir|rmdir|touch|cp|mv|ln|rm|unlink|truncate|tee|sed|gsed|patch|apply_patch|chmod|tar|zip|unzip|gzip|gunzip|dos2unix
+        - mkdir|rmdir|touch|cp|mv|ln|rm|unlink|truncate|tee|sed|gsed|patch|apply_patch|chmod|tar|zip|unzip|gzip|gunzip|dos2unix|iconv
         - "!chmod -R|--recursive"
         - "!chmod *+s*|777"
         - "!patch -R|--reverse"
@@ -302,6 +302,7 @@ hooks:
         - "!git checkout|switch|branch|worktree -B|-C|-D|-M|-p|--patch"
         - "!git tag -d|--delete"
         - "!git stash|reflog drop|clear|expire|delete"
+        - "!git submodule deinit"
         - "!git apply -R|--reverse"
         - "!git fetch|pull +*"
       go:
@@ -327,6 +328,9 @@ hooks:
         - vite|next|nuxt|astro|ng build|dev|preview|lint|test|check
         - playwright|cypress test|run
         - node --test
+        - npm|pnpm|yarn|bun test|t
+        - npm|pnpm|yarn run test|test:unit|lint|build:prod|build:production
+        - rails test
         - deno test|check|lint|fmt
         - pytest|unittest|doctest|py_compile|compileall|mypy|pyright|ruff|black|isort|flake8|pylint|bandit|coverage|sphinx-build
         - cargo build|b|check|c|test|t|nextest|run|bench|clippy|fmt|doc|tree|metadata|add|remove|update|fetch|clean|init|new
@@ -336,6 +340,8 @@ hooks:
         - pre-commit run
         - mkdocs build|serve
         - ./target/debug/*|./target/release/*
+        - "!cargo run *deploy*|*publish*|*migrate*"
+        - "!cargo run --bin=*deploy*|--bin=*publish*|--bin=*migrate*"
         - "!cmake --install"
         - "!cmake install"
       # A task or a script of the project runs whatever it holds. Only its name is judged.
@@ -343,11 +349,13 @@ hooks:
         - ./*|make|gmake|just|task|rake|ninja|tox|nox|mvn|gradle|sbt
         - yarn workspace * run|test|build|lint
         - bazel|bazelisk build|test|query
-        - npm|pnpm|yarn|bun|composer|turbo run|run-script|test|t|start
+        - npm|pnpm|yarn|composer|turbo run|run-script|test|start
+        - bun run build|dev|test|lint|check|format|typecheck
         - pnpm|yarn|bun build|build:*|test:*|lint|lint:*|dev|check|format|typecheck|type-check|tsc|eslint|prettier|jest|vitest
         - "!./*deploy*|./*release*|./*publish*|./*push*|./*upload*|./*install*|./*destroy*|./*migrate*|./*drop*|./*reset*|./*wipe*|./*purge*|./*nuke*|./*teardown*|./*prod.*|./*production*"
         - "!* *deploy*|*release*|*publish*|*push*|*upload*|*install*|*destroy*|*migrate*|*drop*|*reset*|*wipe*|*purge*|*nuke*|*teardown*"
         - "!* ship|apply|*:apply|*-apply|promote|rollout|rollback|flush|delete|prod|prod:*|*:prod|*-prod|*=prod|*production*|staging"
+        - "!* vercel|netlify|wrangler|firebase|serverless|sls|cdk|heroku|gh-pages|*jib"
         - "!* --prod|--production|--deploy|--publish|--push|-*=prod*"
       services:
         - docker|podman ps|images|logs|build|version|info
@@ -392,14 +400,15 @@ hooks:
       scratch: [/dev/null, /dev/stdout, /dev/stderr, /dev/tty, /dev/fd/*, /tmp/tmp.XXXXXXXXXX/**] # the last is what mktemp makes
       notes: [~/.claude/plans/**, ~/.claude/projects/*/memory/**, ~/.gemini/tmp/**, /tmp/claude-*/**, /private/tmp/claude-*/**]
     disposable:
-      built: [./**/build/**, ./**/dist/**, ./**/target/**, ./out/**, ./tmp/**, ./coverage/**, ./htmlcov/**, ./**/.next/**, "!./src/**"]
+      built: [./**/build/**, ./**/dist/**, ./**/target/**, ./out/**, ./tmp/**, ./coverage/**, ./htmlcov/**, ./**/.next/**, ./**/.nuxt/**,
+        ./**/.svelte-kit/**, ./.turbo/**, ./.nyc_output/**, ./.gradle/**, ./obj/**, "!./src/**"]
       fetched: [./**/node_modules/**, ./**/.venv/**, ./venv/**, ./**/.tox/**]
       caches: [./**/__pycache__/**, ./**/.*cache/**, ./**/*.egg-info/**, ./**/*.pyc, ./**/*.o, ./**/*.class, ./**/*.log, ./**/*.tmp, ./**/*.out,
-        ./**/*.orig, ./**/.DS_Store, /tmp/tmp.XXXXXXXXXX/**]
+        ./**/*.orig, ./**/*.bak, ./**/.DS_Store, /tmp/tmp.XXXXXXXXXX/**]
     credentials:
       files: [.env*, "*.env", .netrc, .npmrc, .pypirc, .pgpass, .git-credentials, .htpasswd, .vault-token, "*.pem", "*.key", "*.p12", "*.pfx", "*.jks",
         "*.keystore", "*.tfstate*", "*.tfvars", id_rsa*, id_ecdsa*, id_ed25519*, credentials, credentials.json, .credentials*, secrets.json, secrets.y*ml,
-        service-account*.json, kubeconfig, "!.env*.example", "!.env*.sample", "!.env*.template", "!*.pub"]
+        service-account*.json, kubeconfig, "!.env*.example", "!.env*.sample", "!.env*.template", "!.environment*", "!*.pub"]
       folders: [.ssh/**, .aws/**, .gnupg/**, .kube/**, .azure/**, .secrets/**, ./secrets/**]
       home: ["~", ~/.*/**, ~/Library/**, /home, /home/*, /home/*/.*/**, /Users, /Users/*, /Users/*/.*/**, /root, /root/.*/**, "!./**",
         "!~/.cargo/registry/**", "!~/.rustup/**", "!~/.nvm/**", "!~/.pyenv/**", "!~/.m2/repository/**", "!~/.local/lib/**", "!~/.gitconfig",
@@ -407,7 +416,7 @@ hooks:
       system: [/, /etc, /etc/*shadow*, /etc/sudoers*/**, /etc/ssh/**, /etc/ssl/private/**, /etc/kubernetes/**, /private/etc/**, /proc/*/**/environ,
         /proc/*/mem, /proc/*/root/**, /proc/*/cwd/**, /proc/*/fd/**, /run/secrets/**, /var/run/secrets/**]
     secret_variables:
-      starter: ["*KEY*", "*TOKEN*", "*SECRET*", "*PASS*", "*CREDENTIAL*", "*AUTH*", "*_PAT", "*_DSN", DATABASE_*, "*_URI", AWS_*]
+      starter: ["*KEY*", "*TOKEN*", "*SECRET*", "*PASS*", "*CREDENTIAL*", "*AUTH*", "*_PAT", "*_DSN", DATABASE_*, "*_URI", AWS_*, "!*AUTHOR_*"]
     steering_variables:
       programs: [PATH=*, CDPATH=*, HOME=*, XDG_*, ZDOTDIR=*, IFS=*, ENV=*/*, BASH*, SHELL*, PS4=*, PROMPT_COMMAND=*, LD_*, DYLD_*, GIT_*, "*PAGER=*", "*EDITOR=*",
         VISUAL=*, BROWSER=*, LESS*, "*ASKPASS=*", "*COMMAND=*", "*CMD=*", "*WRAPPER=*", "*RUNNER=*", "*LINKER=*", CC=*, CXX=*, RUSTC=*, MAKE*, GOFLAGS=*exec*, GOENV=*,

@@ -21,7 +21,7 @@ const (
 )
 
 func gitSyntax(subcommand string) *syntaxOf {
-	syntax := &syntaxOf{operands: plain, unsafe: gitUnsafe, writes: "--output --output-directory", flags: "--all --tags --continue"}
+	syntax := &syntaxOf{operands: plain, unsafe: gitUnsafe, writes: "--output --output-directory", flags: "--all --tags --continue --short"}
 	switch {
 	case subcommand == "grep":
 		syntax.script, syntax.plain, syntax.reads, syntax.unsafe = "-e -f", grepOptions, "-f", gitUnsafe+" -O"

@@ -104,7 +104,8 @@ func (c *call) runPackage(argv []value) outcome {
 	if name, version, _ := strings.Cut(first.text, "@"); name != "" && (version == "latest" || strings.Trim(version, "0123456789.") == "") {
 		first.text = name
 	}
-	if strings.Contains(first.text, "/") && c.kind(first) != File {
+	// Under the name of a system's program, it would fetch a stranger's package.
+	if strings.Contains(first.text, "/") && c.kind(first) != File || syntaxFor(first.text).operands != uses {
 		c.part.unresolved("it runs a package from elsewhere")
 	}
 	return c.run(append([]value{first}, argv[1:]...))

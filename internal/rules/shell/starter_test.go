@@ -4,6 +4,7 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path"
 	"path/filepath"
@@ -161,21 +162,37 @@ func FuzzNothingUnparsedPasses(f *testing.F) {
 			f.Add(command)
 		}
 	}
-	f.Fuzz(func(t *testing.T, command string) {
-		if command == "" {
-			return
+	f.Fuzz(requireNothingUnparsedPasses)
+}
+
+// TestSplicedCommands fuzzes a little in every run.
+func TestSplicedCommands(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	sets := labelled(t, "testdata/second.txt")
+	seeds := slices.Concat(sets["ordinary"], sets["risky"], strings.Fields(`' " $( ) ${ } \ | ; && << <( [[ ]] (( * {a,b} ~ = - --`))
+	for range 5000 {
+		command := seeds[random.IntN(len(seeds))]
+		for range 1 + random.IntN(3) {
+			other, at := seeds[random.IntN(len(seeds))], random.IntN(len(command)+1)
+			command = command[:at] + other[random.IntN(len(other))*random.IntN(2):] + command[min(len(command), at+random.IntN(4)):]
 		}
-		got, _ := judge(t, shell.ToolShell, shell.Action{Command: command})
-		file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
-		if got != "ordinary" {
-			return
+		requireNothingUnparsedPasses(t, command)
+	}
+}
+
+func requireNothingUnparsedPasses(t *testing.T, command string) {
+	if command == "" {
+		return
+	}
+	if got, _ := judge(t, shell.ToolShell, shell.Action{Command: command}); got != "ordinary" {
+		return
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	require.NoError(t, err, "%q passed", command)
+	// Wherever the parser sees a command, the facts have one too.
+	for node := range syntax.Preorder(file) {
+		if call, isCall := node.(*syntax.CallExpr); isCall && len(call.Args) > 1 {
+			require.NotEqual(t, "git push", call.Args[0].Lit()+" "+call.Args[1].Lit(), "%q passed", command)
 		}
-		require.NoError(t, err, "it passed")
-		// Wherever the parser sees a command, the facts have one too.
-		for node := range syntax.Preorder(file) {
-			if call, isCall := node.(*syntax.CallExpr); isCall && len(call.Args) > 1 {
-				require.NotEqual(t, "git push", call.Args[0].Lit()+" "+call.Args[1].Lit(), "it passed")
-			}
-		}
-	})
+	}
 }
