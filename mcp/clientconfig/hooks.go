@@ -135,14 +135,13 @@ func systemFile(onLinux, onMac, name string) string {
 
 // handler is one hook, with the members of every client.
 type handler struct {
-	Name           string `json:"name,omitzero"`
-	Type           string `json:"type,omitzero"`
-	Command        string `json:"command"`
-	Timeout        int64  `json:"timeout"`
-	OnFailure      string `json:"onFailure,omitzero"`
-	FailClosed     bool   `json:"failClosed,omitzero"`
-	WorkspaceRoots bool   `json:"includeWorkspaceRoots,omitzero"`
-	Async          *bool  `json:"async,omitzero"`
+	Name       string `json:"name,omitzero"`
+	Type       string `json:"type,omitzero"`
+	Command    string `json:"command"`
+	Timeout    int64  `json:"timeout"`
+	OnFailure  string `json:"onFailure,omitzero"`
+	FailClosed bool   `json:"failClosed,omitzero"`
+	Async      *bool  `json:"async,omitzero"`
 }
 
 // group has no matcher, and so applies to every tool.
@@ -164,12 +163,14 @@ func claudeHooks(file string, call hookCall) []Setting {
 	return []Setting{onEvent(file, "PreToolUse", group{[]handler{before}}), onEvent(file, "PostToolUse", after), onEvent(file, "PostToolUseFailure", after)}
 }
 
+// orDeny is for clients that run the action unless a hook that fails says something, and exits with 2.
+const orDeny = " || sh -c 'echo bylaw could not be asked >&2; exit 2'"
+
 func geminiHooks(file string, call hookCall) []Setting {
 	after := call.handler()
 	after.Name, after.Timeout = EntryName, call.timeout.Milliseconds()
 	before := after
-	// It runs the action unless a hook that fails also says something, and exits with 2.
-	before.Command += " || { echo bylaw could not be asked >&2; exit 2; }"
+	before.Command += orDeny
 	return []Setting{onEvent(file, "BeforeTool", group{[]handler{before}}), onEvent(file, "AfterTool", group{[]handler{after}})}
 }
 
@@ -191,10 +192,12 @@ type codexHook struct {
 	handler
 }
 
+// codexHooks use no newer member, such as onFailure. A release that lacks one leaves it out
+// of the hash, and would take the hook for untrusted.
 func codexHooks(call hookCall) []codexHook {
 	before := call.handler()
-	before.OnFailure, before.WorkspaceRoots = "block", true
-	return []codexHook{{"PreToolUse", "pre_tool_use", before}, {"PostToolUse", "post_tool_use", call.handler()}}
+	before.Command += orDeny
+	return []codexHook{{"SessionStart", "session_start", call.handler()}, {"PreToolUse", "pre_tool_use", before}, {"PostToolUse", "post_tool_use", call.handler()}}
 }
 
 func managedCodexHooks(call hookCall) []Setting {

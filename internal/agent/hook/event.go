@@ -72,6 +72,9 @@ func (p Process) read(d *dialect) (*use, error) {
 	e.normalise()
 	u := &use{skip: d.skips(e), id: e.id(), outcome: d.after[e.Name]}
 	switch {
+	case e.Name == "SessionStart" && path.IsAbs(e.Cwd):
+		p.firstFolder(e.SessionID, e.Cwd) // a later cwd may be the model's choice
+		return &use{skip: true}, nil
 	case u.outcome != "":
 		u.outcome = cmp.Or(e.statedOutcome(), u.outcome)
 		return u, nil

@@ -196,12 +196,12 @@ func TestOnlyBylawsOwnServerIsSkipped(t *testing.T) {
 
 func TestTheProjectIsWhereTheSessionBegan(t *testing.T) {
 	r := newRig(t, passes)
-	r.run("codex", `"session_id":"s",`+commands["codex"])
+	require.Empty(t, r.run("codex", `"session_id":"s","hook_event_name":"SessionStart"`))
 	r.run("codex", `"session_id":"s","cwd":"/",`+commands["codex"])
 	r.run("codex", `"session_id":"t","cwd":"/","workspace_roots":["@"],`+commands["codex"])
 	r.env["CLAUDE_PROJECT_DIR"] = r.project
 	r.run("claude-code", `"cwd":"/",`+commands["claude-code"])
-	for range 4 {
+	for range 3 {
 		require.Equal(t, r.project, (<-r.asked).Arguments.Project)
 	}
 }
