@@ -64,10 +64,12 @@ func MigratedDatabase(t testing.TB, migrate func(url string)) string {
 	t.Helper()
 	startPostgres(t)
 	shared.migrate.Do(func() {
-		execute(t, "CREATE DATABASE migrated TEMPLATE template0")
+		execute(t, shared.server.URL("postgres"), "CREATE DATABASE migrated TEMPLATE template0")
 		migrate(shared.server.URL("migrated"))
 	})
-	return copyDatabase(t, "migrated")
+	url := copyDatabase(t, "migrated")
+	execute(t, url, "UPDATE head SET ledger_id = gen_random_uuid()") // or every copy would be the same ledger
+	return url
 }
 
 func startPostgres(t testing.TB) {
@@ -84,8 +86,8 @@ func copyDatabase(t testing.TB, template string) string {
 	t.Helper()
 	startPostgres(t)
 	name := fmt.Sprintf("test_%d", shared.databases.Add(1))
-	execute(t, "CREATE DATABASE "+name+" TEMPLATE "+template)
-	t.Cleanup(func() { execute(t, "DROP DATABASE "+name+" WITH (FORCE)") })
+	execute(t, shared.server.URL("postgres"), "CREATE DATABASE "+name+" TEMPLATE "+template)
+	t.Cleanup(func() { execute(t, shared.server.URL("postgres"), "DROP DATABASE "+name+" WITH (FORCE)") })
 	return shared.server.URL(name)
 }
 
@@ -99,10 +101,10 @@ func NeedPostgres(t testing.TB) {
 	}
 }
 
-func execute(t testing.TB, statement string) {
+func execute(t testing.TB, url, statement string) {
 	t.Helper()
 	ctx := context.Background() // the test's own has ended by its cleanup
-	conn, err := pgx.Connect(ctx, shared.server.URL("postgres"))
+	conn, err := pgx.Connect(ctx, url)
 	require.NoError(t, err)
 	defer conn.Close(ctx)
 	_, err = conn.Exec(ctx, statement)
