@@ -21,8 +21,9 @@ import (
 
 const (
 	minSweepInterval = 5 * time.Second
-	// sweepRest keeps the sweep to a small share of the time, however many items are open.
-	sweepRest    = 100
+	maxSweepInterval = 5 * time.Minute
+	// restPerItem keeps the sweep to a small share of the time, however many items are open.
+	restPerItem  = 10 * time.Millisecond
 	sweepTimeout = 2 * time.Minute
 )
 
@@ -35,17 +36,18 @@ type Sweep struct {
 	// Prepare creates the namespace, schedules and the like, if they are missing.
 	Prepare func(context.Context) error
 	Log     *slog.Logger
+
+	openItems int // at the last sweep
 }
 
 // Run sweeps until ctx ends.
 func (s *Sweep) Run(ctx context.Context) error {
 	for failing := false; ; {
-		began := time.Now()
 		err := s.Once(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			s.Log.Warn("could not check for lost workflows", "error", err)
 		}
-		rest := min(time.Minute*5, max(minSweepInterval, sweepRest*time.Since(began)))
+		rest := min(maxSweepInterval, max(minSweepInterval, restPerItem*time.Duration(s.openItems)))
 		failing = err != nil
 		if failing {
 			rest = minSweepInterval
@@ -71,6 +73,7 @@ func (s *Sweep) Once(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.openItems = len(items)
 	lost := map[string]string{} // items, by the ids of their workflows
 	for _, item := range items {
 		lost[namespace.WorkflowID(s.LedgerID, item.Workflow, item.ID)] = item.ID
