@@ -41,6 +41,7 @@ func (c *voteCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
+	sh.json = sh.json || c.Print // so that nothing but the vote is on standard output
 	client, err := flags.signer(sh)
 	if err != nil {
 		return err
