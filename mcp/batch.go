@@ -47,7 +47,9 @@ func (s *Server) serveBatch(w http.ResponseWriter, r *http.Request, messages []j
 	for i, message := range messages {
 		all.Go(func() {
 			answer := &bufferedAnswer{header: http.Header{}}
-			s.serveMessage(answer, r.Clone(r.Context()), message)
+			alone := r.Clone(r.Context())
+			alone.Header.Del(wire.SessionHeader) // a batch is answered at once, so it can carry no question
+			s.serveMessage(answer, alone, message)
 			responses[i] = answer.response()
 		})
 	}

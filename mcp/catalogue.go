@@ -59,6 +59,8 @@ func parseToolsets(rawQuery string) ([]string, error) {
 
 func (v *viewer) sees(toolset string) bool { return slices.Contains(v.toolsets, toolset) }
 
+func (v *viewer) seesUpstream() bool { return v.call != nil && v.sees(govern.ToolsetUpstream) }
+
 // seesCompany is false for a client that has asked for upstream servers alone.
 func (v *viewer) seesCompany() bool {
 	return slices.ContainsFunc(v.toolsets, func(toolset string) bool { return toolset != govern.ToolsetUpstream })

@@ -53,7 +53,7 @@ func newLibrary(version string, log *slog.Logger) *server.StreamableHTTPServer {
 		result.Prompts = shownIn(ctx).prompts
 	})
 	core := server.NewMCPServer(serverName, version,
-		server.WithToolCapabilities(false), server.WithPromptCapabilities(false),
+		server.WithToolCapabilities(true), server.WithPromptCapabilities(true), server.WithResourceCapabilities(true, true), server.WithCompletions(),
 		server.WithHooks(hooks), server.WithRecovery())
 	for _, prompt := range prompts.All() {
 		core.AddPrompt(protocol.Prompt{Name: prompt.Name},
@@ -68,6 +68,10 @@ func newLibrary(version string, log *slog.Logger) *server.StreamableHTTPServer {
 
 func (s *Server) serveByLibrary(w http.ResponseWriter, r *http.Request, request *wire.Request, body []byte) {
 	r = r.WithContext(context.WithValue(r.Context(), shownKey{}, s.show(r, request)))
+	if request.Is(wire.Initialize) && request.Meta().Version.Count == 0 {
+		w.Header().Set(wire.SessionHeader, newSessionID(request))
+	}
+	r.Header.Del(wire.SessionHeader)
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	s.library.ServeHTTP(w, r)
 }
@@ -103,6 +107,9 @@ func (s *Server) prompts(v *viewer) []protocol.Prompt {
 			listed = append(listed, protocol.Prompt{Name: prompt.Name, Title: prompt.Title, Description: prompt.Description})
 		}
 	}
+	if v.seesUpstream() {
+		listed = append(listed, s.gateway().Prompts(v.call)...)
+	}
 	return listed
 }
 
@@ -110,6 +117,9 @@ func (s *Server) instructions(v *viewer) string {
 	var parts []string
 	if v.seesCompany() {
 		parts = append(parts, companyInstructions)
+	}
+	if v.seesUpstream() {
+		parts = append(parts, s.gateway().Instructions(v.call)...)
 	}
 	return strings.Join(parts, "\n\n")
 }

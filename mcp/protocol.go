@@ -12,7 +12,7 @@ import (
 
 // isModern reports whether a call follows revision 2026-07-28 or later, in which
 // each request names its version. Earlier revisions agree on it in initialize.
-func (c *toolCall) isModern(header http.Header) bool {
+func (c *incoming) isModern(header http.Header) bool {
 	version := c.meta.Version.String()
 	return protocol.IsModernProtocol(header.Get(protocol.HeaderProtocolVersion)) || protocol.IsModernProtocol(version) ||
 		version != "" && !protocol.IsValidProtocolVersion(version)
@@ -20,12 +20,12 @@ func (c *toolCall) isModern(header http.Header) bool {
 
 // checkProtocol returns the HTTP status and the error for a call that breaks
 // JSON-RPC or MCP, and status 0 for one that may run.
-func (c *toolCall) checkProtocol(header http.Header) (status int, failure *wire.Error) {
-	modern, version := c.isModern(header), header.Get(protocol.HeaderProtocolVersion)
+func (c *incoming) checkProtocol(header http.Header) (status int, failure *wire.Error) {
+	modern, version := c.modern, header.Get(protocol.HeaderProtocolVersion)
 	switch {
 	case !isJSON(header.Get("Content-Type")):
 		failure = newError(protocol.INVALID_REQUEST, "Invalid content type: must be 'application/json'")
-	case c.malformed != nil && (c.IsNotification() || !c.Is(wire.CallTool)):
+	case c.malformed != nil && (c.IsNotification() || !c.Is(string(c.method))):
 		failure = newError(protocol.PARSE_ERROR, c.malformed.Error())
 	case !c.IsNotification() && !isStringOrNumber(c.ID):
 		failure = newError(protocol.INVALID_REQUEST, "Invalid request id")
@@ -52,7 +52,7 @@ func (c *toolCall) checkProtocol(header http.Header) (status int, failure *wire.
 }
 
 // checkModern checks that the headers repeat the body, and that _meta has what initialize once carried.
-func (c *toolCall) checkModern(header http.Header) *wire.Error {
+func (c *incoming) checkModern(header http.Header) *wire.Error {
 	version, headerVersion := c.meta.Version.String(), header.Get(protocol.HeaderProtocolVersion)
 	switch {
 	case header.Get(protocol.HeaderLastEventID) != "":
@@ -68,7 +68,7 @@ func (c *toolCall) checkModern(header http.Header) *wire.Error {
 	case c.meta.Capabilities.Text.Kind() != '{':
 		return newError(protocol.INVALID_PARAMS, "missing or invalid _meta field "+protocol.MetaKeyClientCapabilities)
 	}
-	if err := protocol.ValidateStandardHeadersFunc(header.Get, version, wire.CallTool, func() (string, bool) { return c.name, true }); err != nil {
+	if err := protocol.ValidateStandardHeadersFunc(header.Get, version, c.method, func() (string, bool) { return c.name, true }); err != nil {
 		return newError(protocol.HEADER_MISMATCH, err.Error())
 	}
 	return nil

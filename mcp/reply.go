@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
@@ -12,13 +13,42 @@ import (
 	"github.com/bylaw/bylaw/mcp/wire"
 )
 
-// reply is the answer to a tools/call. It is one of three: an upstream server's
-// result, its JSON-RPC error, or bylaw's own envelope.
+// reply is the answer to a request. It is one of four: an upstream tool's result, another
+// method's result, a JSON-RPC error, or bylaw's own envelope.
 type reply struct {
 	result   *govern.PassedResult
+	other    *otherResult
 	failure  *wire.Error
 	envelope []byte
 	isError  bool // of the envelope
+}
+
+// otherResult is the result of a method other than tools/call.
+type otherResult struct {
+	Members map[string]jsontext.Value `json:",embed"`
+	Meta    map[string]jsontext.Value `json:"_meta,omitempty"`
+	// The rest is for revision 2026-07-28 on. No answer may be cached, as each is one caller's, and each read is recorded.
+	ResultType string `json:"resultType,omitzero"`
+	TTL        *int64 `json:"ttlMs,omitzero"`
+	CacheScope string `json:"cacheScope,omitzero"`
+
+	hasCacheHints bool
+}
+
+// resultOf returns a result with one member, which must be JSON that bylaw made.
+func resultOf(member string, value any) *otherResult {
+	text, _ := json.Marshal(value)
+	return &otherResult{Members: map[string]jsontext.Value{member: text}}
+}
+
+func (r *otherResult) makeModern(serverInfo jsontext.Value) {
+	if r.Meta == nil {
+		r.Meta = map[string]jsontext.Value{}
+	}
+	r.ResultType, r.Meta[protocol.MetaKeyServerInfo] = cmp.Or(r.ResultType, string(protocol.ResultTypeComplete)), serverInfo
+	if r.hasCacheHints {
+		r.TTL, r.CacheScope = new(int64), "private"
+	}
 }
 
 func envelopeReply(answer govern.Answer) reply {
@@ -47,19 +77,17 @@ func upstreamReply(answer govern.Answer) reply {
 // encode returns a result or an envelope as a JSON-RPC response, on one line.
 // serverInfo is given from revision 2026-07-28 on.
 func (r reply) encode(id, serverInfo jsontext.Value) []byte {
-	if r.result != nil {
+	switch {
+	case r.result != nil:
 		if serverInfo != nil {
 			r.result.ResultType, r.result.Meta[protocol.MetaKeyServerInfo] = string(protocol.ResultTypeComplete), serverInfo
 		}
-		response, err := json.Marshal(struct {
-			JSONRPC string               `json:"jsonrpc"`
-			ID      jsontext.Value       `json:"id"`
-			Result  *govern.PassedResult `json:"result"`
-		}{protocol.JSONRPC_VERSION, id, r.result}, wire.Lenient)
-		if err != nil {
-			return newError(wire.InternalError, "the answer could not be encoded").Response(id)
+		return resultResponse(id, r.result)
+	case r.other != nil:
+		if serverInfo != nil {
+			r.other.makeModern(serverInfo)
 		}
-		return response
+		return resultResponse(id, r.other)
 	}
 	response := fmt.Appendf(make([]byte, 0, len(r.envelope)*5/2+128), `{"jsonrpc":"2.0","id":%s,"result":{"content":[{"type":"text","text":`, id)
 	response, _ = jsontext.AppendQuote(response, r.envelope) // an envelope is valid UTF-8
@@ -73,12 +101,29 @@ func (r reply) encode(id, serverInfo jsontext.Value) []byte {
 	return append(response, "}}"...)
 }
 
+func resultResponse[Result any](id jsontext.Value, result Result) []byte {
+	response, err := json.Marshal(struct {
+		JSONRPC string         `json:"jsonrpc"`
+		ID      jsontext.Value `json:"id"`
+		Result  Result         `json:"result"`
+	}{protocol.JSONRPC_VERSION, id, result}, wire.Lenient)
+	if err != nil {
+		return newError(wire.InternalError, "the answer could not be encoded").Response(id)
+	}
+	return response
+}
+
+// notification returns one line. params must be JSON that was read or made here.
+func notification(method protocol.MCPMethod, params any) []byte {
+	text, _ := json.Marshal(params, wire.Lenient)
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":%s}`, method, text)
+}
+
 func progressNotification(token jsontext.Value, update govern.Update) []byte {
-	params, _ := json.Marshal(struct {
+	return notification(protocol.MethodNotificationProgress, struct {
 		Message  string         `json:"message,omitzero"`
 		Progress float64        `json:"progress"`
 		Token    jsontext.Value `json:"progressToken"`
 		Total    float64        `json:"total,omitzero"`
-	}{update.Message, update.Progress, token, update.Total}, wire.Lenient)
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":%s}`, protocol.MethodNotificationProgress, params)
+	}{update.Message, update.Progress, token, update.Total})
 }

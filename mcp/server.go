@@ -11,6 +11,7 @@ import (
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"golang.org/x/time/rate"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/server/web"
@@ -19,22 +20,29 @@ import (
 
 const serverName = "bylaw"
 
-// Server is a stateless MCP endpoint, so any replica can answer any request.
-// It answers tools/call and cancellations itself, and leaves the rest to mcp-go.
+// Server is an MCP endpoint that keeps no sessions, so any replica can take any call.
+// It leaves the handshake and two lists to mcp-go, and answers the rest itself.
 type Server struct {
-	engine    *govern.Engine
-	info      jsontext.Value // the server's name and version
-	publicURL *url.URL
-	library   *server.StreamableHTTPServer
-	running   runningCalls
-	replica   string // tells this process from the others
+	engine      *govern.Engine
+	info        jsontext.Value // the server's name and version
+	publicURL   *url.URL
+	library     *server.StreamableHTTPServer
+	running     runningCalls
+	questions   openQuestions
+	subscribers subscribers
+	refreshes   rate.Sometimes
+	replica     string // tells this process from the others
 }
 
 // NewServer returns the endpoint. publicURL may be nil.
 func NewServer(engine *govern.Engine, version string, publicURL *url.URL, log *slog.Logger) *Server {
 	s := &Server{engine: engine, publicURL: publicURL, replica: rand.Text()}
 	s.info, _ = json.Marshal(map[string]string{"name": serverName, "version": version})
+	s.questions.byCaller = map[string]map[string]*question{}
+	s.subscribers.byClient, s.subscribers.streams = map[string]*subscriber{}, map[string]int{}
+	s.refreshes.Interval = streamInterval
 	engine.Writer().OnBroadcast(s.hearCancellation)
+	engine.Writer().OnBroadcast(s.hearResponse)
 	s.library = newLibrary(version, log)
 	return s
 }
@@ -44,8 +52,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.rejectUnread(w, r, http.StatusForbidden, err)
 		return
 	}
+	if r.Method == http.MethodGet && s.serveGet(w, r) {
+		return
+	}
 	if r.Method != http.MethodPost {
-		// Without sessions there is no stream to listen to, and nothing to delete.
+		// There is no session to delete, and no stream for a stranger.
 		w.Header().Set("Allow", http.MethodPost)
 		w.WriteHeader(http.StatusMethodNotAllowed)
 		return
@@ -70,8 +81,12 @@ func (s *Server) serveMessage(w http.ResponseWriter, r *http.Request, body []byt
 		w.WriteHeader(http.StatusAccepted)
 		return
 	}
-	if call := asToolCall(request, body, err); call != nil {
-		s.serveCall(w, r, token, call)
+	if err == nil && request.IsResponse() {
+		s.takeResponse(w, r, token, request)
+		return
+	}
+	if call := asIncoming(r, request, body, err); call != nil {
+		s.serveCall(w, r, call)
 		return
 	}
 	s.serveByLibrary(w, r, request, body)

@@ -53,3 +53,6 @@ func (e *Engine) Drain(ctx context.Context) {
 	case <-ctx.Done():
 	}
 }
+
+// Stopping is closed once Drain has begun.
+func (e *Engine) Stopping() <-chan struct{} { return e.drain.begun.Done() }

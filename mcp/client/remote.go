@@ -2,7 +2,6 @@
 package client
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -49,6 +48,7 @@ type Remote struct {
 	token   string
 	renewAt time.Time
 	version string // the protocol revision that initialize agreed on
+	session string // the id that came with it
 }
 
 // NewRemote returns a sender that uses the token or, given a credential, gets and renews its own.
@@ -153,7 +153,7 @@ var errCancelled = errors.New("the client cancelled the request")
 
 // forwardCancellation cancels a call that outlasts a hang-up: an upstream one, which may be held, or one with a key.
 func (r *Remote) forwardCancellation(ctx context.Context, token string, request *wire.Request) {
-	if !strings.Contains(request.Params.Name.String(), "__") && !bytes.Contains(request.Params.Arguments.Text, []byte(`idempotency_key"`)) {
+	if request.Params.URI.Count == 0 && !strings.Contains(request.Params.Name.String(), "__") && !bytes.Contains(request.Params.Arguments.Text, []byte(`idempotency_key"`)) {
 		return
 	}
 	ctx, stop := context.WithTimeout(ctx, cancelTimeout)
@@ -186,11 +186,7 @@ func (r *Remote) do(ctx context.Context, address *url.URL, bearer string, header
 		return nil, err
 	}
 	post.Header = header
-	header.Set("Content-Type", "application/json")
-	header.Set("Accept", "application/json, text/event-stream")
-	if bearer != "" {
-		header.Set("Authorization", "Bearer "+bearer)
-	}
+	setCommonHeaders(header, bearer)
 	response, err := r.client.Do(post)
 	if err != nil {
 		return nil, fmt.Errorf("bylaw does not answer; is it running? %w", err)
@@ -209,14 +205,7 @@ func (r *Remote) post(ctx context.Context, token string, request *wire.Request, 
 
 	switch contentType := response.Header.Get("Content-Type"); {
 	case strings.HasPrefix(contentType, "text/event-stream"):
-		events := bufio.NewScanner(response.Body)
-		events.Buffer(nil, maxResponseSize)
-		for events.Scan() {
-			if data, ok := bytes.CutPrefix(events.Bytes(), []byte("data:")); ok {
-				emit(bytes.TrimSpace(data))
-			}
-		}
-		return events.Err()
+		return readEvents(response.Body, emit)
 	case response.StatusCode == http.StatusAccepted:
 		return nil
 	case !strings.HasPrefix(contentType, "application/json"):
@@ -227,7 +216,7 @@ func (r *Remote) post(ctx context.Context, token string, request *wire.Request, 
 		return err
 	}
 	if request.Is(wire.Initialize) {
-		r.noteVersion(reply)
+		r.noteHandshake(reply, response.Header.Get(wire.SessionHeader))
 	}
 	if response.StatusCode != http.StatusOK && !request.IsNotification() {
 		// A request that was refused unread is answered without its id.
@@ -246,6 +235,9 @@ func (r *Remote) protocolHeaders(request *wire.Request) http.Header {
 		defer r.mu.Unlock()
 		if r.version != "" {
 			header.Set("Mcp-Protocol-Version", r.version)
+		}
+		if r.session != "" {
+			header.Set(wire.SessionHeader, r.session)
 		}
 		return header
 	}
@@ -266,7 +258,7 @@ func headerValue(text string) string {
 	return text
 }
 
-func (r *Remote) noteVersion(reply []byte) {
+func (r *Remote) noteHandshake(reply []byte, session string) {
 	var response struct {
 		Result struct {
 			Version string `json:"protocolVersion"`
@@ -275,6 +267,6 @@ func (r *Remote) noteVersion(reply []byte) {
 	if json.Unmarshal(reply, &response) == nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.version = response.Result.Version
+		r.version, r.session = response.Result.Version, session
 	}
 }

@@ -34,6 +34,12 @@ func (r *Remote) Relay(ctx context.Context, in io.Reader, out io.Writer) error {
 	var requests errgroup.Group
 	requests.SetLimit(maxInFlight)
 	defer requests.Wait() //nolint:errcheck // each failure is answered
+	// What has no answer of its own ends with the input, and takes no place from a request, which may be waiting for it.
+	var background sync.WaitGroup
+	defer background.Wait()
+	listening, stopListening := context.WithCancel(ctx)
+	defer stopListening()
+	listenOnce := sync.OnceFunc(func() { background.Go(func() { r.listen(listening, nil, emit) }) })
 
 	for lines := bufio.NewReaderSize(in, 64<<10); ; {
 		line, err := readLine(lines)
@@ -48,18 +54,34 @@ func (r *Remote) Relay(ctx context.Context, in io.Reader, out io.Writer) error {
 		request := parse(line)
 		if request.IsCancellation() {
 			if cancel, ok := cancels.Load(request.Params.RequestID.Canonical()); ok {
-				cancel.(context.CancelCauseFunc)(errCancelled) //nolint:forcetypeassert // nothing else is stored
+				(*cancel.(*context.CancelCauseFunc))(errCancelled) //nolint:forcetypeassert // nothing else is stored
 			}
 			continue
+		}
+		switch {
+		case request.IsResponse():
+			background.Go(func() { _ = r.send(ctx, request, line, func([]byte) {}) }) // if it is lost, the server is told that the user cancelled
+			continue
+		case request.Is(wire.Listen) && !request.IsNotification():
+			streamCtx, cancel := context.WithCancelCause(listening)
+			cancels.Store(request.ID.Canonical(), &cancel)
+			background.Go(func() {
+				defer cancel(nil)
+				defer cancels.CompareAndDelete(request.ID.Canonical(), &cancel)
+				r.listen(streamCtx, line, emit)
+			})
+			continue
+		case request.Is(wire.Initialized):
+			listenOnce()
 		}
 		requestCtx, cancel := context.WithCancelCause(ctx)
 		id := request.ID.Canonical()
 		if id != "" {
-			cancels.Store(id, cancel)
+			cancels.Store(id, &cancel)
 		}
 		requests.Go(func() error {
 			defer cancel(nil)
-			defer cancels.Delete(id)
+			defer cancels.CompareAndDelete(id, &cancel) // a later request may have the id by now
 			if err := r.send(requestCtx, request, line, emit); err != nil && !request.IsNotification() && requestCtx.Err() == nil {
 				emit(wire.Error{Code: wire.InternalError, Message: err.Error()}.Response(request.ID.Text))
 			}

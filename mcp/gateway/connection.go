@@ -240,9 +240,13 @@ func (conn *connection) publish(ctx context.Context, next *state) {
 	next.replaced, next.open = make(chan struct{}), conn.session
 	if next.session != nil {
 		conn.server.stateless.Store(next.session.stateless)
+		if resources := next.session.resources.Load(); !next.session.used.Load() || !conn.server.isolatesCallers() {
+			conn.server.resources.Store(resources)
+		}
 	}
 	last := conn.state.Swap(next)
 	conn.server.mergeTools()
+	conn.server.gateway.changes.Add(1)
 	close(last.replaced)
 	if ctx.Err() == nil {
 		conn.server.gateway.reportHealth(ctx)

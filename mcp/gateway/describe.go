@@ -16,9 +16,9 @@ import (
 func (*Gateway) Describe(tx *store.Tx, into policy.Catalogue) error {
 	all, err := pins.All(tx, store.Query{})
 	for _, pin := range all {
-		schema := pin.Pinned.Definition.InputSchema
+		schema := pin.Pinned.Definition.argumentSchema()
 		if pin.Changed != nil { // a rule may be written before the change is accepted
-			schema = pin.Changed.Definition.InputSchema
+			schema = pin.Changed.Definition.argumentSchema()
 		}
 		into[pin.Tool] = policy.ReadShape(schema)
 	}

@@ -54,7 +54,7 @@ func (t DraftedTool) summary() string {
 	if letters := []rune(text); len(letters) > shownDescription {
 		text = string(letters[:shownDescription]) + "…"
 	}
-	if !strings.HasSuffix(t.Name, separator+t.given) {
+	if !strings.HasSuffix(t.Name, separator+t.given) && !strings.HasSuffix(t.Name, promptPrefix+t.given) {
 		text = fmt.Sprintf("%.200s: %s", t.given, text)
 	}
 	return text

@@ -22,7 +22,7 @@ func (s *server) asPinned(ctx context.Context, listed []*offer) error {
 	}
 	for _, o := range listed {
 		pin, err := pins.Find(tx, pins.NamedID(o.name))
-		if err == nil && pin == nil {
+		if err == nil && pin == nil && o.Method == "" {
 			pin, err = pins.Find(tx, pins.NamedID(longToolName(s.Name, o.Name)))
 		}
 		if err != nil {

@@ -44,6 +44,10 @@ func TestMain(m *testing.M) {
 		serveStdio()
 		return
 	}
+	if slices.Contains(os.Args, "serve-asking") {
+		serveAsking()
+		return
+	}
 	testenv.Main(m)
 }
 

@@ -25,7 +25,12 @@ type forwarding struct {
 	kept bool
 	// proposal is set if the board has signed the call, which then runs to its end.
 	proposal string
-	route    *route
+	// signed is set for a call that runs on members' signatures, those of a standing approval too.
+	signed bool
+	// record is the id of its pre_execution record, and origin what its caller's token stems from.
+	record string
+	origin []string
+	route  *route
 }
 
 func (f *forwarding) run(ctx context.Context) (jsontext.Value, *govern.Failure) {
@@ -88,24 +93,13 @@ func (f *forwarding) send(ctx context.Context, s *session) (*transport.JSONRPCRe
 	}
 	defer f.server.touch(f.route.connection)
 
-	timeout, began := f.server.callTimeout(f.server.gateway.timeout), time.Now()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(timeout, func() { cancel(errTimedOut) })
-	defer silence.Stop()
-
-	id, p := s.nextID(), params{Name: f.given, Arguments: f.arguments}
-	// Progress is asked for even if nobody listens, as it shows that the server is alive.
-	listener := govern.ListenerOf(ctx)
-	p.Meta.ProgressToken = id
-	s.listeners.Store(id, func(update govern.Update) {
-		silence.Reset(min(timeout, MaxTimeout-time.Since(began)))
-		if listener != nil {
-			listener(update)
-		}
-	})
-	defer s.listeners.Delete(id)
-	return s.send(ctx, id, protocol.MethodToolsCall, p, f.mirrored)
+	e := &exchange{forwarding: f, session: s, client: clientOf(ctx), listener: govern.ListenerOf(ctx), began: time.Now(), folders: f.server.folders}
+	e.ctx = context.WithValue(ctx, exchangeKey{}, e)
+	e.silence = time.AfterFunc(f.server.callTimeout(f.server.gateway.timeout), func() { cancel(errTimedOut) })
+	defer e.silence.Stop()
+	return e.run()
 }
 
 func (f *forwarding) failure(err *linkError) *govern.Failure {
@@ -139,9 +133,9 @@ func (f *forwarding) checked(result jsontext.Value) (jsontext.Value, *govern.Fai
 	var problem string
 	switch {
 	case result.Kind() != '{' || parts.Read(result) != nil:
-		problem = "its answer is not a tool's result"
+		problem = "its answer is not a result"
 	case parts.ResultType != "" && parts.ResultType != "complete":
-		problem = "it asks for more input, which bylaw does not relay"
+		problem = "it asks for input that bylaw does not relay, such as sampling, or asks too often"
 	case f.kept && !result.IsValid():
 		return strictJSON(result), nil
 	default:

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	protocol "github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/time/rate"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -48,6 +49,7 @@ type Gateway struct {
 	stopping chan struct{}
 
 	listChanges *rate.Limiter
+	changes     atomic.Int64
 
 	healthMu sync.Mutex
 	health   []Health // as last stored
@@ -138,16 +140,16 @@ func (g *Gateway) Lookup(name string) *govern.Tool {
 		return nil
 	}
 	s.settle()
-	if t := s.offered()[name]; t != nil {
+	if t := s.offered()[name]; t != nil && t.definition.Method != protocol.MethodInitialize {
 		return &t.Tool
 	}
-	if len(name) > longestToolName || unacceptable.MatchString(name) {
+	if len(name) > longestToolName || unacceptable.MatchString(name) && !otherAction.MatchString(name) {
 		return nil
 	}
 	return s.unlisted(name)
 }
 
-// Tools implements govern.Source. It leaves out those that are withheld.
+// Tools implements govern.Source. It leaves out those that are withheld, and the actions that are no tools.
 func (g *Gateway) Tools() (tools []*govern.Tool) {
 	if len(g.all()) == 0 {
 		return nil
@@ -160,7 +162,7 @@ func (g *Gateway) Tools() (tools []*govern.Tool) {
 	for _, server := range slices.Sorted(maps.Keys(servers)) {
 		offered := servers[server].offered()
 		for _, name := range slices.Sorted(maps.Keys(offered)) {
-			if _, err := offered[name].checkPin(tx); err == nil {
+			if _, err := offered[name].checkPin(tx); err == nil && IsTool(name) {
 				tools = append(tools, &offered[name].Tool)
 			}
 		}

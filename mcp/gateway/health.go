@@ -63,7 +63,12 @@ func (g *Gateway) Health() []Health {
 	}
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		found := servers[name].lead.Load().state.Load()
-		health := Health{Server: name, Connected: found.session != nil, Tools: len(found.tools), Problem: found.problem}
+		health := Health{Server: name, Connected: found.session != nil, Problem: found.problem}
+		for action := range found.tools {
+			if IsTool(action) {
+				health.Tools++
+			}
+		}
 		if health.Connected {
 			health.Problem = strings.Join(slices.Concat(servers[name].Notes, found.leftOut[:min(len(found.leftOut), shownLeftOut)]), "; ")
 		}

@@ -12,12 +12,12 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
-	protocol "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/bylaw/bylaw/internal/server/outgoing"
 )
@@ -75,7 +75,7 @@ func (l *httpLink) Close() error {
 // delivery is how far a request got. mcp-go replies to the server's own requests
 // under the same context, and their fate must not be taken for this one's.
 type delivery struct {
-	// callID is set for a tools/call.
+	// callID is set for a request that is made for a caller.
 	callID    string
 	connected atomic.Bool
 	// settled is set once the request has its final status. Any later one is another's.
@@ -138,7 +138,7 @@ func (d *delivery) recoverResponse(response *http.Response) {
 
 func (l *httpLink) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	d := &delivery{}
-	if request.Method == string(protocol.MethodToolsCall) {
+	if !strings.HasSuffix(request.Method, "/list") {
 		d.callID, _ = request.ID.Value().(string)
 	}
 	ctx = httptrace.WithClientTrace(context.WithValue(ctx, deliveryKey{}, d),

@@ -25,15 +25,20 @@ func (c Config) roots() []string {
 	dir, _ := filepath.Abs(c.Dir) // without a working folder, there is nothing to find in it
 	roots := []string{dir}
 	for _, arg := range c.Args {
-		arg = c.expandHome(arg)
-		if !filepath.IsAbs(arg) {
-			arg = filepath.Join(dir, arg)
-		}
-		if info, err := os.Stat(arg); err == nil && info.IsDir() {
-			roots = append(roots, arg)
+		if folder, isFolder := c.folder(arg); isFolder {
+			roots = append(roots, folder)
 		}
 	}
 	return roots
+}
+
+// folder returns the absolute path of an argument that is a folder.
+func (c Config) folder(arg string) (path string, isFolder bool) {
+	if path = c.expandHome(arg); !filepath.IsAbs(path) {
+		path, _ = filepath.Abs(filepath.Join(c.Dir, path)) // without a working folder, it is none
+	}
+	info, err := os.Stat(path)
+	return path, err == nil && info.IsDir()
 }
 
 func (c Config) expandHome(path string) string {
@@ -45,7 +50,7 @@ func (c Config) expandHome(path string) string {
 
 // checkPrivate refuses arguments that name bylaw's keys, database or config. A local
 // server runs as bylaw's user, so a rule that allows any read would give them away.
-func (s *server) checkPrivate(arguments jsontext.Value) error {
+func (s *server) checkPrivate(arguments jsontext.Value, folders []string) error {
 	if len(s.gateway.Private) == 0 {
 		return nil
 	}
@@ -54,7 +59,7 @@ func (s *server) checkPrivate(arguments jsontext.Value) error {
 		if err != nil {
 			return nil //nolint:nilerr // the arguments are valid JSON, so this is their end
 		}
-		if token.Kind() == '"' && slices.ContainsFunc(s.readings(token.String()), s.gateway.isPrivate) {
+		if token.Kind() == '"' && slices.ContainsFunc(s.readings(token.String(), folders), s.gateway.isPrivate) {
 			return govern.Refuse(govern.Forbidden, "an argument names a file of bylaw's own, which no upstream tool may be given").
 				WithHint("No proposal can allow this. Go on without that file.")
 		}
@@ -62,7 +67,7 @@ func (s *server) checkPrivate(arguments jsontext.Value) error {
 }
 
 // readings returns the absolute paths that a server may take a text for.
-func (s *server) readings(text string) (paths []string) {
+func (s *server) readings(text string, folders []string) (paths []string) {
 	if text == "" || len(text) > longestPath {
 		return nil
 	}
@@ -76,7 +81,7 @@ func (s *server) readings(text string) (paths []string) {
 		paths = []string{text}
 	} else {
 		first, _, _ := strings.Cut(text, "/")
-		for _, root := range s.folders {
+		for _, root := range folders {
 			// Most texts are no path, and this one look shows it.
 			if _, err := os.Lstat(root + "/" + first); err == nil || strings.Contains(text, "..") {
 				paths = append(paths, root+"/"+text)

@@ -63,6 +63,7 @@ func (g *Gateway) reconfigure(ctx context.Context, configs []Config) {
 		g.start(ctx, after[config.Name], old)
 	}
 	g.servers.Store(&after)
+	g.changes.Add(1)
 	for name, old := range before {
 		if after[name] != old {
 			old.stop()

@@ -28,9 +28,11 @@ type server struct {
 	// stateless is set if the server gave its latest connection no session.
 	stateless atomic.Bool
 	// tools holds the latest version of each tool that any connection offers.
-	tools    atomic.Pointer[map[string]*tool]
-	versions atomic.Int64
-	changes  *rate.Limiter
+	tools atomic.Pointer[map[string]*tool]
+	// resources are those that any caller would find.
+	resources atomic.Pointer[resourceList]
+	versions  atomic.Int64
+	changes   *rate.Limiter
 	// tried is closed once the first attempt to connect has ended.
 	tried     chan struct{}
 	markTried func()

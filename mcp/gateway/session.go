@@ -59,7 +59,7 @@ var (
 type session struct {
 	// id names the session among all replicas.
 	id    string
-	link  transport.Interface
+	link  transport.BidirectionalInterface
 	child *child // nil over HTTP
 	// version is set if each request must name the protocol's revision.
 	version string
@@ -67,10 +67,25 @@ type session struct {
 	stateless bool
 	// ended is closed if the child exits.
 	ended <-chan struct{}
-	stop  context.CancelFunc
+	// lifetime ends when stop is called.
+	lifetime context.Context //nolint:containedctx // what the session starts ends with it
+	stop     context.CancelFunc
+
+	// capabilities and instructions are the server's.
+	capabilities protocol.ServerCapabilities
+	instructions string
+	roots        sessionRoots
+	watched      watchedResources
+	resources    atomic.Pointer[resourceList]
+	// resourcesChanged is set when the server says so.
+	resourcesChanged atomic.Bool
+	// Only the goroutine that lists uses these three.
+	prompts           []jsontext.Value
+	resourcesListedAt time.Time
+	resourcesNote     []string
 
 	lastID    atomic.Int64
-	listeners sync.Map // of func(govern.Update), by progress token
+	exchanges sync.Map // of the calls under way, by progress token
 	// inUse is read-locked by each call, so that closing can wait for them.
 	inUse sync.RWMutex
 	calls atomic.Int64 // under way
@@ -84,7 +99,8 @@ func connect(ctx context.Context, config Config, timeout time.Duration, changed 
 	if config.Problem != "" {
 		return nil, &linkError{reason: config.Problem}
 	}
-	s = &session{id: store.NewID()}
+	s = &session{id: store.NewID(), roots: sessionRoots{fetched: make(chan struct{}, 1)}}
+	s.roots.current.Store(new(config.ownRoots()))
 	if config.URL != "" {
 		s.link, err = newHTTPLink(config, changed)
 	} else if s.child, err = startChild(config, config.callTimeout(timeout)); err == nil {
@@ -93,14 +109,13 @@ func connect(ctx context.Context, config Config, timeout time.Duration, changed 
 	if err != nil {
 		return nil, err
 	}
-	var lifetime context.Context
-	lifetime, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.lifetime, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	ctx, cancel := context.WithTimeoutCause(ctx, config.startTimeout(timeout), errTimedOut)
 	defer cancel()
 	// The older revision comes first: some servers crash on, or ignore, a first request that is not initialize.
-	err = s.handshake(ctx, lifetime, protocol.LATEST_LEGACY_PROTOCOL_VERSION, changed)
+	err = s.handshake(ctx, protocol.LATEST_LEGACY_PROTOCOL_VERSION, changed)
 	if err != nil && !errors.Is(err, errOwnServer) {
-		err = s.handshake(ctx, lifetime, protocol.LATEST_PROTOCOL_VERSION, changed)
+		err = s.handshake(ctx, protocol.LATEST_PROTOCOL_VERSION, changed)
 	}
 	if err != nil {
 		if err = s.explain(ctx, err); errors.Is(err, errTimedOut) {
@@ -112,30 +127,43 @@ func connect(ctx context.Context, config Config, timeout time.Duration, changed 
 	return s, err
 }
 
-func (s *session) handshake(ctx, lifetime context.Context, revision string, changed func()) error {
+func (s *session) handshake(ctx context.Context, revision string, changed func()) error {
 	peer := client.NewClient(s.link, client.WithProtocolVersion(revision))
 	peer.OnNotification(func(n protocol.JSONRPCNotification) {
 		switch n.Method {
-		case string(protocol.MethodNotificationToolsListChanged):
+		case string(protocol.MethodNotificationToolsListChanged), protocol.MethodNotificationPromptsListChanged:
 			changed()
+		case protocol.MethodNotificationResourcesListChanged:
+			s.resourcesChanged.Store(true)
+			changed()
+		case protocol.MethodNotificationResourceUpdated:
+			uri, _ := n.Params.AdditionalFields["uri"].(string)
+			s.watched.noteUpdate(uri)
 		case string(protocol.MethodNotificationProgress):
 			s.forwardProgress(n.Params.AdditionalFields)
 		}
 	})
-	if err := peer.Start(lifetime); err != nil {
+	if err := peer.Start(s.lifetime); err != nil {
 		return err
 	}
-	handshakeResult, err := peer.Initialize(ctx, protocol.InitializeRequest{Params: protocol.InitializeParams{ClientInfo: clientInfo}})
+	s.link.SetRequestHandler(s.answerServer)
+	handshakeResult, err := peer.Initialize(ctx, protocol.InitializeRequest{Params: protocol.InitializeParams{ClientInfo: clientInfo, Capabilities: capabilities}})
 	if err != nil {
 		return err
 	}
 	if handshakeResult.ServerInfo.Name == ownName {
 		return errOwnServer
 	}
+	s.capabilities, s.instructions = handshakeResult.Capabilities, handshakeResult.Instructions
 	if protocol.IsModernProtocol(handshakeResult.ProtocolVersion) {
 		s.version = handshakeResult.ProtocolVersion
-		if tools := handshakeResult.Capabilities.Tools; tools != nil && tools.ListChanged {
-			go peer.Listen(lifetime, protocol.SubscriptionFilter{ToolsListChanged: true}) //nolint:errcheck // the tools are polled too
+		can := s.capabilities
+		filter := protocol.SubscriptionFilter{
+			ToolsListChanged: can.Tools != nil && can.Tools.ListChanged, PromptsListChanged: can.Prompts != nil && can.Prompts.ListChanged,
+			ResourcesListChanged: can.Resources != nil && can.Resources.ListChanged,
+		}
+		if !filter.IsEmpty() {
+			go s.listen(s.lifetime, filter)
 		}
 	}
 	return nil
@@ -145,12 +173,12 @@ var clientInfo = protocol.Implementation{Name: ownName, Version: "1"}
 
 func (s *session) forwardProgress(fields map[string]any) {
 	token, _ := fields["progressToken"].(string)
-	if listener, ok := s.listeners.Load(token); ok {
+	if call, ok := s.exchanges.Load(token); ok {
 		var update govern.Update
 		update.Progress, _ = fields["progress"].(float64)
 		update.Total, _ = fields["total"].(float64)
 		update.Message, _ = fields["message"].(string)
-		listener.(func(govern.Update))(update) //nolint:forcetypeassert // nothing else is stored
+		call.(*exchange).progress(update) //nolint:forcetypeassert // nothing else is stored
 	}
 }
 
@@ -181,16 +209,28 @@ func (s *session) explain(ctx context.Context, err error) *linkError {
 	return &linkError{reason: "it hung up, or did not answer as an MCP server does"}
 }
 
-// params are those of tools/list and tools/call.
+// params are those of every request that bylaw makes of a server.
 type params struct {
 	Cursor    *string        `json:"cursor,omitzero"`
 	Name      string         `json:"name,omitzero"`
 	Arguments jsontext.Value `json:"arguments,omitzero"`
-	Meta      struct {
-		ProgressToken string                   `json:"progressToken,omitzero"`
-		Version       string                   `json:"io.modelcontextprotocol/protocolVersion,omitzero"`
-		Capabilities  *struct{}                `json:"io.modelcontextprotocol/clientCapabilities,omitzero"`
-		Client        *protocol.Implementation `json:"io.modelcontextprotocol/clientInfo,omitzero"`
+	URI       string         `json:"uri,omitzero"`
+	// Ref, Argument and Context are a completion's.
+	Ref      jsontext.Value `json:"ref,omitzero"`
+	Argument jsontext.Value `json:"argument,omitzero"`
+	Context  jsontext.Value `json:"context,omitzero"`
+
+	InputResponses map[string]jsontext.Value    `json:"inputResponses,omitempty"`
+	RequestState   *string                      `json:"requestState,omitzero"`
+	Notifications  *protocol.SubscriptionFilter `json:"notifications,omitzero"`
+	Task           *struct{}                    `json:"task,omitzero"`
+	TaskID         string                       `json:"taskId,omitzero"`
+
+	Meta struct {
+		ProgressToken string                       `json:"progressToken,omitzero"`
+		Version       string                       `json:"io.modelcontextprotocol/protocolVersion,omitzero"`
+		Capabilities  *protocol.ClientCapabilities `json:"io.modelcontextprotocol/clientCapabilities,omitzero"`
+		Client        *protocol.Implementation     `json:"io.modelcontextprotocol/clientInfo,omitzero"`
 	} `json:"_meta,omitzero"`
 }
 
@@ -205,7 +245,7 @@ func (s *session) nextID() string { return "b" + strconv.FormatInt(s.lastID.Add(
 // send makes a request. mirrored, if set, is a tool whose arguments also go in headers.
 func (s *session) send(ctx context.Context, id string, method protocol.MCPMethod, p params, mirrored *protocol.Tool) (*transport.JSONRPCResponse, *linkError) {
 	if s.version != "" {
-		p.Meta.Version, p.Meta.Capabilities, p.Meta.Client = s.version, &struct{}{}, &clientInfo
+		p.Meta.Version, p.Meta.Capabilities, p.Meta.Client = s.version, &capabilities, &clientInfo
 	}
 	text, err := json.Marshal(&p)
 	if err != nil {
@@ -213,7 +253,7 @@ func (s *session) send(ctx context.Context, id string, method protocol.MCPMethod
 	}
 	request := transport.JSONRPCRequest{JSONRPC: protocol.JSONRPC_VERSION, ID: protocol.NewRequestId(id), Method: string(method), Params: encoded(text)}
 	if s.version != "" && s.child == nil {
-		request.Header = modernHeaders(method, p.Name, mirrored, text)
+		request.Header = modernHeaders(method, p.Name+p.URI, mirrored, text)
 	}
 	response, err := s.link.SendRequest(ctx, request)
 	if err == nil {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	protocol "github.com/mark3labs/mcp-go/mcp"
+
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 )
@@ -63,7 +65,9 @@ func survey(ctx context.Context, config Config, timeout time.Duration) Surveyed 
 			err = failed
 		}
 		for _, o := range listedTools {
-			found.Tools = append(found.Tools, draftTool(o))
+			if o.Method != protocol.MethodInitialize {
+				found.Tools = append(found.Tools, draftTool(o))
+			}
 		}
 		found.LeftOut = leftOut
 	}
@@ -98,10 +102,14 @@ var (
 
 // draftTool lets a tool run at once only if its server's hint and its name agree that it just reads.
 func draftTool(o *offer) DraftedTool {
-	shape := policy.ReadShape(o.InputSchema)
+	shape := policy.ReadShape(o.argumentSchema())
 	tool := DraftedTool{
 		Name: o.name, Description: cmp.Or(o.Description, o.Title), Arguments: slices.Sorted(maps.Keys(shape.Members)), shape: shape, given: o.Name,
 		Class: govern.ProposalClass, Reason: "the server does not say that it only reads",
+	}
+	if o.Method != "" {
+		tool.Class, tool.Reason = 0, "REVIEW: prompts, resources and completions, which by MCP only read"
+		return tool
 	}
 	if hint := o.Annotations.ReadOnlyHint; hint == nil || !*hint {
 		return tool

@@ -4,17 +4,15 @@ import (
 	"bytes"
 	"context"
 	"encoding/json/jsontext"
-	"strings"
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/govern/args"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
-// tool is one definition of a server's tool, as an action.
+// tool is one definition of a server's tool, prompt or method, as an action.
 type tool struct {
 	govern.Tool
 	server *server
@@ -27,20 +25,16 @@ type tool struct {
 	// order grows with each version of any tool that the server is seen to offer.
 	order int64
 	// mirrored is set if the server wants some arguments in HTTP headers too.
-	mirrored *protocol.Tool
+	mirrored  *protocol.Tool
+	needsTask bool
 }
 
 func action(name string) govern.Tool {
 	return govern.Tool{
 		// Whatever a server hints, its tool is a mutation: it is classed, and stops in a pause.
 		Spec: govern.Spec{Name: name, Toolset: govern.ToolsetUpstream, KeyOptional: true, Private: true, Outside: true, Waits: true,
-			Explain: func(_, _ jsontext.Value) govern.Meaning {
-				server, tool, _ := strings.Cut(name, "__")
-				return govern.Meaning{Topic: "tool", Headline: govern.Say("Run %s on the server %s", tool, server),
-					Effect: "bylaw passes these arguments to that server once. It cannot undo what the server does."}
-			}},
-		// The server judges its own arguments. The text that is classed and hashed is the text that it gets.
-		Decode: func(object *args.Object) (any, jsontext.Value, error) { return nil, object.Canonical(), nil },
+			Explain: func(_, _ jsontext.Value) govern.Meaning { return explainAction(name) }},
+		Decode: decoderOf(name),
 	}
 }
 
@@ -49,7 +43,11 @@ func newTool(s *server, o *offer) *tool {
 	t.version = authority.ToolVersion{Definition: o.digest, Server: s.identity.Digest}
 	t.digest, t.subject = t.version.Sum(), t.version.Subject(s.identity.Place)
 	t.Description, t.Examine, t.Run = o.Description, t.examine, t.run
-	t.Local = s.isLocal()
+	t.Local, t.needsTask = s.isLocal(), o.needsTask
+	if o.Method != "" {
+		t.Schema = o.argumentSchema()
+		return t
+	}
 	t.Schema, t.ClashingArgs = inputSchema(o.InputSchema, conditions...)
 	flat, _ := inputSchema(o.InputSchema)
 	t.Listed = protocol.Tool{
@@ -85,7 +83,7 @@ func (t *tool) examine(c *govern.Call) error {
 		return err
 	}
 	if t.Local {
-		if err := t.server.checkPrivate(c.Arguments); err != nil {
+		if err := t.server.checkPrivate(c.Arguments, t.server.folders); err != nil {
 			return err
 		}
 	}
@@ -120,6 +118,7 @@ func (t *tool) run(c *govern.Call) (any, error) {
 		return nil, govern.Refuse(govern.Busy, "the definition of %s changed just now", t.Name).WithHint("List the tools again.")
 	}
 	call := &forwarding{tool: t, arguments: c.Arguments, kept: c.Approval != nil || c.IdempotencyKey != "", proposal: c.ProposalID, route: found}
+	call.signed, call.record, call.origin = c.Class >= govern.ProposalClass, c.Record.RecordID, c.Origin
 	announces := c.Approval == nil && found.kind == ownSession && !found.session.announced.Load()
 	c.Then(func(ctx context.Context) (jsontext.Value, *govern.Failure) {
 		if announces {

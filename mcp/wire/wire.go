@@ -10,9 +10,18 @@ import (
 
 // The methods that bylaw treats specially.
 const (
-	Initialize = "initialize"
-	CallTool   = "tools/call"
-	Cancelled  = "notifications/cancelled"
+	Initialize  = "initialize"
+	CallTool    = "tools/call"
+	Cancelled   = "notifications/cancelled"
+	Initialized = "notifications/initialized"
+	Listen      = "subscriptions/listen"
+)
+
+const (
+	// SessionHeader names a client before revision 2026-07-28.
+	SessionHeader = "Mcp-Session-Id"
+	// ReopenedHeader marks a stream of notifications that takes the place of one which broke.
+	ReopenedHeader = "Bylaw-Reopened"
 )
 
 // InternalError is JSON-RPC's code for a fault that is not the request's.
@@ -58,7 +67,15 @@ type Request struct {
 		Meta      Field `json:"_meta"`
 		// RequestID is the request that a cancellation names.
 		RequestID Field `json:"requestId"`
+		// Capabilities are those of initialize.
+		Capabilities Field `json:"capabilities"`
+		// RequestState and InputResponses continue a request that asked for input.
+		RequestState   Field `json:"requestState"`
+		InputResponses Field `json:"inputResponses"`
 	} `json:"params"`
+	// Result or Error is set if the message is a client's answer to a request.
+	Result Field `json:"result"`
+	Error  Field `json:"error"`
 }
 
 // Parse reads a request. With an error, it still returns what came before the fault.
@@ -70,6 +87,10 @@ func Parse(text []byte) (*Request, error) {
 func (r *Request) Is(method string) bool { return r.Method.String() == method }
 
 func (r *Request) IsNotification() bool { return r.ID.Count == 0 }
+
+func (r *Request) IsResponse() bool {
+	return r.Method.Count == 0 && r.ID.Count > 0 && r.Result.Count+r.Error.Count > 0
+}
 
 func (r *Request) IsCancellation() bool { return r.Is(Cancelled) && r.IsNotification() }
 

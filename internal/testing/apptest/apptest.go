@@ -111,7 +111,11 @@ func open(t testing.TB, wallets map[string]*ecdsa.PrivateKey, skew *time.Duratio
 	a, err := app.Open(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(a.Close)
-	serve := func(server *httptest.Server) string { t.Cleanup(server.Close); return server.URL }
+	serve := func(server *httptest.Server) string {
+		t.Cleanup(server.Close)
+		t.Cleanup(server.CloseClientConnections) // a stream of notifications has no end of its own
+		return server.URL
+	}
 	return &Company{
 		App: a, T: t, Wallets: wallets, skew: skew,
 		MCPURL:    sync.OnceValue(func() string { return serve(httptest.NewServer(a.MCPHandler())) + "/mcp" }),
