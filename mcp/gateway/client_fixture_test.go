@@ -54,8 +54,8 @@ func (c *company) connect(t *testing.T, w way, options ...client.ClientOption) *
 		fromClient, toRelay := io.Pipe()
 		fromRelay, toClient := io.Pipe()
 		var relaying sync.WaitGroup
-		relaying.Go(func() { _ = remote.Relay(t.Context(), fromClient, toClient) })
-		t.Cleanup(func() { _, _ = toRelay.Close(), fromRelay.Close(); relaying.Wait() })
+		relaying.Go(func() { _, _ = remote.Relay(t.Context(), fromClient, toClient), toClient.Close() })
+		t.Cleanup(func() { _ = toRelay.Close(); _, _ = io.Copy(io.Discard, fromRelay); relaying.Wait() })
 		link = transport.NewIO(fromRelay, toRelay, nil)
 	} else {
 		settings := []transport.StreamableHTTPCOption{transport.WithHTTPHeaders(map[string]string{"Authorization": "Bearer " + c.Token("growth")})}

@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -90,7 +91,7 @@ func TestARuleJudgesAResourceByItsURI(t *testing.T) {
 	s.offerResource("file:///secret/plans", "private-plans")
 	c := open(t, `tools: {"shop__*": {seats: [growth], class: 0}, shop__resources.read: {seats: [growth], class: 0, facts: [uri],
 		raise: [{when: '!facts.uri.startsWith("file:///public/") && facts.uri != "shop://prices"', refuse: true, reason: it is not public}]}}`, s.config())
-	require.Regexp(t, `private-prices.*"audit_id":\d+`, c.post("resources/read", `{"uri":"shop://prices"}`))
+	require.Regexp(t, `"audit_id":\d+.*private-prices`, c.post("resources/read", `{"uri":"shop://prices"}`))
 	for _, uri := range []string{"file:///secret/plans", "file:///public/../secret/plans", "file:///public/%2e%2e/secret/plans", "bylaw:shop/file:///secret/plans"} {
 		require.Contains(t, c.post("resources/read", fmt.Sprintf(`{"uri":%q}`, uri)), "it is not public")
 	}
@@ -208,4 +209,26 @@ func TestAClientHearsOfEachChange(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(`{"mcpServers":{}}`), 0o600))
 		a.hears(protocol.MethodNotificationToolsListChanged)
 	})
+}
+
+func TestASubscriptionOutlivesItsSession(t *testing.T) {
+	t.Parallel()
+	s := newLibrary(t, "prices")
+	c := open(t, openPolicy, s.config())
+	a := c.connect(t, way{revision: olderRevision})
+	require.NoError(t, a.Subscribe(t.Context(), protocol.SubscribeRequest{Params: protocol.SubscribeParams{URI: "shop://prices"}})) //nolint:staticcheck // it is that revision's way
+	forgotten := s.received("resources/subscribe")[0].header.Get("Mcp-Session-Id")
+	s.intercept.Store(new(func(w http.ResponseWriter, r request) bool {
+		isForgotten := r.header.Get("Mcp-Session-Id") == forgotten
+		if isForgotten {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		return isForgotten
+	}))
+	require.Equal(t, "done", c.text("shop__plain"))
+	a.hears(protocol.MethodNotificationResourceUpdated)
+	require.Len(t, s.received("resources/subscribe"), 2)
+
+	require.NoError(t, a.Unsubscribe(t.Context(), protocol.UnsubscribeRequest{Params: protocol.UnsubscribeParams{URI: "shop://prices"}})) //nolint:staticcheck // as above
+	require.Len(t, s.received("resources/unsubscribe"), 1)
 }

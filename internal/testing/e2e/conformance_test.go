@@ -20,6 +20,7 @@ import (
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/testing/testenv"
@@ -27,7 +28,8 @@ import (
 
 // conformanceTools are the tools that the suite expects a server to have.
 func conformanceTools() *server.MCPServer {
-	tools := server.NewMCPServer("suite", "1")
+	tools := server.NewMCPServer("suite", "1", server.WithResourceCapabilities(true, true), server.WithPromptCapabilities(true), server.WithCompletions())
+	addConformanceOffers(tools)
 	text, image := protocol.NewTextContent("Some text."), protocol.NewImageContent("iVBORw0KGgo=", "image/png")
 	resource := protocol.NewEmbeddedResource(protocol.TextResourceContents{URI: "test://resource", MIMEType: "text/plain", Text: "Some text."})
 	for name, content := range map[string][]protocol.Content{
@@ -71,21 +73,25 @@ func (e needsSampling) JSONRPCError() protocol.JSONRPCError {
 // asTheSuiteExpects returns a URL of bylaw at which the suite's tools have no prefix
 // and no token is needed, as the suite can be told neither. Host and Origin pass as sent.
 func asTheSuiteExpects(t *testing.T, mcpURL, token string) string {
-	const prefix = "suite__"
 	target, err := url.Parse(mcpURL)
 	require.NoError(t, err)
 	toolName := regexp.MustCompile(`(?:test|json_schema)_\w+`)
+	prefixes := regexp.MustCompile(`suite__|asking__`)
+	withPrefix := func(name string) string {
+		if strings.HasPrefix(name, "test_elicitation") || strings.HasPrefix(name, "test_input_required") {
+			return "asking__" + name
+		}
+		return "suite__" + name
+	}
 	proxy := httptest.NewServer(&httputil.ReverseProxy{
 		FlushInterval: -1,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host
 			r.Out.Header.Set("Authorization", "Bearer "+token)
 			body, _ := io.ReadAll(r.In.Body)
-			if bytes.Contains(body, []byte(`"tools/call"`)) {
-				body = toolName.ReplaceAll(body, []byte(prefix+"$0"))
-				if name := r.In.Header.Get(protocol.HeaderName); name != "" {
-					r.Out.Header.Set(protocol.HeaderName, toolName.ReplaceAllString(name, prefix+"$0"))
-				}
+			body = []byte(toolName.ReplaceAllStringFunc(string(body), withPrefix))
+			if name := r.In.Header.Get(protocol.HeaderName); name != "" {
+				r.Out.Header.Set(protocol.HeaderName, toolName.ReplaceAllStringFunc(name, withPrefix))
 			}
 			r.Out.Body, r.Out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 		},
@@ -96,11 +102,11 @@ func asTheSuiteExpects(t *testing.T, mcpURL, token string) string {
 			defer r.Body.Close()
 			body, err := io.ReadAll(r.Body)
 			r.Header.Del("Content-Length")
-			r.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(prefix), nil)))
+			r.Body = io.NopCloser(bytes.NewReader(prefixes.ReplaceAll(body, nil)))
 			return err
 		},
 	})
-	t.Cleanup(proxy.Close)
+	t.Cleanup(func() { proxy.CloseClientConnections(); proxy.Close() })
 	return proxy.URL + target.Path
 }
 
@@ -108,8 +114,8 @@ func asTheSuiteExpects(t *testing.T, mcpURL, token string) string {
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	suite := filepath.Join(testenv.NodeTools(t), "node_modules", ".bin", "conformance")
-	config := upstreamsFile(t, args{"suite": serveTools(t, conformanceTools())})
-	c := up(t, setup{policy: `tools: {"suite__*": {seats: [all], class: 0}}`, args: []string{"--upstreams", config}})
+	config := upstreamsFile(t, args{"suite": serveTools(t, conformanceTools()), "asking": serveAsking(t)})
+	c := up(t, setup{policy: `tools: {"suite__*": {seats: [all], class: 0}, "asking__*": {seats: [all], class: 0}}`, args: []string{"--upstreams", config}})
 	endpoint := asTheSuiteExpects(t, c.MCPURL, c.run("token", "--seat", "delivery"))
 	page, err := os.ReadFile(filepath.Join(testenv.ModuleRoot(t), "docs", "gateway.md"))
 	require.NoError(t, err)
@@ -126,9 +132,12 @@ func TestConformance(t *testing.T) {
 		for _, row := range regexp.MustCompile("(?m)^\\| `([\\w-]+)` \\| (.*?) ?\\| (.*?) ?\\|$").FindAllStringSubmatch(string(page), -1) {
 			if row[2+column] == "passes" {
 				claimed++
-				require.True(t, passed[row[1]], "%s under %s; these passed: %v\n%s", row[1], revision, slices.Sorted(maps.Keys(passed)), out)
+				assert.True(t, passed[row[1]], "%s under %s; these passed: %v", row[1], revision, slices.Sorted(maps.Keys(passed)))
 			}
 		}
 		require.NotZero(t, claimed)
+		if t.Failed() {
+			t.Logf("%s", out)
+		}
 	}
 }

@@ -41,8 +41,8 @@ assert.deepEqual(listed.map((tool) => tool.name).sort(),
 assert.equal(governed.getInstructions(), `For everything__*:\n${direct.getInstructions()}`);
 for (const [prefix, own] of [["everything__", tools], ["files__", fileTools]]) {
   const size = JSON.stringify(listed.filter((tool) => tool.name.startsWith(prefix))).length;
-  assert.ok(size <= 1.07 * JSON.stringify(own).length, `${prefix} takes ${size} bytes, and ${JSON.stringify(own).length} directly`);
-  writeFileSync(`/tmp/tok/${prefix}direct.json`, JSON.stringify(own)); writeFileSync(`/tmp/tok/${prefix}bylaw.json`, JSON.stringify(listed.filter((tool) => tool.name.startsWith(prefix))));
+  // What bylaw adds is dense in tokens: 5% more bytes are 10% more tokens.
+  assert.ok(size <= 1.05 * JSON.stringify(own).length, `${prefix} takes ${size} bytes, and ${JSON.stringify(own).length} directly`);
 }
 
 const document = "demo://resource/static/document/architecture.md";
