@@ -39,7 +39,7 @@ func NewServer(engine *govern.Engine, version string, publicURL *url.URL, log *s
 	s := &Server{engine: engine, publicURL: publicURL, replica: rand.Text()}
 	s.info, _ = json.Marshal(map[string]string{"name": serverName, "version": version})
 	s.questions.byCaller = map[string]map[string]*question{}
-	s.subscribers.byClient, s.subscribers.streams = map[string]*subscriber{}, map[string]int{}
+	s.subscribers.byCaller, s.subscribers.streams = map[string]map[string]*subscriber{}, map[string]int{}
 	s.refreshes.Interval = streamInterval
 	engine.Writer().OnBroadcast(s.hearCancellation)
 	engine.Writer().OnBroadcast(s.hearResponse)

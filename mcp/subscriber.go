@@ -10,6 +10,7 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/server/web"
 	"github.com/bylaw/bylaw/mcp/gateway"
 	"github.com/bylaw/bylaw/mcp/wire"
@@ -18,6 +19,8 @@ import (
 const (
 	// maxSubscriptions bounds those of one client.
 	maxSubscriptions = 1000
+	// maxSubscribers bounds the clients of one caller that can have any, as each names itself.
+	maxSubscribers = 1000
 	// subscriberLife is how long subscriptions outlast their client's stream.
 	subscriberLife = 10 * time.Minute
 	// resubscribePause is how long a subscription that could not be made waits for its next try.
@@ -26,8 +29,9 @@ const (
 
 // subscribers are this process's clients of revisions before 2026-07-28, which subscribe apart from their stream.
 type subscribers struct {
-	mu       sync.Mutex
-	byClient map[string]*subscriber
+	mu sync.Mutex
+	// byCaller holds each caller's, by session id.
+	byCaller map[string]map[string]*subscriber
 	// streams counts each caller's, of any revision.
 	streams map[string]int
 }
@@ -36,6 +40,8 @@ type subscribers struct {
 type subscriber struct {
 	// expiry is nil for one that ends with its stream.
 	expiry *time.Timer
+	// isSurplus is set for a client beyond maxSubscribers.
+	isSurplus bool
 
 	mu    sync.Mutex
 	byURI map[string]*subscription
@@ -49,25 +55,37 @@ type subscription struct {
 }
 
 func (all *subscribers) of(view *govern.Call, r *http.Request) *subscriber {
-	session := r.Header.Get(wire.SessionHeader)
-	key := view.Caller().URN() + " " + session[:min(len(session), 64)]
+	caller, session := view.Caller().URN(), canon.Hash([]byte(r.Header.Get(wire.SessionHeader)))
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	found := all.byClient[key]
+	if all.byCaller[caller] == nil {
+		all.byCaller[caller] = map[string]*subscriber{}
+	}
+	found := all.byCaller[caller][session]
+	if found == nil && len(all.byCaller[caller]) >= maxSubscribers {
+		return &subscriber{isSurplus: true}
+	}
 	if found == nil {
 		found = &subscriber{}
 		found.expiry = time.AfterFunc(subscriberLife, func() {
-			all.mu.Lock()
-			if all.byClient[key] == found {
-				delete(all.byClient, key)
-			}
-			all.mu.Unlock()
+			all.forget(caller, session, found)
 			found.clear()
 		})
-		all.byClient[key] = found
+		all.byCaller[caller][session] = found
 	}
 	found.expiry.Reset(subscriberLife)
 	return found
+}
+
+func (all *subscribers) forget(caller, session string, expired *subscriber) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.byCaller[caller][session] == expired {
+		delete(all.byCaller[caller], session)
+	}
+	if len(all.byCaller[caller]) == 0 {
+		delete(all.byCaller, caller)
+	}
 }
 
 func (all *subscribers) admitStream(v *viewer) (leave func(), isAdmitted bool) {
@@ -101,7 +119,7 @@ func (sub *subscription) close() {
 func (s *subscriber) isFull() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.byURI) >= maxSubscriptions
+	return s.isSurplus || len(s.byURI) >= maxSubscriptions
 }
 
 func (s *subscriber) put(uri string, sub *subscription) {
@@ -139,7 +157,7 @@ func (s *subscriber) dropForbidden(view *govern.Call) {
 // subscribe answers resources/subscribe.
 func (s *Server) subscribe(ctx context.Context, view *govern.Call, client *subscriber, call *incoming, request gateway.Request) govern.Answer {
 	if client.isFull() {
-		return s.refuse(ctx, call, govern.Refuse(govern.Invalid, "a client may subscribe to %d resources", maxSubscriptions))
+		return s.refuse(ctx, call, govern.Refuse(govern.Invalid, "a caller may have %d clients that subscribe, and each %d resources", maxSubscribers, maxSubscriptions))
 	}
 	answer := s.runRequest(ctx, call, request)
 	if answer.Err() == nil {
