@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	protocol "github.com/mark3labs/mcp-go/mcp"
+
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/mcp/gateway"
 	"github.com/bylaw/bylaw/mcp/wire"
@@ -60,6 +62,9 @@ func declaredClient(r *http.Request, call *incoming) (gateway.Client, bool) {
 		return gateway.Client{}, false
 	}
 	words := r.Header.Get(wire.SessionHeader)
+	if call.modern && call.method == protocol.MethodCompletionComplete {
+		return gateway.Client{}, false // its result cannot ask for input
+	}
 	if call.modern {
 		words = declared(call.meta.Capabilities.Text)
 	}

@@ -28,9 +28,10 @@ type forwarding struct {
 	// signed is set for a call that runs on members' signatures, those of a standing approval too.
 	signed bool
 	// record is the id of its pre_execution record, and origin what its caller's token stems from.
-	record string
-	origin []string
-	route  *route
+	record      string
+	origin      []string
+	signedRoots rootList
+	route       *route
 }
 
 func (f *forwarding) run(ctx context.Context) (jsontext.Value, *govern.Failure) {

@@ -60,6 +60,8 @@ func (c *company) acceptChanges() {
 	}
 }
 
+var proposalID = regexp.MustCompile(`"proposal_id":"([^"]+)"`)
+
 const handshake = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
 
 func TestWhatHasNoRuleIsHeldAndRunsOnce(t *testing.T) {
@@ -75,7 +77,7 @@ func TestWhatHasNoRuleIsHeldAndRunsOnce(t *testing.T) {
 		held := c.post(method, exchange.params)
 		require.Contains(t, held, `"message":"PENDING`)
 		require.Empty(t, s.received(method))
-		proposal := c.Approve(regexp.MustCompile(`"proposal_id":"([^"]+)"`).FindStringSubmatch(held)[1])
+		proposal := c.Approve(proposalID.FindStringSubmatch(held)[1])
 		require.Equal(t, exchange.action, proposal.Tool)
 		require.Equal(t, 2, proposal.Class)
 		require.Contains(t, c.post(method, exchange.params), exchange.result)

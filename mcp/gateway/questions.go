@@ -201,11 +201,14 @@ func (e *exchange) supply(result []byte, p *params) bool {
 		question.Key = key
 		if question.Method == protocol.MethodElicitationCreate {
 			p.InputResponses[key] = e.elicit(question)
-		} else if roots, err := e.clientRoots(key); err == nil {
-			p.InputResponses[key] = roots.result()
-		} else {
+			continue
+		}
+		e.server.hasAskedRoots.Store(true)
+		roots, err := e.clientRoots(key)
+		if err != nil {
 			return false
 		}
+		p.InputResponses[key] = roots.result()
 	}
 	return true
 }

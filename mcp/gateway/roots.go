@@ -14,6 +14,8 @@ import (
 	"time"
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/bylaw/bylaw/internal/govern"
 )
 
 const (
@@ -35,13 +37,15 @@ type root struct {
 
 type rootList []root
 
+type namedRoots struct {
+	Roots rootList `json:"roots"`
+}
+
 func folderRoot(path string) root { return root{URI: (&url.URL{Scheme: "file", Path: path}).String()} }
 
 // result returns the answer to roots/list.
 func (roots rootList) result() jsontext.Value {
-	text, _ := json.Marshal(struct {
-		Roots rootList `json:"roots"`
-	}{roots}) // they were read from JSON, or are URLs
+	text, _ := json.Marshal(namedRoots{roots}) // they were read from JSON, or are URLs
 	return text
 }
 
@@ -108,27 +112,66 @@ type sessionRoots struct {
 	inUse sync.RWMutex
 }
 
-// clientRoots returns the roots for a call.
-func (e *exchange) clientRoots(key string) (rootList, error) {
-	if !e.client.Roots {
-		return e.server.ownRoots(), nil
+// wantsRoots reports whether any session of the server has asked for roots. A new one may not have yet.
+func (s *server) wantsRoots() bool {
+	if lead := s.lead.Load().state.Load().open; lead != nil && lead.roots.wanted.Load() {
+		s.hasAskedRoots.Store(true)
 	}
-	ctx, cancel := context.WithTimeout(e.ctx, rootsTimeout)
+	return s.hasAskedRoots.Load()
+}
+
+// askRoots returns the roots that a client names, or nil if it has none.
+func askRoots(ctx context.Context, ask func(context.Context, Question) (jsontext.Value, error), key string) (rootList, error) {
+	ctx, cancel := context.WithTimeout(ctx, rootsTimeout)
 	defer cancel()
-	var named struct {
-		Roots rootList `json:"roots"`
-	}
-	result, err := e.ask(ctx, Question{Key: key, Method: protocol.MethodListRoots})
+	var named namedRoots
+	result, err := ask(ctx, Question{Key: key, Method: protocol.MethodListRoots})
 	if refusal, ok := errors.AsType[*ClientError](err); ok && refusal.Code == protocol.METHOD_NOT_FOUND {
-		return e.server.ownRoots(), nil
+		return nil, nil
 	}
-	if err == nil {
-		err = json.Unmarshal(result, &named)
-	}
-	if err != nil {
+	if err != nil || json.Unmarshal(result, &named) != nil {
 		return nil, errNoRoots
 	}
-	roots := e.server.narrow(named.Roots)
+	return named.Roots, nil
+}
+
+// signRoots has members sign the client's roots with a held call, which may then run without that client.
+func (s *server) signRoots(c *govern.Call) (err error) {
+	var roots rootList
+	if c.Approval != nil {
+		roots = signedRoots(c)
+	} else if client := clientOf(c.Context()); c.DryRun && client.Roots && s.wantsRoots() {
+		roots, err = govern.Once(c, "roots", func(ctx context.Context) (rootList, error) { return askRoots(ctx, client.Ask, "") })
+		if err != nil {
+			return govern.Refuse(govern.Busy, "the upstream server %s cannot be given this call: %v", s.Name, err)
+		}
+	}
+	if len(roots) == 0 {
+		return nil
+	}
+	return c.SetSignedContext(namedRoots{roots})
+}
+
+func signedRoots(c *govern.Call) rootList {
+	var signed namedRoots
+	if c.Approval != nil {
+		_ = json.Unmarshal(c.Approval.SignedContext, &signed) // it may refer to nothing
+	}
+	return signed.Roots
+}
+
+// clientRoots returns the roots for a call. key is the server's name for its question, if it has one.
+func (e *exchange) clientRoots(key string) (_ rootList, err error) {
+	roots := e.signedRoots
+	if roots == nil && e.client.Roots {
+		if roots, err = askRoots(e.ctx, e.ask, key); err != nil {
+			return nil, err
+		}
+	}
+	if roots == nil {
+		return e.server.ownRoots(), nil
+	}
+	roots = e.server.narrow(roots)
 	if e.Local && e.server.checkPrivate(e.arguments, roots.folders()) != nil {
 		return nil, errPrivatePath
 	}
@@ -137,15 +180,12 @@ func (e *exchange) clientRoots(key string) (rootList, error) {
 
 // giveRoots has a server that uses roots work within the client's, until release is called.
 func (e *exchange) giveRoots() (release func(), _ *linkError) {
-	s := e.session
-	lead := e.server.lead.Load().state.Load().open // a new session may not have asked yet
-	if s.stateless || s.version != "" || !s.roots.wanted.Load() && (lead == nil || !lead.roots.wanted.Load()) {
+	s, method := e.session, e.definition.Method
+	takesNoInput := method == protocol.MethodCompletionComplete || method == protocol.MethodResourcesSubscribe
+	if s.stateless || s.version != "" || !s.roots.wanted.Load() && !e.server.wantsRoots() || takesNoInput && !e.client.Roots {
 		return func() {}, nil
 	}
 	roots, err := e.clientRoots("")
-	if e.proposal != "" && (e.client.Ask == nil || errors.Is(err, errNoRoots)) {
-		roots, err = *s.roots.current.Load(), nil // an approved call runs without its client
-	}
 	if failure, failed := errors.AsType[*linkError](err); failed {
 		return nil, failure
 	}

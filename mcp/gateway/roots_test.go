@@ -34,7 +34,8 @@ func TestAClientsRootsNarrowAServerAndNeverWidenIt(t *testing.T) {
 	drafts, link := filepath.Join(files, "drafts"), filepath.Join(files, "link")
 	require.NoError(t, errors.Join(os.MkdirAll(filepath.Join(drafts, "keys"), 0o700), os.Symlink(t.TempDir(), link)))
 	config := gateway.Config{Name: "shop", Command: filepath.Join(testenv.NodeTools(t), "node_modules", ".bin", "mcp-server-filesystem"), Args: []string{files}}
-	c := runAs(apptest.New(t, apptest.Options{Policy: openPolicy}), patience, func(g *gateway.Gateway) { g.Private = []string{filepath.Join(drafts, "keys")} }, config)
+	c := runAs(apptest.New(t, apptest.Options{Policy: `tools: {"shop__*": {seats: [all], class: 0}, shop__write_file: {seats: [all], class: 2}}`}), patience, func(g *gateway.Gateway) { g.Private = []string{filepath.Join(drafts, "keys")} }, config).withQuery("wait=0")
+	t.Cleanup(func() { c.Verify() })
 	require.Eventually(t, func() bool { return c.gateway.Health()[0].Connected }, 2*patience, moment)
 	within := func(w way, root string) *agent { return c.connect(t, w, client.WithRootsHandler(rootAt(root))) }
 
@@ -47,4 +48,21 @@ func TestAClientsRootsNarrowAServerAndNeverWidenIt(t *testing.T) {
 	result, err := within(older, drafts).CallTool(t.Context(), protocol.CallToolRequest{Params: protocol.CallToolParams{Name: "shop__list_directory", Arguments: args{"path": "keys"}}})
 	require.NoError(t, err)
 	require.Contains(t, protocol.GetTextFromContent(result.Content[0]), "a file of bylaw's own")
+
+	for _, w := range []way{older, {revision: newerRevision}} {
+		write := func() string {
+			result, err := within(w, drafts).CallTool(t.Context(), protocol.CallToolRequest{
+				Params: protocol.CallToolParams{Name: "shop__write_file", Arguments: args{"path": w.revision, "content": "a"}},
+			})
+			require.NoError(t, err)
+			return protocol.GetTextFromContent(result.Content[0])
+		}
+		id := proposalID.FindStringSubmatch(write())[1]
+		require.Contains(t, write(), id)
+		require.Contains(t, string(c.Proposal(id).SignedContext), drafts)
+		require.Equal(t, "Allowed directories:\n"+files, c.text("shop__list_allowed_directories"))
+		c.Approve(id)
+		require.FileExists(t, filepath.Join(drafts, w.revision), "it runs within the roots that were signed, without its client")
+		require.Contains(t, write(), "Successfully")
+	}
 }

@@ -26,7 +26,8 @@ type server struct {
 	// caller takes it, so one caller needs one process.
 	lead atomic.Pointer[connection]
 	// stateless is set if the server gave its latest connection no session.
-	stateless atomic.Bool
+	stateless     atomic.Bool
+	hasAskedRoots atomic.Bool
 	// tools holds the latest version of each tool that any connection offers.
 	tools atomic.Pointer[map[string]*tool]
 	// resources are those that any caller would find.

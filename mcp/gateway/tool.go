@@ -91,7 +91,7 @@ func (t *tool) examine(c *govern.Call) error {
 	if c.Approval != nil && c.Approval.Terms.Subject == t.version.BareSubject() && pin.Inherited == t.version.Server {
 		c.Subject = t.version.BareSubject()
 	}
-	return nil
+	return t.server.signRoots(c)
 }
 
 func (t *tool) run(c *govern.Call) (any, error) {
@@ -119,6 +119,7 @@ func (t *tool) run(c *govern.Call) (any, error) {
 	}
 	call := &forwarding{tool: t, arguments: c.Arguments, kept: c.Approval != nil || c.IdempotencyKey != "", proposal: c.ProposalID, route: found}
 	call.signed, call.record, call.origin = c.Class >= govern.ProposalClass, c.Record.RecordID, c.Origin
+	call.signedRoots = signedRoots(c)
 	announces := c.Approval == nil && found.kind == ownSession && !found.session.announced.Load()
 	c.Then(func(ctx context.Context) (jsontext.Value, *govern.Failure) {
 		if announces {
