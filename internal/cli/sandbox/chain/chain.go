@@ -21,6 +21,7 @@ import (
 	"github.com/ethereum/go-ethereum/event"
 	"github.com/ethereum/go-ethereum/node"
 	"github.com/ethereum/go-ethereum/p2p"
+	"github.com/ethereum/go-ethereum/params"
 	"github.com/ethereum/go-ethereum/rlp"
 )
 
@@ -96,12 +97,22 @@ func nodeConfig() *node.Config {
 
 func chainConfig(funded common.Address) *ethconfig.Config {
 	config := ethconfig.Defaults
-	config.Genesis = core.DeveloperGenesisBlock(config.Miner.GasCeil, &funded)
+	config.Genesis = genesis(config.Miner.GasCeil, funded)
 	config.SyncMode = ethconfig.FullSync
 	config.Miner.GasPrice = big.NewInt(1)
 	config.TxPool.NoLocals, config.LogNoHistory = true, true
 	config.DatabaseCache, config.TrieCleanCache, config.TrieDirtyCache, config.SnapshotCache = 1, 1, 1, 0 // MiB
 	return &config
+}
+
+// genesis is go-ethereum's developer block without the forks after Osaka. Those change
+// with each of its releases, and stored blocks must go on descending from the same block.
+func genesis(gasLimit uint64, funded common.Address) *core.Genesis {
+	block := core.DeveloperGenesisBlock(gasLimit, &funded)
+	block.Config.AmsterdamTime, block.Config.BogotaTime = nil, nil
+	delete(block.Alloc, params.ValidatorPQRegistrationAddress)
+	delete(block.Alloc, params.BuilderPQRegistrationAddress)
+	return block
 }
 
 // replay imports the stored blocks. It drops a last one that a kill cut short;
