@@ -3,6 +3,9 @@ version: "2"
 run:
   allow-parallel-runners: true
 
+issues:
+  max-same-issues: 0
+
 formatters:
   enable: [gofmt]
 
@@ -94,7 +97,7 @@ linters:
           files: ["$all", "!$test", "!${base-path}/internal/ledger/**", "!${base-path}/internal/server/embedded/**", "!${base-path}/internal/server/recovery/backup/**", "!${base-path}/internal/testing/**"]
           deny:
             - {pkg: github.com/jackc/pgx, desc: SQL belongs in internal/ledger behind a named function}
-            - {pkg: database/sql, desc: SQL belongs in internal/ledger behind a named function}
+            - {pkg: database/sql$, desc: SQL belongs in internal/ledger behind a named function}
         workflows:
           files: ["${base-path}/workflows/*.go", "!$test"]
           deny:

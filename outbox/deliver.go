@@ -34,7 +34,7 @@ type Snapshot struct {
 }
 
 func (ch *channel) snapshot(c *govern.Call, m *Message) (s Snapshot, err error) {
-	s = Snapshot{Snapshot: lifecycle.Snapshot[lifecycle.MessageState]{State: m.State, Done: m.State != lifecycle.MessagePending, Now: c.Now}, Attempts: m.Attempts}
+	s = Snapshot{State: m.State, Done: m.State != lifecycle.MessagePending, Now: c.Now, Attempts: m.Attempts}
 	if s.Done {
 		return s, nil
 	}

@@ -64,7 +64,7 @@ func NewForum(config ForumConfig) (Adapter, error) {
 		return nil, err
 	}
 	// A template that cannot work stops the start, and not the first post.
-	if _, err := f.Prepare(&Message{View: View{ID: forumSetupID, Title: `A "title"`, Body: "Two\nlines"}}); err != nil {
+	if _, err := f.Prepare(&Message{ID: forumSetupID, Title: `A "title"`, Body: "Two\nlines"}); err != nil {
 		return nil, err
 	}
 	return f, nil

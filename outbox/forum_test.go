@@ -22,7 +22,7 @@ func prepare(t require.TestingT, config outbox.ForumConfig, title, body string) 
 	config.PrivateKey = forumKey
 	adapter, err := outbox.NewForum(config)
 	require.NoError(t, err)
-	m := &outbox.Message{View: outbox.View{ID: store.NewID(), Title: title, Body: body}}
+	m := &outbox.Message{ID: store.NewID(), Title: title, Body: body}
 	request, err := adapter.Prepare(m)
 	require.NoError(t, err)
 	return adapter, m, request

@@ -106,7 +106,7 @@ func ReviewProposalsAbout(c *govern.Call, itemIDs ...string) {
 // closeUnrunnable closes the proposals, about one item or any, that cannot succeed
 // after the call, so that nobody sees its effect and those still open.
 func closeUnrunnable(c *govern.Call, itemID string) error {
-	open, err := Proposals.List(c.Tx, store.Query{States: stoppableStates, Parent: itemID, Paging: store.Paging{Limit: maxClosedPerChange}})
+	open, err := Proposals.List(c.Tx, store.Query{States: stoppableStates, Parent: itemID, Limit: maxClosedPerChange})
 	if err != nil {
 		return err
 	}

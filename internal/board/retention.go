@@ -46,7 +46,7 @@ func (b *Board) RemoveOldText(ctx context.Context) error {
 }
 
 func removeOldestText(c *govern.Call) (bool, error) {
-	page, err := keptTexts.List(c.Tx, store.Query{States: store.In(textKept), OldestFirst: true, Paging: store.Paging{Limit: 1}})
+	page, err := keptTexts.List(c.Tx, store.Query{States: store.In(textKept), OldestFirst: true, Limit: 1})
 	if err != nil || len(page.Items) == 0 || c.Now.Sub(page.Items[0].ClosedAt) < c.Policy.Upstreams.KeepText.Std() {
 		return false, err
 	}

@@ -90,7 +90,7 @@ func ListStanding(c *govern.Call, all bool) (store.Page[StandingView], error) {
 		return page, err
 	}
 	if all {
-		ended, err := Standings.List(c.Tx, store.Query{States: store.In(StandingEnded), Paging: store.Paging{Limit: shownEnded}})
+		ended, err := Standings.List(c.Tx, store.Query{States: store.In(StandingEnded), Limit: shownEnded})
 		if err != nil {
 			return page, err
 		}

@@ -58,7 +58,7 @@ func Show(c *govern.Call, id string) (*View, error) {
 	if err := p.addStanding(c, view); err != nil {
 		return nil, err
 	}
-	page, err := Comments.List(c.Tx, store.Query{Parent: p.ID, Paging: store.Paging{Limit: shownComments}})
+	page, err := Comments.List(c.Tx, store.Query{Parent: p.ID, Limit: shownComments})
 	view.Comments = page.Items
 	slices.Reverse(view.Comments)
 	return view, err

@@ -22,7 +22,7 @@ import (
 
 const (
 	// lockTimeout outlasts a short command that has the folder, and a killed process's exit.
-	lockTimeout           = 2 * time.Second
+	lockTimeout            = 2 * time.Second
 	outsideTemporalTimeout = 5 * time.Second
 )
 

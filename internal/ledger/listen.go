@@ -71,7 +71,7 @@ func (w *Writer) receive(ctx context.Context, listening func()) error {
 	if err != nil {
 		return err
 	}
-	defer conn.Close(ctx) //nolint:errcheck // the connection is given up either way
+	defer conn.Close(ctx)
 	if _, err := conn.Exec(setup, `listen `+itemChannel+`; listen `+broadcastChannel); err != nil {
 		return err
 	}

@@ -257,7 +257,7 @@ func TestListsPageThroughEveryItemOnce(t *testing.T) {
 		return nil
 	}))
 	var listed []*task
-	for query := (store.Query{Owner: "owner0", Paging: store.Paging{Limit: 7}}); ; {
+	for query := (store.Query{Owner: "owner0", Limit: 7}); ; {
 		page, err := tasks.List(p.store.Begin(t.Context()), query)
 		require.NoError(t, err)
 		if listed, query.Cursor = append(listed, page.Items...), page.NextCursor; page.NextCursor == "" {
@@ -265,6 +265,6 @@ func TestListsPageThroughEveryItemOnce(t *testing.T) {
 		}
 	}
 	require.Equal(t, ofFirstOwner, listed)
-	_, err := tasks.List(p.store.Begin(t.Context()), store.Query{Paging: store.Paging{Cursor: "'; --"}})
+	_, err := tasks.List(p.store.Begin(t.Context()), store.Query{Cursor: "'; --"})
 	require.ErrorIs(t, err, store.ErrBadCursor)
 }

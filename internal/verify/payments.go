@@ -55,7 +55,7 @@ func (r *payments) check(s *step) error {
 		if !executes {
 			return fmt.Errorf("it moves payment %.40q, which was never executed or has ended", next.ID)
 		}
-		p = &payment{Payment: authority.Payment{State: lifecycle.PaymentCreated}, class: s.class(), facts: facts.Payment}
+		p = &payment{State: lifecycle.PaymentCreated, class: s.class(), facts: facts.Payment}
 		r.open[next.ID] = p
 		r.executed++
 	}

@@ -188,7 +188,7 @@ func (r *portals) followTermination(s *step) error {
 	}
 	p := r.find(end.Agent)
 	if p == nil {
-		p = (&portal{Attestation: authority.Attestation{Agent: end.Agent}})
+		p = (&portal{Agent: end.Agent})
 		if end.Agent.Delegation == "" {
 			r.seats[end.Agent.Name] = p
 		}

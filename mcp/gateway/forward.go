@@ -61,7 +61,7 @@ func (f *forwarding) run(ctx context.Context) (jsontext.Value, *govern.Failure) 
 	if response.Error != nil {
 		return nil, f.serverError(response.Error)
 	}
-	return f.checked(jsontext.Value(response.Result))
+	return f.checked(response.Result)
 }
 
 // reroute returns the session that follows one which was lost, if it has the same tool.

@@ -30,7 +30,7 @@ func IsTool(action string) bool { return !strings.Contains(action, ".") }
 
 // methodOffer is a method that a server's capabilities name. Its pin binds it to that server.
 func methodOffer(server, action string, method protocol.MCPMethod, text string) *offer {
-	o := &offer{name: server + separator + action, Definition: Definition{Method: method, Name: action, Description: strings.ToValidUTF8(text, "\ufffd")}}
+	o := &offer{name: server + separator + action, Method: method, Name: action, Description: strings.ToValidUTF8(text, "\ufffd")}
 	o.digest, _ = o.Digest() // it has only valid text
 	return o
 }

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"path"
 	"slices"
 	"strings"
@@ -37,7 +38,8 @@ var dialects = map[string]*dialect{
 		usualWait: 9 * time.Minute, projectVariable: "CLAUDE_PROJECT_DIR", answer: claudeAnswer,
 		skips: func(e *event) bool {
 			// A project or a plugin could give a server of its own that name.
-			return hasOwnPrefix(e) && (e.Server.Name == "" || e.Server.Name == ownServer && slices.Contains(usersSources, e.Server.Source))
+			return hasOwnPrefix(e) && (e.Server.Name == "" || e.Server.Name == ownServer && slices.Contains(usersSources, e.Server.Source)) ||
+				readsOwnResource(e, "ReadMcpResourceTool")
 		},
 	},
 	"codex": {
@@ -45,7 +47,8 @@ var dialects = map[string]*dialect{
 		// It takes allow, like ask, for a failed hook.
 		answer: func(v verdict) any { return claudeAnswer(verdict{denial: v.denial}) },
 		skips: func(e *event) bool {
-			return hasOwnPrefix(e) || e.ReviewOnly || e.Tool == "apply_patch" && e.ParentID != "" // that was judged as the shell's command
+			return hasOwnPrefix(e) || readsOwnResource(e, "read_mcp_resource") || e.ReviewOnly ||
+				e.Tool == "apply_patch" && e.ParentID != "" // that was judged as the shell's command
 		},
 	},
 	"gemini": {
@@ -71,7 +74,7 @@ var dialects = map[string]*dialect{
 	"opencode": {
 		before: []string{"tool.execute.before"}, after: map[string]string{"tool.execute.after": finished},
 		usualWait: time.Hour, folderArgument: "workdir", answer: plainAnswer, needsAnswer: true,
-		skips: func(e *event) bool { return e.Server.Name == ownServer },
+		skips: func(e *event) bool { return e.Server.Name == ownServer || readsOwnResource(e, "read_mcp_resource") },
 	},
 }
 
@@ -79,6 +82,14 @@ var dialects = map[string]*dialect{
 var usersSources = []string{"user", "local", "dynamic", "managed", "enterprise"}
 
 func hasOwnPrefix(e *event) bool { return strings.HasPrefix(e.Tool, "mcp__"+ownServer+"__") }
+
+// readsOwnResource reports whether the event is of the client's tool for any server's resources, and names bylaw.
+func readsOwnResource(e *event, tool string) bool {
+	var input struct {
+		Server string `json:"server"`
+	}
+	return e.Tool == tool && json.Unmarshal(e.Input, &input) == nil && input.Server == ownServer
+}
 
 func isOwnCommand(words []string) bool {
 	return len(words) == 2 && words[1] == "stdio" && strings.TrimSuffix(path.Base(words[0]), "-agent") == "bylaw"

@@ -194,6 +194,16 @@ func TestOnlyBylawsOwnServerIsSkipped(t *testing.T) {
 	}
 }
 
+func TestOnlyAReadOfBylawsResourcesIsSkipped(t *testing.T) {
+	for client, tool := range map[string]string{"claude-code": "ReadMcpResourceTool", "codex": "read_mcp_resource", "opencode": "read_mcp_resource"} {
+		for server, asks := range map[string]int{"bylaw": 0, "docs": 1} {
+			r := newRig(t, passes)
+			r.run(client, fmt.Sprintf(`"hook_event_name":%q,"tool_name":%q,"tool_input":{"server":%q,"uri":"docs://a"}`, dialects[client].before[0], tool, server))
+			assert.Len(t, r.asked, asks, "%s reads from %s", client, server)
+		}
+	}
+}
+
 func TestTheProjectIsWhereTheSessionBegan(t *testing.T) {
 	r := newRig(t, passes)
 	require.Empty(t, r.run("codex", `"session_id":"s","hook_event_name":"SessionStart"`))

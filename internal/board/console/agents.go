@@ -52,7 +52,7 @@ func (v *visit) agentsPage() (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	grants, err := v.console.Portals.ListDelegations(v.Call, attest.DelegationQuery{State: lifecycle.DelegationActive, Paging: store.Paging{Limit: shownDelegations}})
+	grants, err := v.console.Portals.ListDelegations(v.Call, attest.DelegationQuery{State: lifecycle.DelegationActive, Limit: shownDelegations})
 	if err != nil {
 		return page{}, err
 	}
@@ -126,7 +126,7 @@ func (v *visit) showAgent(it *item, agent authority.Agent) (err error) {
 	if shown.Grants, err = v.grantsOf(agent); err != nil {
 		return err
 	}
-	captured, err := attest.Captured.List(v.Tx, store.Query{Owner: agent.String(), Paging: store.Paging{Limit: attest.MaxCaptured}})
+	captured, err := attest.Captured.List(v.Tx, store.Query{Owner: agent.String(), Limit: attest.MaxCaptured})
 	shown.Captured = captured.Items
 	it.Template, it.Section, it.Kind, it.State, it.Detail = "agent", "agents", "agent", standing(shown.State), shown
 	it.Headline, it.related = line(label(who(agent))), []string{shown.ID, agent.Delegation}

@@ -27,7 +27,7 @@ type companyView struct {
 
 func (v *visit) companyPage() (page, error) {
 	shown := &companyView{}
-	whole, latest := store.Query{OldestFirst: true, Paging: store.Paging{Limit: listed}}, store.Query{Paging: store.Paging{Limit: recent}}
+	whole, latest := store.Query{OldestFirst: true, Limit: listed}, store.Query{Limit: recent}
 	inStates := func(states ...string) store.Query { query := whole; query.States = states; return query }
 
 	metrics, metricsErr := work.Metrics.List(v.Tx, whole)

@@ -132,7 +132,7 @@ func (c *Console) recover(w http.ResponseWriter, r *http.Request, in enrolment) 
 		return nil, govern.Refuse(govern.Invalid, "a recovery key is 0x and 64 hex digits")
 	}
 	return c.takeBoard(w, r, in, func(claim authority.Claim) (err error) {
-		request := authority.Request{Action: authority.ActionRecover, Signed: authority.Signed{Nonce: in.Signed.Nonce, ExpiresAt: in.Signed.ExpiresAt}}
+		request := authority.Request{Action: authority.ActionRecover, Nonce: in.Signed.Nonce, ExpiresAt: in.Signed.ExpiresAt}
 		if request.Target, err = claim.Target(); err != nil {
 			return err
 		}

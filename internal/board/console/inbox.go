@@ -93,7 +93,7 @@ func mostUrgent[T any, S ~string](v *visit, in *inbox, table *store.Table[T], st
 
 // oldest is mostUrgent for items that have no deadline.
 func oldest[T any, S ~string](v *visit, in *inbox, table *store.Table[T], state S) ([]*T, error) {
-	found, err := table.List(v.Tx, store.Query{States: store.In(state), OldestFirst: true, Paging: store.Paging{Limit: listed}})
+	found, err := table.List(v.Tx, store.Query{States: store.In(state), OldestFirst: true, Limit: listed})
 	in.Cut = in.Cut || found.NextCursor != ""
 	return found.Items, err
 }

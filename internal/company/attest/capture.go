@@ -65,5 +65,5 @@ func ListCaptured(c *govern.Call, name string) (store.Page[CapturedCall], error)
 	if err != nil {
 		return store.Page[CapturedCall]{}, err
 	}
-	return Captured.List(c.Tx, store.Query{Owner: agent.String(), Paging: store.Paging{Limit: MaxCaptured}})
+	return Captured.List(c.Tx, store.Query{Owner: agent.String(), Limit: MaxCaptured})
 }

@@ -209,7 +209,7 @@ func TestTheFourthStepAsksTheWitness(t *testing.T) {
 		require.NoError(t, err)
 		note, err := witness.ReadNote(files[0])
 		require.NoError(t, err)
-		otherRoot := verify.Outside{Checkpoint: records.Checkpoint{Size: records.ClaimedSize(note)}}
+		otherRoot := verify.Outside{Size: records.ClaimedSize(note)}
 		require.False(t, verify.Bundle(t.Context(), bundle, f.issuer(), verify.Witnesses{Kept: []verify.Outside{otherRoot}}).Valid)
 		require.NoError(t, os.Rename(files[0], filepath.Join(dir, "moved")))
 		require.Equal(t, authority.AnchorSkipped, f.judge(bundle).Anchor)

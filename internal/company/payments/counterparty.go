@@ -69,7 +69,7 @@ var counterpartyCreate = govern.Define(govern.Spec{
 		"No money moves. Payments to this payee need a co-signature until one has outlived its objection window."),
 	Description: "Add someone whom the company can pay. Each payment to them needs a co-signature, however small, until one has outlived its objection window.",
 }, func(c *govern.Call, in counterpartyCreateInput) (*CounterpartyView, error) {
-	party := &Counterparty{Payee: rail.Payee{ID: store.NewID(), Name: in.Name, Details: in.Details}, UpdatedAt: c.Now}
+	party := &Counterparty{ID: store.NewID(), Name: in.Name, Details: in.Details, UpdatedAt: c.Now}
 	c.About(party.ID)
 	if err := Counterparties.Insert(c.Tx, party); err != nil {
 		return nil, err

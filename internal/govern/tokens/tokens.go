@@ -93,7 +93,7 @@ func (i *Issuer) secretOf(claims Claims) ([]byte, error) {
 // CheckSecrets reports a seat whose own secret is unusable.
 func (i *Issuer) CheckSecrets(seats ...string) error {
 	for _, seat := range seats {
-		if _, err := i.secretOf(Claims{RegisteredClaims: jwt.RegisteredClaims{Subject: seat}}); err != nil {
+		if _, err := i.secretOf(Claims{Subject: seat}); err != nil {
 			return err
 		}
 	}

@@ -75,7 +75,7 @@ func batches(export io.Reader) iter.Seq[*batch] {
 			if lines.Err() != nil {
 				break
 			}
-			next.lines = append(next.lines, scanned{line: number, Entry: Entry{Sealed: slices.Clone(line)}})
+			next.lines = append(next.lines, scanned{line: number, Sealed: slices.Clone(line)})
 			// A short line still costs a whole entry.
 			size += max(len(line), 512)
 			if size >= batchBytes {

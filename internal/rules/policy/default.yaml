@@ -390,7 +390,8 @@ hooks:
     ordinary_tools:
       claude-code: [Agent, Task, TaskCreate, TaskGet, TaskList, TaskUpdate, TaskOutput, TaskStop, TodoWrite, AskUserQuestion, EnterPlanMode, ExitPlanMode,
         Skill, ToolSearch, WebSearch, LSP, BashOutput, KillShell, SendMessage, StructuredOutput, EnterWorktree, ListMcpResourcesTool, CronList]
-      codex: [update_plan, tool_search, request_user_input, spawn_agent, wait_agent, list_agents, send_message, send_input, followup_task, close_agent]
+      codex: [update_plan, tool_search, request_user_input, spawn_agent, wait_agent, list_agents, send_message, send_input, followup_task, close_agent,
+        list_mcp_resource_templates]
       gemini: [write_todos, ask_user, activate_skill, get_internal_docs, enter_plan_mode, exit_plan_mode, complete_task, update_topic, tracker_*,
         google_web_search, list_mcp_resources, invoke_agent, list_background_processes, read_background_output]
       opencode: [task, skill, todowrite, todoread, websearch, lsp, question, codesearch, invalid]

@@ -130,7 +130,7 @@ func (p *Policy) checkUnmatchedRule(name string, tools []string) []foundSlip {
 		return nil
 	}
 	stem = strings.TrimPrefix(stem[len(server):], separator)
-	spellings, slip := map[string]string{}, foundSlip{Slip: Slip{Rule: name}}
+	spellings, slip := map[string]string{}, foundSlip{Rule: name}
 	for _, tool := range tools {
 		own, found := strings.CutPrefix(tool, meant+separator)
 		if !found {

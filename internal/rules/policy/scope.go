@@ -42,7 +42,7 @@ func CompileScope(when string) (*Scope, error) {
 			names = append(names, read[0])
 		}
 	}
-	scope := &Scope{rule{Rule: Rule{Facts: slices.Compact(slices.Sorted(slices.Values(names)))}, conditions: []condition{c}}}
+	scope := &Scope{rule{Facts: slices.Compact(slices.Sorted(slices.Values(names))), conditions: []condition{c}}}
 	// It is given only the facts that it names, so it would misjudge them as a whole.
 	uses := slices.DeleteFunc(slices.Clone(c.variables), func(name string) bool { return name != "facts" })
 	if len(uses) > len(names) || c.readsPart || len(c.lists) > 0 || scope.rule.reads("seat") || scope.rule.reads("who") || scope.rule.reads("now") {

@@ -195,9 +195,10 @@ func (c *call) builtin(name string, args []value) (result outcome, found bool) {
 		c.part.Variables = slices.DeleteFunc(c.part.Variables, func(name string) bool { return name == previousDir || name == pushedDir })
 		next, certain := c.enter(target)
 		result.ok = next.with(previousDir, c.variable("PWD"))
-		if name == "pushd" {
+		switch name {
+		case "pushd":
 			result.ok = result.ok.with(pushedDir, c.variable("PWD"))
-		} else if name == "popd" {
+		case "popd":
 			result.ok = result.ok.with(pushedDir, value{unknown: true})
 		}
 		if !certain {

@@ -120,7 +120,8 @@ func isPlainAwk(program value) bool {
 	if program.unknown || slices.ContainsFunc([]string{"system", "getline", "ENVIRON", "ARGV", "SYMTAB", "@"}, func(word string) bool { return strings.Contains(program.text, word) }) {
 		return false
 	}
-	for rest, found := program.text, true; ; {
+	for rest := program.text; ; {
+		var found bool
 		if _, rest, found = strings.Cut(rest, "print"); !found {
 			return true
 		}

@@ -39,7 +39,7 @@ func wireAttestation(_ context.Context, a *App) error {
 }
 
 func (a *App) reportQuarantines(ctx context.Context, s *Status) error {
-	page, err := attest.Portals.List(a.Engine.Store().Begin(ctx), store.Query{States: store.In(lifecycle.PortalQuarantined), Paging: store.Paging{Limit: 10}})
+	page, err := attest.Portals.List(a.Engine.Store().Begin(ctx), store.Query{States: store.In(lifecycle.PortalQuarantined), Limit: 10})
 	for _, portal := range page.Items {
 		s.Say("agents", true, "%[1]s is quarantined: `bylaw board captured %[1]s`, then approve its new attestation or `bylaw board revoke %[1]s`", portal.Agent)
 	}

@@ -32,7 +32,7 @@ func wireHiring(_ context.Context, a *App) error {
 
 // reportHires names each hire that a member can resolve.
 func (a *App) reportHires(ctx context.Context, s *Status) error {
-	page, err := hiring.Hires.List(a.Engine.Store().Begin(ctx), store.Query{States: store.In(lifecycle.HireUnknown), OldestFirst: true, Paging: store.Paging{Limit: 10}})
+	page, err := hiring.Hires.List(a.Engine.Store().Begin(ctx), store.Query{States: store.In(lifecycle.HireUnknown), OldestFirst: true, Limit: 10})
 	for _, h := range page.Items {
 		s.Say("hires", true, "an agent may or may not have its task; %s %s is reserved until %s, or `bylaw board resolve %s failed`",
 			h.BudgetCap, h.Currency, h.ExpiresAt.Format(time.RFC3339), h.ID)

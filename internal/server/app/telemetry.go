@@ -64,7 +64,7 @@ func (a *App) gauges(ctx context.Context) (all []telemetry.Gauge, err error) {
 		return nil, err
 	}
 	tx := a.Engine.Store().Begin(ctx)
-	oldest, err := board.Proposals.List(tx, store.Query{States: store.In(lifecycle.ProposalPending), OldestFirst: true, Paging: store.Paging{Limit: 1}})
+	oldest, err := board.Proposals.List(tx, store.Query{States: store.In(lifecycle.ProposalPending), OldestFirst: true, Limit: 1})
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func write(path string, mode modes, fill func(io.Writer) error, place func(from,
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())           // gone already after a rename
+	defer os.Remove(draft.Name()) // gone already after a rename
 	err = fill(draft)
 	if mode != private { // a draft starts private, and some file systems refuse any chmod
 		err = errors.Join(err, draft.Chmod(mode.file))

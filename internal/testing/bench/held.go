@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -59,8 +60,10 @@ func (h holding) file(ctx context.Context) (arguments args, proposal drive.Propo
 	if err != nil {
 		return nil, proposal, err
 	}
-	if answer.Error == nil || answer.Error.Code != "PENDING" {
-		return nil, proposal, fmt.Errorf("a call was not held: %+v", answer.Error)
+	if answer.Error == nil {
+		return nil, proposal, errors.New("a call was not held")
+	} else if answer.Error.Code != "PENDING" {
+		return nil, proposal, fmt.Errorf("a call was not held: %w", answer.Error)
 	}
 	err = h.impatient.Do(ctx, "proposal_get", args{"id": answer.Error.ProposalID}, &proposal)
 	return arguments, proposal, err

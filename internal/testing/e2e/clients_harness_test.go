@@ -73,7 +73,9 @@ var codingAgents = []codingAgent{{
 			"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 		}
 	},
-	shell: func(command string) toolUse { return toolUse{"bash", args{"command": command, "description": "A step"}} },
+	shell: func(command string) toolUse {
+		return toolUse{"bash", args{"command": command, "description": "A step"}}
+	},
 }}
 
 // workstation is a user's empty home, with a client and a project that has a remote.
@@ -132,7 +134,7 @@ func (w *workstation) start(more ...string) *agentRun {
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = t.Output(), t.Output(), time.Second
 	require.NoError(t, cmd.Start())
 	go func() { run.exited <- cmd.Wait(); close(run.exited) }()
-	t.Cleanup(func() { <-run.exited })
+	t.Cleanup(func() { <-run.exited }) //nolint:errcheck // only a test that has failed leaves it running
 	return run
 }
 

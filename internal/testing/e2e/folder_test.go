@@ -89,7 +89,7 @@ func TestAStoppedCompanysCommandsReachNoOther(t *testing.T) {
 
 	// A cluster is known by its database.
 	own, other := apptest.New(t, apptest.Options{}), apptest.New(t, apptest.Options{})
-	operator := newProgram(t, "DATABASE_URL="+own.Config.DatabaseURL, "BYLAW_SEAT_TOKEN="+own.Token("growth"))
+	operator := newProgram(t, "DATABASE_URL="+own.DatabaseURL, "BYLAW_SEAT_TOKEN="+own.Token("growth"))
 	at := func(company *apptest.Company) program {
 		mcp, err := url.Parse(company.MCPURL())
 		require.NoError(t, err)

@@ -88,7 +88,7 @@ func (c *callback) await(ctx context.Context, authorization *url.URL, browser Br
 		return nil, context.Cause(ctx)
 	case answer := <-answers:
 		cancel()
-		<-served // the browser gets its page before the command ends
+		<-served //nolint:errcheck // the browser gets its page before the command ends
 		return resultOf(answer, authorization)
 	}
 }

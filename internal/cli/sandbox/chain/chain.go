@@ -145,7 +145,7 @@ func (c *Chain) mine(beacon *catalyst.SimulatedBeacon, arrived <-chan core.NewTx
 	defer close(c.stopped)
 	for {
 		select {
-		case <-c.arrivals.Err():
+		case <-c.arrivals.Err(): //nolint:errcheck // the channel only closes
 			return
 		case <-arrived:
 		}

@@ -16,7 +16,7 @@ import (
 func TestTheForumChecksSignersAndRemembersNonces(t *testing.T) {
 	signer, err := outbox.NewForum(outbox.ForumConfig{PrivateKey: strings.Repeat("1", 64)})
 	require.NoError(t, err)
-	post, err := signer.Prepare(&outbox.Message{View: outbox.View{ID: "1", Title: "<script>alert(1)</script>", Body: "Hello"}})
+	post, err := signer.Prepare(&outbox.Message{ID: "1", Title: "<script>alert(1)</script>", Body: "Hello"})
 	require.NoError(t, err)
 	var journal bytes.Buffer
 	f, err := forum.New(&journal)
