@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/testing/drive"
@@ -56,9 +57,11 @@ func (c *company) passProposal(ctx context.Context, agent *drive.Client, between
 	var proposal drive.Proposal
 	err := agent.Do(ctx, "proposal_create", args{
 		"idempotency_key": key,
-		"title":           "Adopt a new plan",
-		"tool":            "vto_update",
-		"arguments":       args{"vto": args{"core_focus": key}},
+		"title":           "Publish a skill",
+		// Proposals that replace the same item would make each other stale.
+		"tool":            "skill_publish",
+		"arguments":       args{"name": "s" + strings.ToLower(key), "description": "A skill.", "body": key},
+		"requested_class": 3,
 	}, &proposal)
 	if err != nil {
 		return 0, err
