@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -36,7 +35,7 @@ type child struct {
 	stderr   tail
 	lifeline io.Closer
 	timeout  time.Duration
-	messages messageReader
+	messages io.Reader
 
 	exited chan struct{}
 	state  *os.ProcessState // set before exited is closed
@@ -76,7 +75,7 @@ func startChild(config Config, timeout time.Duration) (_ *child, err error) {
 		}
 		return nil, fmt.Errorf("its command cannot be started, or its cwd entered: %w", err)
 	}
-	c.messages.source = bufio.NewReaderSize(c.stdout, pipeSize)
+	c.messages = messagesOf(c.stdout)
 	go func() {
 		_ = cmd.Wait() // the state says how it ended
 		c.state = cmd.ProcessState

@@ -118,39 +118,21 @@ func (m *masker) reader(source io.Reader) io.Reader {
 	if m.login == nil && len(m.spellings()) == 0 {
 		return source
 	}
-	return &maskingReader{masker: m, source: bufio.NewReader(source)}
+	lines := bufio.NewReader(source)
+	return &lineReader{readLine: func() ([]byte, error) { return m.readLine(lines) }}
 }
 
-type maskingReader struct {
-	masker *masker
-	source *bufio.Reader
-	unread []byte
-	err    error
-}
-
-func (r *maskingReader) Read(buffer []byte) (int, error) {
-	for len(r.unread) == 0 {
-		if r.err != nil {
-			return 0, r.err
-		}
-		r.unread, r.err = r.readLine()
-	}
-	n := copy(buffer, r.unread)
-	r.unread = r.unread[n:]
-	return n, nil
-}
-
-func (r *maskingReader) readLine() (line []byte, err error) {
+func (m *masker) readLine(source *bufio.Reader) (line []byte, err error) {
 	const framing = 64 // such as an event's "data: "
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		if len(line) > maxMessageSize+framing {
 			return line, errTooLarge // whoever parses it refuses it first
 		}
 		var part []byte
-		part, err = r.source.ReadSlice('\n')
+		part, err = source.ReadSlice('\n')
 		line = append(line, part...)
 	}
-	return maskLine(line, r.masker.spellings()), err
+	return maskLine(line, m.spellings()), err
 }
 
 // maskingTransport masks the body of every response.

@@ -8,20 +8,20 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"io"
 )
 
 // tooLargeMarker is the message of the error that stands in for a response over the limit. No server knows it.
 var tooLargeMarker = rand.Text()
 
-// messageReader passes on a child's lines. One over the limit becomes an error for
-// the request that it answers, so that the child's other calls go on.
-type messageReader struct {
-	source *bufio.Reader
-	unread []byte
-	err    error
+// lineReader passes on what readLine returns.
+type lineReader struct {
+	readLine func() ([]byte, error)
+	unread   []byte
+	err      error
 }
 
-func (r *messageReader) Read(buffer []byte) (int, error) {
+func (r *lineReader) Read(buffer []byte) (int, error) {
 	for len(r.unread) == 0 {
 		if r.err != nil {
 			return 0, r.err
@@ -33,10 +33,17 @@ func (r *messageReader) Read(buffer []byte) (int, error) {
 	return n, nil
 }
 
-func (r *messageReader) readLine() (line []byte, err error) {
+// messagesOf passes on a child's lines. One over the limit becomes an error for
+// the request that it answers, so that the child's other calls go on.
+func messagesOf(output io.Reader) io.Reader {
+	source := bufio.NewReaderSize(output, pipeSize)
+	return &lineReader{readLine: func() ([]byte, error) { return readMessage(source) }}
+}
+
+func readMessage(source *bufio.Reader) (line []byte, err error) {
 	var part []byte
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull) && len(line) <= maxMessageSize; {
-		part, err = r.source.ReadSlice('\n')
+		part, err = source.ReadSlice('\n')
 		line = append(line, part...)
 	}
 	if len(line) <= maxMessageSize {
@@ -45,7 +52,7 @@ func (r *messageReader) readLine() (line []byte, err error) {
 	var rest outline
 	rest.add(line)
 	for errors.Is(err, bufio.ErrBufferFull) {
-		part, err = r.source.ReadSlice('\n')
+		part, err = source.ReadSlice('\n')
 		rest.add(part)
 	}
 	var message struct {

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bufio"
 	"io"
 	"strings"
 	"testing"
@@ -18,7 +17,7 @@ func TestALineOverTheLimitFailsTheRequestThatItAnswers(t *testing.T) {
 		{`{"id":"b1","method":"ping","params":` + large + `}`, ""},
 		{"a banner " + large, ""},
 	} {
-		passed, err := io.ReadAll(&messageReader{source: bufio.NewReader(strings.NewReader("before\n" + tc.line + "\r\nafter"))})
+		passed, err := io.ReadAll(messagesOf(strings.NewReader("before\n" + tc.line + "\r\nafter")))
 		require.NoError(t, err)
 		require.Equal(t, "before\n"+tc.want+"after", string(passed))
 	}
