@@ -131,6 +131,16 @@ func TestAPauseOrARevocationStopsEvenAnApprovedAction(t *testing.T) {
 	a.Verify()
 }
 
+func TestAQuarantineStopsAHooksActions(t *testing.T) {
+	a := newAgent(t, "")
+	for _, call := range [][2]string{{"attest_subject", "as attested"}, {"measure_integrity", "drifted"}} {
+		require.Nil(t, a.ask(call[0], "ls").Error)
+		apptest.Call[apptest.Args](a.Company, "delivery", call[0], apptest.Args{"subject_content": call[1], "subject_metadata": apptest.Args{"filename": "agent.md"}})
+	}
+	a.refused(govern.Quarantined, "ls")
+	a.Verify()
+}
+
 func TestWhatNoApprovalCanAllowIsRefused(t *testing.T) {
 	a := newAgent(t, "")
 	keys, err := filepath.EvalSymlinks(a.Keys.Dir)
