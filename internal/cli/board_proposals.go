@@ -161,7 +161,9 @@ func describeProposal(p *board.View) string {
 	}
 	block("Exact arguments", p.Arguments)
 	block("What they refer to", p.SignedContext)
-	text.WriteString("The requester says (its own words, which nobody has checked)\n" + printable.Block("  | ", p.Title+"\n"+p.Rationale))
+	if words := strings.TrimSpace(board.OwnTitle(p.Title, p.Tool) + "\n" + p.Rationale); words != "" {
+		text.WriteString("The requester says (its own words, which nobody has checked)\n" + printable.Block("  | ", words))
+	}
 	for _, comment := range p.Comments {
 		text.WriteString(printable.Line(comment.Author) + " comments\n" + printable.Block("  | ", comment.Body))
 	}

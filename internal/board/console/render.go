@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
@@ -43,8 +44,8 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 		"static": func(name string) string { return Path + "static/" + staticVersion() + "/" + name },
 		"json":   func(value any) (string, error) { text, err := json.Marshal(value); return string(text), err },
 		"line":   line, "lines": lines, "tree": tree, "when": when, "clock": clock, "amount": amount, "count": count,
-		"diffLines": diffLines,
-		"number":    number, "label": ofAnyState(label), "badge": ofAnyState(badge), "who": who,
+		"diffLines": diffLines, "ownTitle": board.OwnTitle,
+		"number": number, "label": ofAnyState(label), "badge": ofAnyState(badge), "who": who,
 		"percent": percent, "headline": headline, "standing": standing, "treeOf": treeOf,
 	}).ParseFS(files, "templates/_*.html"))
 	names, _ := fs.Glob(files, "templates/[a-z]*.html")
