@@ -55,22 +55,18 @@ func (d *display) show(state, stage string, about details) error {
 // setStage adds nothing to the history.
 func (d *display) setStage(stage string) {
 	d.status.Stage = stage
-	var text strings.Builder
-	fmt.Fprintf(&text, "**%s**\n", stage)
-	for _, fact := range d.details.facts {
-		fmt.Fprintf(&text, "\n- %s", fact)
-	}
+	lines := append([]string{"**" + stage + "**\n"}, d.details.facts...)
 	if deadline := d.details.deadline; !deadline.IsZero() {
-		fmt.Fprintf(&text, "\n- Deadline: %s", formatTime(deadline))
+		lines = append(lines, "Deadline: "+formatTime(deadline))
 	}
 	info := workflow.GetInfo(d.ctx)
 	for _, other := range d.details.related {
 		if other.id != "" {
 			id := namespace.WorkflowID(namespace.LedgerOf(info.TaskQueueName), other.workflow, other.id)
-			fmt.Fprintf(&text, "\n- %s: [%s](/namespaces/%s/workflows/%[2]s)", other.label, id, url.PathEscape(info.Namespace))
+			lines = append(lines, fmt.Sprintf("%s: [%s](/namespaces/%s/workflows/%[2]s)", other.label, id, url.PathEscape(info.Namespace)))
 		}
 	}
-	workflow.SetCurrentDetails(d.ctx, text.String())
+	workflow.SetCurrentDetails(d.ctx, strings.Join(lines, "\n- "))
 }
 
 func formatTime(at time.Time) string { return at.UTC().Format("2006-01-02 15:04:05 UTC") }
