@@ -214,6 +214,9 @@ func (g *Gateway) CompletionRequest(c *govern.Call, completion Completion) (requ
 		return Request{}, err
 	}
 	s := g.all()[name]
+	if s != nil {
+		s.settle()
+	}
 	if s == nil || !usable(c, s.action(target)) {
 		return Request{}, govern.Refuse(govern.NotFound, "you have no such prompt or template")
 	}
