@@ -35,17 +35,23 @@ func (b *browser) confirmPrompt(number int) {
 	evaluate[bool](b, `prompts[%d]().then(() => new Promise((done) => setTimeout(done, 0, true)))`, number-1)
 }
 
+// claimBy starts a company, and has its chair claim the board in a browser by "wallet" or "passkey".
+func claimBy(t *testing.T, way string) (*fixture, *browser) {
+	f := start(t, apptest.Options{Unclaimed: true})
+	code, err := f.Board.NewClaimCode(t.Context())
+	require.NoError(t, err)
+	b := f.browser().withWallet(f.Wallets["chair"])
+	b.open(console.ClaimLink(f.url, code))
+	b.sees("#recovery-key", "0x")
+	b.click("#saved")
+	b.enter("#ways [value=" + way + "]")
+	return f, b
+}
+
 func TestCancelCancelsASignature(t *testing.T) {
 	for _, way := range []string{"wallet", "passkey"} {
 		t.Run(way, func(t *testing.T) {
-			f := start(t, apptest.Options{Unclaimed: true})
-			code, err := f.Board.NewClaimCode(t.Context())
-			require.NoError(t, err)
-			b := f.browser().withWallet(f.Wallets["chair"])
-			b.open(console.ClaimLink(f.url, code))
-			b.sees("#recovery-key", "0x")
-			b.click("#saved")
-			b.enter("#ways [value=" + way + "]")
+			f, b := claimBy(t, way)
 			proposal := f.proposePlan()
 			b.open(f.url + "items/" + proposal.ID)
 			b.holdPrompts()

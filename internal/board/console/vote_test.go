@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/board/console"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -33,14 +32,7 @@ func (b *browser) photographBoth(name string) {
 func TestReasonsStandingApprovalsAndBatches(t *testing.T) {
 	for _, way := range []string{"wallet", "passkey"} {
 		t.Run(way, func(t *testing.T) {
-			f := start(t, apptest.Options{Unclaimed: true})
-			code, err := f.Board.NewClaimCode(t.Context())
-			require.NoError(t, err)
-			b := f.browser().withWallet(f.Wallets["chair"])
-			b.open(console.ClaimLink(f.url, code))
-			b.sees("#recovery-key", "0x")
-			b.click("#saved")
-			b.enter("#ways [value=" + way + "]")
+			f, b := claimBy(t, way)
 
 			const reason = `Not <b>this</b> "week"`
 			unwanted := f.skillProposal("refunds")
