@@ -52,6 +52,8 @@ func check(p *Policy) []*Error {
 	c.attestation()
 	c.hiring()
 	c.hooks()
+	c.routines()
+	c.runs()
 	return c.faults
 }
 

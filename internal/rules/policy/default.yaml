@@ -33,6 +33,26 @@ handoffs:
   remind_before: 4h # or halfway to the deadline, if that is later; 0s for no reminder
   escalate_after: 24h # overdue for this long, and the board is told
 
+time_zone: UTC # where the company's days begin, such as Europe/Paris
+
+# What `bylaw run` starts seats for, besides their news. A schedule is a crontab
+# line (minute, hour, day, month, weekday), or like "@every 30m". A routine of
+# your own also needs a prompt.
+routines:
+  heartbeat: {seats: [all], schedule: "0 * * * *", only_with_work: true}
+  daily_sweep: {seats: [critic], schedule: "0 8 * * *"}
+  weekly_meeting: {seats: [integrator], schedule: "0 9 * * mon"}
+  quarterly_rocks: {seats: [integrator], schedule: "0 9 24 3,6,9,12 *"}
+
+# For each seat, whose entry can have its own: finance: {runs: {per_day: 10}}.
+runs:
+  timeout: 30m # of one attempt
+  attempts: 3
+  # A seat that reaches one of these is not started again that day.
+  per_day: 60 # attempts
+  cost_per_day: "20.00" # US dollars, as commands report them
+  tokens_per_day: 25000000 # for commands that report no price, as Codex does not
+
 payments:
   objection_window: 1h # between the co-signature and the money moving
   # What a seat may pay in 24 hours at Class 0, 1 and 2. Above that, or in a

@@ -15,11 +15,16 @@ type Document struct {
 	Hiring      Hiring           `json:"hiring"`
 	Upstreams   Upstreams        `json:"upstreams"`
 	Hooks       Hooks            `json:"hooks"`
+
+	TimeZone string             `json:"time_zone"`
+	Routines map[string]Routine `json:"routines"`
+	Runs     Runs               `json:"runs"`
 }
 
 // Seat is a role that an agent holds.
 type Seat struct {
-	Description string `json:"description"`
+	Description string   `json:"description"`
+	Runs        SeatRuns `json:"runs,omitzero"`
 }
 
 // Board is the people who sign.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
@@ -49,6 +50,7 @@ type Policy struct {
 	prefixed []*rule // longest prefix first
 	unlisted *rule
 	lists    map[string]list
+	location *time.Location
 }
 
 // builtIn is the default document. Its rules name bylaw's own tools, and those

@@ -16,6 +16,7 @@ type rule struct {
 
 func (p *Policy) compile() {
 	p.lists = compileLists(p.Hooks.Lists)
+	p.location = loadZone(p.TimeZone)
 	p.rules = make(map[string]*rule, len(p.Tools))
 	for _, name := range sortedKeys(p.Tools) {
 		compiled := p.compileRule(name, p.Tools[name])

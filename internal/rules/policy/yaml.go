@@ -138,6 +138,9 @@ func (r *yamlReader) read(node ast.Node, t reflect.Type, path place) (any, error
 	if err != nil {
 		return nil, err
 	}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
 	isMapping := t.Kind() == reflect.Map || t.Kind() == reflect.Struct && (!hasOwnParser(t) || t == reflect.TypeFor[Quorums]())
 	isList := t.Kind() == reflect.Slice || t.Kind() == reflect.Array
 	switch node := node.(type) {
