@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"regexp"
 	"slices"
@@ -67,7 +68,7 @@ func TestTheSoonestProposalComesFirstHoweverManyWait(t *testing.T) {
 func TestTheSoonestPaymentComesFirstHoweverManyWait(t *testing.T) {
 	f := start(t, apptest.Options{})
 	pay := func() string {
-		payment := apptest.Call[payments.PaymentView](f.Company, "finance", "payment_intent_execute", f.intent(f.Token("finance"), "A new payee", "1", "Dues"))
+		payment := apptest.Call[payments.PaymentView](f.Company, "finance", "payment_intent_execute", f.intent(f.Token("finance"), "Payee "+rand.Text(), "1", "Dues"))
 		f.Approve(payment.ProposalID)
 		return payment.ID
 	}

@@ -70,6 +70,9 @@ var counterpartyCreate = govern.Define(govern.Spec{
 	Description: "Add someone whom the company can pay. Each payment to them needs a co-signature, however small, until one has outlived its objection window.",
 }, func(c *govern.Call, in counterpartyCreateInput) (*CounterpartyView, error) {
 	party := &Counterparty{ID: store.NewID(), Name: in.Name, Details: in.Details, UpdatedAt: c.Now}
+	if err := claimName(c, party); err != nil {
+		return nil, err
+	}
 	c.About(party.ID)
 	if err := Counterparties.Insert(c.Tx, party); err != nil {
 		return nil, err
@@ -94,7 +97,13 @@ var counterpartyUpdate = govern.Define(govern.Spec{
 	if err != nil {
 		return nil, err
 	}
+	renamed := in.Name != "" && Fold(in.Name) != Fold(party.Name)
 	party.Name, party.UpdatedAt = cmp.Or(in.Name, party.Name), c.Now
+	if renamed {
+		if err := claimName(c, party); err != nil {
+			return nil, err
+		}
+	}
 	if !in.Details.IsZero() {
 		party.Details = in.Details
 	}

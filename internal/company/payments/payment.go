@@ -28,6 +28,8 @@ type PaymentTerms struct {
 	BudgetID   string      `json:"budget_id"`
 	BudgetName string      `json:"budget_name"`
 	Memo       string      `json:"memo,omitzero"`
+	// SourceRef is the payee's own reference for what is paid, such as an invoice's number.
+	SourceRef string `json:"source_ref,omitzero"`
 }
 
 // PaymentView is a payment as agents and members see it.

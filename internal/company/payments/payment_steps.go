@@ -213,7 +213,9 @@ func (t *Treasury) Send(ctx context.Context, id string) (PaymentSnapshot, error)
 
 	result := rail.Result{Outcome: rail.TurnedAway, Problem: "this worker has no " + attempt.Rail + " rail: set PAYMENT_WEBHOOK_URL for it"}
 	if attempt.Rail == t.Rail.Name() {
-		result = t.Rail.Send(ctx, rail.Order{ID: attempt.ID, Amount: attempt.Amount, Currency: attempt.Currency, Payee: *attempt.Payee, Memo: attempt.Memo})
+		result = t.Rail.Send(ctx, rail.Order{
+			ID: attempt.ID, Amount: attempt.Amount, Currency: attempt.Currency, Payee: *attempt.Payee, Memo: attempt.Memo, SourceRef: attempt.SourceRef,
+		})
 	}
 	return t.step(ctx, id, "payment_result", func(c *govern.Call, p *Payment, _ PaymentSnapshot) error {
 		if p.State != lifecycle.PaymentSending {

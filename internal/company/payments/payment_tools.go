@@ -2,6 +2,7 @@ package payments
 
 import (
 	"encoding/json/v2"
+	"errors"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
@@ -41,9 +42,15 @@ type intentInput struct {
 	Amount         money.Amount `json:"amount"`
 	Currency       string       `json:"currency" max:"32" doc:"The budget's currency."`
 	Memo           string       `json:"memo,omitzero" max:"500" doc:"What it is for. The board and the payment system see it."`
+	SourceRef      string       `json:"source_ref,omitzero" max:"200" doc:"The invoice's number. A payee is paid once for each."`
 }
 
-func (in *intentInput) Validate() error { return NormalizeCurrency(&in.Currency) }
+func (in *intentInput) Validate() error {
+	if in.SourceRef != "" && Fold(in.SourceRef) == "" {
+		return errors.New("source_ref: must not be blank")
+	}
+	return NormalizeCurrency(&in.Currency)
+}
 
 func (t *Treasury) createIntent(c *govern.Call, in intentInput) (*PaymentView, error) {
 	if err := c.PrefetchCounters([]string{drawnCounter(in.BudgetID)}, in.CounterpartyID, in.BudgetID); err != nil {
@@ -53,11 +60,14 @@ func (t *Treasury) createIntent(c *govern.Call, in intentInput) (*PaymentView, e
 	if err != nil {
 		return nil, err
 	}
-	p, err := Draft(c, PaymentTerms{Amount: in.Amount, Currency: in.Currency, BudgetID: in.BudgetID, Memo: in.Memo})
+	p, err := Draft(c, PaymentTerms{Amount: in.Amount, Currency: in.Currency, BudgetID: in.BudgetID, Memo: in.Memo, SourceRef: in.SourceRef})
 	if err != nil {
 		return nil, err
 	}
 	p.CounterpartyID = party.ID
+	if err := refuseRepeat(c, p, party.Name); err != nil {
+		return nil, err
+	}
 	if err := t.Reserve(c, p); err != nil {
 		return nil, err
 	}

@@ -12,11 +12,12 @@ import (
 // Order is a payment as the board signs it and a rail carries it out.
 type Order struct {
 	// ID is the payment's, and its idempotency key.
-	ID       string       `json:"id"`
-	Amount   money.Amount `json:"amount"`
-	Currency string       `json:"currency"`
-	Payee    Payee        `json:"payee"`
-	Memo     string       `json:"memo,omitzero"`
+	ID        string       `json:"id"`
+	Amount    money.Amount `json:"amount"`
+	Currency  string       `json:"currency"`
+	Payee     Payee        `json:"payee"`
+	Memo      string       `json:"memo,omitzero"`
+	SourceRef string       `json:"source_ref,omitzero"`
 }
 
 // Payee is who is paid, as they stood when the payment was proposed or executed.
