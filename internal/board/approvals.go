@@ -146,7 +146,8 @@ func (p *Proposal) markOutcomeUnknown(c *govern.Call) error {
 	if p.Error == nil {
 		p.Error = &Problem{Code: "INTERRUPTED", Reason: "bylaw stopped while the action ran; a member must find out whether it took effect"}
 	}
-	return errors.Join(p.save(c), p.leavePrecedent(c), p.tell(c, notice.OutcomeUnknown, "Nobody knows whether %s took effect. A member must find out, and resolve it.", p.Tool))
+	return errors.Join(p.save(c), p.leavePrecedent(c), p.tellRequester(c),
+		p.tell(c, notice.OutcomeUnknown, "Nobody knows whether %s took effect. A member must find out, and resolve it.", p.Tool))
 }
 
 // Refused implements govern.Approvals.

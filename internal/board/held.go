@@ -184,6 +184,7 @@ func (p *Proposal) expectCollection(c *govern.Call) error {
 
 // collect notes that the requester has been told the outcome.
 func (p *Proposal) collect(c *govern.Call) error {
+	p.markTold(c)
 	if !p.Uncollected || !c.CallerListens() {
 		return nil
 	}

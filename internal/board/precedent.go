@@ -120,6 +120,10 @@ func refuseIfRejected(c *govern.Call, action *govern.Action) error {
 		return nil
 	}
 	p.linkRecord(c)
+	if c.Tool.Waits {
+		p.markTold(c)
+		c.CommitEvenIfRefused()
+	}
 	refusal := govern.Refuse(govern.Rejected, "the board rejected this call (%s)", p.objections()).
 		WithHint("Do not make it again, or reach its end another way. It is refused until %s, unless a member lifts the rejection.", until.Format(time.RFC3339))
 	refusal.ProposalID = p.ID

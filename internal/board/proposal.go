@@ -145,6 +145,9 @@ func (p *Proposal) recount(c *govern.Call, tally authority.Tally) error {
 		return p.Close(c, lifecycle.ProposalRejected)
 	default:
 		p.State = state
+		if state == lifecycle.ProposalApproved && p.Manual {
+			return errors.Join(p.save(c), p.tellRequester(c))
+		}
 		return p.save(c)
 	}
 }
@@ -184,7 +187,7 @@ func (p *Proposal) finish(c *govern.Call, state lifecycle.ProposalState) error {
 	if p.rejectionSticks() || c.CallerListens() && c.Caller() == p.Requester {
 		p.Uncollected = false // a rejection is told for as long as it sticks
 	}
-	if err := errors.Join(p.leavePrecedent(c), p.tellFailure(c), p.passOnRejection(c)); err != nil {
+	if err := errors.Join(p.leavePrecedent(c), p.tellFailure(c), p.passOnRejection(c), p.tellRequester(c)); err != nil {
 		return err
 	}
 	if p.TextExpires {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 )
@@ -66,5 +67,5 @@ func removeOldestText(c *govern.Call) (bool, error) {
 		p.Votes[i].Signed = p.Votes[i].Signed.WithoutText() // a reason may quote the call
 	}
 	kept.RemovedAt = c.Now
-	return true, errors.Join(p.save(c), keptTexts.Put(c.Tx, kept))
+	return true, errors.Join(p.save(c), keptTexts.Put(c.Tx, kept), news.RemoveReasons(c, p.ID))
 }

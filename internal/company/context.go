@@ -2,6 +2,7 @@ package company
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/policy"
@@ -29,7 +31,8 @@ type seatContext struct {
 	Now     time.Time `json:"now"`
 
 	Limits   map[string]limit `json:"limits"`
-	News     []news           `json:"news,omitempty"`
+	News     []news.News      `json:"news"`
+	MoreNews bool             `json:"more_news,omitzero"`
 	OpenWork openWork         `json:"open_work"`
 	Skills   []brief          `json:"skills,omitempty"`
 	// More names the list tools that have more than is shown here.
@@ -64,9 +67,12 @@ type brief struct {
 
 var getContext = govern.Define(govern.Spec{
 	Name: "get_context", Read: true,
-	Description: "Call this first. It gives your seat, the charter, the V/TO, your payment limits, your open work, and whether the company is paused.",
-}, func(c *govern.Call, none govern.NoInput) (*seatContext, error) {
-	vto, err := work.CurrentVTO(c, none)
+	Description: "Call this first: your seat, the charter, the V/TO, your limits, open work and news. News stays until you act on its item or pass it as done.",
+}, func(c *govern.Call, in contextInput) (*seatContext, error) {
+	if err := awaitNews(c, in); err != nil {
+		return nil, err
+	}
+	vto, err := work.CurrentVTO(c, govern.NoInput{})
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +83,7 @@ var getContext = govern.Define(govern.Spec{
 	if context.Limits, err = limitsOf(c); err != nil {
 		return nil, err
 	}
-	return context, context.gatherWork(c)
+	return context, errors.Join(context.gatherWork(c), context.gatherNews(c, in))
 })
 
 func limitsOf(c *govern.Call) (map[string]limit, error) {
@@ -156,8 +162,5 @@ func (s *seatContext) gatherWork(c *govern.Call) error {
 	}
 	s.Skills = gather(g, "skill_list", &work.Skills, store.Query{}, func(skill *work.Skill) brief { return brief{ID: skill.ID, Title: skill.Name} })
 	s.More = g.more
-	if g.err != nil {
-		return g.err
-	}
-	return s.gatherNews(c)
+	return g.err
 }

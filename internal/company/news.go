@@ -1,36 +1,54 @@
 package company
 
 import (
-	"cmp"
+	"context"
+	"fmt"
+	"time"
 
-	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/store"
-	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// news is an approved proposal of the caller's that came to nothing.
-type news struct {
-	ID     string `json:"id"`
-	State  string `json:"state"`
-	Title  string `json:"title"`
-	Reason string `json:"reason"`
+// newsPerCall keeps the context small, however much has happened.
+const newsPerCall = 10
+
+type contextInput struct {
+	Done        []string `json:"done,omitzero" max:"100" doc:"Ids of news that you have dealt with."`
+	WaitSeconds int      `json:"wait_seconds,omitzero" min:"0" max:"55" doc:"Wait this long for news, if there is none."`
 }
 
-// gatherNews shows such a proposal for as long as a proposal lasts, since its requester was told that it would run by itself.
-func (s *seatContext) gatherNews(c *govern.Call) error {
-	ended, err := board.Proposals.List(c.Tx, store.Query{
-		Owner: c.Caller().String(), States: store.In(lifecycle.ProposalFailed, lifecycle.ProposalExpired), Paging: store.Paging{Limit: briefsPerKind},
-	})
-	for _, p := range ended.Items {
-		if !p.FailedAfterApproval || p.Requester != c.Caller() || c.Now.Sub(p.ClosedAt) > c.Policy.Proposals.TTL.Std() {
-			continue
+func (in *contextInput) Validate() error {
+	for i, text := range in.Done {
+		id, ok := store.ParseID(text)
+		if !ok {
+			return fmt.Errorf("done: %.64q is not an id", text)
 		}
-		reason := "it was approved, and expired before it ran"
-		if p.Error != nil {
-			reason = "it was approved, and failed: " + cmp.Or(p.Error.Reason, p.Error.Code)
-		}
-		s.News = append(s.News, news{p.ID, string(p.State), cmp.Or(p.Title, p.Tool), reason})
+		in.Done[i] = id
 	}
+	return nil
+}
+
+// awaitNews returns once the caller has news other than what it is done with, or its wait is over.
+func awaitNews(c *govern.Call, in contextInput) error {
+	if in.WaitSeconds == 0 {
+		return nil
+	}
+	_, err := govern.Once(c, "news", func(ctx context.Context) (any, error) {
+		ctx, cancel := c.UntilStopping(ctx, time.Duration(in.WaitSeconds)*time.Second)
+		defer cancel()
+		return nil, news.Await(ctx, c.Tx, c.Caller(), func() (bool, error) {
+			_, found, err := news.Pending(c.Tx, c.Caller(), news.Filter{Except: in.Done})
+			return found, err
+		})
+	})
+	return err
+}
+
+func (s *seatContext) gatherNews(c *govern.Call, in contextInput) (err error) {
+	if len(in.Done) > 0 {
+		news.Dismiss(c, c.Caller(), in.Done...)
+	}
+	s.News, s.MoreNews, err = news.Pending(c.Tx, c.Caller(), news.Filter{Limit: newsPerCall, Except: in.Done})
 	return err
 }

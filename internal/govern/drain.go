@@ -3,6 +3,7 @@ package govern
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // drain lets a process that is stopping finish the approved outside effects that it has begun,
@@ -56,3 +57,13 @@ func (e *Engine) Drain(ctx context.Context) {
 
 // Stopping is closed once Drain has begun.
 func (e *Engine) Stopping() <-chan struct{} { return e.drain.begun.Done() }
+
+// UntilStopping bounds a wait, which also ends when the process begins to stop.
+func (c *Call) UntilStopping(ctx context.Context, wait time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	stop := context.AfterFunc(c.engine.drain.begun, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}

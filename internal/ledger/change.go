@@ -61,6 +61,8 @@ type Row struct {
 	New bool
 	// Notify has every process hear of a change to the item.
 	Notify bool
+	// Topic, if set, has every process hear of the write under that name, also of a new item's.
+	Topic string
 }
 
 // Add moves a counter. Adds to one counter share a batch, where writes to one

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// itemChannel carries the id of each written Row that has Notify.
+	// itemChannel carries the id of each written Row that has Notify, and each Topic.
 	itemChannel      = "bylaw_item"
 	broadcastChannel = "bylaw_broadcast"
 
@@ -109,6 +109,9 @@ func (p *plan) queueNotifications(batch *pgx.Batch) {
 	for _, row := range p.rowOrder {
 		if row.Notify && !row.New {
 			ids = append(ids, row.ID)
+		}
+		if row.Topic != "" {
+			ids = append(ids, row.Topic)
 		}
 	}
 	if len(ids) > 0 {

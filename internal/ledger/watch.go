@@ -11,7 +11,7 @@ type watchers struct {
 	byItem map[string][]chan struct{}
 }
 
-// Watch returns a channel that receives after this process writes the item, and
+// Watch returns a channel that receives after this process writes the item or Topic, and
 // a function that ends the watch. Other processes' writes reach it only through Listen.
 func (w *Writer) Watch(id string) (written <-chan struct{}, stop func()) {
 	all, channel := &w.watchers, make(chan struct{}, 1)
@@ -34,8 +34,11 @@ func (w *Writer) Watch(id string) (written <-chan struct{}, stop func()) {
 func (all *watchers) notify(written map[string]*versionedRow) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	for id := range written {
+	for id, row := range written {
 		all.notifyLocked(id)
+		if row.Topic != "" {
+			all.notifyLocked(row.Topic)
+		}
 	}
 }
 

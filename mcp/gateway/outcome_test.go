@@ -58,8 +58,8 @@ func TestAnApprovedActionThatComesToNothingIsToldToBoth(t *testing.T) {
 	context := string(c.Try("growth", "get_context", nil).Result)
 	require.Contains(t, context, "expired before it ran")
 	require.Contains(t, context, "HTTP 403")
-	require.NotContains(t, context, undecided)
-	require.NotContains(t, string(c.Try("finance", "get_context", nil).Result), "news")
+	require.Contains(t, context, "did not decide in time")
+	require.Contains(t, string(c.Try("finance", "get_context", nil).Result), `"news":[]`)
 }
 
 func TestAnApprovedCallWaitsForItsServerWithOneRecordAndOneNotice(t *testing.T) {

@@ -1,6 +1,7 @@
 package payments
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -124,7 +125,7 @@ func (p *Payment) moveTo(c *govern.Call, state lifecycle.PaymentState, note stri
 		}
 		c.Prove(evidence)
 	}
-	return Payments.Put(c.Tx, p)
+	return errors.Join(Payments.Put(c.Tx, p), p.tellPayer(c))
 }
 
 func (p *Payment) tellBoard(c *govern.Call, kind notice.Kind, news string) error {

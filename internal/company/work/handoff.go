@@ -2,13 +2,16 @@ package work
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -89,7 +92,7 @@ var handoffCreate = govern.Define(govern.Spec{
 		Title: in.Title, Description: in.Description, AcceptanceCriteria: in.AcceptanceCriteria, SourceRef: in.SourceRef, Details: in.Details,
 	}
 	c.About(h.ID)
-	return h, Handoffs.Insert(c.Tx, h)
+	return h, errors.Join(Handoffs.Insert(c.Tx, h), news.Add(c, authority.Seat(h.ToSeat), news.News{Kind: news.Handoff, ItemID: h.ID, State: string(h.State), Title: h.Title}))
 })
 
 // changeHandoff applies a change to an unfinished handoff, if allowed says that the caller may.
@@ -117,6 +120,15 @@ func changeHandoff(c *govern.Call, id string, allowed func(*govern.Call, *Handof
 	}
 	change(h)
 	c.Wake(HandoffWorkflow, h.ID)
+	news.Settle(c, c.Caller(), h.ID)
+	for _, seat := range []string{h.FromSeat, h.ToSeat} {
+		if h.ClosedAt.IsZero() {
+			break
+		}
+		if err := news.Replace(c, authority.Seat(seat), news.News{Kind: news.Handoff, ItemID: h.ID, State: string(h.State), Title: h.Title, Reason: h.Note}); err != nil {
+			return nil, err
+		}
+	}
 	return h, Handoffs.Put(c.Tx, h)
 }
 

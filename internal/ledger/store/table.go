@@ -31,6 +31,8 @@ type Table[T any] struct {
 	Governing bool
 	// Notifies has a write wake Await on every replica, which otherwise polls. It costs each write a little.
 	Notifies bool
+	// NotifiesOwner has a write wake AwaitOwner on every replica.
+	NotifiesOwner bool
 	// Index returns what the database needs to know about an item.
 	Index func(*T) Meta
 }
@@ -186,6 +188,9 @@ func (t *Table[T]) stage(tx *Tx, item *T, isNew bool) error {
 	row := ledger.Row{
 		ID: meta.ID, Kind: t.Kind, Owner: meta.Owner, Parent: meta.Parent, PurgeAt: meta.PurgeAt, Data: data,
 		New: isNew || before != nil && before.data == nil, Notify: t.Notifies,
+	}
+	if t.NotifiesOwner {
+		row.Topic = t.topic(meta.Owner)
 	}
 	if !t.Unlisted {
 		row.State = &meta.State

@@ -44,3 +44,12 @@ func GroupDigits(decimal string) string {
 	}
 	return decimal
 }
+
+// Clip cuts a text to at most this many bytes, between two characters, and marks the cut.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	const mark = "…"
+	return strings.ToValidUTF8(text[:limit-len(mark)], "") + mark
+}
