@@ -48,7 +48,7 @@ func (s *Server) serveBatch(w http.ResponseWriter, r *http.Request, messages []j
 		all.Go(func() {
 			answer := &bufferedAnswer{header: http.Header{}}
 			alone := r.Clone(r.Context())
-			alone.Header.Del(wire.SessionHeader) // a batch is answered at once, so it can carry no question
+			alone.Header.Set(wire.SessionHeader, withoutCapabilities(r)) // a batch is answered at once, so it can carry no question
 			s.serveMessage(answer, alone, message)
 			responses[i] = answer.response()
 		})

@@ -63,6 +63,7 @@ func asIncoming(r *http.Request, request *wire.Request, body []byte, parseErr er
 
 // serveCall answers a request, and leaves a record of each that is an action.
 func (s *Server) serveCall(w http.ResponseWriter, r *http.Request, call *incoming) {
+	r = r.WithContext(withClient(r, call.meta))
 	ctx, out := r.Context(), &responder{w: w}
 	defer out.close()
 

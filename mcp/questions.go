@@ -51,17 +51,12 @@ func declared(capabilities jsontext.Value) (words string) {
 	return words
 }
 
-// newSessionID carries what a client declares in initialize, so that no replica has to remember it. It grants nothing.
-func newSessionID(initialize *wire.Request) string {
-	return rand.Text() + declared(initialize.Params.Capabilities.Text)
-}
-
 // declaredClient returns a call's client without its Ask, and whether a server may have a question that it takes.
 func declaredClient(r *http.Request, call *incoming) (gateway.Client, bool) {
 	if call.token == "" || call.method == wire.CallTool && !strings.Contains(call.name, "__") {
 		return gateway.Client{}, false
 	}
-	words := r.Header.Get(wire.SessionHeader)
+	words, _ := splitSessionID(r)
 	if call.modern && call.method == protocol.MethodCompletionComplete {
 		return gateway.Client{}, false // its result cannot ask for input
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
@@ -93,7 +94,7 @@ func connect(t *testing.T, url, token, version string) *client.Client {
 	t.Cleanup(func() { _ = agent.Close() })
 	require.NoError(t, agent.Start(t.Context()))
 	agreed, err := agent.Initialize(t.Context(), protocol.InitializeRequest{Params: protocol.InitializeParams{
-		ProtocolVersion: version, ClientInfo: protocol.Implementation{Name: "test", Version: "1"},
+		ProtocolVersion: version, ClientInfo: protocol.Implementation{Name: "A client-form", Version: "1.2.3"},
 	}})
 	require.NoError(t, err)
 	require.Equal(t, version, agreed.ProtocolVersion)
@@ -232,4 +233,22 @@ func TestACallGetsTheProtocolChecksOfEveryOtherRequest(t *testing.T) {
 		require.Len(t, records, before+1, name)
 		require.Equal(t, test.runs, records[before].Outcome != "denied", name)
 	}
+}
+
+func TestARecordNamesTheCredentialAndTheClient(t *testing.T) {
+	c := newCompany(t)
+	token := c.TokenOf("growth", "alice")
+	last := func() *records.Record { trail := c.Records(); return trail[len(trail)-1] }
+	for _, version := range []string{"2025-06-18", "2026-07-28"} {
+		request := protocol.CallToolRequest{}
+		request.Params.Name = "issue_list"
+		request.Params.Meta = &protocol.Meta{AdditionalFields: map[string]any{"x-codex-turn-metadata": map[string]any{"model": "m-1", "turn_id": 7}}}
+		_, err := connect(t, c.MCPURL(), token, version).CallTool(t.Context(), request)
+		require.NoError(t, err)
+		person := last().Person()
+		require.Equal(t, version < "2026", person.Session != "")
+		require.Equal(t, records.Person{Who: "alice", Client: "A client-form", ClientVersion: "1.2.3", Model: "m-1", Session: person.Session}, person)
+		require.Equal(t, "1.2.3", last().AgentVersion)
+	}
+	c.Verify()
 }

@@ -25,7 +25,7 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 	if p.TextRemoved {
 		return nil, nil, p.notOpenTo("another run").WithHint("Its arguments and result are no longer kept.")
 	}
-	if p.Requester != c.Caller() || p.Tool != c.Name || !bytes.Equal(p.Arguments, c.Arguments) {
+	if p.Requester != c.Caller() || !c.Unattended && !p.isSamePerson(c) || p.Tool != c.Name || !bytes.Equal(p.Arguments, c.Arguments) {
 		return nil, nil, govern.Refuse(govern.ProposalMismatch, "proposal %s is for another caller, tool or arguments", p.ID).
 			WithHint("Call without proposal_id to get a draft for this action.")
 	}
@@ -45,7 +45,7 @@ func (Approvals) Open(c *govern.Call) (*govern.Approval, jsontext.Value, error) 
 }
 
 func (p *Proposal) approval() *govern.Approval {
-	approval := &govern.Approval{Terms: p.Terms, Salt: p.Salt, SignedContext: p.SignedContext, Origin: p.Origin}
+	approval := &govern.Approval{Terms: p.Terms, Salt: p.Salt, SignedContext: p.SignedContext, Origin: p.Origin, Person: p.Person}
 	if p.Watcher != nil {
 		approval.Cosigns = p.Watcher.ID
 	}

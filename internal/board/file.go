@@ -35,17 +35,25 @@ var latestFilings = store.Table[latestFiling]{
 	Index: func(f *latestFiling) store.Meta { return store.Meta{ID: f.ID, PurgeAt: f.ExpiresAt} },
 }
 
-func latestFilingID(c *govern.Call, action *govern.Action) string {
-	return latestFilings.NamedID(c.Caller().URN(), action.Name, string(action.Arguments))
+// latestFilingID goes by the credential's name too, so that nobody joins another person's proposal.
+func latestFilingID(c *govern.Call, action *govern.Action, who ...string) string {
+	return latestFilings.NamedID(append([]string{c.Caller().URN(), action.Name, string(action.Arguments)}, who...)...)
 }
 
 // findLatest returns the caller's latestFiling for an action, and its proposal or nil.
 func findLatest(c *govern.Call, action *govern.Action) (*latestFiling, *Proposal, error) {
-	id := latestFilingID(c, action)
+	id, seatsID := latestFilingID(c, action, c.Who()), latestFilingID(c, action)
+	if err := c.Prefetch(id, seatsID); err != nil {
+		return nil, nil, err
+	}
 	latest, err := latestFilings.Find(c.Tx, id)
+	if latest == nil && err == nil { // one from before proposals named a person is the whole seat's
+		latest, err = latestFilings.Find(c.Tx, seatsID)
+	}
 	if latest == nil || err != nil {
 		return &latestFiling{ID: id}, nil, err
 	}
+	latest.ID = id
 	p, err := Proposals.Find(c.Tx, latest.ProposalID)
 	return latest, p, err
 }
@@ -79,7 +87,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 		Manual: filing.Manual || action.Tool.OnlyPermits, OnlyPermits: action.Tool.OnlyPermits, FiledByCall: filing.ByCall, Uncollected: filing.ByCall,
 		Arguments: action.Arguments, SignedContext: action.SignedContext, Salt: salt, Reason: action.Reason,
 		FiledQuorum: c.Policy.Quorum(class), CreatedAt: c.Now, Private: action.Tool.Private, Outside: action.Tool.Outside,
-		TextExpires: action.Tool.Waits, Origin: c.Origin, ItemID: action.DryRunChange.ID, Target: targetOf(action),
+		TextExpires: action.Tool.Waits, Origin: c.Origin, Person: new(c.Person()), ItemID: action.DryRunChange.ID, Target: targetOf(action),
 	}
 	if action.Tool.Replaces {
 		if p.Basis, err = basisOf(action.DryRunChange.Before); err != nil {

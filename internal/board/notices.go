@@ -23,7 +23,7 @@ func (p *Proposal) tellFiled(c *govern.Call) error {
 	if p.Watcher != nil {
 		kind, what = notice.CosignWaiting, "co-sign"
 	}
-	return p.tell(c, kind, "%s asks the board to %s %s (Class %d) by %s.", p.Requester.Name, what, p.Tool, p.Class, p.ExpiresAt.Format(time.RFC3339))
+	return p.tell(c, kind, "%s asks the board to %s %s (Class %d) by %s.", p.asker(), what, p.Tool, p.Class, p.ExpiresAt.Format(time.RFC3339))
 }
 
 // remindAt returns when a quarter of a pending proposal's time is left, if the board is yet to be told so.
@@ -43,5 +43,5 @@ func (p *Proposal) remind(c *govern.Call) error {
 		return err
 	}
 	return p.tell(c, notice.ProposalExpiring, "The request of %s to run %s expires unapproved at %s, unless the board signs.",
-		p.Requester.Name, p.Tool, p.ExpiresAt.Format(time.RFC3339))
+		p.asker(), p.Tool, p.ExpiresAt.Format(time.RFC3339))
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -39,6 +40,8 @@ type Proposal struct {
 
 	// Origin is that of the call that filed it, which a token that the action makes stems from.
 	Origin []string `json:"origin,omitempty"`
+	// Person is who filed it. One from before proposals named a person has none, and belongs to its whole seat.
+	Person *records.Person `json:"person,omitzero"`
 
 	Manual  bool `json:"manual,omitzero"`
 	Private bool `json:"private,omitzero"`
@@ -121,6 +124,34 @@ var Proposals = store.Table[Proposal]{
 	},
 }
 
+// Who returns the name of the credential that filed the proposal, or "".
+func (p *Proposal) Who() string {
+	if p.Person == nil {
+		return ""
+	}
+	return p.Person.Who
+}
+
+// IsCallers reports whether the proposal is the caller's own: that agent's, under a credential of that name.
+func (p *Proposal) IsCallers(c *govern.Call) bool {
+	return p.Requester == c.Caller() && p.isSamePerson(c)
+}
+
+func (p *Proposal) isSamePerson(c *govern.Call) bool {
+	return p.Person == nil || p.Person.Who == c.Who()
+}
+
+// asker names the requester for a member, as in "finance (alice)".
+func (p *Proposal) asker() string { return WithWho(p.Requester.Name, p.Who()) }
+
+// WithWho adds a credential's name, if there is one, to an agent's.
+func WithWho(agent, who string) string {
+	if who == "" {
+		return agent
+	}
+	return agent + " (" + who + ")"
+}
+
 // Open reports whether the proposal still waits for anything.
 func (p *Proposal) Open() bool {
 	return p.State == lifecycle.ProposalPending || p.State == lifecycle.ProposalApproved || p.State == lifecycle.ProposalUnknown
@@ -184,7 +215,7 @@ func (p *Proposal) finish(c *govern.Call, state lifecycle.ProposalState) error {
 	wasApproved := p.State == lifecycle.ProposalApproved
 	p.State, p.ClosedAt = state, c.Now
 	p.FailedAfterApproval = wasApproved && (state == lifecycle.ProposalFailed || state == lifecycle.ProposalExpired)
-	if p.rejectionSticks() || c.CallerListens() && c.Caller() == p.Requester {
+	if p.rejectionSticks() || c.CallerListens() && p.IsCallers(c) {
 		p.Uncollected = false // a rejection is told for as long as it sticks
 	}
 	if err := errors.Join(p.leavePrecedent(c), p.tellFailure(c), p.passOnRejection(c), p.tellRequester(c)); err != nil {

@@ -99,8 +99,8 @@ var proposalWithdraw = govern.Define(govern.Spec{
 	if c.Caller().Delegation == "" {
 		owner.Delegation = ""
 	}
-	if owner != c.Caller() {
-		return nil, govern.Refuse(govern.Forbidden, "only %s, who filed this proposal, may withdraw it", p.Requester).
+	if owner != c.Caller() || !p.isSamePerson(c) {
+		return nil, govern.Refuse(govern.Forbidden, "only %s, who filed this proposal, may withdraw it", WithWho(p.Requester.String(), p.Who())).
 			WithHint("Say why it should not pass with proposal_comment.")
 	}
 	return withdraw(c, p)

@@ -19,9 +19,11 @@ type View struct {
 	Title     string                  `json:"title,omitzero"`
 	Tool      string                  `json:"tool"`
 	Requester string                  `json:"requester"`
-	Class     int                     `json:"class"`
-	CreatedAt time.Time               `json:"created_at"`
-	ExpiresAt time.Time               `json:"expires_at"`
+	// Who is the name of the credential that filed it.
+	Who       string    `json:"who,omitzero"`
+	Class     int       `json:"class"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
 
 	Quorum     int      `json:"quorum"`
 	Approvals  []string `json:"approvals"`
@@ -63,7 +65,7 @@ type View struct {
 // View returns what the call's caller may see of the proposal.
 func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	view := &View{
-		ID: p.ID, State: p.State, Title: p.Title, Tool: p.Tool, Requester: p.Requester.String(), Class: p.Class,
+		ID: p.ID, State: p.State, Title: p.Title, Tool: p.Tool, Requester: p.Requester.String(), Who: p.Who(), Class: p.Class,
 		CreatedAt: p.CreatedAt, ExpiresAt: p.ExpiresAt, Quorum: p.FiledQuorum, Digest: p.Digest,
 		VoteMessages: map[string]string{
 			authority.Approve: p.VoteMessage(c.LedgerID(), authority.Approve),
@@ -87,7 +89,7 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 		return view
 	}
 	view.RequesterID, view.Subject = p.Requester, p.Subject
-	if !p.OnlyPermits || c.Caller() == p.Requester || forBoard { // a hook's reason quotes its command
+	if !p.OnlyPermits || p.IsCallers(c) || forBoard { // a hook's reason quotes its command
 		view.ClassReason = p.Reason
 	}
 	view.Replaces = p.Basis != nil || p.Tool == policy.UpdateTool
@@ -96,7 +98,7 @@ func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	if p.Manual {
 		view.Execution = "manual"
 	}
-	if !p.Private || c.Caller() == p.Requester || forBoard {
+	if !p.Private || p.IsCallers(c) || forBoard {
 		view.Rationale, view.Arguments, view.SignedContext, view.Salt = p.Rationale, p.Arguments, p.SignedContext, hex.EncodeToString(p.Salt)
 		view.Result, view.Error, view.TextRemoved = p.Result, p.Error, p.TextRemoved
 		view.Reasons = p.Reasons()

@@ -42,7 +42,7 @@ func (c *listCommand) Run(sh *shell, flags *boardCommand) error {
 	fmt.Fprintln(table, "ID\tSTATE\tCLASS\tSIGNED\tEXPIRES\tREQUESTER\tTOOL\tACTION\tTITLE (THE REQUESTER'S WORDS)")
 	for _, p := range page.Items {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%d of %d\t%s\t%s\t%s\t%s\t%s\n", p.ID, p.State, p.Class, len(p.Approvals), p.Quorum,
-			p.ExpiresAt.Format(time.RFC3339), printable.Line(p.Requester), printable.Line(p.Tool), p.Meaning.Headline, printable.Line(board.OwnTitle(p.Title, p.Tool)))
+			p.ExpiresAt.Format(time.RFC3339), printable.Line(board.WithWho(p.Requester, p.Who)), printable.Line(p.Tool), p.Meaning.Headline, printable.Line(board.OwnTitle(p.Title, p.Tool)))
 	}
 	if page.NextCursor != "" {
 		defer sh.notef("There are more: --cursor %s\n", printable.Line(page.NextCursor))
@@ -138,6 +138,9 @@ func describeProposal(p *board.View) string {
 		line("Rejection", "lifted by %s", p.LiftedBy)
 	}
 	line("Action", "%s, for %s", p.Tool, p.RequesterID)
+	if p.Who != "" {
+		line("Who", "the holder of the credential %s", p.Who)
+	}
 	line("Class", "%d: %s", p.Class, cmp.Or(p.ClassReason, "by the policy"))
 	line("Signed", "%d of %d needed; for: %s; against: %s", len(p.Approvals), p.Quorum,
 		cmp.Or(strings.Join(p.Approvals, ", "), "nobody"), cmp.Or(strings.Join(p.Rejections, ", "), "nobody"))

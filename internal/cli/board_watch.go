@@ -155,7 +155,7 @@ func (w *watcher) mayVote(p *board.View) bool {
 // announce prints one line, also in JSON.
 func (w *watcher) announce(p *board.View) error {
 	if !w.sh.json {
-		w.sh.printf("%s  Class %d  %s  %s\n", printable.Line(p.ID), p.Class, printable.Line(p.Requester), p.Meaning.Headline)
+		w.sh.printf("%s  Class %d  %s  %s\n", printable.Line(p.ID), p.Class, printable.Line(board.WithWho(p.Requester, p.Who)), p.Meaning.Headline)
 		return nil
 	}
 	line, err := json.Marshal(p)

@@ -51,6 +51,7 @@ type Call struct {
 	Record *records.Record
 
 	caller   authority.Agent
+	person   records.Person
 	engine   *Engine
 	key      ledgerKey
 	shared   *shared

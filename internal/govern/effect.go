@@ -38,7 +38,7 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 	// A crash from here until the second record leaves the outcome unknown.
 	answer.Result, answer.Failure = call.effect(ctx)
 
-	report := Call{Action: call.Action, caller: call.caller, Approval: call.Approval, attended: call.attended}
+	report := Call{Action: call.Action, caller: call.caller, person: call.person, Approval: call.Approval, attended: call.attended}
 	var pending *Refusal
 	reported := e.attempt(ctx, report, func(c *Call) (err error) {
 		c.answer.Result = answer.Result

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 )
@@ -37,6 +38,7 @@ func NewEngine(writer *ledger.Writer, log *slog.Logger, parts Parts) (*Engine, P
 	if parts.Authenticator == nil || parts.Approvals == nil || parts.Attestation == nil || parts.Keys == nil {
 		panic("an engine needs an Authenticator, Approvals, Attestation and Keys")
 	}
+	parts.Version = records.AgentVersion(parts.Version)
 	return &Engine{
 		Catalogue: Catalogue{byName: map[string]*Tool{}}, parts: parts,
 		writer: writer, store: store.New(writer), log: log, unrecorded: newUnrecordedCalls(), drain: newDrain(),
@@ -45,8 +47,8 @@ func NewEngine(writer *ledger.Writer, log *slog.Logger, parts Parts) (*Engine, P
 
 // Identify returns whose token this is, without a call or a record.
 func (e *Engine) Identify(ctx context.Context, token string) (authority.Agent, error) {
-	agent, _, err := e.parts.Authenticator.Authenticate(e.store.Begin(ctx), token)
-	return agent, err
+	id, err := e.parts.Authenticator.Authenticate(e.store.Begin(ctx), token)
+	return id.Agent, err
 }
 
 // Store returns the store that the engine decides on.

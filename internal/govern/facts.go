@@ -63,11 +63,7 @@ func (c *Call) completeFacts() error {
 		c.Facts.Slips = slips[c.Name]
 	}
 	if c.Policy.ReadsCaller(c.Name) {
-		who, err := c.Who()
-		if err != nil {
-			return err
-		}
-		c.Facts.Caller = &policy.Caller{Who: who, Now: c.Now.UTC()}
+		c.Facts.Caller = &policy.Caller{Who: c.Who(), Now: c.Now.UTC()}
 		if c.caller.Kind == authority.KindSeat {
 			c.Facts.Caller.Seat = c.caller.Name
 		}
@@ -78,14 +74,6 @@ func (c *Call) completeFacts() error {
 	}
 	c.Facts.Paths = c.Policy.FindPaths(c.Name, c.Facts, readLink)
 	return c.signPathDestinations()
-}
-
-// Who returns the name of the credential that the caller's token stems from, or "" if there is none.
-func (c *Call) Who() (string, error) {
-	if c.Approval != nil && c.Approval.Origin != nil {
-		return c.engine.parts.Authenticator.CredentialName(c.Tx, c.Approval.Origin)
-	}
-	return c.engine.parts.Authenticator.CredentialName(c.Tx, c.Origin)
 }
 
 // unclassified is the refusal of a call to which the policy gives no class.

@@ -36,6 +36,9 @@ func (c *Call) PreviewFiled(requester authority.Agent, action *Action, approval 
 	preview = c.previewOf(action)
 	preview.caller, preview.Origin, preview.Approval = requester, nil, approval
 	err = c.Unguarded(func() error {
+		if err := preview.actAsFiler(approval); err != nil {
+			return err
+		}
 		if action.Tool.Outside {
 			return preview.permit(action.Tool)
 		}

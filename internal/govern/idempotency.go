@@ -22,6 +22,8 @@ type usedKey struct {
 	Result jsontext.Value `json:"result,omitzero"`
 	// ProposalID is set if the call was held. That proposal has its answer.
 	ProposalID string `json:"proposal_id,omitzero"`
+	// Personal is false in a key from before keys belonged to a credential's name, which matches for its whole seat.
+	Personal bool `json:"personal,omitzero"`
 }
 
 // outsideAnswer is how an outside effect ended, or an answer that quotes one. It is kept for a limited time.
@@ -44,10 +46,41 @@ var outsideAnswers = store.Table[outsideAnswer]{
 	Index: func(a *outsideAnswer) store.Meta { return store.Meta{ID: a.ID, PurgeAt: a.PurgeAt} },
 }
 
-func (c *Call) keyID() string { return usedKeys.NamedID(c.caller.URN(), c.IdempotencyKey) }
+// keyID goes by the credential's name, so that a key outlives a renewal and is nobody else's.
+func (c *Call) keyID() string {
+	if c.Who() == "" {
+		return c.seatKeyID()
+	}
+	return usedKeys.NamedID(c.caller.URN(), c.IdempotencyKey, c.Who())
+}
 
-func (c *Call) fingerprint() string {
-	return canon.Hash([]byte(c.keyID()), []byte(c.Name), c.Arguments)
+// seatKeyID is the id of the key for tokens with no credential, and of every key that is not Personal.
+func (c *Call) seatKeyID() string { return usedKeys.NamedID(c.caller.URN(), c.IdempotencyKey) }
+
+func (c *Call) fingerprint(keyID string) string {
+	return canon.Hash([]byte(keyID), []byte(c.Name), c.Arguments)
+}
+
+// findKey returns the earlier use of the call's key, or nil.
+func (c *Call) findKey() (*usedKey, error) {
+	if err := c.Prefetch(c.keyID(), c.seatKeyID()); err != nil {
+		return nil, err
+	}
+	if used, err := usedKeys.Find(c.Tx, c.keyID()); used != nil || err != nil {
+		return used, err
+	}
+	used, err := usedKeys.Find(c.Tx, c.seatKeyID())
+	if used == nil || used.Personal {
+		return nil, err
+	}
+	return used, nil
+}
+
+// useKey stages the call's key as used.
+func (c *Call) useKey(used usedKey) error {
+	used.ID, used.Personal = c.keyID(), true
+	used.Fingerprint = c.fingerprint(used.ID)
+	return usedKeys.Put(c.Tx, &used)
 }
 
 // hasKey is false for a tool that OnlyPermits, since a key would replay its yes.
@@ -67,9 +100,10 @@ func (c *Call) replayKey() (bool, error) {
 	// Most keys are new, so the first attempt leaves the look-up to the commit.
 	if c.attempt == 0 {
 		usedKeys.AssumeAbsent(c.Tx, c.keyID())
+		usedKeys.AssumeAbsent(c.Tx, c.seatKeyID())
 		return false, nil
 	}
-	used, err := usedKeys.Find(c.Tx, c.keyID())
+	used, err := c.findKey()
 	if used == nil || err != nil {
 		return false, err
 	}
@@ -78,11 +112,11 @@ func (c *Call) replayKey() (bool, error) {
 	}
 	answer := Answer{Result: used.Result, Decision: records.DecisionReplayed, Class: used.Class}
 	if used.Result == nil {
-		if answer.Result, answer.Failure, err = c.awaitOutsideAnswer(); err != nil {
+		if answer.Result, answer.Failure, err = c.awaitOutsideAnswer(used.ID); err != nil {
 			return false, err
 		}
 	}
-	if used.Fingerprint != c.fingerprint() {
+	if used.Fingerprint != c.fingerprint(used.ID) {
 		return false, keyConflict(answer.Result)
 	}
 	if answer.Result == nil && answer.Failure == nil {
@@ -93,8 +127,8 @@ func (c *Call) replayKey() (bool, error) {
 	return true, nil
 }
 
-func (c *Call) awaitOutsideAnswer() (jsontext.Value, *Failure, error) {
-	id := outsideAnswers.NamedID(c.keyID())
+func (c *Call) awaitOutsideAnswer(keyID string) (jsontext.Value, *Failure, error) {
+	id := outsideAnswers.NamedID(keyID)
 	_, err := Once(c, "racing copy", func(ctx context.Context) (any, error) {
 		return nil, outsideAnswers.Await(ctx, c.Tx, id, racingCopyWait, func(a *outsideAnswer) bool { return !a.Pending })
 	})
@@ -119,7 +153,7 @@ func (c *Call) rememberKey(result jsontext.Value) error {
 		}
 		result = nil
 	}
-	return usedKeys.Put(c.Tx, &usedKey{ID: c.keyID(), Fingerprint: c.fingerprint(), Class: c.Class, Result: result})
+	return c.useKey(usedKey{Class: c.Class, Result: result})
 }
 
 func (c *Call) rememberOutsideAnswer(answer outsideAnswer) error {
@@ -132,7 +166,7 @@ func (c *Call) rememberOutsideAnswer(answer outsideAnswer) error {
 
 func (c *Call) followKey(used *usedKey) (bool, error) {
 	switch {
-	case used.Fingerprint != c.fingerprint():
+	case used.Fingerprint != c.fingerprint(used.ID):
 		return false, keyConflict(nil)
 	case c.ProposalID != "" || c.awaited != "":
 		return false, nil
@@ -145,7 +179,7 @@ func (c *Call) handKeyTo(proposalID string) error {
 	if !c.hasKey() {
 		return nil
 	}
-	return usedKeys.Put(c.Tx, &usedKey{ID: c.keyID(), Fingerprint: c.fingerprint(), ProposalID: proposalID})
+	return c.useKey(usedKey{ProposalID: proposalID})
 }
 
 // HeldKey is the idempotency key of a call that needs the board, without its text.
@@ -159,7 +193,7 @@ func (c *Call) HeldKeys() []HeldKey {
 	if !c.hasKey() {
 		return nil
 	}
-	return []HeldKey{{c.keyID(), c.fingerprint()}}
+	return []HeldKey{{c.keyID(), c.fingerprint(c.keyID())}}
 }
 
 // BindKeys has a retry with any of these keys follow the proposal. A key that has had an effect since stays as it is.
@@ -174,7 +208,7 @@ func (c *Call) BindKeys(keys []HeldKey, proposalID string) error {
 		if isTaken || c.Tool != nil && c.Tool.CreatesProposals && key.ID == c.keyID() {
 			continue
 		}
-		if err := usedKeys.Put(c.Tx, &usedKey{ID: key.ID, Fingerprint: key.Fingerprint, ProposalID: proposalID}); err != nil {
+		if err := usedKeys.Put(c.Tx, &usedKey{ID: key.ID, Fingerprint: key.Fingerprint, ProposalID: proposalID, Personal: true}); err != nil {
 			return err
 		}
 	}

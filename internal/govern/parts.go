@@ -17,6 +17,8 @@ type Parts struct {
 	// Keys returns the ledger's key with a number, from 1.
 	Keys func(number int) (*records.Signer, error)
 
+	// Version is bylaw's own, for the records of what it does by itself.
+	Version string
 	// Observers run after a mutation, to stage more in its transaction.
 	Observers []Hook
 	// ClockStepped stages more in the record of a clock that went back.
@@ -42,7 +44,7 @@ type Attestation interface {
 
 // Authenticator says whose token this is, or returns a Refusal.
 type Authenticator interface {
-	Authenticate(tx *store.Tx, token string) (agent authority.Agent, origin []string, err error)
+	Authenticate(tx *store.Tx, token string) (Identity, error)
 	// Revoked reports whether any token or credential of an origin has been revoked.
 	Revoked(tx *store.Tx, origin []string) (bool, error)
 	// CredentialName returns the name of the credential in an origin, or "" if it has none.
@@ -83,6 +85,8 @@ type Approval struct {
 	SignedContext jsontext.Value
 	// Origin is that of the call that filed it.
 	Origin []string
+	// Person is who filed it. It is nil in a proposal from before proposals named one.
+	Person *records.Person
 	// Cosigns is the id of the item that waits for this approval as its co-signature, if one does.
 	Cosigns string
 }

@@ -21,14 +21,14 @@ func (c *Call) authenticate(token string) error {
 		return Refuse(Unauthenticated, "the call has no seat token").
 			WithHint("Send one as `Authorization: Bearer`, or as seat_token. An operator makes one with `bylaw token`.")
 	}
-	agent, origin, err := c.engine.parts.Authenticator.Authenticate(c.Tx, token)
+	id, err := c.engine.parts.Authenticator.Authenticate(c.Tx, token)
 	if err != nil {
 		return err
 	}
-	if !c.Policy.HasSeat(agent.Name) {
+	if !c.Policy.HasSeat(id.Agent.Name) {
 		return Refuse(Unauthenticated, "the token's seat is not in the policy")
 	}
-	c.caller, c.Origin = agent, origin
+	c.identify(id)
 	return nil
 }
 
@@ -132,6 +132,11 @@ func (c *Call) openProposal() (bool, error) {
 		return false, err
 	}
 	c.Approval = approval
+	if c.Unattended {
+		if err := c.actAsFiler(approval); err != nil {
+			return false, err
+		}
+	}
 	if result == nil {
 		return false, nil
 	}
@@ -250,7 +255,7 @@ func (c *Call) Preview(action *Action) (*Call, error) {
 
 func (c *Call) previewOf(action *Action) *Call {
 	preview := &Call{
-		Action: action, Tx: c.Tx, caller: c.caller, Origin: c.Origin, Policy: c.Policy, Company: c.Company,
+		Action: action, Tx: c.Tx, caller: c.caller, person: c.person, Origin: c.Origin, Policy: c.Policy, Company: c.Company,
 		DryRun: true, engine: c.engine, shared: c.shared,
 	}
 	preview.startRecord()

@@ -20,7 +20,7 @@ func NewSalt() []byte {
 
 func (c *Call) newEntry() *ledger.Entry {
 	return &ledger.Entry{Record: records.Record{
-		RecordID: uuid.NewV4().String(), AgentVersion: "0.0.0", RecordingComponent: records.Recorder,
+		RecordID: uuid.NewV4().String(), AgentVersion: records.NoVersion, RecordingComponent: records.Recorder,
 		ActionType: records.TypeDecision, Outcome: records.OutcomeSuccess, RecordPhase: records.PhasePost,
 		Principal: records.Principal{PrincipalType: "organization", PrincipalID: "urn:uuid:" + c.LedgerID()},
 	}}
@@ -47,8 +47,13 @@ func (c *Call) Append(by authority.Agent, name string, evidence ...authority.Evi
 
 func (c *Call) describe(record *records.Record, by authority.Agent, name string, evidence []authority.Evidence) error {
 	record.AgentID, record.TrustLevel, record.ActionDetail.ToolName = by.URN(), "L2", name
-	if by == authority.Anonymous {
+	switch {
+	case by == authority.Anonymous:
 		record.TrustLevel = "L0"
+	case by.Kind == authority.KindSystem:
+		record.AgentVersion = c.engine.parts.Version
+	case by == c.caller:
+		record.SetPerson(c.person)
 	}
 	if record.ActionType == records.TypeDecision {
 		record.ActionDetail.DecisionType = name

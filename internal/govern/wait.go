@@ -47,13 +47,13 @@ func (e *Engine) awaitBoard(ctx context.Context, token string, action *Action, a
 func (e *Engine) leave(ctx context.Context, token string, answer Answer) Answer {
 	cancellable, stop := WithoutHangUp(ctx)
 	defer stop()
-	caller, err := e.Identify(context.WithoutCancel(ctx), token)
+	id, err := e.parts.Authenticator.Authenticate(e.store.Begin(context.WithoutCancel(ctx)), token)
 	if err != nil {
 		return answer
 	}
 	note := func(name string, cancelled bool) {
 		// If this fails, the proposal only stays open.
-		e.Do(ctx, caller, name, func(c *Call) error { return e.parts.Approvals.Leave(c, answer.Refusal, cancelled) })
+		e.doAs(ctx, id, name, func(c *Call) error { return e.parts.Approvals.Leave(c, answer.Refusal, cancelled) })
 	}
 	if !isCancelled(ctx) {
 		note("wait_ended", false)

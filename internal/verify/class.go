@@ -71,7 +71,7 @@ func (c *classes) leastClass(s *step) (policy.Verdict, error) {
 // longestDecision is how long before its record a call can have been classed, or after it by another clock.
 const longestDecision = 2 * time.Minute
 
-// checkCaller compares what conditions saw as seat and now with the record. A credential's name is in no record.
+// checkCaller compares what conditions saw as seat, who and now with the record.
 func (s *step) checkCaller(caller *policy.Caller) error {
 	if caller == nil {
 		return nil
@@ -81,8 +81,8 @@ func (s *step) checkCaller(caller *policy.Caller) error {
 		seat = s.agent.Name
 	}
 	written, err := time.Parse(records.TimeFormat, s.Time())
-	if err != nil || caller.Seat != seat || written.Sub(caller.Now).Abs() > longestDecision {
-		return fmt.Errorf("%.64q was classed for another seat or time than its record has", s.tool())
+	if err != nil || caller.Seat != seat || caller.Who != s.ActionDetail.Person.Who || written.Sub(caller.Now).Abs() > longestDecision {
+		return fmt.Errorf("%.64q was classed for another seat, person or time than its record has", s.tool())
 	}
 	return nil
 }

@@ -17,11 +17,12 @@ func TestConditionsOnTheCallerAreCheckedAgain(t *testing.T) {
 		caller func(now time.Time) *policy.Caller
 		reason string
 	}{
-		"honest":       {"finance", func(now time.Time) *policy.Caller { return &policy.Caller{Seat: "finance", Now: now} }, ""},
-		"refused":      {"growth", func(now time.Time) *policy.Caller { return &policy.Caller{Seat: "growth", Now: now} }, "the policy refuses this call: not growth"},
-		"another seat": {"growth", func(now time.Time) *policy.Caller { return &policy.Caller{Seat: "finance", Now: now} }, "another seat or time"},
-		"another time": {"finance", func(now time.Time) *policy.Caller { return &policy.Caller{Seat: "finance", Now: now.Add(-time.Hour)} }, "another seat or time"},
-		"no caller":    {"growth", func(time.Time) *policy.Caller { return nil }, "could not judge"},
+		"honest":         {"finance", func(now time.Time) *policy.Caller { return &policy.Caller{Seat: "finance", Now: now} }, ""},
+		"refused":        {"growth", func(now time.Time) *policy.Caller { return &policy.Caller{Seat: "growth", Now: now} }, "the policy refuses this call: not growth"},
+		"another seat":   {"growth", func(now time.Time) *policy.Caller { return &policy.Caller{Seat: "finance", Now: now} }, "another seat, person or time"},
+		"another time":   {"finance", func(now time.Time) *policy.Caller { return &policy.Caller{Seat: "finance", Now: now.Add(-time.Hour)} }, "another seat, person or time"},
+		"another person": {"finance", func(now time.Time) *policy.Caller { return &policy.Caller{Seat: "finance", Who: "alice", Now: now} }, "another seat, person or time"},
+		"no caller":      {"growth", func(time.Time) *policy.Caller { return nil }, "could not judge"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := founded()

@@ -59,7 +59,7 @@ func (r *Remote) postHook(ctx context.Context, route *url.URL, request any) (ans
 		return answer, err
 	}
 	address := r.endpoint.ResolveReference(route)
-	response, err := r.do(ctx, address, cmp.Or(r.key, r.token), http.Header{}, body)
+	response, err := r.do(ctx, address, cmp.Or(r.key, r.token), http.Header{wire.ClientHeader: {r.Client.String()}}, body)
 	if err != nil {
 		return answer, err
 	}

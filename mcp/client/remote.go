@@ -37,6 +37,8 @@ const firstContactWait = 5 * time.Second
 type Remote struct {
 	// RetryFor is how long a message waits for a service that is restarting.
 	RetryFor time.Duration
+	// Client, if set, is whom a hook speaks for.
+	Client wire.Client
 
 	endpoint *url.URL
 	key      string

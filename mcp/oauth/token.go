@@ -164,7 +164,7 @@ func (s *Server) revoke(w http.ResponseWriter, r *http.Request) error {
 
 // revokeOnce passes over what has ended, or a dead token could empty every replica's cache at will.
 func (s *Server) revokeOnce(tx *store.Tx, token, credentialID string, isRefresh bool) error {
-	_, _, err := s.Tokens.Authenticate(tx, token)
+	_, err := s.Tokens.Authenticate(tx, token)
 	if isRefresh {
 		_, err = s.Tokens.CheckRefresh(tx, token)
 		token = credentialID

@@ -67,7 +67,8 @@ type Request struct {
 		Meta      Field `json:"_meta"`
 		// RequestID is the request that a cancellation names.
 		RequestID Field `json:"requestId"`
-		// Capabilities are those of initialize.
+		// ClientInfo and Capabilities are those of initialize.
+		ClientInfo   Field `json:"clientInfo"`
 		Capabilities Field `json:"capabilities"`
 		// RequestState and InputResponses continue a request that asked for input.
 		RequestState   Field `json:"requestState"`
@@ -94,11 +95,14 @@ func (r *Request) IsResponse() bool {
 
 func (r *Request) IsCancellation() bool { return r.Is(Cancelled) && r.IsNotification() }
 
-// Meta is the part of a request's _meta that decides how it is answered.
+// Meta is the part of a request's _meta that decides how it is answered and recorded.
 type Meta struct {
 	Version       Field `json:"io.modelcontextprotocol/protocolVersion"`
 	Capabilities  Field `json:"io.modelcontextprotocol/clientCapabilities"`
 	ProgressToken Field `json:"progressToken"`
+	ClientInfo    Field `json:"io.modelcontextprotocol/clientInfo"`
+	// CodexTurn is where Codex names its model and its conversation.
+	CodexTurn Field `json:"x-codex-turn-metadata"`
 }
 
 // Meta is empty unless the request's _meta is an object.

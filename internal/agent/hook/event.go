@@ -14,19 +14,22 @@ import (
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/rules/shell"
+	"github.com/bylaw/bylaw/mcp/wire"
 )
 
 // event has the members of every client's events.
 type event struct {
-	Name           string         `json:"hook_event_name"`
-	SessionID      string         `json:"session_id"`
-	ConversationID string         `json:"conversation_id"`
-	Cwd            string         `json:"cwd"`
-	Roots          []string       `json:"workspace_roots"`
-	Tool           string         `json:"tool_name"`
-	Input          jsontext.Value `json:"tool_input"`
-	UseID          string         `json:"tool_use_id"`
-	Response       jsontext.Value `json:"tool_response"`
+	Name           string `json:"hook_event_name"`
+	SessionID      string `json:"session_id"`
+	ConversationID string `json:"conversation_id"`
+	// Model is a name, or in some clients an object.
+	Model    wire.Field     `json:"model"`
+	Cwd      string         `json:"cwd"`
+	Roots    []string       `json:"workspace_roots"`
+	Tool     string         `json:"tool_name"`
+	Input    jsontext.Value `json:"tool_input"`
+	UseID    string         `json:"tool_use_id"`
+	Response jsontext.Value `json:"tool_response"`
 
 	// Claude Code's and opencode's.
 	Server struct {
@@ -43,14 +46,16 @@ type event struct {
 		Args    []string `json:"args"`
 	} `json:"mcp_context"`
 	// Cursor's.
-	Command string `json:"command"`
-	File    string `json:"file_path"`
+	Command string     `json:"command"`
+	File    string     `json:"file_path"`
+	Version wire.Field `json:"cursor_version"`
 }
 
 // use is an event in bylaw's terms.
 type use struct {
-	skip bool
-	id   string
+	skip   bool
+	id     string
+	client wire.Client
 	// outcome is set after the action, and the rest before it.
 	outcome string
 	tool    string
@@ -71,6 +76,7 @@ func (p Process) read(d *dialect) (*use, error) {
 	}
 	e.normalise()
 	u := &use{skip: d.skips(e), id: e.id(), outcome: d.after[e.Name]}
+	u.client = wire.Client{Version: e.Version.String(), Model: e.Model.String(), Session: e.SessionID}
 	switch {
 	case e.Name == "SessionStart" && path.IsAbs(e.Cwd):
 		p.firstFolder(e.SessionID, e.Cwd) // a later cwd may be the model's choice

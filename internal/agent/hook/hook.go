@@ -70,6 +70,7 @@ func (p Process) Run(ctx context.Context, args []string) int {
 	if err != nil {
 		err = fmt.Errorf("its hook could not read the event: %w", err)
 	} else if !u.skip {
+		u.client.Name = *name
 		v, err = p.consult(ctx, dialect, u, *file)
 	}
 	var answer any = struct{}{}
@@ -129,6 +130,7 @@ func (p Process) consult(ctx context.Context, d *dialect, u *use, file string) (
 	if err != nil {
 		return verdict{}, err
 	}
+	remote.Client = u.client
 	if u.outcome != "" {
 		ctx, stop := context.WithTimeout(ctx, patience)
 		defer stop()

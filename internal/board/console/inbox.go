@@ -100,7 +100,7 @@ func oldest[T any, S ~string](v *visit, in *inbox, table *store.Table[T], state 
 
 func (v *visit) proposalEntry(p *board.Proposal) entry {
 	meaning := p.Meaning(v.Call)
-	e := entry{ID: p.ID, Icon: meaning.Topic, Headline: headline(meaning.Headline), By: who(p.Requester), Proposal: p.View(v.Call, false)}
+	e := entry{ID: p.ID, Icon: meaning.Topic, Headline: headline(meaning.Headline), By: board.WithWho(who(p.Requester), p.Who()), Proposal: p.View(v.Call, false)}
 	e.State = shownState(e.Proposal)
 	switch {
 	case p.Watcher != nil: // bylaw itself titles a request for a co-signature

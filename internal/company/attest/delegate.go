@@ -55,6 +55,8 @@ type Grant struct {
 	ScopeReduction      ScopeReduction `json:"scope_reduction"`
 	// Origin names what the token stems from, and ends with.
 	Origin []string `json:"issued_under,omitempty"`
+	// Run is that of the parent's token.
+	Run string `json:"run,omitzero"`
 }
 
 // ScopeReduction says what a sub-agent was left with, and what it lost.
@@ -102,7 +104,7 @@ func (s *Service) delegate(c *govern.Call, in delegateInput) (*Grant, error) {
 	detail.DelegateAgentID, detail.DelegateTrustLevel = child.URN(), "L2"
 	detail.TaskDescriptionHash = canon.Hash(c.Salt(), []byte(in.Purpose))
 	grant := &Grant{
-		ID: child.Delegation, State: lifecycle.DelegationActive, AgentID: child, IssuedAt: c.Now, ExpiresAt: bounds.ExpiresAt, Origin: c.Origin,
+		ID: child.Delegation, State: lifecycle.DelegationActive, AgentID: child, IssuedAt: c.Now, ExpiresAt: bounds.ExpiresAt, Origin: c.Origin, Run: c.Person().Run,
 		ChildArtifact: portal.Artifact, ChildArtifactHash: portal.ArtifactHash, ParentArtifactHash: parent.ArtifactHash,
 		EffectiveTTLSeconds: bounds.Enforcement.TTLSeconds,
 		ScopeReduction: ScopeReduction{
@@ -159,7 +161,7 @@ func (s *Service) addToken(result jsontext.Value) (jsontext.Value, error) {
 		return nil, err
 	}
 	claims := tokens.NewClaims(grant.AgentID, grant.IssuedAt, grant.ExpiresAt.Sub(grant.IssuedAt))
-	claims.ID, claims.Origin = grant.ID, grant.Origin
+	claims.ID, claims.Origin, claims.Run = grant.ID, grant.Origin, grant.Run
 	if grant.Token, err = s.Tokens.Sign(claims); err != nil {
 		return nil, err
 	}

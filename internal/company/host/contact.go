@@ -23,11 +23,7 @@ func init() {
 }
 
 func noteContact(c *govern.Call) error {
-	who, err := c.Who()
-	if err != nil {
-		return err
-	}
-	return contacts.Put(c.Tx, &Contact{Credential: who, Seat: c.Caller().Name, LastCall: c.Now})
+	return contacts.Put(c.Tx, &Contact{Credential: c.Who(), Seat: c.Caller().Name, LastCall: c.Now})
 }
 
 // Contacts returns one for each active credential, and for each seat whose hook has used a bare token.

@@ -54,6 +54,8 @@ func (s *Service) serve(handle handler) http.HandlerFunc {
 			web.WriteAnswer(w, govern.Answer{Refusal: govern.Refuse(govern.Forbidden, "%v", err)})
 			return
 		}
+		client := wire.ParseClient(r.Header.Get(wire.ClientHeader))
+		r = r.WithContext(govern.WithClient(r.Context(), client.Name, client.Version, client.Model, client.Session))
 		_, err := wire.Wait(r.URL)
 		token, refused := s.token(r.Context(), web.Bearer(r))
 		if refused != nil {
@@ -120,10 +122,6 @@ func (s *Service) ask(w http.ResponseWriter, r *http.Request, token string, body
 }
 
 func (s *Service) report(_ http.ResponseWriter, r *http.Request, token string, body []byte) govern.Answer {
-	caller, err := s.Engine.Identify(r.Context(), token)
-	if err != nil {
-		return govern.AnswerOf(nil, err)
-	}
 	object, err := args.Parse(body)
 	var report Report
 	if err == nil {
@@ -132,5 +130,5 @@ func (s *Service) report(_ http.ResponseWriter, r *http.Request, token string, b
 	if err != nil {
 		return govern.Answer{Refusal: govern.Refuse(govern.Invalid, "%v", err)}
 	}
-	return s.Engine.Do(r.Context(), caller, "host_outcome", report.record)
+	return s.Engine.DoFor(r.Context(), token, "host_outcome", report.record)
 }

@@ -9,12 +9,16 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // CredentialPrefix starts every credential.
 const CredentialPrefix = "bylaw_key_" //nolint:gosec // only a prefix
+
+// maxNameLength bounds a name, which every record of the credential's calls repeats.
+const maxNameLength = 300
 
 // The states of a credential.
 const (
@@ -86,6 +90,7 @@ func (i *Issuer) grantFor(c *govern.Call, credentialID string) (Grant, error) {
 			WithHint("An operator makes a new one with `bylaw connect`.")
 	}
 	c.SetCaller(authority.Seat(credential.Seat))
+	c.SetPerson(records.Person{Who: credential.Name})
 	c.About(credential.ID)
 	return i.grant(c, credential.Seat, credential.ID, i.TTL)
 }
@@ -127,6 +132,9 @@ func Connect(ctx context.Context, engine *govern.Engine, seat, name string) (*Cr
 func Create(c *govern.Call, id, seat, name string) (*Credential, error) {
 	if err := requireSeat(c, seat); err != nil {
 		return nil, err
+	}
+	if len(name) > maxNameLength {
+		return nil, govern.Refuse(govern.Invalid, "a credential's name has at most %d bytes", maxNameLength)
 	}
 	credential := &Credential{ID: id, Name: name, Seat: seat, State: Active, CreatedAt: c.Now}
 	c.About(credential.ID)

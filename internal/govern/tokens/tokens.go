@@ -25,6 +25,7 @@ const (
 	// clockLeeway is how far ahead an issuer's clock may be. Expiry gets none.
 	clockLeeway     = time.Minute
 	maxTokenLength  = 4096
+	maxRunLength    = 64
 	minSecretLength = 32
 )
 
@@ -49,6 +50,11 @@ type Claims struct {
 	Delegation string `json:"dlg,omitempty"`
 	// Keys are the fingerprints of a member's keys at signing in. The session ends when one leaves the board.
 	Keys []string `json:"keys,omitempty"`
+	// Run is the id of the run that the token was made for, which the records of its calls name.
+	Run string `json:"run,omitempty"`
+
+	// who is the name of the credential in Origin, once the token is checked.
+	who string
 }
 
 // NewClaims returns the claims of a token for a seat or a sub-agent.
@@ -101,12 +107,13 @@ func (i *Issuer) CheckSecrets(seats ...string) error {
 }
 
 // Authenticate returns the agent whose seat token this is.
-func (i *Issuer) Authenticate(tx *store.Tx, token string) (authority.Agent, []string, error) {
+func (i *Issuer) Authenticate(tx *store.Tx, token string) (govern.Identity, error) {
 	claims, err := i.check(tx, token, seatAudience)
 	if err != nil {
-		return authority.Anonymous, nil, err
+		return govern.Identity{}, err
 	}
-	return authority.Agent{Kind: authority.KindSeat, Name: claims.Subject, Delegation: claims.Delegation}, claims.Origin, nil
+	agent := authority.Agent{Kind: authority.KindSeat, Name: claims.Subject, Delegation: claims.Delegation}
+	return govern.Identity{Agent: agent, Origin: claims.Origin, Who: claims.who, Run: claims.Run}, nil
 }
 
 // ResumeSession makes a session's holder the caller of a view.
@@ -147,6 +154,9 @@ func (i *Issuer) check(tx *store.Tx, token, audience string) (*Claims, error) {
 		if claims.Credential != "" {
 			claims.Origin = append(claims.Origin, claims.Credential)
 		}
+		if claims.who, err = i.CredentialName(tx, claims.Origin); err != nil {
+			return nil, err
+		}
 		return claims, checkRevocations(tx, claims)
 	})
 	if err != nil {
@@ -175,7 +185,7 @@ func (i *Issuer) parse(token string) (*Claims, error) {
 			jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithStrictDecoding(), jwt.WithoutClaimsValidation())
 	}
 	switch _, isID := store.ParseID(claims.Delegation); {
-	case err != nil || claims.Delegation != "" && !isID:
+	case err != nil || claims.Delegation != "" && !isID || len(claims.Run) > maxRunLength:
 		return nil, refuse("the token is not one that this server signed")
 	case claims.ExpiresAt == nil:
 		return nil, refuse("the token has no expiry")

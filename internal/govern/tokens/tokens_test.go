@@ -148,7 +148,7 @@ func TestDelegatingByAProposalDoesNotOutlastARevocation(t *testing.T) {
 		require.NoError(t, err)
 		connected, err := c.Tokens.Exchange(t.Context(), c.Engine, key)
 		require.NoError(t, err)
-		ends(delegate(connected.Token, kept, execution), key)
+		ends(delegate(connected.Token, c.TokenOf("growth", execution), execution), key)
 
 		stolen := c.Token("growth")
 		child := delegate(stolen, kept, execution)

@@ -63,6 +63,7 @@ type Record struct {
 	AgentVersion       string    `json:"agent_version"`
 	DenyReasons        []string  `json:"deny_reasons,omitempty"`
 	EventType          string    `json:"event_type,omitzero"`
+	ModelID            string    `json:"model_id,omitzero"`
 	Outcome            string    `json:"outcome"`
 	ParentRecordID     *string   `json:"parent_record_id"`
 	PrevHash           *string   `json:"prev_hash"`
@@ -110,6 +111,7 @@ type Detail struct {
 	ItemID              string     `json:"item_id,omitzero"`
 	ParametersHash      string     `json:"parameters_hash,omitzero"`
 	ParentCallID        string     `json:"parent_call_id,omitzero"`
+	Person              Person     `json:"person,omitzero"`
 	ProposalID          string     `json:"proposal_id,omitzero"`
 	RecordingMode       string     `json:"recording_mode,omitzero"`
 	Recoverable         *bool      `json:"recoverable,omitzero"`

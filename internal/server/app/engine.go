@@ -16,6 +16,7 @@ func (a *App) buildEngine() {
 		Approvals:     board.Approvals{},
 		Attestation:   a.Portals,
 		Keys:          ledgerKeys(a.Keys),
+		Version:       Version(),
 		Observers:     []govern.Hook{board.ReviewAffected, a.Outbox.NudgeDigest},
 		ClockStepped:  outbox.TellOfClockStep,
 		Watchers:      a.watchers,

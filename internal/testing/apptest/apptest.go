@@ -137,6 +137,16 @@ func (c *Company) Token(seat string) string {
 	return token
 }
 
+// TokenOf makes a credential with a name, and returns a token from it.
+func (c *Company) TokenOf(seat, who string) string {
+	c.T.Helper()
+	_, key, err := tokens.Connect(c.T.Context(), c.Engine, seat, who)
+	require.NoError(c.T, err)
+	grant, err := c.Tokens.Exchange(c.T.Context(), c.Engine, key)
+	require.NoError(c.T, err)
+	return grant.Token
+}
+
 // Try calls a tool as a seat, under a new idempotency key unless args has one.
 func (c *Company) Try(seat, tool string, args Args) govern.Answer {
 	return c.TryWith(c.Token(seat), tool, args)
