@@ -40,6 +40,7 @@ type listInput struct {
 	ID          string `json:"id,omitzero" max:"64" doc:"Only this post."`
 	State       string `json:"state,omitzero" enum:"pending,delivered,failed,unknown"`
 	WaitSeconds int    `json:"wait_seconds,omitzero" min:"0" max:"50" doc:"With id: wait this long for the post to be delivered or to fail."`
+	govern.Dates
 	store.Paging
 }
 
@@ -51,7 +52,7 @@ var forumList = govern.Define(govern.Spec{
 func listPosts(c *govern.Call, in listInput) (page store.Page[View], err error) {
 	var posts store.Page[Message]
 	if in.ID == "" {
-		posts, err = Posts.List(c.Tx, store.Query{Paging: in.Paging, States: store.In(in.State)})
+		posts, err = Posts.List(c.Tx, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State)}))
 	} else {
 		posts.Items = make([]*Message, 1)
 		posts.Items[0], err = govern.Await(c, &Posts, in.ID, in.WaitSeconds, func(m *Message) bool { return m.State != lifecycle.MessagePending })

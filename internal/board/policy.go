@@ -2,7 +2,6 @@ package board
 
 import (
 	"context"
-	"encoding/json/jsontext"
 	"encoding/json/v2"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -10,18 +9,6 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 )
-
-type policyResult struct {
-	Digest string         `json:"digest"`
-	Policy jsontext.Value `json:"policy"`
-}
-
-var policyGet = govern.Define(govern.Spec{
-	Name: "policy_get", Read: true,
-	Description: "Get the policy in force: the seats, the board, who may call each tool and at what class, and the payment limits.",
-}, func(c *govern.Call, _ govern.NoInput) (policyResult, error) {
-	return policyResult{c.Policy.Digest, c.Policy.JSON}, nil
-})
 
 type policyUpdateInput struct {
 	Policy args.Free `json:"policy" doc:"A JSON merge patch over what policy_get returns: objects merge, lists replace, and null removes."`

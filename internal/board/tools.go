@@ -68,6 +68,7 @@ func Show(c *govern.Call, id string) (*View, error) {
 type ListInput struct {
 	State     string `json:"state,omitzero" enum:"pending,approved,executed,failed,unknown,rejected,expired,withdrawn"`
 	Requester string `json:"requester,omitzero" max:"200" doc:"Only those that this seat filed."`
+	govern.Dates
 	store.Paging
 }
 
@@ -78,7 +79,7 @@ var proposalList = govern.Define(govern.Spec{
 
 // List returns a page of proposals in brief.
 func List(c *govern.Call, in ListInput) (store.Page[View], error) {
-	page, err := Proposals.List(c.Tx, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Requester})
+	page, err := Proposals.List(c.Tx, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Requester}))
 	views := store.Page[View]{NextCursor: page.NextCursor}
 	for _, p := range page.Items {
 		views.Items = append(views.Items, p.View(c, false).forAgent(c))

@@ -28,7 +28,7 @@ func (f *fixture) alarm(id string, raise alarm) work.HandoffSnapshot {
 }
 
 func (f *fixture) issues() []*work.Issue {
-	return as[store.Page[work.Issue]](f.do("critic", "issue_list", object{})).Items
+	return as[store.Page[work.Issue]](f.do("critic", "issue_list", object{"limit": 200})).Items
 }
 
 func completion(id string) object {
@@ -110,7 +110,7 @@ func TestACompletionThatRacesTheDeadlineHasOneOutcome(t *testing.T) {
 		issues[issue.SourceRef]++
 	}
 	require.NotEmpty(t, issues)
-	for _, h := range as[store.Page[work.Handoff]](f.do("critic", "handoff_list", object{})).Items {
+	for _, h := range as[store.Page[work.Handoff]](f.do("critic", "handoff_list", object{"limit": 200})).Items {
 		require.EqualValues(t, "completed", h.State)
 		require.Equal(t, map[bool]int{true: 1}[h.Late], issues["handoff:"+h.ID])
 	}

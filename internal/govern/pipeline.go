@@ -159,7 +159,7 @@ func (c *Call) read() error {
 		if err != nil {
 			return err
 		}
-		return c.Answer(result)
+		return c.answerRead(result)
 	})
 }
 

@@ -18,7 +18,11 @@ import (
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
-const recordsPerPage = 200
+const (
+	recordsPerPage = 200
+	// shortPage is below store.ShortAnswer, as hashes and signatures take many tokens.
+	shortPage = 8_000
+)
 
 type serverInfo struct {
 	Server          string `json:"server"`
@@ -105,7 +109,12 @@ func pageOfRecords(c *govern.Call, paging store.Paging, from int64, which ledger
 	if len(found) > limit {
 		page.NextCursor, found = strconv.FormatInt(found[limit].Seq, 10), found[:limit]
 	}
-	for _, stored := range found {
+	size := 0
+	for i, stored := range found {
+		if size += len(stored.Record); paging.Limit == 0 && i > 0 && size > shortPage {
+			page.NextCursor = strconv.FormatInt(stored.Seq, 10)
+			break
+		}
 		page.Items = append(page.Items, new(jsontext.Value(stored.Record)))
 	}
 	return page, err
@@ -120,8 +129,11 @@ type chainEventsInput struct {
 func chainEventsTool() *govern.Tool {
 	return govern.Define(govern.Spec{
 		Name: "get_chain_events", Read: true,
-		Description: "List the ledger's signed records, oldest first and 200 to a page. An audit_id is a sequence number.",
+		Description: "List the ledger's signed records, oldest first. An audit_id is a sequence number.",
 	}, func(c *govern.Call, in chainEventsInput) (store.Page[jsontext.Value], error) {
+		if in.EndSeq != nil { // the caller has said how much it wants
+			in.Limit = cmp.Or(in.Limit, recordsPerPage)
+		}
 		return pageOfRecords(c, in.Paging, in.StartSeq, ledger.UpTo(*cmp.Or(in.EndSeq, new(int64(math.MaxInt64)))))
 	})
 }
@@ -135,7 +147,7 @@ type receiptsInput struct {
 func receiptsTool() *govern.Tool {
 	return govern.Define(govern.Spec{
 		Name: "get_receipts", Read: true,
-		Description: "List the signed receipts of your measurements and drift, oldest first and 200 to a page. A receipt_id is a record_id.",
+		Description: "List the signed receipts of your measurements and drift, oldest first. A receipt_id is a record_id.",
 	}, func(c *govern.Call, in receiptsInput) (page store.Page[jsontext.Value], err error) {
 		agent, err := in.resolve(c)
 		if err != nil {

@@ -67,13 +67,13 @@ var Handoffs = store.Table[Handoff]{
 }
 
 type handoffCreateInput struct {
-	ToSeat             string    `json:"to_seat" max:"32"`
-	Title              string    `json:"title" max:"200" doc:"What you need, in one line."`
-	DueAt              time.Time `json:"due_at"`
-	AcceptanceCriteria string    `json:"acceptance_criteria,omitzero" doc:"How a third party can tell that it is done."`
-	Description        string    `json:"description,omitzero"`
-	SourceRef          string    `json:"source_ref,omitzero" max:"2000" doc:"Where it came from, such as an issue's id. Never interpreted."`
-	Details            args.Free `json:"details,omitzero" max:"16384" doc:"Anything particular to your business."`
+	ToSeat             string      `json:"to_seat" max:"32"`
+	Title              string      `json:"title" max:"200" doc:"What you need, in one line."`
+	DueAt              args.Moment `json:"due_at" doc:"An RFC 3339 time, or a date (its end)."`
+	AcceptanceCriteria string      `json:"acceptance_criteria,omitzero" doc:"How a third party can tell that it is done."`
+	Description        string      `json:"description,omitzero"`
+	SourceRef          string      `json:"source_ref,omitzero" max:"2000" doc:"Where it came from, such as an issue's id. Never interpreted."`
+	Details            args.Free   `json:"details,omitzero" max:"16384" doc:"Anything particular to your business."`
 }
 
 var handoffCreate = govern.Define(govern.Spec{
@@ -84,11 +84,12 @@ var handoffCreate = govern.Define(govern.Spec{
 	if err := checkSeat(c, "to_seat", in.ToSeat); err != nil {
 		return nil, err
 	}
-	if !c.Now.Before(in.DueAt) {
-		return nil, govern.Refuse(govern.Invalid, "due_at: must be in the future; it is now %s", c.Now.UTC().Format(time.RFC3339))
+	dueAt := deadline(c, in.DueAt)
+	if err := requireFuture(c, dueAt); err != nil {
+		return nil, err
 	}
 	h := &Handoff{
-		ID: store.NewID(), State: lifecycle.HandoffOpen, FromSeat: c.Caller().Name, ToSeat: in.ToSeat, DueAt: in.DueAt, CreatedAt: c.Now,
+		ID: store.NewID(), State: lifecycle.HandoffOpen, FromSeat: c.Caller().Name, ToSeat: in.ToSeat, DueAt: dueAt, CreatedAt: c.Now,
 		Title: in.Title, Description: in.Description, AcceptanceCriteria: in.AcceptanceCriteria, SourceRef: in.SourceRef, Details: in.Details,
 	}
 	c.About(h.ID)
@@ -199,6 +200,7 @@ type handoffListInput struct {
 	State    string `json:"state,omitzero" enum:"open,accepted,overdue,completed,declined,cancelled"`
 	ToSeat   string `json:"to_seat,omitzero" max:"32"`
 	FromSeat string `json:"from_seat,omitzero" max:"32"`
+	govern.Dates
 	store.Paging
 }
 
@@ -209,5 +211,5 @@ var handoffList = govern.Define(govern.Spec{
 		h, err := Handoffs.Get(c.Tx, in.ID)
 		return store.Page[Handoff]{Items: []*Handoff{h}}, err
 	}
-	return Handoffs.List(c.Tx, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.ToSeat, Parent: in.FromSeat})
+	return Handoffs.List(c.Tx, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.ToSeat, Parent: in.FromSeat}))
 })

@@ -125,11 +125,12 @@ type issueListInput struct {
 	ID    string `json:"id,omitzero" max:"64" doc:"Only this issue. The pages are then of all its revisions."`
 	State string `json:"state,omitzero" enum:"open,solved,dropped"`
 	Owner string `json:"owner,omitzero" max:"64" doc:"Only those assigned to this seat."`
+	govern.Dates
 	store.Paging
 }
 
 var issueList = govern.Define(govern.Spec{
 	Name: "issue_list", Read: true, Description: "List issues, newest first.",
 }, func(c *govern.Call, in issueListInput) (store.Page[Issue], error) {
-	return listRevised(c, &Issues, in.ID, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner})
+	return listRevised(c, &Issues, in.ID, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner}))
 })

@@ -128,11 +128,12 @@ type rockListInput struct {
 	State   string  `json:"state,omitzero" enum:"on_track,off_track,done,dropped"`
 	Owner   string  `json:"owner,omitzero" max:"32" doc:"A seat."`
 	Quarter Quarter `json:"quarter,omitzero" doc:"Such as 2030-Q1."`
+	govern.Dates
 	store.Paging
 }
 
 var rockList = govern.Define(govern.Spec{
 	Name: "rock_list", Read: true, Description: "List rocks, the priorities of each quarter, newest first.",
 }, func(c *govern.Call, in rockListInput) (store.Page[Rock], error) {
-	return listRevised(c, &Rocks, in.ID, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner, Parent: string(in.Quarter)})
+	return listRevised(c, &Rocks, in.ID, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner, Parent: string(in.Quarter)}))
 })

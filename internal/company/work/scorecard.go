@@ -210,6 +210,7 @@ var scorecardGet = govern.Define(govern.Spec{
 	if err != nil {
 		return page, err
 	}
+	in.Limit = cmp.Or(in.Limit, recentReadings)
 	reports, err := Reports.List(c.Tx, store.Query{Paging: in.Paging, Parent: metric.ID})
 	metric.History = nil
 	for _, report := range reports.Items {

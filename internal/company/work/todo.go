@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/args"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
@@ -34,11 +35,11 @@ var Todos = store.Table[Todo]{
 const todoLife = 7 * 24 * time.Hour
 
 type todoCreateInput struct {
-	Title       string    `json:"title" max:"200" doc:"What to do."`
-	Description string    `json:"description,omitzero"`
-	Owner       string    `json:"owner,omitzero" max:"32" doc:"A seat; yours if left out. Only the integrator may name another."`
-	DueAt       time.Time `json:"due_at,omitzero" doc:"A week from now if left out."`
-	SourceRef   string    `json:"source_ref,omitzero" max:"2000" doc:"Where this came from, such as an issue's id."`
+	Title       string      `json:"title" max:"200" doc:"What to do."`
+	Description string      `json:"description,omitzero"`
+	Owner       string      `json:"owner,omitzero" max:"32" doc:"A seat; yours if left out. Only the integrator may name another."`
+	DueAt       args.Moment `json:"due_at,omitzero" doc:"A time, or a date (its end); a week from now if left out."`
+	SourceRef   string      `json:"source_ref,omitzero" max:"2000" doc:"Where this came from, such as an issue's id."`
 }
 
 var todoCreate = govern.Define(govern.Spec{
@@ -47,7 +48,7 @@ var todoCreate = govern.Define(govern.Spec{
 }, func(c *govern.Call, in todoCreateInput) (*Todo, error) {
 	todo := &Todo{
 		ID: store.NewID(), State: "open", Title: in.Title, Description: in.Description, SourceRef: in.SourceRef,
-		Owner: cmp.Or(in.Owner, c.Caller().Name), DueAt: cmp.Or(in.DueAt, c.Now.Add(todoLife)), CreatedAt: c.Now, UpdatedAt: c.Now,
+		Owner: cmp.Or(in.Owner, c.Caller().Name), DueAt: cmp.Or(deadline(c, in.DueAt), c.Now.Add(todoLife)), CreatedAt: c.Now, UpdatedAt: c.Now,
 	}
 	if err := errors.Join(checkSeat(c, "owner", todo.Owner), requireOwner(c, todo.Owner, "give that seat a to-do")); err != nil {
 		return nil, err
@@ -58,11 +59,11 @@ var todoCreate = govern.Define(govern.Spec{
 
 type todoUpdateInput struct {
 	govern.ByID
-	State       string    `json:"state,omitzero" enum:"open,done,dropped"`
-	Title       string    `json:"title,omitzero" max:"200"`
-	Description *string   `json:"description,omitzero"`
-	Owner       string    `json:"owner,omitzero" max:"32" doc:"Only the integrator may change it."`
-	DueAt       time.Time `json:"due_at,omitzero"`
+	State       string      `json:"state,omitzero" enum:"open,done,dropped"`
+	Title       string      `json:"title,omitzero" max:"200"`
+	Description *string     `json:"description,omitzero"`
+	Owner       string      `json:"owner,omitzero" max:"32" doc:"Only the integrator may change it."`
+	DueAt       args.Moment `json:"due_at,omitzero"`
 }
 
 var todoUpdate = govern.Define(govern.Spec{
@@ -77,7 +78,7 @@ var todoUpdate = govern.Define(govern.Spec{
 	if err := errors.Join(requireOwner(c, todo.Owner, "change this to-do"), reassign(c, &todo.Owner, in.Owner)); err != nil {
 		return nil, err
 	}
-	todo.State, todo.DueAt, todo.UpdatedAt = cmp.Or(in.State, todo.State), cmp.Or(in.DueAt, todo.DueAt), c.Now
+	todo.State, todo.DueAt, todo.UpdatedAt = cmp.Or(in.State, todo.State), cmp.Or(deadline(c, in.DueAt), todo.DueAt), c.Now
 	was := edit{}
 	was.set("title", &todo.Title, cmp.Or(in.Title, todo.Title))
 	was.set("description", &todo.Description, *cmp.Or(in.Description, &todo.Description))
@@ -91,11 +92,12 @@ type todoListInput struct {
 	ID    string `json:"id,omitzero" max:"64" doc:"Only this to-do. The pages are then of all its revisions."`
 	State string `json:"state,omitzero" enum:"open,done,dropped"`
 	Owner string `json:"owner,omitzero" max:"32" doc:"A seat."`
+	govern.Dates
 	store.Paging
 }
 
 var todoList = govern.Define(govern.Spec{
 	Name: "todo_list", Read: true, Description: "List to-dos, newest first.",
 }, func(c *govern.Call, in todoListInput) (store.Page[Todo], error) {
-	return listRevised(c, &Todos, in.ID, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner})
+	return listRevised(c, &Todos, in.ID, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner}))
 })

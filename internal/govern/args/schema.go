@@ -94,7 +94,7 @@ func (p *plan) wholeSchema(brief bool) *schema {
 }
 
 // repeated are the arguments that mean the same in every tool.
-var repeated = []string{"id", "cursor", "limit", "idempotency_key"}
+var repeated = []string{"id", "cursor", "limit", "since", "until", "idempotency_key"}
 
 func (p *plan) structSchema(brief bool) *schema {
 	object := &schema{Type: "object"}

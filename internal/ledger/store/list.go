@@ -7,14 +7,17 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/bylaw/bylaw/internal/ledger"
 )
 
 const (
 	defaultPageSize = 50
 	// maxPageBytes ends a page early, so that large items cannot make a huge answer.
-	maxPageBytes = 4 << 20
+	maxPageBytes = 1 << 20
 )
 
 // ErrBadCursor means that a cursor did not come from an earlier page.
@@ -22,8 +25,8 @@ var ErrBadCursor = errors.New("cursor: pass the next_cursor of the page before, 
 
 // Paging is the part of a list tool's input that picks a page.
 type Paging struct {
-	Limit  int    `json:"limit,omitzero" min:"1" max:"200" doc:"Items per page; 50 if left out."`
-	Cursor string `json:"cursor,omitzero" max:"32" doc:"The next_cursor of the page before."`
+	Limit  int    `json:"limit,omitzero" min:"1" max:"200" doc:"Items per page, with their texts whole. If left out, up to 50 that fit a short answer."`
+	Cursor string `json:"cursor,omitzero" max:"64" doc:"The next_cursor of the page before."`
 }
 
 // Query picks items, newest first. Every combination of a state list with an
@@ -34,6 +37,8 @@ type Query struct {
 	States        []string
 	Owner, Parent string
 	OldestFirst   bool
+	// Since and Until, if set, leave only the items that were last written at or after one and before the other.
+	Since, Until time.Time
 }
 
 // Page is one page of a list.
@@ -55,7 +60,7 @@ func In[S ~string](states ...S) (names []string) {
 // List returns one page of committed items. It leaves no guard.
 func (t *Table[T]) List(tx *Tx, query Query) (Page[T], error) {
 	limit := cmp.Or(query.Limit, defaultPageSize)
-	sql, args, err := t.listSQL(query, limit+1)
+	sql, args, err := t.listSQL(tx, query, limit+1)
 	if err != nil {
 		return Page[T]{}, err
 	}
@@ -114,15 +119,15 @@ func (t *Table[T]) orAllStates(states []string) []string {
 }
 
 // listSQL merges one index scan per state, so that a page costs the same at any table size.
-func (t *Table[T]) listSQL(query Query, limit int) (string, []any, error) {
+func (t *Table[T]) listSQL(tx *Tx, query Query, limit int) (string, []any, error) {
 	position, comparison, order := int64(math.MaxInt64), "<", " order by position desc limit $3"
 	if query.OldestFirst {
 		position, comparison, order = 0, ">", " order by position limit $3"
 	}
 	if query.Cursor != "" {
 		var err error
-		if position, err = strconv.ParseInt(query.Cursor, 36, 64); err != nil {
-			return "", nil, ErrBadCursor
+		if position, err = t.positionOf(tx, query.Cursor); err != nil {
+			return "", nil, err
 		}
 	}
 	args := []any{t.Kind, position, limit}
@@ -133,12 +138,36 @@ func (t *Table[T]) listSQL(query Query, limit int) (string, []any, error) {
 			where += fmt.Sprintf(" and %s = $%d", filter[0], len(args))
 		}
 	}
+	if !query.Since.IsZero() || !query.Until.IsZero() {
+		first, end, err := ledger.Span(tx.ctx, tx.DB(), query.Since, query.Until)
+		if err != nil {
+			return "", nil, err
+		}
+		args = append(args, first, end)
+		where += fmt.Sprintf(" and version > $%d and version <= $%d", len(args)-1, len(args))
+	}
 	var scans []string
 	for _, state := range t.orAllStates(query.States) {
 		args = append(args, state)
 		scans = append(scans, fmt.Sprintf("(select position, data from items where %s and state = $%d%s)", where, len(args), order))
 	}
 	return "select position, data from (" + strings.Join(scans, " union all ") + ") found" + order, args, nil
+}
+
+// positionOf reads a cursor: a position, or the id of the last item of a page that Shorten cut.
+func (t *Table[T]) positionOf(tx *Tx, cursor string) (position int64, err error) {
+	id, isID := ParseID(cursor)
+	if !isID {
+		if position, err = strconv.ParseInt(cursor, 36, 64); err != nil {
+			return 0, ErrBadCursor
+		}
+		return position, nil
+	}
+	err = tx.DB().QueryRow(tx.ctx, `select position from items where id = $1 and kind = $2`, id, t.Kind).Scan(&position)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return 0, ErrBadCursor
+	}
+	return position, err
 }
 
 // MapPage shows each item of a page in another form.
