@@ -1,0 +1,70 @@
+package effects
+
+// key is the sentence and direction of one key of the policy. In a pattern, * is any name.
+type key struct {
+	pattern  string
+	describe describer
+	// hasKeys is set if the keys below this one are described too.
+	hasKeys bool
+}
+
+func is(pattern string, describe describer) key  { return key{pattern, describe, false} }
+func has(pattern string, describe describer) key { return key{pattern, describe, true} }
+
+// keys has every key of the policy, those that can give away most first.
+var keys = []key{
+	is("payments.limits.*", paymentLimits),
+	is("board.members", members),
+	is("board.quorum.*", quorum),
+	is("hooks.record_only", flag(Looser, "Hooks only record: every shell command, write and fetch runs without asking.", "Hooks hold and refuse what the policy says.")),
+	is("payments.objection_window", duration(Stricter, "Members have {} to object to a co-signed payment before the money moves.")),
+	is("tools.*.class", toolClass),
+	is("tools.*.raise", toolConditions),
+	is("tools.*.seats", toolSeats),
+	is("tools.*.facts", toolFacts),
+	is("hooks.lists.*.*", hookList),
+	has("seats.*", presence(Looser, "There is a new seat, {1}, which may call every tool that is open to all seats.", "The seat {1} is removed, and its agents can no longer act.")),
+	is("seats.*.description", replaced(Neutral, "The seat {1} is told of another role.")),
+	is("charter", replaced(Unjudged, "The charter that every agent reads is reworded.")),
+
+	is("hiring.hosts", set(Looser, "bylaw may contact outside agents at {}.", "bylaw may no longer contact outside agents at {}.")),
+	is("hiring.trusted_keys", publicKeys("An outside agent may be hired if its card is signed by {}.", "A card that is signed by {} no longer counts.")),
+	is("hiring.certifiers.*", publicKeys("Certifications by {1} count if they are signed by {}.", "Certifications by {1} that are signed by {} no longer count.")),
+	is("hiring.max_ttl", duration(Looser, "An outside agent may be given up to {} for a task.")),
+	is("hiring.ttl", duration(Looser, "An outside agent is given {} for a task, unless its hirer chooses.")),
+
+	is("attestation.require_attestation", flag(Stricter, "An agent must attest to what it is before it changes anything.", "An agent may change things without attesting to what it is.")),
+	is("attestation.supervisors", set(Looser, "{} may revoke and inspect any agent.", "{} may no longer revoke and inspect other agents.")),
+	is("attestation.max_delegation_depth", number(Looser, "Sub-agents may go {} deep below a seat.")),
+	is("attestation.max_ttl", duration(Looser, "An agent's attestation may last up to {}.")),
+	is("attestation.ttl", duration(Looser, "An agent's attestation lasts {}, unless the agent chooses.")),
+	is("attestation.triggers", replaced(Unjudged, "What happens to an agent that drifts from its attestation changes.")),
+	is("attestation.measurement_types", set(Looser, "Agents may be measured by {}.", "Agents may no longer be measured by {}.")),
+	is("attestation.min_cadence", duration(Stricter, "An agent may ask to be measured once in {}, and no more often.")),
+	is("attestation.keep_captured", duration(Stricter, "What a quarantined agent sends is kept for members to read for {}.")),
+
+	is("proposals.ttl", duration(Looser, "A proposal can be signed and run for {} after it is filed.")),
+	is("handoffs.escalate_after", duration(Looser, "The board is told when a handoff has been overdue for {}.")),
+	is("handoffs.remind_before", duration(Neutral, "A seat is reminded of a handoff {} before it is due.")),
+	is("upstreams.keep_text", duration(Stricter, "The text of a held or keyed call is kept for members to read for {}.")),
+
+	has("claims.*", presence(Looser, "Agents may disclose the claim {1} about themselves.", "Agents may no longer disclose the claim {1}.")),
+	is("claims.*.sensitivity", claimSensitivity),
+	is("claims.*.substitutes", replaced(Unjudged, "Other claims are disclosed in place of {1}.")),
+	is("cards.url", replaced(Unjudged, "The company's signed cards send other agents to another address.")),
+	is("cards.organization", replaced(Neutral, "The company's signed cards give it another name.")),
+	has("cards.faces.*", presence(Looser, "The company may sign a card for a new service, {1}.", "The company no longer signs a card for {1}.")),
+	is("cards.faces.*.url", replaced(Unjudged, "The card {1} sends other agents to another address.")),
+	is("cards.faces.*.skills", replaced(Unjudged, "The card {1} offers other skills.")),
+	is("cards.faces.*.name", replaced(Neutral, "The card {1} has another name.")),
+	is("cards.faces.*.description", replaced(Neutral, "The card {1} has another description.")),
+	is("cards.faces.*.version", replaced(Neutral, "The card {1} has another version.")),
+}
+
+func claimSensitivity(c change) []Effect {
+	const sentence = "The claim {1} has the sensitivity {}."
+	if c.before == nil {
+		return ordered(Neutral, sentence, quote)(c)
+	}
+	return ordered(Stricter, sentence, quote)(c) // the levels sort by their names
+}
