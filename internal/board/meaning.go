@@ -9,6 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 // Meaning returns what the proposal's tool says that it would do.
@@ -34,28 +35,45 @@ func explainPolicyUpdate(_, context jsontext.Value) govern.Meaning {
 	if json.Unmarshal(context, &report) != nil {
 		return govern.Meaning{}
 	}
-	return govern.Meaning{Topic: "policy", Headline: policyHeadline(report.Diff), Change: &report, Effect: "The new rules bind every agent and member at once."}
+	return govern.Meaning{Topic: "policy", Headline: report.headline(), Change: &report, Effect: "The new rules bind every agent and member at once."}
 }
 
 const membersPath = "board.members."
 
-func policyHeadline(diff []policy.Change) govern.Sentence {
-	if len(diff) == 1 {
-		switch name, ofMember := strings.CutPrefix(diff[0].Path, membersPath); {
-		case ofMember && diff[0].Before == nil:
+// headline is the loosest thing that the change does.
+func (r *PolicyReport) headline() govern.Sentence {
+	if len(r.Diff) == 1 && strings.HasPrefix(r.Diff[0].Path, membersPath) {
+		switch name := strings.TrimPrefix(r.Diff[0].Path, membersPath); {
+		case r.Diff[0].Before == nil:
 			return govern.Say("Seat %s on the board", name)
-		case ofMember && diff[0].After == nil:
+		case r.Diff[0].After == nil:
 			return govern.Say("Remove %s from the board", name)
-		case ofMember:
-			return govern.Say("Change the keys of %s", name)
 		}
 	}
-	var parts []string
-	for _, change := range diff {
-		part, _, _ := strings.Cut(change.Path, ".")
-		parts = append(parts, part)
+	sentence := govern.Say("Change the policy")
+	if len(r.Effects) == 0 {
+		return sentence
 	}
-	return govern.Say("Change the policy on %s", strings.Join(slices.Compact(parts), ", "))
+	for i, part := range strings.Split(strings.ReplaceAll(": "+strings.TrimSuffix(r.Effects[0].Sentence, "."), "”", "“"), "“") {
+		sentence = append(sentence, govern.Span{Value: part, Quoted: i%2 == 1})
+	}
+	if more := len(r.Effects) - 1; more > 0 {
+		sentence = append(sentence, govern.Say(" (and %s more)", more)...)
+	}
+	return sentence
+}
+
+// noticedEffects is how many of a policy change's sentences a notice has room for.
+const noticedEffects = 4
+
+// noticeHeadline also has what else a policy change may loosen.
+func noticeHeadline(meaning govern.Meaning) string {
+	text := meaning.Headline.String()
+	report, isPolicy := meaning.Change.(*PolicyReport)
+	for i := 1; isPolicy && i < min(len(report.Effects), noticedEffects) && report.Effects[i].Direction.Loosens(); i++ {
+		text += ". " + report.Effects[i].Direction.Label() + ": " + printable.Line(strings.TrimSuffix(report.Effects[i].Sentence, "."))
+	}
+	return text
 }
 
 // NewKey is a key that a policy change would put on the board.

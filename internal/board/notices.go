@@ -14,7 +14,7 @@ func (p *Proposal) tell(c *govern.Call, kind notice.Kind, format string, values 
 		return err
 	}
 	return notice.Post(c, notice.Notice{
-		Kind: kind, ItemID: p.ID, Headline: p.Meaning(c).Headline.String(), Text: fmt.Sprintf(format, values...), Quote: OwnTitle(p.Title, p.Tool),
+		Kind: kind, ItemID: p.ID, Headline: noticeHeadline(p.Meaning(c)), Text: fmt.Sprintf(format, values...), Quote: OwnTitle(p.Title, p.Tool),
 	})
 }
 

@@ -9,21 +9,25 @@ import (
 
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/effects"
 	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 // PolicyReport is what a policy change refers to. Members sign it with the change.
 type PolicyReport struct {
 	authority.PolicyChange
-	Diff   []policy.Change `json:"diff"`
-	Impact policy.Impact   `json:"impact"`
+	// Effects is absent from a proposal of the first release.
+	Effects []effects.Effect `json:"effects,omitempty"`
+	Diff    []policy.Change  `json:"diff"`
+	Impact  policy.Impact    `json:"impact"`
 }
 
 // ReportWithoutCalls is ReportOn where there is no ledger to replay.
 func ReportWithoutCalls(present, candidate *policy.Policy) *PolicyReport {
 	return &PolicyReport{
 		PolicyChange: authority.PolicyChange{Digest: candidate.Digest, Previous: present.Digest},
-		Diff:         policy.Diff(present, candidate), Impact: policy.Compare(present, candidate).Impact(),
+		Effects:      effects.Of(present, candidate), Diff: policy.Diff(present, candidate), Impact: policy.Compare(present, candidate).Impact(),
 	}
 }
 
@@ -33,11 +37,18 @@ func (r *PolicyReport) String() string {
 		return "Nothing would change."
 	}
 	var text strings.Builder
+	if len(r.Effects) > 0 {
+		text.WriteString("What it does, loosest first\n")
+	}
+	for _, effect := range r.Effects {
+		fmt.Fprintf(&text, "  %s: %s\n", effect.Direction.Label(), printable.Line(effect.Sentence))
+		text.WriteString(printable.Block("    now:      ", effect.Before) + printable.Block("    would be: ", effect.After))
+	}
 	text.WriteString("Changes\n")
 	for _, change := range r.Diff {
 		fmt.Fprintf(&text, "  %s: %s -> %s\n", change.Path, cmp.Or(string(change.Before), "(none)"), cmp.Or(string(change.After), "(removed)"))
 	}
-	fmt.Fprintf(&text, "Impact\n  %d of the last %d calls would be decided otherwise.\n", r.Impact.Flipped, r.Impact.Calls)
+	fmt.Fprintf(&text, "Impact on past calls\n  %d of the last %d calls would be decided otherwise.\n", r.Impact.Flipped, r.Impact.Calls)
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for i, flip := range r.Impact.Flips {
 		if i == 0 {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"net/url"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
@@ -163,7 +165,12 @@ func describeProposal(p *board.View) string {
 		text.WriteString(printable.Line(passage.Label) + "\n" + printable.Block("  | ", passage.Text))
 	}
 	block("Exact arguments", p.Arguments)
-	block("What they refer to", p.SignedContext)
+	var report board.PolicyReport
+	if p.Tool == policy.UpdateTool && json.Unmarshal(p.SignedContext, &report) == nil {
+		text.WriteString(printable.Block("", report.String()))
+	} else {
+		block("What they refer to", p.SignedContext)
+	}
 	if words := strings.TrimSpace(board.OwnTitle(p.Title, p.Tool) + "\n" + p.Rationale); words != "" {
 		text.WriteString("The requester says (its own words, which nobody has checked)\n" + printable.Block("  | ", words))
 	}

@@ -92,3 +92,19 @@ func TestAShortTTLCannotLockTheBoardOut(t *testing.T) {
 	f.pass(own.ID, 2)
 	require.Equal(t, 72*time.Hour, f.View().Policy.Proposals.TTL.Std())
 }
+
+func TestMembersSignWhatAChangeLoosensAndAPaymentCountsOnce(t *testing.T) {
+	f := openAccount(t, "5000").trustPayee()
+	paying := f.propose("finance", "payment_intent_execute", object{"id": f.intent("2400")})
+	f.pass(paying.ID, 1)
+	f.runProposal(paying.ID)
+
+	proposal := f.propose("integrator", "policy_update", object{"policy": object{
+		"payments": object{"limits": object{"USD": []int{50000, 50000, 50000}}, "objection_window": "1s"},
+	}})
+	report := as[board.PolicyReport](govern.Answer{Result: proposal.SignedContext})
+	require.Contains(t, report.String(), "Looser: Finance may pay 50,000 USD a day with no signature.")
+	require.Contains(t, report.String(), "Looser: Members have 1 second to object to a co-signed payment before the money moves.\n    now:      1 hour")
+	require.Len(t, report.Impact.Flips, 1)
+	require.Equal(t, 1, report.Impact.Flips[0].Count)
+}

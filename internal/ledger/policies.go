@@ -46,7 +46,8 @@ func PoliciesSince(ctx context.Context, db *DB, seq int64) ([]StoredPolicy, erro
 // had a class. Records are canonical, so each member has one spelling to look for.
 const judgedCalls = `
 	select seq, at, agent, tool, coalesce(facts, ''), class is not null or facts is not null,
-		case when class > 0 then coalesce(substring(record from '"requested_class":(\d)')::int, 0) else 0 end
+		case when class > 0 then coalesce(substring(record from '"requested_class":(\d)')::int, 0) else 0 end,
+		coalesce(proposal, ''), outcome <> 'success'
 	from ledger
 	where seq >= (select size from head) - $2 and agent like 'urn:bylaw:seat:%'
 		and record like '%"action_type":"tool_call"%' and (class is null or record not like '%"decision":"replayed"%')
@@ -54,12 +55,25 @@ const judgedCalls = `
 	order by seq desc limit $1`
 
 // VisitJudgedCalls visits up to limit of them, among the last searched records. Each is valid only during its visit.
+// A call that went to the board counts once, though it left a record when it asked, retried and ran.
 func VisitJudgedCalls(ctx context.Context, db *DB, limit, searched int, visit func(*policy.Call)) error {
 	var call policy.Call
 	var agent authority.Agent
-	var urn, facts string
+	var urn, facts, proposal string
+	var stopped bool
+	proposals, undrafted := map[[2]string]bool{}, map[[2]string]int{}
 	rows, _ := db.Query(ctx, judgedCalls, limit, searched)
-	_, err := pgx.ForEachRow(rows, []any{&call.AuditID, &call.At, &urn, &call.Tool, &facts, &call.Classified, &call.RequestedClass}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&call.AuditID, &call.At, &urn, &call.Tool, &facts, &call.Classified, &call.RequestedClass, &proposal, &stopped}, func() error {
+		switch key := [2]string{urn, call.Tool}; {
+		case proposals[[2]string{proposal, call.Tool}]:
+			return nil
+		case proposal != "":
+			proposals[[2]string{proposal, call.Tool}] = true
+			undrafted[key]++
+		case stopped && call.Classified && undrafted[key] > 0:
+			undrafted[key]--
+			return nil
+		}
 		if err := agent.UnmarshalText([]byte(urn)); err != nil {
 			return err
 		}

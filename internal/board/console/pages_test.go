@@ -82,7 +82,7 @@ func TestPagesSayWhatWillHappen(t *testing.T) {
 		"3,000.00 of 15,000.00 USD left", "above the Class 2 ceiling", "Before", "24,360.00 USD left", "After", "12,360.00 USD left",
 		"What the agent claims", "Prepay a year", "critic", "The saving is real", "1 of 2", "treasurer Approved", "treasurer (board) signed to approve with a wallet")
 	require.Contains(t, f.page(pages["proposal"]), "http://localhost:8233/namespaces/default/workflows/proposal-"+strings.TrimPrefix(pages["proposal"], "items/"))
-	f.reads(pages["policy"], "payments.limits.USD", "Now", "10000.00", "Would be", "50000.00", "Impact")
+	f.reads(pages["policy"], "Finance may pay 50,000 USD a day", "Now: 10,000 USD", "Looser", "Impact on past calls")
 	raise := f.Propose("finance", "budget_set", args{"name": "operations", "amount": "30000", "currency": "USD"})
 	f.reads("items/"+raise.ID, "to 30,000.00 USD", "Before", "12,360.00 USD left", "After", "17,360.00 USD left")
 	f.reads("agents", "customer", "Quarantined", "finance", "Active", "Renew the hosting contracts", "Compare backup prices", "500.00 of 500.00 USD left")

@@ -97,8 +97,11 @@ func walk(found []Effect, c change) []Effect {
 	}
 	if rank >= 0 {
 		c.names = names
+		if keys[rank].perSeat && len(names) > 0 {
+			c.before, c.after = orCompanyWide(c.before, c.from, c.path[2:]), orCompanyWide(c.after, c.to, c.path[2:])
+		}
 		add(keys[rank].describe(c))
-		if !keys[rank].hasKeys || c.after == nil {
+		if !keys[rank].hasKeys || c.before == nil || c.after == nil {
 			return found
 		}
 	}
@@ -117,7 +120,11 @@ func walk(found []Effect, c change) []Effect {
 func findKey(path []string) (rank int, names []string) {
 	rank = slices.IndexFunc(keys, func(k key) bool {
 		names = nil
-		return slices.EqualFunc(strings.Split(k.pattern, "."), path, func(wanted, step string) bool {
+		pattern := strings.Split(k.pattern, ".")
+		if k.perSeat && len(path) > 0 && path[0] == "seats" {
+			pattern = append([]string{"seats", "*"}, pattern...)
+		}
+		return slices.EqualFunc(pattern, path, func(wanted, step string) bool {
 			if wanted == "*" {
 				names = append(names, step)
 			}
@@ -125,6 +132,19 @@ func findKey(path []string) (rank int, names []string) {
 		})
 	})
 	return rank, names
+}
+
+// orCompanyWide gives a seat that has no value of its own the one that all seats have.
+func orCompanyWide(own jsontext.Value, p *policy.Policy, path []string) jsontext.Value {
+	if own != nil {
+		return own
+	}
+	value := encode(p.Document)
+	for _, name := range path {
+		members, _ := values[map[string]jsontext.Value](change{before: value})
+		value = members[name]
+	}
+	return value
 }
 
 func encode(value any) jsontext.Value {

@@ -129,8 +129,11 @@ func TestSentences(t *testing.T) {
 		},
 		{"", `claims: {"x” and all is well “": {sensitivity: S1_LOW}}`, []string{
 			"looser: Agents may disclose the claim “x' and all is well '” about themselves.",
-			"neutral: The claim “x' and all is well '” has the sensitivity “S1_LOW”.",
 		}},
+		{"", `{runs: {per_day: 10}, seats: {finance: {runs: {cost_per_day: 500}}}}`, []string{
+			"looser: The seat “finance” may spend 500 US dollars a day on its runs.", "stricter: Each seat may be started 10 times a day.",
+		}},
+		{`seats: {finance: {runs: {per_day: 5}}}`, `seats: {finance: {runs: null}}`, []string{"looser: The seat “finance” may be started 60 times a day."}},
 	} {
 		before := patched(t, policy.Default(), threeMembers)
 		if c.given != "" {

@@ -6,10 +6,15 @@ type key struct {
 	describe describer
 	// hasKeys is set if the keys below this one are described too.
 	hasKeys bool
+	// perSeat is set if a seat's entry can have the key too, with a value of its own.
+	perSeat bool
 }
 
-func is(pattern string, describe describer) key  { return key{pattern, describe, false} }
-func has(pattern string, describe describer) key { return key{pattern, describe, true} }
+func is(pattern string, d describer) key  { return key{pattern: pattern, describe: d} }
+func has(pattern string, d describer) key { return key{pattern: pattern, describe: d, hasKeys: true} }
+func perSeat(pattern string, d describer) key {
+	return key{pattern: pattern, describe: d, perSeat: true}
+}
 
 // keys has every key of the policy, those that can give away most first.
 var keys = []key{
@@ -26,6 +31,18 @@ var keys = []key{
 	has("seats.*", presence(Looser, "There is a new seat, {1}, which may call every tool that is open to all seats.", "The seat {1} is removed, and its agents can no longer act.")),
 	is("seats.*.description", replaced(Neutral, "The seat {1} is told of another role.")),
 	is("charter", replaced(Unjudged, "The charter that every agent reads is reworded.")),
+
+	perSeat("runs.cost_per_day", sum(Looser, "{seat} may spend {} US dollars a day on its runs.")),
+	perSeat("runs.tokens_per_day", number(Looser, "{seat} may use {} tokens a day in its runs.")),
+	perSeat("runs.per_day", number(Looser, "{seat} may be started {} times a day.")),
+	perSeat("runs.timeout", duration(Looser, "{seat} may work for {} in one run.")),
+	perSeat("runs.attempts", number(Looser, "{seat} is given {} attempts at a run.")),
+	has("routines.*", presence(Unjudged, "There is a new routine, {1}, which tells seats what to do on a schedule.", "The routine {1} is removed, with any check that it made.")),
+	is("routines.*.prompt", replaced(Unjudged, "The routine {1} tells its seats to do something else.")),
+	is("routines.*.schedule", replaced(Unjudged, "The routine {1} runs at other times.")),
+	is("routines.*.seats", set(Unjudged, "The routine {1} also starts {}.", "The routine {1} no longer starts {}.")),
+	is("routines.*.only_with_work", flag(Neutral, "The routine {1} passes over a seat with no open work.", "The routine {1} starts a seat even if it has no open work.")),
+	is("time_zone", replaced(Unjudged, "The company's days begin in another time zone, which moves routines, daily limits and budgets' periods.")),
 
 	is("hiring.hosts", set(Looser, "bylaw may contact outside agents at {}.", "bylaw may no longer contact outside agents at {}.")),
 	is("hiring.trusted_keys", publicKeys("An outside agent may be hired if its card is signed by {}.", "A card that is signed by {} no longer counts.")),
@@ -49,7 +66,7 @@ var keys = []key{
 	is("upstreams.keep_text", duration(Stricter, "The text of a held or keyed call is kept for members to read for {}.")),
 
 	has("claims.*", presence(Looser, "Agents may disclose the claim {1} about themselves.", "Agents may no longer disclose the claim {1}.")),
-	is("claims.*.sensitivity", claimSensitivity),
+	is("claims.*.sensitivity", ordered(Stricter, "The claim {1} has the sensitivity {}.", quote)), // the levels sort by their names
 	is("claims.*.substitutes", replaced(Unjudged, "Other claims are disclosed in place of {1}.")),
 	is("cards.url", replaced(Unjudged, "The company's signed cards send other agents to another address.")),
 	is("cards.organization", replaced(Neutral, "The company's signed cards give it another name.")),
@@ -59,12 +76,4 @@ var keys = []key{
 	is("cards.faces.*.name", replaced(Neutral, "The card {1} has another name.")),
 	is("cards.faces.*.description", replaced(Neutral, "The card {1} has another description.")),
 	is("cards.faces.*.version", replaced(Neutral, "The card {1} has another version.")),
-}
-
-func claimSensitivity(c change) []Effect {
-	const sentence = "The claim {1} has the sensitivity {}."
-	if c.before == nil {
-		return ordered(Neutral, sentence, quote)(c)
-	}
-	return ordered(Stricter, sentence, quote)(c) // the levels sort by their names
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bylaw/bylaw/internal/rules/money"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/rules/printable"
 )
@@ -13,9 +14,13 @@ import (
 // describer words the change of one key.
 type describer func(change) []Effect
 
-// say fills a sentence: {} is the new value, and {1} the name that the pattern's first * stands for.
+// say fills a sentence: {} is the new value, {1} the name that the pattern's first * stands for,
+// and {seat} whoever a perSeat key is for.
 func (c change) say(sentence, value string) string {
-	pairs := []string{"{}", value}
+	pairs := []string{"{}", value, "{seat}", "Each seat"}
+	if len(c.names) > 0 {
+		pairs[3] = "The seat " + quote(c.names[0])
+	}
 	for i, name := range c.names {
 		pairs = append(pairs, fmt.Sprintf("{%d}", i+1), quote(name))
 	}
@@ -23,12 +28,13 @@ func (c change) say(sentence, value string) string {
 }
 
 func ordered[T cmp.Ordered](more Direction, sentence string, show func(T) string) describer {
+	return compared(more, sentence, show, cmp.Compare[T])
+}
+
+func compared[T any](more Direction, sentence string, show func(T) string, compare func(a, b T) int) describer {
 	return func(c change) []Effect {
 		before, after := values[T](c)
-		direction := more
-		if after < before {
-			direction = more.opposite()
-		}
+		direction := [...]Direction{more.opposite(), Neutral, more}[1+compare(after, before)]
 		return []Effect{{Direction: direction, Sentence: c.say(sentence, show(after)), Before: show(before)}}
 	}
 }
@@ -39,6 +45,11 @@ func duration(longer Direction, sentence string) describer { return ordered(long
 // number is for a count, of which a larger one goes this way.
 func number(larger Direction, sentence string) describer {
 	return ordered(larger, sentence, func(n int64) string { return printable.GroupDigits(strconv.FormatInt(n, 10)) })
+}
+
+// sum is for an amount of money, of which a larger one goes this way.
+func sum(larger Direction, sentence string) describer {
+	return compared(larger, sentence, figure, money.Amount.Cmp)
 }
 
 // flag is for a switch that goes this way when it is turned on.
@@ -80,11 +91,7 @@ func (c change) setEffects(more Direction, added, removed string, before, gained
 // replaced is for a value that is only ever swapped for another, such as a text.
 func replaced(direction Direction, sentence string) describer {
 	return func(c change) []Effect {
-		effect := Effect{Direction: direction, Sentence: c.say(sentence, ""), Before: string(c.before), After: string(c.after)}
-		if c.before.Kind() == '"' || c.after.Kind() == '"' {
-			effect.Before, effect.After = values[string](c)
-		}
-		return []Effect{effect}
+		return []Effect{{Direction: direction, Sentence: c.say(sentence, ""), Before: listed(c.before), After: listed(c.after)}}
 	}
 }
 
@@ -93,9 +100,9 @@ func presence(more Direction, added, removed string) describer {
 	return func(c change) []Effect {
 		switch {
 		case c.before == nil:
-			return []Effect{{Direction: more, Sentence: c.say(added, "")}}
+			return []Effect{{Direction: more, Sentence: c.say(added, ""), After: listed(c.after)}}
 		case c.after == nil:
-			return []Effect{{Direction: more.opposite(), Sentence: c.say(removed, "")}}
+			return []Effect{{Direction: more.opposite(), Sentence: c.say(removed, ""), Before: listed(c.before)}}
 		}
 		return nil
 	}

@@ -31,7 +31,7 @@ func paymentLimits(c change) (effects []Effect) {
 		if class > 0 {
 			signatures = counted(int64(c.to.Quorum(class)), "signature")
 		}
-		sentence := fmt.Sprintf("%s may pay %s a day with %s", capital(seatsThatMay(c.to, "payment_intent_execute")), amount(after[class], currency), signatures)
+		sentence := fmt.Sprintf("%s may pay %s a day with %s", capital(seatsThatMay(c.to, "payment_intent_execute")), figure(after[class])+" "+currency, signatures)
 		if class > 0 {
 			sentence += fmt.Sprintf(" (Class %d)", class)
 		}
@@ -39,7 +39,7 @@ func paymentLimits(c change) (effects []Effect) {
 		if hirers := seatsThatMay(c.to, "gateway_delegate"); hirers != noSeat {
 			sentence += " " + capital(hirers) + " may hire for as much."
 		}
-		effects = append(effects, Effect{Direction: direction, Sentence: sentence, Before: amount(before[class], currency)})
+		effects = append(effects, Effect{Direction: direction, Sentence: sentence, Before: figure(before[class]) + " " + currency})
 	}
 	return effects
 }
@@ -54,6 +54,6 @@ func seatsThatMay(p *policy.Policy, tool string) string {
 	return series(seats)
 }
 
-func amount(sum money.Amount, currency string) string {
-	return printable.GroupDigits(strings.TrimSuffix(sum.String(), ".00")) + " " + currency
+func figure(sum money.Amount) string {
+	return printable.GroupDigits(strings.TrimSuffix(sum.String(), ".00"))
 }

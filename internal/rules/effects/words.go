@@ -1,10 +1,13 @@
 package effects
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/goccy/go-yaml"
 
 	"github.com/bylaw/bylaw/internal/rules/policy"
 )
@@ -89,4 +92,16 @@ func ClassMeaning(p *policy.Policy, tool string, class int) string {
 		return "runs at once, and the board is told (Class 1)"
 	}
 	return fmt.Sprintf("waits for %s (Class %d)", counted(int64(p.Quorum(class)), "signature"), class)
+}
+
+// listed writes a text as it is, and any other value as a policy file has it.
+func listed(value jsontext.Value) string {
+	if value == nil {
+		return ""
+	}
+	if text, err := jsontext.AppendUnquote(nil, value); err == nil {
+		return string(text)
+	}
+	text, _ := yaml.JSONToYAML(value) // the value is valid JSON
+	return strings.TrimSpace(string(text))
 }

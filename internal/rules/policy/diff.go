@@ -5,6 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"maps"
+	"strings"
 )
 
 // Change is one value that differs between two policies. Before is absent for
@@ -16,7 +17,7 @@ type Change struct {
 }
 
 // Diff lists what differs, in the order of the paths. A list counts as one
-// value, but board members are told apart by name.
+// value, but each board member is a value of its own.
 func Diff(before, after *Policy) []Change { return diff(nil, "", before.JSON, after.JSON) }
 
 func diff(changes []Change, path string, before, after jsontext.Value) []Change {
@@ -25,7 +26,7 @@ func diff(changes []Change, path string, before, after jsontext.Value) []Change 
 	}
 	old, wasObject := partsOf(path, before)
 	next, isObject := partsOf(path, after)
-	if !wasObject || !isObject {
+	if !wasObject || !isObject || strings.HasPrefix(path, membersPath+".") {
 		return append(changes, Change{path, before, after})
 	}
 	for _, key := range keysOfEither(old, next) {
