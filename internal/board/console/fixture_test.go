@@ -158,13 +158,13 @@ func (f *fixture) busy() map[string]string {
 			pages[item.Tool] = "items/" + item.ID
 		}
 	}
-	pages["payment"] = "items/" + f.paymentInWindow("Example Text Messages")
+	pages["payment"] = "items/" + f.paymentInWindow("Example Pager")
 
 	require.NoError(f.T, f.Try("finance", "attest_subject", prompt("Pay what is due.")).Err())
 	buyer := f.delegate(f.Token("finance"), "Renew the hosting contracts", "15000")
 	f.delegate(buyer.Token, "Compare backup prices", "500")
 	proposal := apptest.ResultOf[*board.View](f.T, f.TryWith(buyer.Token, "proposal_create", args{
-		"tool": "payment_intent_execute", "arguments": f.intent(buyer.Token, "Example Hosting", "12000", "A year of servers"),
+		"tool": "payment_intent_execute", "arguments": f.intent(buyer.Token, "Example Servers", "12000", "A year of servers"),
 		"title": "Prepay a year of hosting", "rationale": "Paying for the year saves two months, and the present contract ends on Friday.",
 	}))
 	f.id("critic", "proposal_comment", args{"id": proposal.ID, "body": "The saving is real, but it ties up half of the budget. Runway stays above 14 months."})
