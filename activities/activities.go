@@ -15,6 +15,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/sentinel"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/outbox"
 )
@@ -27,6 +28,7 @@ type Activities struct {
 	Treasury *payments.Treasury
 	Hiring   *hiring.Office
 	Outbox   *outbox.Outbox
+	Sentinel *sentinel.Fetcher
 	Portals  *attest.Service
 	Anchors  *anchoring.Service
 }

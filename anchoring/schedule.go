@@ -2,16 +2,12 @@ package anchoring
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 	"uuid"
 
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/bylaw/bylaw/workflows/namespace"
 )
@@ -57,31 +53,12 @@ func (o Outcome) State() string {
 
 // EnsureSchedule creates the ledger's schedule, or brings its interval up to date.
 func EnsureSchedule(ctx context.Context, temporalClient client.Client, ledgerID string, every time.Duration) error {
-	id := namespace.WorkflowID(ledgerID, Workflow, ledgerID)
-	every = max(every.Round(time.Second), time.Second) // all that a schedule can keep
-	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: every}}}
-	action := &client.ScheduleWorkflowAction{
-		ID: id, Workflow: Workflow, TaskQueue: namespace.TaskQueue(ledgerID), StaticSummary: summary,
+	err := namespace.EnsureEvery(ctx, temporalClient, &client.ScheduleWorkflowAction{
+		ID: namespace.WorkflowID(ledgerID, Workflow, ledgerID), Workflow: Workflow, TaskQueue: namespace.TaskQueue(ledgerID), StaticSummary: summary,
 		// A slow witness must not keep the others from their next turn.
-		Args: []any{min(every, maxPatience)}, WorkflowExecutionTimeout: runTimeout,
-	}
-	// After an outage only the last missed run starts, and it covers all the others.
-	catchUp := max(every, 10*time.Second)
-
-	handle := temporalClient.ScheduleClient().GetHandle(ctx, id)
-	found, err := handle.Describe(ctx)
-	if _, missing := errors.AsType[*serviceerror.NotFound](err); missing {
-		_, err = temporalClient.ScheduleClient().Create(ctx, client.ScheduleOptions{
-			ID: id, Spec: spec, Action: action, Overlap: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: catchUp,
-		})
-	} else if err == nil && !slices.Equal(found.Schedule.Spec.Intervals, spec.Intervals) {
-		err = handle.Update(ctx, client.ScheduleUpdateOptions{DoUpdate: func(old client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
-			schedule := old.Description.Schedule
-			schedule.Spec, schedule.Action, schedule.Policy.CatchupWindow = &spec, action, catchUp
-			return &client.ScheduleUpdate{Schedule: &schedule}, nil
-		}})
-	}
-	if err != nil && !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+		Args: []any{min(max(every, time.Second), maxPatience)}, WorkflowExecutionTimeout: runTimeout,
+	}, every)
+	if err != nil {
 		return fmt.Errorf("set up the anchoring schedule: %w", err)
 	}
 	return nil

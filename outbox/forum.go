@@ -20,7 +20,6 @@ import (
 
 // What a forum is taken to expect, unless the operator says otherwise.
 const (
-	defaultForumBase    = "http://localhost:3001/api"
 	defaultPathTemplate = `/posts`
 	// The RFC 8785 text of the body's other four members.
 	defaultSignedTemplate = `{"address":{{json .Address}},"body":{{json .Body}},"nonce":{{json .Nonce}},"title":{{json .Title}}}`
@@ -32,6 +31,20 @@ type ForumConfig struct {
 	Base                                       *url.URL
 	PrivateKey                                 string
 	PathTemplate, SignedTemplate, BodyTemplate string
+}
+
+// Address returns where the forum's API is.
+func (c ForumConfig) Address() *url.URL {
+	return cmp.Or(c.Base, &url.URL{Scheme: "http", Host: "localhost:3001", Path: "/api"})
+}
+
+// Wallet returns the company's address on the forum, or "" if it has no key.
+func (c ForumConfig) Wallet() string {
+	key, err := authority.ParseKey(strings.TrimSpace(c.PrivateKey))
+	if err != nil {
+		return ""
+	}
+	return authority.Address(key)
 }
 
 type forum struct {
@@ -52,10 +65,7 @@ func NewForum(config ForumConfig) (Adapter, error) {
 	if err != nil {
 		return nil, errors.New("COMPANY_FORUM_PRIVATE_KEY is not a secp256k1 private key: give 64 hex digits, with or without 0x")
 	}
-	f := &forum{base: config.Base, key: key, address: authority.Address(key)}
-	if f.base == nil {
-		f.base, _ = url.Parse(defaultForumBase)
-	}
+	f := &forum{base: config.Address(), key: key, address: authority.Address(key)}
 	var errs [3]error
 	f.path, errs[0] = parseTemplate("FORUM_PATH_TEMPLATE", cmp.Or(config.PathTemplate, defaultPathTemplate))
 	f.signed, errs[1] = parseTemplate("FORUM_SIGNED_TEMPLATE", cmp.Or(config.SignedTemplate, defaultSignedTemplate))
@@ -85,11 +95,6 @@ type jsonString string
 func quoteJSON(text string) jsonString {
 	quoted, _ := jsontext.AppendQuote(nil, text) // stored text is valid UTF-8
 	return jsonString(quoted)
-}
-
-// escapeURL spells a text for a path or a query alike, so that not even ".." means anything there.
-func escapeURL(text string) string {
-	return strings.NewReplacer("+", "%20", ".", "%2E").Replace(url.QueryEscape(text))
 }
 
 func parseTemplate(setting, text string) (*template.Template, error) {
@@ -124,7 +129,7 @@ func (f *forum) Prepare(m *Message) (*Request, error) {
 		return nil, err
 	}
 	request := &Request{}
-	if request.Path, err = render(f.path, post, escapeURL); err != nil {
+	if request.Path, err = render(f.path, post, outgoing.EscapeURL); err != nil {
 		return nil, err
 	}
 	if _, err := url.ParseRequestURI(request.Path); err != nil || !strings.HasPrefix(request.Path, "/") {

@@ -15,6 +15,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/sentinel"
 	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/outbox"
 	"github.com/bylaw/bylaw/outbox/notice"
@@ -35,6 +36,7 @@ func Register(registry Registry) {
 		payments.PaymentWorkflow:  Payment,
 		work.HandoffWorkflow:      Handoff,
 		hiring.Workflow:           Hire,
+		sentinel.Workflow:         Sentinel,
 		outbox.Workflow:           Delivery,
 		notice.Workflow:           Notices,
 		attest.PortalWorkflow:     Attestation,

@@ -28,6 +28,7 @@ const (
 	AgentDrifted     Kind = "agent.drifted"
 	ToolChanged      Kind = "tool.changed"
 	DeliveryFailed   Kind = "delivery.failed"
+	ForumUnreadable  Kind = "forum.unreadable"
 	AnchorFailed     Kind = "anchor.failed"
 	LedgerGap        Kind = "ledger.gap"
 	ClockStepped     Kind = "clock.stepped"

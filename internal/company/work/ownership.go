@@ -12,7 +12,7 @@ import (
 
 // checkSeat refuses a name, if one is given, that is not a seat which can hold work.
 func checkSeat(c *govern.Call, argument, name string) error {
-	if _, found := c.Policy.Seats[name]; found || name == "" {
+	if c.Policy.IsOrdinarySeat(name) || name == "" {
 		return nil
 	}
 	return govern.Refuse(govern.Invalid, "%s: there is no seat %q", argument, name).

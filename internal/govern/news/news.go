@@ -33,12 +33,14 @@ const (
 	Todo         Kind = "todo"
 	Hire         Kind = "hire"
 	Post         Kind = "post"
+	// Forum is unread posts for the sentinel, and its memos for the integrator.
+	Forum Kind = "forum"
 )
 
 // The board's news is listed first, so that no amount of other news can bury it.
 var (
 	fromBoard  = store.In(Instruction, Answer, BoardComment)
-	fromOthers = store.In(Comment, Handoff, Proposal, Payment, Issue, Todo, Hire, Post)
+	fromOthers = store.In(Comment, Handoff, Proposal, Payment, Issue, Todo, Hire, Post, Forum)
 )
 
 const (

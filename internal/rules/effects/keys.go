@@ -28,7 +28,7 @@ var keys = []key{
 	is("tools.*.seats", toolSeats),
 	is("tools.*.facts", toolFacts),
 	is("hooks.lists.*.*", hookList),
-	has("seats.*", presence(Looser, "There is a new seat, {1}, which may call every tool that is open to all seats.", "The seat {1} is removed, and its agents can no longer act.")),
+	has("seats.*", seat),
 	is("seats.*.description", replaced(Neutral, "The seat {1} is told of another role.")),
 	is("charter", replaced(Unjudged, "The charter that every agent reads is reworded.")),
 

@@ -182,3 +182,11 @@ func sortPattern(pattern string, patterns, exceptions []string) (_, _ []string) 
 	}
 	return append(patterns, quote(pattern)), exceptions
 }
+
+func seat(c change) []Effect {
+	added := "There is a new seat, {1}, which may call every tool that is open to all seats."
+	if !c.to.IsOrdinarySeat(c.names[0]) {
+		added = "There is a new seat, {1}, which reads the public forum and can only write memos."
+	}
+	return presence(Looser, added, "The seat {1} is removed, and its agents can no longer act.")(c)
+}

@@ -52,6 +52,7 @@ func check(p *Policy) []*Error {
 	c.attestation()
 	c.hiring()
 	c.hooks()
+	c.sentinel()
 	c.routines()
 	c.runs()
 	return c.faults

@@ -105,6 +105,12 @@ tools:
   handoff_complete: {seats: [all], class: 0}
   forum_post: {seats: [integrator, growth, customer], class: 1}
 
+  # Reading the forum. These exist only if you add a seat named sentinel. It alone
+  # has the first two, and nothing else but get_context, whatever a rule says.
+  forum_read: {seats: [all], class: 0}
+  memo_create: {seats: [all], class: 0}
+  memo_list: {seats: [integrator, critic, board], class: 0}
+
   # Money. The amount raises the class of payment_intent_execute.
   counterparty_create: {seats: [finance], class: 1}
   counterparty_update: {seats: [finance], class: 1}

@@ -46,6 +46,8 @@ type Policy struct {
 	// later is what Document has from the built-in default, as it is newer than JSON.
 	later []place
 
+	hasSentinel bool
+
 	rules    map[string]*rule
 	prefixed []*rule // longest prefix first
 	unlisted *rule
@@ -131,9 +133,12 @@ func (p *Policy) merge(jsonPatch []byte) (*Policy, error) {
 	if err != nil {
 		return nil, errors.New("a policy change must be a JSON object")
 	}
+	_, wasSeated := p.Seats[SentinelSeat]
+	sentinel, _ := patch.get(at("seats", SentinelSeat))
+	seatsSentinel := sentinel != nil && !wasSeated
 	var named, unnamed []place
 	for _, path := range p.later {
-		if _, found := patch.get(path); found {
+		if _, found := patch.get(path); found || seatsSentinel && slices.Equal(path, forumReadRule) {
 			named = append(named, path)
 		} else {
 			unnamed = append(unnamed, path)

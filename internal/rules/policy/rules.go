@@ -15,6 +15,7 @@ type rule struct {
 }
 
 func (p *Policy) compile() {
+	p.hasSentinel = p.findSentinel()
 	p.lists = compileLists(p.Hooks.Lists)
 	p.location = loadZone(p.TimeZone)
 	p.rules = make(map[string]*rule, len(p.Tools))
@@ -81,4 +82,6 @@ func (p *Policy) RuleFor(tool string) (applied Rule, listed bool) {
 }
 
 // Permits reports whether a seat may call a tool.
-func (p *Policy) Permits(seat, tool string) bool { return p.ruleFor(tool).seats[seat] }
+func (p *Policy) Permits(seat, tool string) bool {
+	return p.ruleFor(tool).seats[seat] && !p.confines(seat, tool)
+}

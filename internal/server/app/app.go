@@ -23,6 +23,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/sentinel"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/tokens"
 	"github.com/bylaw/bylaw/internal/ledger"
@@ -47,6 +48,7 @@ var features = []func(context.Context, *App) error{
 	wireLogins,
 	wireHooks,
 	wireOutbox,
+	wireSentinel,
 	wireGaps,
 	wireAttestation,
 	wireHiring,
@@ -89,6 +91,7 @@ type App struct {
 	// Treasury is there for the features that come after wireCompany.
 	Treasury *payments.Treasury
 	Outbox   *outbox.Outbox
+	Sentinel *sentinel.Fetcher
 	Hiring   *hiring.Office
 	Anchors  *anchoring.Service
 	Gaps     *recovery.Keeper

@@ -37,6 +37,7 @@ var permissions = map[string]string{
 		handoff_complete skill_publish proposal_create proposal_withdraw proposal_comment
 		attest_subject measure_behavior measure_integrity revoke_artifact delegation_revoke create_checkpoint
 		generate_evidence_bundle verify_bundle_offline request_claim delegate_to_subagent`,
+	"-------": `forum_read memo_create memo_list`, // there is no sentinel
 	"IGDCF--": `handoff_create handoff_cancel`,
 	"IG-C---": `forum_post`,
 	"I---F--": `budget_set`,

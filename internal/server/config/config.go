@@ -44,11 +44,13 @@ type Config struct {
 	PaymentURL    string `env:"PAYMENT_WEBHOOK_URL"`    // without it, payments are only booked
 	PaymentSecret string `env:"PAYMENT_WEBHOOK_SECRET"` // signs requests to it
 
-	ForumURL            URL    `env:"FORUM_API_BASE"`            // where posts go
-	ForumKey            string `env:"COMPANY_FORUM_PRIVATE_KEY"` // signs posts, which wait without it
-	ForumPathTemplate   string `env:"FORUM_PATH_TEMPLATE"`       // for a forum with another API: a post's path,
-	ForumSignedTemplate string `env:"FORUM_SIGNED_TEMPLATE"`     // the text that is signed,
-	ForumBodyTemplate   string `env:"FORUM_BODY_TEMPLATE"`       // and the request's body
+	ForumURL            URL           `env:"FORUM_API_BASE"`                // where posts go
+	ForumKey            string        `env:"COMPANY_FORUM_PRIVATE_KEY"`     // signs posts, which wait without it
+	ForumPathTemplate   string        `env:"FORUM_PATH_TEMPLATE"`           // for a forum with another API: a post's path,
+	ForumSignedTemplate string        `env:"FORUM_SIGNED_TEMPLATE"`         // the text that is signed,
+	ForumBodyTemplate   string        `env:"FORUM_BODY_TEMPLATE"`           // and the request's body
+	ForumFeedPath       string        `env:"FORUM_FEED_PATH"`               // where the sentinel's posts are read from
+	ForumReadEvery      time.Duration `env:"FORUM_READ_EVERY" default:"5m"` // and how often
 
 	NotifyURL    URL           `env:"NOTIFY_WEBHOOK_URL"`               // where the board's notices go
 	NotifySecret string        `env:"NOTIFY_WEBHOOK_SECRET"`            // signs them

@@ -79,3 +79,8 @@ func Excerpt(text string) string {
 	words := strings.FieldsFunc(strings.ToValidUTF8(fmt.Sprintf("%.200s", text), ""), func(r rune) bool { return r == ' ' || printable.Hidden(r) })
 	return strings.Join(words, " ")
 }
+
+// EscapeURL spells a text for a path or a query alike, so that not even ".." means anything there.
+func EscapeURL(text string) string {
+	return strings.NewReplacer("+", "%20", ".", "%2E").Replace(url.QueryEscape(text))
+}

@@ -39,6 +39,8 @@ func (t *tour) work() {
 	t.call(lead, "metric_report", args{"metric": name, "value": 12})
 	t.call(lead, "skill_get", args{"id": t.call(lead, "skill_publish", args{"name": strings.ToLower(name), "body": t.text()}).ID})
 	t.call(lead, "forum_post", args{"title": name, "body": t.text()})
+	t.call("sentinel", "forum_read", args{"limit": 1})
+	t.call(lead, "memo_list", args{"id": t.call("sentinel", "memo_create", args{"kind": "digest", "title": name, "body": textOf(t.size / 2)}).ID})
 
 	handoff := func() string {
 		return t.call(lead, "handoff_create", args{"to_seat": "growth", "title": name, "description": t.text(), "due_at": nextMonth()}).ID

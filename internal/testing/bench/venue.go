@@ -13,6 +13,7 @@ import (
 // venuePolicy lets the tools that would wait for the board run at once, so that
 // their own work is timed. Payments in USD are Class 0, and those in EUR Class 1.
 const venuePolicy = `
+seats: {sentinel: {description: Reads the forum.}}
 tools:
   budget_set: {class: 0}
   skill_publish: {class: 0}
@@ -73,7 +74,7 @@ func (b *bench) upVenue(ctx context.Context, objectionWindow time.Duration) (v *
 		policy: fmt.Sprintf(venuePolicy, escalateAfter, objectionWindow) + v.echo.policy(),
 		args:   []string{"--upstreams", v.gateway.config},
 		// The schedule must not anchor in the middle of a tour.
-		env: append(env, "ANCHOR_DIR="+witness, "ANCHOR_EVERY=8760h", "OUTBOX_RETRY_DELAYS=1ms"),
+		env: append(env, "ANCHOR_DIR="+witness, "ANCHOR_EVERY=8760h", "FORUM_READ_EVERY=8760h", "OUTBOX_RETRY_DELAYS=1ms"),
 	})
 	if err != nil {
 		return nil, err

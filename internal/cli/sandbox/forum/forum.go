@@ -64,7 +64,7 @@ func New(journal io.ReadWriter) (*Forum, error) {
 	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /{$}", f.showPage)
-	routes.HandleFunc("GET /api/posts", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, f.Posts()) })
+	routes.HandleFunc("GET /api/posts", f.list)
 	routes.HandleFunc("POST /api/posts", f.receive)
 	f.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := web.CheckOrigin(r, nil); err != nil {
@@ -81,6 +81,16 @@ func (f *Forum) Posts() []Post {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Clone(f.posts)
+}
+
+// list gives all posts or, with ?after=ID, a page of those after that one.
+func (f *Forum) list(w http.ResponseWriter, r *http.Request) {
+	posts := f.Posts()
+	if query := r.URL.Query(); query.Has("after") {
+		posts = posts[1+slices.IndexFunc(posts, func(p Post) bool { return p.ID == query.Get("after") }):]
+		posts = posts[:min(len(posts), pageSize)]
+	}
+	answer(w, http.StatusOK, posts)
 }
 
 func (p Post) nonceKey() string { return strings.ToLower(p.Address) + p.Nonce }
