@@ -47,6 +47,12 @@ func (c *Call) PreviewFiled(requester authority.Agent, action *Action, approval 
 	return preview, err
 }
 
+// KeepFacts keeps facts beside the record of a step, which is not classed.
+func (c *Call) KeepFacts(facts policy.Facts) error {
+	c.Facts = facts
+	return c.recordFacts()
+}
+
 // PresentItem returns an item's JSON with what the call has staged, or nil. It leaves no guard.
 func (c *Call) PresentItem(id string) (item []byte, err error) {
 	if item = c.Staged(id); item != nil {

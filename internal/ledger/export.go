@@ -3,19 +3,30 @@ package ledger
 import (
 	"bufio"
 	"context"
+	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
+
+// exportQuery adds its proposal to the record of each approved payment, if $1 is set.
+// It is read whole, since Postgres's JSON operators refuse a string with NUL.
+const exportQuery = `
+	select seq, record, salt, facts,
+		case when $1 and proposal is not null and tool = any($2) and strpos(record, '"decision":"approved"') > 0 then (
+			select data::text from items where id = proposal
+		) end
+	from ledger order by seq`
 
 // Export writes the ledger, as it stands at one moment, in JSON Lines. It writes
 // whatever is stored, unchecked, and then returns an *audit.Fault if the last
@@ -27,14 +38,27 @@ func Export(ctx context.Context, pool *pgxpool.Pool, w io.Writer, withFacts bool
 	}
 	out, next := bufio.NewWriterSize(w, 256<<10), int64(0)
 	var line []byte
-	err = Scan(ctx, pool, math.MinInt64, math.MaxInt64, func(stored Stored) error {
-		next = stored.Seq + 1
+	var seq int64
+	var sealed, salt, facts, proposal pgtype.DriverBytes
+	rows, _ := pool.Query(ctx, exportQuery, withFacts, policy.MoneyTools)
+	_, err = pgx.ForEachRow(rows, []any{&seq, &sealed, &salt, &facts, &proposal}, func() (err error) {
+		next = seq + 1
 		if withFacts {
-			line = records.AppendLineWithFacts(line[:0], stored.Record, stored.Salt, stored.Facts)
+			line = records.AppendLineWithFacts(line[:0], sealed, salt, facts)
 		} else {
-			line = records.AppendLine(line[:0], stored.Record)
+			line = records.AppendLine(line[:0], sealed)
 		}
-		_, err := out.Write(line)
+		var signed struct {
+			Arguments jsontext.Value `json:"arguments"`
+			Refers    jsontext.Value `json:"refers"`
+		}
+		// A proposal that cannot be read is left out, and the verifier says that it could not check that payment.
+		if proposal != nil && json.Unmarshal(proposal, &signed) == nil {
+			if line, err = records.AddSigned(line, records.SignedAction{Arguments: string(signed.Arguments), Refers: string(signed.Refers)}); err != nil {
+				return err
+			}
+		}
+		_, err = out.Write(line)
 		return err
 	})
 	if err == nil {

@@ -10,6 +10,8 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
+const hireTool = "gateway_delegate"
+
 func init() {
 	register(func(l *ledger) rule {
 		return &hires{
@@ -71,7 +73,7 @@ func (r *hires) checkPayment(s *step) error {
 		return err
 	}
 	h := r.open[payment.ID]
-	if h == nil && s.ran() && s.tool() == "gateway_delegate" {
+	if h == nil && s.ran() && s.tool() == hireTool {
 		h = &hire{}
 		r.open[payment.ID] = h
 		r.started++

@@ -9,12 +9,13 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
 func init() {
 	register(func(l *ledger) rule {
 		return &portals{
-			ledger: l, seats: map[string]*portal{},
+			ledger: l, seats: map[string]*portal{}, charges: map[string]*charge{},
 			subAgents: expiring[*portal]{until: func(p *portal) time.Time { return p.grant.ExpiresAt }},
 		}
 	})
@@ -26,8 +27,9 @@ type portals struct {
 	*ledger
 	seats     map[string]*portal
 	subAgents expiring[*portal]
+	charges   map[string]*charge // by payment
 
-	attestations, delegations, delegated int64
+	attestations, delegations, delegated, charged, uncharged int64
 }
 
 type portal struct {
@@ -42,6 +44,7 @@ type portal struct {
 	parentGeneration int
 	grant            authority.Bounds
 	ended            bool
+	spent            money.Amount
 }
 
 func (p *portal) over(at time.Time) bool {
@@ -66,7 +69,7 @@ func (r *portals) check(s *step) error {
 	}
 	// A disclosure changes nobody's authority, so its call is all that there is to check.
 	_, err := evidence[authority.Disclosed](s)
-	return errors.Join(err, r.followAttestation(s), r.followReceipt(s), r.followTermination(s))
+	return errors.Join(err, r.followAttestation(s), r.followReceipt(s), r.followTermination(s), r.followSpending(s))
 }
 
 func (r *portals) checkCall(s *step) error {
@@ -203,7 +206,12 @@ func (r *portals) finish(report *Report) error {
 	}
 	if r.delegations > 0 {
 		report.checked("%s, each narrower than its parent, and %s by sub-agents, each within a live grant", count(r.delegations, "delegation"), count(r.delegated, "call"))
-		report.trusted("that sub-agents' spending stayed within their budgets")
+	}
+	if r.charged > 0 {
+		report.checked("%s by sub-agents, added up again and within every budget above them", count(r.charged, "payment"))
+	}
+	if r.uncharged > 0 {
+		report.notChecked("that %s by sub-agents stayed within their budgets: export with --with-facts", count(r.uncharged, "payment"))
 	}
 	return nil
 }

@@ -38,6 +38,8 @@ type ledger struct {
 	policy  *policy.Policy
 	paused  bool
 	anchors *anchors
+	// partial is set for a proof, which holds only some of the records.
+	partial bool
 
 	// rules lists the authority rules first, then the integrity rules.
 	rules           []rule

@@ -38,7 +38,7 @@ type spend struct {
 	at     time.Time
 	sums   []money.Amount // those that it is part of
 	amount money.Amount
-	// held marks a hire, which may settle for less; the records do not say how much.
+	// held marks a hire, which may settle for less.
 	held bool
 }
 
@@ -59,9 +59,25 @@ func (r *spending) check(s *step) error {
 	case known == nil:
 	case state == lifecycle.PaymentHeld:
 		known.held = true
+	case known.held && s.Facts != nil:
+		return known.settle(s)
+	// Release 1 did not record what a hire settled for.
 	case known.held, lifecycle.Payment.IsFinal(state) && state != lifecycle.PaymentSettled:
 		known.removeFromSums()
 	}
+	return nil
+}
+
+// settle leaves only what a hire was paid in its sums.
+func (p *spend) settle(s *step) error {
+	facts, err := s.facts()
+	if err != nil || facts.Payment == nil {
+		return err
+	}
+	for i := range p.sums {
+		p.sums[i] = p.sums[i].Sub(p.amount).Add(facts.Payment.Amount)
+	}
+	p.amount, p.held = facts.Payment.Amount, false
 	return nil
 }
 
@@ -111,7 +127,7 @@ func (p *spend) removeFromSums() {
 func (r *spending) finish(report *Report) error {
 	if r.counted > 0 {
 		report.checked("each seat's 24-hour sums over %s, added up again and within their ceilings", count(r.counted, "payment"))
-		report.trusted("that a payment's facts give the amount that was paid, and whether its payee was new")
+		report.trusted("that the payment system was given the amount and the payee in a payment's facts")
 	}
 	return nil
 }

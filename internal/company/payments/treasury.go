@@ -9,6 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/money"
 	"github.com/bylaw/bylaw/internal/rules/policy"
@@ -116,8 +117,13 @@ func (t *Treasury) Examine(c *govern.Call, p *Payment) error {
 }
 
 func (p *Payment) present(c *govern.Call) error {
+	if err := c.SetSignedContext(p.PaymentTerms); err != nil {
+		return err
+	}
+	signed, err := authority.ReadPaymentTerms(c.SignedContext)
+	p.Facts.Purpose = signed.Purpose
 	c.Facts.Payment = p.Facts
-	return c.SetSignedContext(p.PaymentTerms)
+	return err
 }
 
 func (t *Treasury) freeze(c *govern.Call, p *Payment) error {
@@ -217,6 +223,10 @@ func (t *Treasury) Settle(c *govern.Call, p *Payment, amount money.Amount) error
 		return err
 	}
 	p.Amount = amount
+	// The verifier holds these against the cap.
+	if err := c.KeepFacts(policy.Facts{Payment: &policy.PaymentFacts{Amount: amount, Currency: p.Currency, Purpose: p.Facts.Purpose}}); err != nil {
+		return err
+	}
 	return t.send(c, p)
 }
 

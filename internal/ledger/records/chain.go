@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
-
-	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // Fault is the first thing wrong with a ledger, and where it is.
@@ -127,10 +125,8 @@ func (c *Chain) examine(s *scanned) {
 	if s.err = s.decode(s.Sealed); s.err != nil {
 		return
 	}
-	s.Hash, s.leaf = canon.Hash(s.Sealed), tlog.RecordHash(s.Sealed)
-	if s.Facts != nil && canon.Hash(s.Salt, s.Facts) != s.ActionDetail.FactsHash {
-		s.err = errors.New("the facts beside it are not the ones that it was signed with")
-	} else if !c.quick {
+	s.leaf = tlog.RecordHash(s.Sealed)
+	if !c.quick {
 		// A failure is found again, in order, once every key up to here is known.
 		_ = c.verify(s)
 	}

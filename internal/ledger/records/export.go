@@ -2,6 +2,7 @@ package records
 
 import (
 	"bytes"
+	"crypto/ecdsa"
 	"encoding/hex"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
@@ -11,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/bylaw/bylaw/internal/rules/canon"
 )
 
 // MaxLineSize bounds a line of an export, facts included, in bytes.
@@ -22,6 +25,24 @@ type disclosure struct {
 	Facts  jsontext.Value `json:"facts,omitzero"`
 	Record jsontext.Value `json:"record"`
 	Salt   string         `json:"salt,omitzero"` // hex
+	Signed *SignedAction  `json:"signed,omitzero"`
+}
+
+// SaltSize is how many bytes a salt has.
+const SaltSize = 16
+
+// SignedAction is what members' digest of an action stands for. Both are JSON,
+// held as text since a line is made canonical, which would round a large integer.
+type SignedAction struct {
+	Arguments string `json:"arguments"`
+	Refers    string `json:"refers,omitzero"`
+}
+
+// Matches reports whether the digest is of this action. The parts are hashed run
+// together, so their forms must fix where each one ends.
+func (a *SignedAction) Matches(salt []byte, digest string) bool {
+	arguments := jsontext.Value(a.Arguments)
+	return len(salt) == SaltSize && arguments.Kind() == '{' && arguments.IsValid() && canon.Hash(salt, arguments, []byte(a.Refers)) == digest
 }
 
 // AppendLine appends a record to a plain export.
@@ -43,6 +64,12 @@ func AppendLineWithFacts(export, sealed, salt, facts []byte) []byte {
 	return append(export, "}\n"...)
 }
 
+// AddSigned adds the action that members signed to the line that AppendLineWithFacts has just appended.
+func AddSigned(export []byte, signed SignedAction) ([]byte, error) {
+	text, err := json.Marshal(signed)
+	return fmt.Appendf(bytes.TrimSuffix(export, []byte("}\n")), ",\"signed\":%s}\n", text), err
+}
+
 // Text reads a file as an editor or a shell may have saved it: after a byte
 // order mark it is decoded as that mark says.
 func Text(r io.Reader) io.Reader {
@@ -59,6 +86,8 @@ type Entry struct {
 	// been checked against the record's facts_hash.
 	Salt  []byte
 	Facts jsontext.Value
+	// Signed, which such an export has for an approved payment, has been checked against parameters_hash.
+	Signed *SignedAction
 	// HasUnknownMembers is set if the record holds more than Record does.
 	HasUnknownMembers bool
 }
@@ -86,7 +115,7 @@ func (e *Entry) decode(line jsontext.Value) error {
 		if err != nil {
 			return errors.New("the salt beside it is not hex")
 		}
-		e.Sealed, e.Salt, e.Facts = disclosed.Record, salt, disclosed.Facts
+		e.Sealed, e.Salt, e.Facts, e.Signed = disclosed.Record, salt, disclosed.Facts, disclosed.Signed
 	}
 	err := json.Unmarshal(e.Sealed, &e.Record, json.RejectUnknownMembers(true))
 	if errors.Is(err, json.ErrUnknownName) {
@@ -98,5 +127,23 @@ func (e *Entry) decode(line jsontext.Value) error {
 	if e.RecordID == "" {
 		return errors.New("it is not a record: it has no record_id")
 	}
+	e.Hash = canon.Hash(e.Sealed)
+	if e.Facts != nil && canon.Hash(e.Salt, e.Facts) != e.ActionDetail.FactsHash {
+		return errors.New("the facts beside it are not the ones that it was signed with")
+	}
+	if e.Signed != nil && !e.Signed.Matches(e.Salt, e.ActionDetail.ParametersHash) {
+		return errors.New("the action beside it is not the one that members signed")
+	}
 	return nil
+}
+
+// ReadEntry decodes one line of an export, and checks what stands beside its record, but not its signature.
+func ReadEntry(line []byte) (*Entry, error) {
+	entry := new(Entry)
+	return entry, entry.decode(bytes.Clone(line))
+}
+
+// CheckSignature reports why the key did not sign the entry's record.
+func (e *Entry) CheckSignature(key *ecdsa.PublicKey) error {
+	return checkSeal(key, &e.Record, e.Sealed)
 }

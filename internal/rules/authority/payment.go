@@ -1,9 +1,14 @@
 package authority
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"time"
 
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
 // Payment is the evidence in each record that moves a payment on, from its
@@ -21,3 +26,28 @@ type Payment struct {
 
 // Kind implements Evidence.
 func (Payment) Kind() string { return "payment" }
+
+// ReadPaymentTerms returns the amount and the purpose in what members sign about a payment, which is canonical JSON.
+func ReadPaymentTerms(refers []byte) (policy.PaymentFacts, error) {
+	var terms struct {
+		Amount   money.Amount `json:"amount"`
+		Currency string       `json:"currency"`
+		Payee    struct {
+			ID      string         `json:"id"`
+			Name    string         `json:"name"`
+			Details jsontext.Value `json:"details"`
+		} `json:"payee"`
+		Memo      string `json:"memo"`
+		SourceRef string `json:"source_ref"`
+	}
+	if err := json.Unmarshal(refers, &terms); err != nil {
+		return policy.PaymentFacts{}, err
+	}
+	if terms.Payee.Details == nil {
+		terms.Payee.Details = jsontext.Value("{}")
+	}
+	payee, err := canon.Marshal(terms.Payee)
+	return policy.PaymentFacts{Amount: terms.Amount, Currency: terms.Currency, Purpose: policy.PaymentPurpose{
+		Payee: terms.Payee.Name, PayeeDigest: canon.Hash(payee), Memo: terms.Memo, SourceRef: terms.SourceRef,
+	}}, err
+}

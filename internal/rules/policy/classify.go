@@ -36,6 +36,17 @@ type PaymentFacts struct {
 	// SpentAbove is what it paid at higher classes, which counts towards no ceiling.
 	SpentAbove money.Amount `json:"spent_above,omitzero"`
 	NewPayee   bool         `json:"new_payee,omitzero"` // no co-signed payment to its present details has outlived its window
+	// Purpose plays no part in the class. Release 1 did not keep it.
+	Purpose PaymentPurpose `json:"purpose,omitzero"`
+}
+
+// PaymentPurpose says who is paid and for what, so that a verifier can compare that with what members signed.
+type PaymentPurpose struct {
+	Payee string `json:"payee"`
+	// PayeeDigest covers the payee's id, name and details.
+	PayeeDigest string `json:"payee_digest"`
+	Memo        string `json:"memo,omitzero"`
+	SourceRef   string `json:"source_ref,omitzero"`
 }
 
 // Verdict is a call's class, and why. Class 0 needs no reason.

@@ -140,9 +140,10 @@ func (c *Comparison) decide(p *Policy, call *Call) Decision {
 
 // MovesMoney reports whether a tool's class depends on an amount, and its
 // calls above Class 0 need a member's signature.
-func MovesMoney(tool string) bool {
-	return tool == "payment_intent_execute" || tool == "gateway_delegate"
-}
+func MovesMoney(tool string) bool { return slices.Contains(MoneyTools, tool) }
+
+// MoneyTools are the tools that move money.
+var MoneyTools = []string{"payment_intent_execute", "gateway_delegate"}
 
 // loosens reports whether the calls may face less than they did.
 func (k FlipKind) loosens() bool {

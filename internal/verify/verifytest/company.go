@@ -67,20 +67,32 @@ func (c *Company) Write(record records.Record, evidence ...authority.Evidence) {
 
 // WriteWithFacts is Write for a call whose facts were kept.
 func (c *Company) WriteWithFacts(record records.Record, facts policy.Facts, evidence ...authority.Evidence) {
+	salt := uuid.New()
+	c.write(record, salt[:], facts, evidence)
+}
+
+// WriteSigned appends the record of an action from ProposeAction, with the text that it claims was signed.
+func (c *Company) WriteSigned(terms authority.Terms, signed records.SignedAction, facts policy.Facts, evidence ...authority.Evidence) {
+	c.write(Approved(terms), saltOf(terms.ID), facts, evidence)
+	c.WithFacts = Must(records.AddSigned(c.WithFacts, signed))
+}
+
+func saltOf(proposalID string) []byte { return []byte(proposalID[:records.SaltSize]) }
+
+func (c *Company) write(record records.Record, salt []byte, facts policy.Facts, evidence []authority.Evidence) {
 	for _, item := range evidence {
 		record.ActionDetail.Evidence = append(record.ActionDetail.Evidence, Must(authority.Encode(item)))
 	}
 	var kept []byte
-	salt := uuid.New()
 	if !facts.IsZero() {
 		kept = Must(canon.Marshal(facts))
-		record.ActionDetail.FactsHash = canon.Hash(salt[:], kept)
+		record.ActionDetail.FactsHash = canon.Hash(salt, kept)
 	}
 	if c.Policy != nil && record.Principal.AuthorityRef == nil {
 		record.Principal.AuthorityRef = new(authority.PolicyRef(c.Policy.Digest))
 	}
 	sealed := c.Seal(record)
-	c.Export, c.WithFacts = records.AppendLine(c.Export, sealed), records.AppendLineWithFacts(c.WithFacts, sealed, salt[:], kept)
+	c.Export, c.WithFacts = records.AppendLine(c.Export, sealed), records.AppendLineWithFacts(c.WithFacts, sealed, salt, kept)
 	c.Last++
 }
 
@@ -107,10 +119,19 @@ func Call(seat, tool string, class int) records.Record {
 
 // Propose files a proposal that expires in an hour.
 func (c *Company) Propose(seat, tool string, class int, subject string) authority.Terms {
+	return c.propose(seat, tool, class, subject, records.SignedAction{})
+}
+
+// ProposeAction is Propose for an action whose text matters.
+func (c *Company) ProposeAction(seat, tool string, class int, action records.SignedAction) authority.Terms {
+	return c.propose(seat, tool, class, "", action)
+}
+
+func (c *Company) propose(seat, tool string, class int, subject string, action records.SignedAction) authority.Terms {
 	id := uuid.NewV4().String()
 	terms := authority.Terms{
 		ID: id, Requester: authority.Seat(seat), Tool: tool, Class: class,
-		ExpiresAt: c.Now.Add(time.Hour), Digest: canon.Hash([]byte(id)), Subject: subject,
+		ExpiresAt: c.Now.Add(time.Hour), Digest: authority.ActionDigest(saltOf(id), []byte(action.Arguments), []byte(action.Refers)), Subject: subject,
 	}
 	c.Write(Call(seat, "proposal_create", 0), terms)
 	return terms
