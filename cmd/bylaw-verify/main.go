@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,9 +18,10 @@ import (
 
 type commands struct {
 	Verify struct {
-		File string `arg:"" help:"An export or an evidence bundle; - is standard input."`
+		File string `arg:"" help:"An export, a proof or an evidence bundle; - is standard input."`
 		command.Verify
 	} `cmd:"" default:"withargs" help:"Check that a ledger is unaltered, and that all it records was allowed."`
+	Report   command.Report   `cmd:"" help:"List the payments or approvals in an export, with who asked and who signed."`
 	AATCheck command.AATCheck `cmd:"" name:"aat-check" help:"Check anyone's Agent Audit Trail."`
 	JSON     bool             `help:"Print the result as JSON."`
 }
@@ -41,6 +43,10 @@ func run(args []string, stdout, stderr io.Writer) int {
 	switch {
 	case parsed.Selected().Name == "aat-check":
 		result, err = c.AATCheck.Check()
+	case parsed.Selected().Name == "report" && (c.Report.From == "" || c.Report.Keys == ""):
+		return fail(command.ExitUsage, errors.New("a report needs an export and the pinned keys: pass --from and --keys"))
+	case parsed.Selected().Name == "report":
+		result, err = c.Report.Export(context.Background())
 	case c.Verify.Keys == "":
 		return fail(command.ExitUsage, command.ErrNeedsKeys)
 	default:

@@ -116,14 +116,19 @@ func (p *Proposal) addStanding(c *govern.Call, view *View) (err error) {
 	if view.State == lifecycle.ProposalPending {
 		view.StandingOffers = p.standingOffers(c)
 	}
-	if !p.AsksToStand() {
-		return nil
-	}
-	standing, err := Standings.Find(c.Tx, p.standingID())
+	standing, err := p.Standing(c)
 	if standing != nil {
 		view.Standing, err = standing.View(c)
 	}
 	return err
+}
+
+// Standing returns the standing approval that came of the proposal, or nil.
+func (p *Proposal) Standing(c *govern.Call) (*Standing, error) {
+	if !p.AsksToStand() {
+		return nil, nil
+	}
+	return Standings.Find(c.Tx, p.standingID())
 }
 
 // AsksToStand reports whether any member has signed terms for a standing approval.

@@ -46,7 +46,7 @@ func (sh *shell) verdict(result command.Result, err error) error {
 }
 
 type exportCommand struct {
-	WithFacts bool `help:"Add each record's salt, and the facts that policy read, such as amounts."`
+	WithFacts bool `help:"Add each record's salt, the facts that policy read, and each payment's amount and payee."`
 }
 
 func (c *exportCommand) Run(sh *shell) error {
@@ -83,7 +83,7 @@ func (c *aatCheckCommand) Run(sh *shell) error {
 }
 
 type verifyCommand struct {
-	Path string `arg:"" optional:"" name:"file" help:"An export or an evidence bundle; - is standard input. Without one, the live database."`
+	Path string `arg:"" optional:"" name:"file" help:"An export, a proof or an evidence bundle; - is standard input. Without one, the live database."`
 	command.Verify
 }
 

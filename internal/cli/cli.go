@@ -51,6 +51,8 @@ type commands struct {
 	Board  boardCommand  `cmd:"" group:"Board" help:"A member's client."`
 	Policy policyCommand `cmd:"" group:"Board" help:"Show the policy; check or propose a change."`
 
+	Report     reportCommand     `cmd:"" group:"Audit" help:"List payments or approvals: who asked, who signed, what, to whom and why."`
+	Prove      proveCommand      `cmd:"" group:"Audit" help:"Print one small file that proves one proposal or payment."`
 	Verify     verifyCommand     `cmd:"" group:"Audit" help:"Check that a ledger is unaltered, and that all it records was allowed."`
 	Export     exportCommand     `cmd:"" group:"Audit" help:"Print the ledger as JSON Lines."`
 	Keys       keysCommand       `cmd:"" group:"Audit" help:"Print the public keys that an auditor pins."`

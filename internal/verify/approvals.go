@@ -80,9 +80,11 @@ func (a *approvals) vote(s *step) error {
 	if err != nil {
 		return fmt.Errorf("it accepts a vote, but %w", err)
 	}
-	if _, err := p.terms.Voter(a.pins.LedgerID, a.policy, *vote); err != nil {
+	voter, err := p.terms.Voter(a.pins.LedgerID, a.policy, *vote)
+	if err != nil {
 		return fmt.Errorf("it accepts a vote on proposal %s, but %w", p.terms.ID, err)
 	}
+	s.voter = voter.Name
 	a.votes++
 	if p.ended == "" {
 		p.votes = append(p.votes, *vote)
@@ -137,8 +139,9 @@ func (a *approvals) covers(p *proposal, s *step) error {
 	case terms.Class < s.class():
 		return fmt.Errorf("it is Class %d, and proposal %s was signed as Class %d", s.class(), terms.ID, terms.Class)
 	}
-	if tally := a.tally(p); !tally.Approved() {
-		return fmt.Errorf("proposal %s had %d of the %s that it needed", p.terms.ID, len(tally.Approvals), count(tally.Quorum, "approval"))
+	s.tally = a.tally(p)
+	if !s.tally.Approved() {
+		return fmt.Errorf("proposal %s had %d of the %s that it needed", p.terms.ID, len(s.tally.Approvals), count(s.tally.Quorum, "approval"))
 	}
 	return nil
 }

@@ -90,16 +90,21 @@ func (w Witnesses) checkAnchor(ctx context.Context, b *authority.OpenedBundle, a
 	if err == nil {
 		err = b.Head.CheckExtends(anchored, anchor.Consistency)
 	}
-	switch {
-	case err != nil:
-	case len(receipt.Token) > 0:
-		err = w.checkStamp(receipt)
-	case receipt.Mined != nil:
-		err = w.checkMined(ctx, receipt, anchor.Transaction)
-	default:
-		err = w.checkKept(b, receipt, anchored)
+	if err == nil {
+		err = w.confirm(ctx, &b.Pins, receipt, anchor.Transaction, anchored)
 	}
 	return anchored.Size, err
+}
+
+// confirm checks that the receipt's witness holds its checkpoint.
+func (w Witnesses) confirm(ctx context.Context, pins *records.Pins, receipt *witness.Receipt, transaction jsontext.Value, anchored records.Checkpoint) error {
+	switch {
+	case len(receipt.Token) > 0:
+		return w.checkStamp(receipt)
+	case receipt.Mined != nil:
+		return w.checkMined(ctx, receipt, transaction)
+	}
+	return w.checkKept(pins, receipt, anchored)
 }
 
 func (w Witnesses) checkStamp(receipt *witness.Receipt) error {
@@ -138,11 +143,11 @@ func (w Witnesses) checkMined(ctx context.Context, receipt *witness.Receipt, tex
 	return nil
 }
 
-func (w Witnesses) checkKept(b *authority.OpenedBundle, receipt *witness.Receipt, anchored records.Checkpoint) error {
+func (w Witnesses) checkKept(pins *records.Pins, receipt *witness.Receipt, anchored records.Checkpoint) error {
 	kept := slices.Clone(w.Kept)
 	if w.Folder != "" {
 		note, _ := witness.ReadNote(filepath.Join(string(w.Folder), filepath.Base(receipt.File)))
-		if checkpoint, err := b.Pins.OpenCheckpoint(note); err == nil {
+		if checkpoint, err := pins.OpenCheckpoint(note); err == nil {
 			kept = append(kept, Outside{Checkpoint: checkpoint})
 		}
 	}
@@ -150,7 +155,7 @@ func (w Witnesses) checkKept(b *authority.OpenedBundle, receipt *witness.Receipt
 	case i < 0:
 		return unreachable{errors.New("that takes the witness's folder (--checkpoint)")}
 	case kept[i].Root != anchored.Root:
-		return fmt.Errorf("the witness's checkpoint of %s is not the bundle's", count(anchored.Size, "record"))
+		return fmt.Errorf("the witness's checkpoint of %s is another", count(anchored.Size, "record"))
 	}
 	return nil
 }

@@ -17,9 +17,9 @@ const (
 	decisionLead = time.Second
 )
 
-func init() {
-	register(func(l *ledger) rule { return &payments{ledger: l, open: map[string]*payment{}} })
-}
+func init() { register(newPayments) }
+
+func newPayments(l *ledger) rule { return &payments{ledger: l, open: map[string]*payment{}} }
 
 // payments follows each payment from its execution to its end. Above Class 0 it
 // must be signed, and wait out the objection window, before it goes anywhere.

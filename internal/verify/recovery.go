@@ -7,10 +7,10 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
-func init() {
-	register(func(l *ledger) rule {
-		return &recoveries{ledger: l, ownInvitations: map[string]string{}, ownProposals: map[string]string{}}
-	})
+func init() { register(func(l *ledger) rule { return newRecoveries(l) }) }
+
+func newRecoveries(l *ledger) *recoveries {
+	return &recoveries{ledger: l, ownInvitations: map[string]string{}, ownProposals: map[string]string{}}
 }
 
 // recoveries checks who has a recovery key, and that it replaces only its owner, as the board's sole member.

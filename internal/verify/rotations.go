@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"crypto/ecdsa"
 	"errors"
 
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -19,17 +20,26 @@ func (r *rotations) check(s *step) error {
 	if rotation == nil {
 		return err
 	}
-	from, to, err := rotation.Open(r.pins.LedgerID)
-	switch {
-	case err != nil:
+	to, err := r.nextKey(rotation, r.chain.Signer())
+	if err != nil {
 		return err
-	case !from.Equal(r.chain.Signer()):
-		return errors.New("it retires a key that is not the ledger's")
-	case r.policy != nil && rotation.Policy != r.policy.Digest:
-		return errors.New("its new key vouches for a policy that is not in force")
 	}
 	r.seen++
 	return r.chain.Rotate(to)
+}
+
+// nextKey returns the key that a rotation, in a record by signer, hands the ledger on to.
+func (l *ledger) nextKey(rotation *authority.KeyRotation, signer *ecdsa.PublicKey) (*ecdsa.PublicKey, error) {
+	from, to, err := rotation.Open(l.pins.LedgerID)
+	switch {
+	case err != nil:
+		return nil, err
+	case !from.Equal(signer):
+		return nil, errors.New("it retires a key that is not the ledger's")
+	case l.policy != nil && rotation.Policy != l.policy.Digest:
+		return nil, errors.New("its new key vouches for a policy that is not in force")
+	}
+	return to, nil
 }
 
 func (r *rotations) finish(report *Report) error {

@@ -72,6 +72,10 @@ type step struct {
 	agent authority.Agent
 	// approval is the proposal that the action ran under, fully checked, or nil.
 	approval *authority.Terms
+	// tally is the count of that proposal's votes.
+	tally authority.Tally
+	// voter is the member who signed the record's vote, if it has one.
+	voter string
 	// filedUnder is the policy that was in force when that proposal was filed.
 	filedUnder *policy.Policy
 	// standing is the proposal whose standing approval the action ran under, fully checked, or nil.

@@ -41,13 +41,17 @@ func (r *signedPayments) check(s *step) error {
 		return err
 	}
 	p := r.open[payment.ID]
-	if p == nil && facts.Payment != nil {
+	if p == nil && s.Signed != nil && facts.Payment == nil {
+		err = errors.New("the facts are missing beside what members signed")
+	} else if p == nil && facts.Payment != nil {
 		p = &owed{PaymentFacts: *facts.Payment}
 		r.open[payment.ID] = p
 		err = r.checkKnownPayee(s, p)
+	} else if p != nil && facts.Payment != nil {
+		err = r.checkLaterFacts(p, facts.Payment)
 	}
 	if err == nil {
-		err = r.follow(s, p, payment.State, facts.Payment)
+		err = r.follow(s, p, payment.State, facts.Payment != nil)
 	}
 	if err != nil {
 		return fmt.Errorf("it moves payment %.40q, but %w", payment.ID, err)
@@ -70,7 +74,7 @@ func (r *signedPayments) checkKnownPayee(s *step, p *owed) error {
 	return nil
 }
 
-func (r *signedPayments) follow(s *step, p *owed, state lifecycle.PaymentState, facts *policy.PaymentFacts) error {
+func (r *signedPayments) follow(s *step, p *owed, state lifecycle.PaymentState, hasFacts bool) error {
 	switch {
 	case state == lifecycle.PaymentObjectionWindow && (p == nil || s.Signed == nil):
 		r.undisclosed++
@@ -79,9 +83,12 @@ func (r *signedPayments) follow(s *step, p *owed, state lifecycle.PaymentState, 
 		return r.compare(p, s)
 	case state == lifecycle.PaymentHeld:
 		p.held = true
+	case p.held && hasFacts:
+		p.held = false
+		r.withinCap++
 	case p.held:
 		p.held = false
-		return r.checkCap(p, facts)
+		r.unpriced++
 	case p.signed:
 		r.trusted[p.Purpose.PayeeDigest] = true
 	}
@@ -103,16 +110,19 @@ func (r *signedPayments) compare(p *owed, s *step) error {
 	return nil
 }
 
-func (r *signedPayments) checkCap(p *owed, paid *policy.PaymentFacts) error {
-	switch {
-	case paid == nil:
-		r.unpriced++
-	case paid.Amount.Sign() <= 0 || paid.Amount.Cmp(p.Amount) > 0 || paid.Currency != p.Currency:
-		return fmt.Errorf("it pays %s %.32q for a hire whose cap is %s %.32q", paid.Amount, paid.Currency, p.Amount, p.Currency)
-	case paid.Purpose != policy.PaymentPurpose{} && paid.Purpose != p.Purpose:
-		return errors.New("it pays another agent than the one that was hired")
-	default:
-		r.withinCap++
+// checkLaterFacts lets a hire settle for less than its cap, and nothing else change.
+func (r *signedPayments) checkLaterFacts(p *owed, now *policy.PaymentFacts) error {
+	switch change := now.Amount.Cmp(p.Amount); {
+	case p.held && (now.Amount.Sign() <= 0 || change > 0 || now.Currency != p.Currency):
+		return fmt.Errorf("it pays %s %.32q for a hire whose cap is %s %.32q", now.Amount, now.Currency, p.Amount, p.Currency)
+	case !p.held && (change != 0 || now.Currency != p.Currency):
+		return errors.New("its facts are for another amount than before")
+	case now.Purpose.PayeeDigest != "" && p.Purpose.PayeeDigest != "" && now.Purpose != p.Purpose:
+		return errors.New("its facts are for another payee or purpose than before")
+	}
+	p.Amount = now.Amount
+	if now.Purpose.PayeeDigest != "" {
+		p.Purpose = now.Purpose
 	}
 	return nil
 }

@@ -76,6 +76,11 @@ func TestAPaymentIsHeldAgainstWhatMembersSigned(t *testing.T) {
 			c.Vote(terms, authority.Approve, c.Board[0])
 			c.WriteSigned(terms, order(2000, "B"), factsOf(order(2000, "B"), true))
 		}, "not the one that members signed"},
+		"another account in the end": {func(c *Company) {
+			signPayment(c, order(2000, "A"), order(2000, "A"))
+			c.Now = c.Now.Add(time.Hour)
+			c.WriteWithFacts(Step(authority.System("payment"), "payment_review"), factsOf(order(2000, "B"), true), authority.Payment{ID: "p", State: lifecycle.PaymentSettled})
+		}, "another payee or purpose than before"},
 		"a new account passes for known": {func(c *Company) {
 			paySigned(c)
 			payUnsigned(c, order(5, "B"))
@@ -102,7 +107,6 @@ func TestAHireIsPaidNoMoreThanItsCap(t *testing.T) {
 		"in another currency": {func(c *Company) {
 			settle(c, policy.Facts{Payment: &policy.PaymentFacts{Amount: money.FromInt(5), Currency: "XAU"}})
 		}, "whose cap is"},
-		"to another agent": {func(c *Company) { settle(c, factsOf(order(5, "B"), false)) }, "another agent"},
 		"its price still counts towards the ceiling": {func(c *Company) {
 			settle(c, dollars(30))
 			c.WriteWithFacts(Call("finance", executeTool, 0), dollars(71), authority.Payment{ID: "q", State: lifecycle.PaymentSettled})

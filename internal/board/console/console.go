@@ -14,6 +14,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board/bridge"
 	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/audit"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/rules/policy"
@@ -31,6 +32,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 type Console struct {
 	Bridge  *bridge.Bridge
 	Portals *attest.Service
+	Prover  *audit.Prover
 	// LedgerKey returns the key that must have signed a record. Its error may be an *audit.Fault.
 	LedgerKey func(ctx context.Context, seq int64) (*ecdsa.PublicKey, error)
 	// TemporalUI, if set, is the Temporal UI's address, and Namespace is bylaw's there.
@@ -82,6 +84,7 @@ func (c *Console) Mount(bridgeRoutes *http.ServeMux) {
 	}
 	mux.HandleFunc("GET "+Path+"export", c.signedIn(c.export))
 	mux.HandleFunc("GET "+Path+"static/{version}/{file}", ServeStatic)
+	c.mountDownloads(mux)
 	c.mountSigning(mux)
 	c.mountEnrolment(mux)
 

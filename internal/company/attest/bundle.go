@@ -165,7 +165,7 @@ func addAnchors(ctx context.Context, c *govern.Call, bundle *authority.Bundle, p
 		if anchor.Consistency, err = snapshot.ProveExtends(ctx, anchored); err != nil {
 			return err
 		}
-		if anchor.Transaction, err = transactionOf(ctx, c, receipt); err != nil {
+		if anchor.Transaction, err = AnchorTransaction(ctx, c, receipt); err != nil {
 			return err
 		}
 		if anchor.Receipt, err = canon.Marshal(receipt); err != nil {
@@ -176,7 +176,8 @@ func addAnchors(ctx context.Context, c *govern.Call, bundle *authority.Bundle, p
 	return err
 }
 
-func transactionOf(ctx context.Context, c *govern.Call, receipt *witness.Receipt) (jsontext.Value, error) {
+// AnchorTransaction returns the transaction that a receipt names, if it is of a chain.
+func AnchorTransaction(ctx context.Context, c *govern.Call, receipt *witness.Receipt) (jsontext.Value, error) {
 	if receipt.Mined == nil {
 		return nil, nil
 	}

@@ -97,7 +97,7 @@ var counterpartyUpdate = govern.Define(govern.Spec{
 	if err != nil {
 		return nil, err
 	}
-	renamed := in.Name != "" && Fold(in.Name) != Fold(party.Name)
+	renamed := in.Name != "" && canon.Fold(in.Name) != canon.Fold(party.Name)
 	party.Name, party.UpdatedAt = cmp.Or(in.Name, party.Name), c.Now
 	if renamed {
 		if err := claimName(c, party); err != nil {

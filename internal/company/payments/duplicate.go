@@ -1,15 +1,11 @@
 package payments
 
 import (
-	"strings"
 	"time"
-	"unicode"
-
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -28,20 +24,6 @@ type claim struct {
 var claims = store.Table[claim]{
 	Kind: "books_claim", Unlisted: true,
 	Index: func(c *claim) store.Meta { return store.Meta{ID: c.ID, PurgeAt: c.lapsesAt} },
-}
-
-// Fold gives one spelling to texts that differ only in case, spacing, Unicode form,
-// invisible characters or the kind of dash. Stored claims depend on it.
-func Fold(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
-			return -1
-		case unicode.Is(unicode.Dash, r):
-			return '-'
-		}
-		return r
-	}, norm.NFKD.String(cases.Fold().String(norm.NFKD.String(text))))
 }
 
 func (p *Payment) endedUnpaid() bool {
@@ -67,7 +49,7 @@ func takeClaim(c *govern.Call, taken *claim) (*Payment, error) {
 // refuseRepeat refuses an intent that would pay a payee again for the same thing.
 func refuseRepeat(c *govern.Call, p *Payment, payee string) error {
 	if p.SourceRef != "" {
-		first, err := takeClaim(c, &claim{ID: claims.NamedID("invoice", p.CounterpartyID, Fold(p.SourceRef)), Holder: p.ID})
+		first, err := takeClaim(c, &claim{ID: claims.NamedID("invoice", p.CounterpartyID, canon.Fold(p.SourceRef)), Holder: p.ID})
 		if err != nil {
 			return err
 		}
@@ -76,7 +58,7 @@ func refuseRepeat(c *govern.Call, p *Payment, payee string) error {
 				WithHint("Do not pay it again. payment_list with that id shows it; the reference is free again only if that payment ends unpaid.")
 		}
 	}
-	memo := Fold(p.Memo)
+	memo := canon.Fold(p.Memo)
 	if memo == "" {
 		return nil
 	}
@@ -92,7 +74,7 @@ func refuseRepeat(c *govern.Call, p *Payment, payee string) error {
 
 // claimName refuses a name that another counterparty has, as an invoice could then be paid to each.
 func claimName(c *govern.Call, party *Counterparty) error {
-	name := Fold(party.Name)
+	name := canon.Fold(party.Name)
 	if name == "" {
 		return govern.Refuse(govern.Invalid, "name: must not be blank")
 	}
@@ -106,7 +88,7 @@ func claimName(c *govern.Call, party *Counterparty) error {
 		return err
 	}
 	for _, other := range others {
-		if other.ID != party.ID && Fold(other.Name) == name {
+		if other.ID != party.ID && canon.Fold(other.Name) == name {
 			return govern.Refuse(govern.Conflict, "counterparty %s is already named %q", other.ID, other.Name).
 				WithHint("Use that id; counterparty_update changes its details. For someone else, choose a name that tells them apart.")
 		}

@@ -58,6 +58,8 @@ type Payment struct {
 	PaymentView
 	// Payer reserved it and, from its execution on, is whoever executed it.
 	Payer authority.Agent `json:"payer"`
+	// Who names the credential that it was executed with.
+	Who string `json:"who,omitzero"`
 	// Escrow, if set, is the item that the payment waits for once it has passed
 	// the board. That item settles or releases it, and is woken when it is held or ends.
 	// It names the payment as payment_id.

@@ -7,6 +7,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/money"
 )
@@ -46,7 +47,7 @@ type intentInput struct {
 }
 
 func (in *intentInput) Validate() error {
-	if in.SourceRef != "" && Fold(in.SourceRef) == "" {
+	if in.SourceRef != "" && canon.Fold(in.SourceRef) == "" {
 		return errors.New("source_ref: must not be blank")
 	}
 	return NormalizeCurrency(&in.Currency)

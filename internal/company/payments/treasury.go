@@ -151,7 +151,7 @@ func (t *Treasury) freeze(c *govern.Call, p *Payment) error {
 // Execute takes a reserved and examined payment as far as the call's class and
 // approval allow. Above Class 0, only a signed proposal opens the objection window.
 func (t *Treasury) Execute(c *govern.Call, p *Payment) error {
-	p.Payer, p.Class, p.ExecutedAt = c.Caller(), new(c.Class), c.Now
+	p.Payer, p.Who, p.Class, p.ExecutedAt = c.Caller(), c.Who(), new(c.Class), c.Now
 	if err := p.countTowardsCeilings(c); err != nil {
 		return err
 	}

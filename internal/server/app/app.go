@@ -21,6 +21,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board/bridge"
 	"github.com/bylaw/bylaw/internal/board/console"
 	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/company/audit"
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/company/sentinel"
@@ -53,6 +54,7 @@ var features = []func(context.Context, *App) error{
 	wireAttestation,
 	wireHiring,
 	wireConsole,
+	wireAudit,
 	wireOAuth,
 }
 
@@ -96,6 +98,7 @@ type App struct {
 	Anchors  *anchoring.Service
 	Gaps     *recovery.Keeper
 	Portals  *attest.Service
+	Prover   *audit.Prover
 
 	// Temporal connects when it is first used.
 	Temporal  client.Client

@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/ledger"
-	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/verify"
 )
 
@@ -16,8 +15,8 @@ import (
 func (c *Company) Verify() (report *verify.Report) {
 	c.T.Helper()
 	ctx := context.WithoutCancel(c.T.Context()) // it may run as a cleanup
-	pins, err := app.Pins(ctx, c.Pool, c.Keys)
-	require.NoError(c.T, err)
+	pins := c.Pins()
+	var err error
 	for _, withFacts := range []bool{false, true} {
 		var export bytes.Buffer
 		require.NoError(c.T, ledger.Export(ctx, c.Pool, &export, withFacts))

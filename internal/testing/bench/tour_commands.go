@@ -20,6 +20,7 @@ func (t *tour) commands() {
 	t.hireCommands()
 	t.boardCommands()
 	t.standingCommands()
+	t.auditCommands()
 }
 
 func (t *tour) agentCommands() {

@@ -260,6 +260,10 @@ func (u *upgrade) requireAudit() {
 		require.Contains(u.t, report, "VALID")
 		require.NotContains(u.t, report, "no rule for")
 	}
+	for _, id := range []string{u.signed.ID, u.unsigned.ID, u.hire.ID, u.approved.ID, u.policyChange.ID} {
+		require.Contains(u.t, u.run("verify", u.write("proof.json", u.run("prove", id)), "--keys", "keys.json"), "Signed for exactly this action")
+	}
+	require.Contains(u.t, u.run("report", "payments", "--payee", "hosting", "--csv"), u.signed.ID)
 }
 
 func (u *upgrade) requireRestore() {

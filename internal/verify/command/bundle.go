@@ -21,8 +21,8 @@ const maxBundleSize = 256 << 20
 // bundleMembers are those of a bundle, or of the answer around one, that no line of an export has.
 var bundleMembers = []string{"artifact", "anchors", "checkpoint_reference", "merkle_proofs", "receipts", "bundle", "result"}
 
-// isBundle looks at the start of a file, and leaves it unread.
-func isBundle(file *bufio.Reader) bool {
+// hasMember looks at the start of a file for one of these members, and leaves it unread.
+func hasMember(file *bufio.Reader, names []string) bool {
 	start, _ := file.Peek(file.Size())
 	decoder := jsontext.NewDecoder(records.Text(bytes.NewReader(start)))
 	token, err := decoder.ReadToken()
@@ -30,7 +30,7 @@ func isBundle(file *bufio.Reader) bool {
 		token, err = decoder.ReadToken()
 		if err != nil || token.Kind() != '"' {
 			return false
-		} else if slices.Contains(bundleMembers, token.String()) {
+		} else if slices.Contains(names, token.String()) {
 			return true
 		}
 	}

@@ -50,7 +50,10 @@ func (v *Verify) File(ctx context.Context, path string) (Result, error) {
 	}
 	return withFile(path, func(file io.Reader) (Result, error) {
 		buffered := bufio.NewReaderSize(file, 64<<10)
-		if isBundle(buffered) {
+		if hasMember(buffered, proofMembers) {
+			return v.proof(ctx, buffered, pins)
+		}
+		if hasMember(buffered, bundleMembers) {
 			return v.bundle(ctx, buffered, pins)
 		}
 		return v.Export(ctx, buffered, pins, false)
@@ -103,8 +106,10 @@ func FaultAsResult(result Result, err error) (Result, error) {
 
 type ledgerResult struct{ *verify.Report }
 
-func (r ledgerResult) ExitCode() int {
-	switch r.Verdict {
+func (r ledgerResult) ExitCode() int { return exitCode(r.Verdict) }
+
+func exitCode(verdict string) int {
+	switch verdict {
 	case verify.Valid:
 		return 0
 	case verify.Incomplete:

@@ -89,6 +89,7 @@ func TestWhatEarlierVersionsStoredStillOpens(t *testing.T) {
 			report := c.VerifyWith(pins, verify.Options{})
 			require.True(t, report.Valid, report.String())
 			require.NotContains(t, report.String(), "no rule for")
+			require.Greater(t, c.ProveAll(pins), 3)
 		})
 	}
 }
