@@ -53,6 +53,12 @@ type Message struct {
 // Posts is every forum post, by its author's seat.
 var Posts = store.Table[Message]{
 	Kind: "post", Lifecycle: lifecycle.Message,
+	Counter: func(m *Message) string {
+		if !m.ClosedAt.IsZero() {
+			return ""
+		}
+		return govern.OpenItemsOf(m.Seat)
+	},
 	Index: func(m *Message) store.Meta { return m.meta("A forum post by " + m.Author) },
 }
 

@@ -76,6 +76,9 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 		return last, c.BindKeys(latest.Keys, last.ID)
 	}
 
+	if err := c.OverRate(); err != nil {
+		return nil, err
+	}
 	salt := govern.NewSalt()
 	p := &Proposal{
 		Terms: authority.Terms{
@@ -94,6 +97,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 			return nil, err
 		}
 	}
+	p.Appeal = c.IsStopped()
 	p.linkRecord(c)
 	c.Prove(p.Terms)
 	if err := p.keepSession(c); err != nil {
@@ -106,7 +110,10 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 	if err := latestFilings.Put(c.Tx, &latestFiling{ID: latest.ID, ProposalID: p.ID, ExpiresAt: p.ExpiresAt.Add(proposalTTL(c))}); err != nil {
 		return nil, err
 	}
-	return p, errors.Join(Proposals.Insert(c.Tx, p), p.tellFiled(c))
+	if err := errors.Join(Proposals.Insert(c.Tx, p), p.tellFiled(c)); err != nil {
+		return nil, err
+	}
+	return p, c.CheckOpen()
 }
 
 // proposalTTL gives a member's own at least a day, so that no TTL can lock the board out.

@@ -160,7 +160,7 @@ func admitSharedSecret(c *govern.Call, request authority.Request, input any, rep
 	if !ok {
 		member, ok = c.Policy.MemberByAddress(claimed)
 	}
-	c.SetCaller(authority.System("shared-secret"))
+	c.SetCaller(authority.SharedSecret)
 	restraint, restrains := input.(interface{ AllowedWithSharedSecret() bool })
 	switch {
 	case !ok:

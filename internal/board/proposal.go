@@ -46,6 +46,8 @@ type Proposal struct {
 	Manual  bool `json:"manual,omitzero"`
 	Private bool `json:"private,omitzero"`
 	Outside bool `json:"outside,omitzero"`
+	// Appeal is set if the requester was stopped when it filed.
+	Appeal bool `json:"appeal,omitzero"`
 	// TextExpires is set for an upstream call, whose text is removed some time after the proposal closes.
 	TextExpires bool `json:"fleeting,omitzero"`
 	TextRemoved bool `json:"text_removed,omitzero"`
@@ -113,6 +115,7 @@ var Proposals = store.Table[Proposal]{
 	Kind:      "proposal",
 	Lifecycle: lifecycle.Proposal,
 	Notifies:  true,
+	Counter:   (*Proposal).counter,
 	Index: func(p *Proposal) store.Meta {
 		meta := store.Meta{ID: p.ID, State: string(p.State), Owner: p.Requester.String()}
 		if p.Open() {

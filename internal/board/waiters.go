@@ -24,7 +24,7 @@ var waiters = store.Table[waiter]{
 }
 
 func (p *Proposal) addWaiter(c *govern.Call, pending *govern.Refusal) error {
-	if !c.Tool.Waits || c.Wait <= 0 || !p.isUntouched() {
+	if !c.Tool.Waits || c.Wait <= 0 || !p.isUntouched() || c.OverRate() != nil {
 		return nil
 	}
 	pending.Waiter = store.NewID()

@@ -73,6 +73,8 @@ type Action struct {
 	Wait time.Duration
 
 	malformed error
+	// size is that of the arguments as they were sent.
+	size int
 	// awaited is the proposal that the call has just waited for.
 	awaited string
 	// joined is set if bylaw found ProposalID for the call, whose key then points to that proposal.
@@ -82,7 +84,7 @@ type Action struct {
 // Parse reads a call's arguments. Any fault is kept until the caller is known to
 // be permitted, so that the call is still recorded and a stranger learns nothing.
 func (c *Catalogue) Parse(name string, arguments []byte) *Action {
-	action := &Action{Name: name, Tool: c.Lookup(name)}
+	action := &Action{Name: name, Tool: c.Lookup(name), size: len(arguments)}
 	object, err := action.parse(arguments)
 	if err == nil {
 		action.Common, err = takeCommon(object, action.Tool)

@@ -75,6 +75,8 @@ type Call struct {
 	recorded bool
 	// silent is set if a refusal repeats one that has its record.
 	silent bool
+	// countedAs is set if the call is counted in place of a record.
+	countedAs countKey
 	// attended is set in an agent's own call, and in the report of its effect.
 	attended bool
 }
@@ -84,6 +86,7 @@ type shared struct {
 	callerCtx context.Context //nolint:containedctx // lives within one call
 	once      map[string]any
 	admitted  *bool
+	quota     quotaState
 	// draining is set once Drain waits for the call.
 	draining bool
 }

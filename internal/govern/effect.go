@@ -42,6 +42,7 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 	var pending *Refusal
 	reported := e.attempt(ctx, report, func(c *Call) (err error) {
 		c.answer.Result = answer.Result
+		c.shared.quota.bytes = call.shared.quota.bytes
 		c.Record.ActionType, c.Record.ActionDetail.ParentCallID = records.TypeToolResponse, call.Record.RecordID
 		if failure := answer.Failure; failure != nil {
 			detail := &c.Record.ActionDetail

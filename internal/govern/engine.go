@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/ledger"
@@ -30,6 +31,9 @@ type Engine struct {
 	policies   policyCache
 	unrecorded *unrecordedCalls
 	drain      *drain
+	meters     *meters
+	// fullCounters has the counters of open things that were last seen at their quotas.
+	fullCounters sync.Map
 }
 
 // NewEngine returns an engine with no tools, and the only Privileges over it.
@@ -41,7 +45,7 @@ func NewEngine(writer *ledger.Writer, log *slog.Logger, parts Parts) (*Engine, P
 	parts.Version = records.AgentVersion(parts.Version)
 	return &Engine{
 		Catalogue: Catalogue{byName: map[string]*Tool{}}, parts: parts,
-		writer: writer, store: store.New(writer), log: log, unrecorded: newUnrecordedCalls(), drain: newDrain(),
+		writer: writer, store: store.New(writer), log: log, unrecorded: newUnrecordedCalls(), drain: newDrain(), meters: newMeters(),
 	}, privileges{}
 }
 
@@ -82,6 +86,9 @@ func (e *Engine) callOnce(ctx context.Context, token string, action *Action) Ans
 				// The token may be in what could not be read.
 				return Refuse(Invalid, "%v", action.malformed)
 			}
+			return err
+		}
+		if err := c.checkRates(); err != nil {
 			return err
 		}
 		err := c.govern()
@@ -159,11 +166,16 @@ func (e *Engine) attempt(ctx context.Context, template Call, decide Hook) Answer
 	}()
 
 	var c *Call
+	var stored int
 	commit := func() (int64, error) {
 		return e.writer.Commit(ctx, func(ctx context.Context, attempt int) (*ledger.Change, error) {
 			c = new(template)
 			c.Tx, c.attempt = e.store.Begin(ctx), attempt
-			return c.attemptWith(decide)
+			change, err := c.attemptWith(decide)
+			if change != nil {
+				change.Lane, stored = c.lane(), change.Size()
+			}
+			return change, err
 		})
 	}
 	seq, err := commit()
@@ -172,6 +184,10 @@ func (e *Engine) attempt(ctx context.Context, template Call, decide Hook) Answer
 	}
 	if err != nil {
 		return e.uncommitted(&template, err)
+	}
+	c.chargeStored(stored)
+	if c.countedAs.code != "" {
+		e.unrecorded.count(callerCtx, c)
 	}
 	if c.recorded {
 		c.answer.AuditID = seq
@@ -202,15 +218,23 @@ func (c *Call) attemptWith(decide Hook) (*ledger.Change, error) {
 	if c.silent {
 		return nil, nil
 	}
-	if c.caller == authority.Anonymous && c.answer.Refusal != nil && !c.engine.unrecorded.admit(c.shared) {
-		return nil, nil
+	return c.changeOrCount()
+}
+
+// lane puts members, the operator and approved work first. Each seat, and each other part of bylaw, has its own.
+func (c *Call) lane() string {
+	switch {
+	case c.caller.Kind == authority.KindMember, c.caller == authority.Operator, c.caller == authority.SharedSecret, c.Approval != nil, c.Unattended:
+		return ledger.Urgent
+	case c.caller.Kind == authority.KindSeat:
+		return c.caller.Name
 	}
-	return c.change()
+	return c.caller.Kind + ":" + c.caller.Name
 }
 
 func (e *Engine) uncommitted(call *Call, err error) Answer {
 	if !call.internal {
-		e.unrecorded.busy.Add(1)
+		e.CountBusy()
 	}
 	refusal := Refuse(Busy, "the call could not be recorded, so it did not run")
 	switch {

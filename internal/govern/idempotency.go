@@ -98,7 +98,7 @@ func (c *Call) replayKey() (bool, error) {
 		return false, nil
 	}
 	// Most keys are new, so the first attempt leaves the look-up to the commit.
-	if c.attempt == 0 {
+	if c.attempt == 0 && c.shared.quota.over == nil {
 		usedKeys.AssumeAbsent(c.Tx, c.keyID())
 		usedKeys.AssumeAbsent(c.Tx, c.seatKeyID())
 		return false, nil

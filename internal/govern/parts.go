@@ -23,6 +23,8 @@ type Parts struct {
 	Observers []Hook
 	// ClockStepped stages more in the record of a clock that went back.
 	ClockStepped Hook
+	// QuotaReached stages more in the record of an alarm.
+	QuotaReached func(*Call, *QuotaAlarm) error
 	Watchers     []Watcher
 }
 
@@ -58,6 +60,8 @@ type Approvals interface {
 	// Follow deals with a call that is known to belong to a proposal: by its key, or because it has waited
 	// for it. It refuses the call, or calls Replay or Join, or does nothing and so makes it a new request.
 	Follow(c *Call, proposalID string, waited bool) error
+	// Follows reports whether a call that is past a rate asks after, joins or runs a proposal of its caller.
+	Follows(c *Call) (bool, error)
 	// Await returns nil once a Pending call has more to learn or do, and otherwise why it still waits
 	// when ctx ends. With blocked, that the proposal is approved is no news.
 	Await(ctx context.Context, tx *store.Tx, pending *Refusal, blocked bool) *Refusal

@@ -208,6 +208,9 @@ func (c *Call) classify() error {
 
 // RequireProposal refuses the call with a draft, unless it could not succeed anyway.
 func (c *Call) RequireProposal() error {
+	if err := c.OverRate(); err != nil {
+		return err
+	}
 	if err := c.dryRun(); err != nil {
 		return err
 	}
@@ -296,7 +299,13 @@ func (c *Call) run() (any, error) {
 }
 
 func (c *Call) mutate() error {
+	if err := c.OverRate(); err != nil {
+		return err
+	}
 	result, err := c.run()
+	if err == nil {
+		err = c.CheckOpen()
+	}
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ const (
 	Quarantined    Code = "QUARANTINED"
 	Terminated     Code = "TERMINATED"
 	NotCertified   Code = "NOT_CERTIFIED"
+	// RateLimited means that the seat has used up a quota. The reason says when to come back.
+	RateLimited Code = "RATE_LIMITED"
 	// Busy means that the same call, with the same key, is worth trying again.
 	Busy Code = "BUSY"
 	// Internal is a fault in bylaw. Its cause is in the server's log.
@@ -49,6 +51,8 @@ type Refusal struct {
 	SuggestedClass int            `json:"suggested_class,omitzero"`
 	DraftProposal  *Draft         `json:"draft_proposal,omitzero"`
 	OriginalResult jsontext.Value `json:"original_result,omitzero"`
+	// RetryAfterSeconds is set in a RateLimited that time alone ends.
+	RetryAfterSeconds int `json:"retry_after_seconds,omitzero"`
 	// Held makes an approved proposal wait for the next ReleaseHeld, as a pause does.
 	Held bool `json:"-"`
 	// Unreachable marks a Busy that lasts until an outside server is back.
@@ -57,6 +61,8 @@ type Refusal struct {
 	Waiter string `json:"-"`
 	// blocked is set in a Pending whose proposal is approved, but could not run just now.
 	blocked bool
+	// quota names what a RateLimited is past, and usedUp says so to the board.
+	quota, usedUp string
 }
 
 // Draft is an input to proposal_create that lacks only an idempotency key.

@@ -2,7 +2,8 @@ package ledger
 
 const (
 	maxBatchChanges = 256
-	maxBatchBytes   = 16 << 20
+	// maxBatchBytes keeps a commit short, as an urgent change may have to wait for two.
+	maxBatchBytes = 1 << 20
 )
 
 // batch is the requests that share a commit.
@@ -24,12 +25,16 @@ func (w *Writer) admit(b *batch, req *request) {
 		w.needsLock = req
 		return
 	}
-	b.requests, b.bytes = append(b.requests, req), b.bytes+req.change.size()
+	b.requests, b.bytes = append(b.requests, req), b.bytes+req.change.Size()
 }
 
 // gather admits what is waiting, and never waits for more.
 func (w *Writer) gather(b *batch) {
-	for w.hasRoom(b) && len(w.queue) > 0 {
-		w.admit(b, <-w.queue)
+	for w.hasRoom(b) {
+		req, _ := w.queue.pop()
+		if req == nil {
+			return
+		}
+		w.admit(b, req)
 	}
 }

@@ -19,7 +19,10 @@ type Change struct {
 	// Versions holds the version of each item that was read; 0 means absent.
 	Versions map[string]int64
 
-	// Entries may be empty only in a change that has nothing but Wakes.
+	// Lane is whose turn the change takes, in the writer and the relay. Lanes share both evenly, after Urgent.
+	Lane string
+
+	// Entries may be empty only in a change that has nothing but guards and Wakes.
 	Entries    []*Entry
 	Rows       []Row
 	Adds       []Add
@@ -57,6 +60,8 @@ type Row struct {
 	DueAt    time.Time
 	PurgeAt  time.Time
 	Data     []byte
+	// Counter, if set, names the counter that includes the item.
+	Counter string
 	// New says that no item has this id, which makes the write cheaper.
 	New bool
 	// Notify has every process hear of a change to the item.
@@ -76,6 +81,8 @@ type Add struct {
 	LapsesAt time.Time
 	// EntryID tells apart a counter's adds that lapse together.
 	EntryID string
+	// NeverLapses says that no add to this counter has a LapsesAt, which saves a statement.
+	NeverLapses bool
 }
 
 // Wake asks the relay to start an item's workflow and, with a Signal, to signal it.
@@ -88,6 +95,8 @@ type Wake struct {
 	Held bool
 	// Trace is the traceparent of the call that asks, if it is traced.
 	Trace string
+
+	lane string // the change's
 }
 
 // Statement is SQL that runs in the change's transaction, after its other writes.
@@ -96,8 +105,8 @@ type Statement struct {
 	Args []any
 }
 
-// size estimates the bytes that the change sends to Postgres.
-func (c *Change) size() int {
+// Size estimates the bytes that the change sends to Postgres.
+func (c *Change) Size() int {
 	size := len(c.Entries) << 10
 	for i := range c.Rows {
 		size += len(c.Rows[i].Data)

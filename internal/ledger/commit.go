@@ -17,7 +17,7 @@ const (
 func (w *Writer) run() {
 	defer close(w.stopped)
 	defer w.disconnect()
-	for first := range w.queue {
+	for first := w.queue.await(nil); first != nil; first = w.queue.await(nil) {
 		b := &batch{}
 		w.admit(b, first)
 		if w.optimistic && w.shared == 0 && w.conn != nil {
@@ -68,15 +68,16 @@ func (w *Writer) signAhead(next *plan) (stop func()) {
 		defer close(stopped)
 		for w.hasRoom(next.batch) {
 			select {
-			case req, open := <-w.queue:
-				if !open {
-					return
-				}
-				w.admit(next.batch, req)
-				next.settle()
 			case <-stopping:
 				return
+			default:
 			}
+			req := w.queue.await(stopping)
+			if req == nil {
+				return
+			}
+			w.admit(next.batch, req)
+			next.settle()
 		}
 	}()
 	return func() {
@@ -184,10 +185,15 @@ func (w *Writer) write(ctx context.Context, plan *plan) error {
 func (w *Writer) announce(plan *plan) {
 	w.committed.Add(int64(len(plan.accepted)))
 	w.watchers.notify(plan.rows)
-	if len(plan.wakes) > 0 || len(plan.extra) > 0 {
-		select {
-		case w.wakes <- struct{}{}:
-		default:
+	for _, wake := range plan.wakes {
+		if wake.lane == Urgent {
+			signal(w.urgentWakes)
+		} else {
+			signal(w.wakes)
 		}
+	}
+	if len(plan.extra) > 0 { // a statement may add wake-ups, or release held ones
+		signal(w.urgentWakes)
+		signal(w.wakes)
 	}
 }

@@ -45,7 +45,8 @@ type plan struct {
 type move struct {
 	by money.Amount
 	// most, if set, is the highest value that the counter may start from.
-	most *money.Amount
+	most        *money.Amount
+	neverLapses bool
 }
 
 type rejection struct {
@@ -134,7 +135,10 @@ func (p *plan) take(change *Change) error {
 			p.lapsing = append(p.lapsing, add)
 		}
 	}
-	p.wakes = append(p.wakes, change.Wakes...)
+	for _, wake := range change.Wakes {
+		wake.lane = change.Lane
+		p.wakes = append(p.wakes, wake)
+	}
 	p.extra = append(p.extra, change.Statements...)
 	if change.RaiseEpoch {
 		p.head.Epoch++
@@ -185,7 +189,7 @@ func (p *plan) count(adds []Add) (moves map[string]move, withinLimits bool) {
 		if !ok {
 			m = p.moves[add.Key]
 		}
-		m.by = m.by.Add(add.Delta)
+		m.by, m.neverLapses = m.by.Add(add.Delta), add.NeverLapses
 		if add.Max != nil {
 			most := add.Max.Sub(m.by)
 			if !p.from.assumed && p.from.counters[add.Key].Cmp(most) > 0 {

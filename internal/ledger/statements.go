@@ -19,17 +19,18 @@ const (
 			as new (at, seq, record, salt, facts, agent, tool, outcome, class, kind, item, proposal)`
 
 	insertItems = `
-		insert into items (id, kind, version, state, owner, parent, workflow, summary, class, purge_at, data, due_at)
+		insert into items (id, kind, version, state, owner, parent, workflow, summary, class, purge_at, data, due_at, counter, size)
 		select id, kind, version, state, nullif(owner, ''), nullif(parent, ''), nullif(workflow, ''),
-			nullif(summary, ''), nullif(class, -1), purge_at, data::json, due_at
+			nullif(summary, ''), nullif(class, -1), purge_at, data::json, due_at, nullif(counter, ''), octet_length(data)
 		from unnest($1::text[], $2::text[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[],
-			$8::text[], $9::smallint[], $10::timestamptz[], $11::text[], $12::timestamptz[])
-			as new (id, kind, version, state, owner, parent, workflow, summary, class, purge_at, data, due_at)`
+			$8::text[], $9::smallint[], $10::timestamptz[], $11::text[], $12::timestamptz[], $13::text[])
+			as new (id, kind, version, state, owner, parent, workflow, summary, class, purge_at, data, due_at, counter)`
 
 	upsertItems = insertItems + `
 		on conflict (id) do update set version = excluded.version, state = excluded.state, owner = excluded.owner,
 			parent = excluded.parent, workflow = excluded.workflow, summary = excluded.summary,
-			class = excluded.class, purge_at = excluded.purge_at, data = excluded.data, due_at = excluded.due_at`
+			class = excluded.class, purge_at = excluded.purge_at, data = excluded.data, due_at = excluded.due_at,
+			counter = excluded.counter, size = excluded.size`
 
 	moveCounters = `
 		insert into counters select key, amount::numeric from unnest($1::text[], $2::text[]) as new (key, amount)
@@ -40,10 +41,10 @@ const (
 		from unnest($1::text[], $2::text[], $3::text[], $4::timestamptz[]) as new (key, id, amount, lapses_at)`
 
 	insertWakes = `
-		insert into outbox (workflow, item, signal, payload, due_at, trace)
-		select workflow, item, signal, payload, case when held then 'infinity' else now() end, nullif(trace, '')
-		from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::text[])
-			as new (workflow, item, signal, payload, held, trace)
+		insert into outbox (workflow, item, signal, payload, due_at, trace, lane)
+		select workflow, item, signal, payload, case when held then 'infinity' else now() end, nullif(trace, ''), lane
+		from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::text[], $7::text[])
+			as new (workflow, item, signal, payload, held, trace, lane)
 		on conflict do nothing`
 )
 
@@ -133,6 +134,7 @@ func queueItems(batch *pgx.Batch, sql string, rows []*versionedRow) {
 		column(rows, func(r *versionedRow) pgtype.Timestamptz { return timeColumn(r.PurgeAt) }),
 		column(rows, func(r *versionedRow) []byte { return r.Data }),
 		column(rows, func(r *versionedRow) pgtype.Timestamptz { return timeColumn(r.DueAt) }),
+		column(rows, func(r *versionedRow) string { return r.Counter }),
 	)
 }
 
@@ -142,7 +144,9 @@ func (p *plan) queueCounters(batch *pgx.Batch) {
 	}
 	keys := slices.Collect(maps.Keys(p.moves))
 	if p.from.assumed {
-		batch.Queue(takeOffLapsedEntries, keys)
+		if slices.ContainsFunc(keys, func(key string) bool { return !p.moves[key].neverLapses }) {
+			batch.Queue(takeOffLapsedEntries, keys)
+		}
 		batch.Queue(`select require_room($1, $2)`, keys, column(keys, func(key string) *string {
 			if most := p.moves[key].most; most != nil {
 				return new(most.String())
@@ -170,6 +174,7 @@ func (p *plan) queueWakes(batch *pgx.Batch) {
 			column(p.wakes, func(w Wake) []byte { return w.Payload }),
 			column(p.wakes, func(w Wake) bool { return w.Held }),
 			column(p.wakes, func(w Wake) string { return w.Trace }),
+			column(p.wakes, func(w Wake) string { return w.lane }),
 		)
 	}
 }

@@ -9,20 +9,25 @@ import (
 const (
 	// Claims and deletions need not reach the disk: losing one only repeats a wake-up.
 	withoutFlush = `select set_config('synchronous_commit', 'off', true)`
-	// Signals go before starts, so that a backlog of new work delays no vote.
-	claimWakes = `
-		with claimed as (
-			update outbox set due_at = now() + interval '5 seconds' where id = any(array(
-				select id from (select id from outbox where (signal = '') = false and due_at <= now()
-					order by due_at limit $1 for update skip locked) signals
-				union all
-				select id from (select id from outbox where (signal = '') = true and due_at <= now()
-					order by due_at limit $1 for update skip locked) starts))
-			returning id, workflow, item, signal, payload, trace)
+	claimUrgent  = claimBegin + `
+		select id from outbox where lane = '` + Urgent + `' and due_at <= now() order by due_at limit $1 for update skip locked` + claimEnd
+	// The other lanes take turns. They are found by skipping through the index, so a long one costs no more than a short one.
+	claimInTurns = claimBegin + `
+		with recursive lanes (lane) as (
+			select min(lane) from outbox
+			union all
+			select (select min(lane) from outbox where lane > lanes.lane) from lanes where lane is not null)
+		select id from lanes, lateral (
+			select id, due_at from outbox where lane = lanes.lane and due_at <= now() order by due_at limit $1 for update skip locked) due
+		where lane <> '` + Urgent + `'
+		order by row_number() over (partition by lane order by due_at, id), due_at limit $1` + claimEnd
+
+	claimBegin = `with claimed as (update outbox set due_at = now() + interval '5 seconds' where id = any(array(`
+	claimEnd   = `)) returning id, workflow, item, signal, payload, trace, lane)
 		select claimed.id, claimed.workflow, item, signal, payload,
-			coalesce(summary, ''), coalesce(owner, ''), coalesce(state, ''), class, coalesce(trace, '')
+			coalesce(summary, ''), coalesce(owner, ''), coalesce(state, ''), class, coalesce(trace, ''), lane
 		from claimed left join lateral (select summary, owner, state, class from items where id = item limit 1) items on true
-		order by signal = '', claimed.id`
+		order by row_number() over (partition by lane order by claimed.id), claimed.id`
 )
 
 // ClaimedWake is a wake-up on its way to Temporal, with what its item says of itself.
@@ -32,14 +37,18 @@ type ClaimedWake struct {
 	Payload                []byte
 	Summary, Owner, State  string
 	Class                  *int64
-	Trace                  string
+	Trace, Lane            string
 }
 
-// ClaimWakes takes up to limit signals and as many starts. A claim lapses in five seconds.
-func ClaimWakes(ctx context.Context, db *DB, limit int) (wakes []ClaimedWake, err error) {
+// ClaimWakes takes up to limit wake-ups: urgent ones, or the others. A claim lapses in five seconds.
+func ClaimWakes(ctx context.Context, db *DB, urgent bool, limit int) (wakes []ClaimedWake, err error) {
+	sql := claimInTurns
+	if urgent {
+		sql = claimUrgent
+	}
 	claim := &pgx.Batch{}
 	claim.Queue(withoutFlush)
-	claim.Queue(claimWakes, limit).Query(func(rows pgx.Rows) (err error) {
+	claim.Queue(sql, limit).Query(func(rows pgx.Rows) (err error) {
 		wakes, err = pgx.CollectRows(rows, pgx.RowToStructByPos[ClaimedWake])
 		return err
 	})

@@ -3,9 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,7 +14,6 @@ import (
 )
 
 const (
-	queueLength = 4096
 	// After this many stale attempts a decision is made under the head's lock.
 	optimisticAttempts = 3
 	maxAttempts        = 10
@@ -49,16 +46,14 @@ type Writer struct {
 	signer *records.Signer
 	log    *slog.Logger
 
-	epoch       atomic.Int64
-	committed   atomic.Int64
-	clockOffset atomic.Int64 // the database's clock less ours, in nanoseconds
-	watchers    watchers
-	listener    listener
-	wakes       chan struct{}
+	epoch              atomic.Int64
+	committed          atomic.Int64
+	clockOffset        atomic.Int64 // the database's clock less ours, in nanoseconds
+	watchers           watchers
+	listener           listener
+	wakes, urgentWakes chan struct{}
 
-	closing sync.RWMutex // guards closed, and sends on queue
-	closed  bool
-	queue   chan *request
+	queue   *queue
 	stopped chan struct{}
 
 	// Owned by the run goroutine.
@@ -84,7 +79,7 @@ type request struct {
 func NewWriter(ctx context.Context, pool *pgxpool.Pool, signer *records.Signer, log *slog.Logger) (*Writer, error) {
 	w := &Writer{
 		pool: pool, signer: signer, log: log,
-		wakes: make(chan struct{}, 1), queue: make(chan *request, queueLength), stopped: make(chan struct{}),
+		wakes: make(chan struct{}, 1), urgentWakes: make(chan struct{}, 1), queue: newQueue(), stopped: make(chan struct{}),
 	}
 	head, err := w.Refresh(ctx)
 	if err != nil {
@@ -116,8 +111,13 @@ func (w *Writer) Now() time.Time {
 // Committed returns how many changes this process has committed.
 func (w *Writer) Committed() int64 { return w.committed.Load() }
 
-// Wakes receives when this process has committed outbox rows.
-func (w *Writer) Wakes() <-chan struct{} { return w.wakes }
+// Wakes receives when this process has committed outbox rows: in the urgent lane, or in another.
+func (w *Writer) Wakes(urgent bool) <-chan struct{} {
+	if urgent {
+		return w.urgentWakes
+	}
+	return w.wakes
+}
 
 // Refresh reads the head, and so learns the present epoch and time. Work that
 // commits has no need of it.
@@ -137,6 +137,7 @@ func (w *Writer) observe(epoch int64, databaseNow time.Time) {
 // Commit decides and commits a change, and returns the sequence number of its
 // first record. When it returns nil the change is on disk.
 func (w *Writer) Commit(ctx context.Context, decide Decide) (int64, error) {
+	var lane string
 	for attempt := range maxAttempts {
 		req := &request{done: make(chan error, 1)}
 		if attempt < optimisticAttempts {
@@ -144,10 +145,11 @@ func (w *Writer) Commit(ctx context.Context, decide Decide) (int64, error) {
 			if req.change, err = decide(ctx, attempt); err != nil || req.change == nil {
 				return 0, err
 			}
+			lane = req.change.Lane
 		} else {
 			req.decideLocked = func(ctx context.Context) (*Change, error) { return decide(ctx, attempt) }
 		}
-		if err := w.enqueue(req); err != nil {
+		if err := w.queue.push(lane, req); err != nil {
 			return 0, err
 		}
 		// The writer always answers within a bound; leaving early would lose the outcome.
@@ -158,28 +160,9 @@ func (w *Writer) Commit(ctx context.Context, decide Decide) (int64, error) {
 	return 0, ErrBusy
 }
 
-func (w *Writer) enqueue(req *request) error {
-	w.closing.RLock()
-	defer w.closing.RUnlock()
-	if w.closed {
-		return fmt.Errorf("%w: this process is stopping", ErrBusy)
-	}
-	select {
-	case w.queue <- req:
-		return nil
-	default:
-		return ErrBusy
-	}
-}
-
 // Close commits what is queued and stops the writer.
 func (w *Writer) Close() {
-	w.closing.Lock()
-	if !w.closed {
-		w.closed = true
-		close(w.queue)
-	}
-	w.closing.Unlock()
+	w.queue.close()
 	<-w.stopped
 	w.listener.close()
 }

@@ -14,9 +14,10 @@ var knownKinds = []string{
 	"policy", "policy_part", "policy_merge", "claim", "recovery_key", "proposal", "vote", "proposal_closed", "standing", "request", "payment", "hire", "certification", "post",
 	"attestation", "receipt", "termination", "disclosure", "tool_definition", "server_listed", "key_rotation", "gap", "clock_step",
 	"anchor_mark", "anchor_transaction", "anchor_receipt", "client_report",
-	"consent",    // a seat for a client that signs in by OAuth
-	"issued",     // whom a token was made for
-	"call_count", // calls that were counted instead of recorded
+	"consent",       // a seat for a client that signs in by OAuth
+	"issued",        // whom a token was made for
+	"call_count",    // calls that were counted instead of recorded
+	"quota_reached", // a seat that the board was told of
 	"turned_away",
 }
 

@@ -127,7 +127,7 @@ func (s *Server) askBoard(w http.ResponseWriter, r *http.Request) error {
 			return secret, fileConsent(c, secret, seat, asked)
 		}
 		if !s.resumptions.Allow() {
-			return "", govern.Refuse(tooMany, "too many clients are signing in: try again in a moment")
+			return "", govern.Refuse(govern.RateLimited, "too many clients are signing in: try again in a moment")
 		}
 		earlier.Attempt, earlier.CodeHash = asked, ""
 		return secret, signIns.Put(c.Tx, earlier)

@@ -177,14 +177,11 @@ func addRegistration(c *govern.Call, client *registration) error {
 		return err
 	}
 	if len(slices.DeleteFunc(others, func(r *registration) bool { return r.expired(c.Now) })) >= maxUnconsented {
-		return govern.Refuse(tooMany, "%d clients have registered and not been approved: try again in an hour", maxUnconsented)
+		return govern.Refuse(govern.RateLimited, "%d clients have registered and not been approved: try again in an hour", maxUnconsented)
 	}
 	c.About(client.ClientID)
 	return registrations.Put(c.Tx, client)
 }
-
-// tooMany refuses a stranger who has reached a cap.
-const tooMany govern.Code = "RATE_LIMITED"
 
 type turn struct {
 	ID string `json:"id"`

@@ -182,7 +182,7 @@ func checkRoom(c *govern.Call) error {
 		return err
 	}
 	if len(slices.DeleteFunc(waiting, func(p *board.Proposal) bool { return !c.Now.Before(p.ExpiresAt) })) >= maxWaiting {
-		return govern.Refuse(tooMany, "%d sign-ins already wait for the board: ask a member to decide or withdraw them", maxWaiting)
+		return govern.Refuse(govern.RateLimited, "%d sign-ins already wait for the board: ask a member to decide or withdraw them", maxWaiting)
 	}
 	return nil
 }

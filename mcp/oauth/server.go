@@ -208,7 +208,7 @@ func (s *Server) explain(r *http.Request, err error) *apiError {
 	switch refusal := govern.AsRefusal(err); {
 	case refusal == nil:
 		s.Log.Error("an OAuth request failed", "route", r.Pattern, "error", err)
-	case refusal.Code == tooMany:
+	case refusal.Code == govern.RateLimited:
 		return &apiError{http.StatusTooManyRequests, "temporarily_unavailable", refusal.Reason}
 	case refusal.Code == govern.Unauthenticated:
 		return badRequest("invalid_grant", "%s", refusal.Reason)

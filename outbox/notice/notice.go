@@ -26,6 +26,7 @@ const (
 	AgentQuarantined Kind = "agent.quarantined"
 	AgentTerminated  Kind = "agent.terminated"
 	AgentDrifted     Kind = "agent.drifted"
+	QuotaReached     Kind = "quota.reached"
 	ToolChanged      Kind = "tool.changed"
 	DeliveryFailed   Kind = "delivery.failed"
 	ForumUnreadable  Kind = "forum.unreadable"

@@ -49,21 +49,30 @@ type Relay struct {
 
 // Run delivers until ctx ends. While Temporal is away, rows wait.
 func (r *Relay) Run(ctx context.Context) error {
+	// Urgent wake-ups have a loop of their own, so that they wait for no batch of the others.
+	var loops sync.WaitGroup
+	loops.Go(func() { r.run(ctx, true) })
+	loops.Go(func() { r.run(ctx, false) })
+	loops.Wait()
+	return nil
+}
+
+func (r *Relay) run(ctx context.Context, urgent bool) {
 	failing := false
 	for ctx.Err() == nil {
 		began, written := time.Now(), r.Writer.Committed()
-		claimed, err := r.deliverBatch(ctx)
+		claimed, err := r.deliverBatch(ctx, urgent)
 		if err != nil && !failing && ctx.Err() == nil {
 			r.Log.Warn("workflows cannot be woken for now; calls still commit", "error", err)
 		}
-		poll, committed := relayPoll, r.Writer.Wakes()
+		poll, committed := relayPoll, r.Writer.Wakes(urgent)
 		failing = err != nil
 		if failing {
 			poll, committed = failureBackoff, nil
 		} else if claimed >= relayBatch {
 			// A workflow costs as much as a hundred calls, so a backlog takes turns with busy callers.
 			poll, committed = time.Since(began), nil
-			if float64(r.Writer.Committed()-written) < busyRate*poll.Seconds() {
+			if urgent || float64(r.Writer.Committed()-written) < busyRate*poll.Seconds() {
 				continue
 			}
 		}
@@ -73,11 +82,10 @@ func (r *Relay) Run(ctx context.Context) error {
 		case <-time.After(poll):
 		}
 	}
-	return nil
 }
 
-func (r *Relay) deliverBatch(ctx context.Context) (int, error) {
-	wakes, err := ledger.ClaimWakes(ctx, r.Writer.Pool(), relayBatch)
+func (r *Relay) deliverBatch(ctx context.Context, urgent bool) (int, error) {
+	wakes, err := ledger.ClaimWakes(ctx, r.Writer.Pool(), urgent, relayBatch)
 	if err != nil || len(wakes) == 0 {
 		return 0, err
 	}
@@ -135,6 +143,7 @@ func (r *Relay) deliver(ctx context.Context, wake ledger.ClaimedWake) error {
 		WorkflowIDReusePolicy:    enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 		StaticSummary:            wake.Summary, Memo: namespace.Memo, TypedSearchAttributes: temporal.NewSearchAttributes(attributes...),
+		Priority: priorityOf(wake),
 	}
 	if wake.State != "" { // the item that gathers notices has no state, and no page
 		options.StaticDetails = "[Open it in the console](" + r.ConsoleURL + "items/" + wake.Item + ")"

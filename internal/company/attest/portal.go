@@ -4,6 +4,7 @@ import (
 	"encoding/json/jsontext"
 	"time"
 
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -92,6 +93,12 @@ type Delegation struct {
 // Delegations is every grant. Its owner is the seat, and its parent the short name of the agent that gave it.
 var Delegations = store.Table[Delegation]{
 	Kind: "delegation", Governing: true, Lifecycle: lifecycle.Delegation,
+	Counter: func(d *Delegation) string {
+		if d.State != lifecycle.DelegationActive {
+			return ""
+		}
+		return govern.OpenItemsOf(d.Agent.Name)
+	},
 	Index: func(d *Delegation) store.Meta {
 		meta := store.Meta{ID: d.Agent.Delegation, State: string(d.State), Owner: d.Agent.Name, Parent: d.Parent.String()}
 		if d.State == lifecycle.DelegationActive {

@@ -82,6 +82,12 @@ type Hire struct {
 var Hires = store.Table[Hire]{
 	Kind:      "hire",
 	Lifecycle: lifecycle.Hire,
+	Counter: func(h *Hire) string {
+		if !h.open() {
+			return ""
+		}
+		return govern.OpenItemsOf(h.HiredBy)
+	},
 	Index: func(h *Hire) store.Meta {
 		meta := store.Meta{ID: h.ID, State: string(h.State), Owner: h.Hirer.Name}
 		if h.open() || h.TaskOpen {

@@ -77,6 +77,12 @@ type Payment struct {
 var Payments = store.Table[Payment]{
 	Kind:      "payment",
 	Lifecycle: lifecycle.Payment,
+	Counter: func(p *Payment) string {
+		if !p.ClosedAt.IsZero() {
+			return ""
+		}
+		return govern.OpenItemsOf(p.Payer.String())
+	},
 	Index: func(p *Payment) store.Meta {
 		meta := store.Meta{ID: p.ID, State: string(p.State), Owner: p.Payer.Name, Parent: p.BudgetID}
 		if p.underWay() {

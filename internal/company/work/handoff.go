@@ -54,6 +54,7 @@ type Handoff struct {
 var Handoffs = store.Table[Handoff]{
 	Kind:      "handoff",
 	Lifecycle: lifecycle.Handoff,
+	Counter:   (*Handoff).counter,
 	Index: func(h *Handoff) store.Meta {
 		meta := store.Meta{ID: h.ID, State: string(h.State), Owner: h.ToSeat, Parent: h.FromSeat}
 		if h.ClosedAt.IsZero() {

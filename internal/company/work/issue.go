@@ -39,7 +39,8 @@ type Issue struct {
 // Issues is every issue.
 var Issues = store.Table[Issue]{
 	Kind: "issue", States: []string{IssueOpen, IssueSolved, IssueDropped},
-	Index: func(i *Issue) store.Meta { return store.Meta{ID: i.ID, State: i.State, Owner: i.Owner} },
+	Counter: (*Issue).counter,
+	Index:   func(i *Issue) store.Meta { return store.Meta{ID: i.ID, State: i.State, Owner: i.Owner} },
 }
 
 // NewIssue is what it takes to open an issue.

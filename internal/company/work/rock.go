@@ -25,6 +25,7 @@ type Rock struct {
 	Quarter     Quarter   `json:"quarter"`
 	Note        string    `json:"note,omitzero"`
 	Details     args.Free `json:"details,omitzero"`
+	CreatedBy   string    `json:"created_by,omitzero"`
 	CreatedAt   time.Time `json:"created_at"`
 	UpdatedAt   time.Time `json:"updated_at"`
 	Revised
@@ -33,6 +34,7 @@ type Rock struct {
 // Rocks holds the rocks, by owner and, as their parent, by quarter.
 var Rocks = store.Table[Rock]{
 	Kind: "rock", States: []string{"on_track", "off_track", "done", "dropped"},
+	Counter: (*Rock).counter,
 	Index: func(r *Rock) store.Meta {
 		return store.Meta{ID: r.ID, State: r.State, Owner: r.Owner, Parent: string(r.Quarter)}
 	},
@@ -79,7 +81,7 @@ var rockCreate = govern.Define(govern.Spec{
 }, func(c *govern.Call, in rockCreateInput) (*Rock, error) {
 	rock := &Rock{
 		ID: store.NewID(), State: "on_track", Title: in.Title, Description: in.Description, Details: in.Details,
-		Owner: cmp.Or(in.Owner, c.Caller().Name), Quarter: cmp.Or(in.Quarter, QuarterOf(c.Now)), CreatedAt: c.Now, UpdatedAt: c.Now,
+		Owner: cmp.Or(in.Owner, c.Caller().Name), Quarter: cmp.Or(in.Quarter, QuarterOf(c.Now)), CreatedBy: c.Caller().String(), CreatedAt: c.Now, UpdatedAt: c.Now,
 	}
 	if err := checkSeat(c, "owner", rock.Owner); err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ type Todo struct {
 	Owner       string    `json:"owner"`
 	DueAt       time.Time `json:"due_at"`
 	SourceRef   string    `json:"source_ref,omitzero"`
+	CreatedBy   string    `json:"created_by,omitzero"`
 	CreatedAt   time.Time `json:"created_at"`
 	UpdatedAt   time.Time `json:"updated_at"`
 	Revised
@@ -29,7 +30,8 @@ type Todo struct {
 // Todos holds the to-dos, by owner.
 var Todos = store.Table[Todo]{
 	Kind: "todo", States: []string{"open", "done", "dropped"},
-	Index: func(t *Todo) store.Meta { return store.Meta{ID: t.ID, State: t.State, Owner: t.Owner} },
+	Counter: (*Todo).counter,
+	Index:   func(t *Todo) store.Meta { return store.Meta{ID: t.ID, State: t.State, Owner: t.Owner} },
 }
 
 const todoLife = 7 * 24 * time.Hour
@@ -48,7 +50,7 @@ var todoCreate = govern.Define(govern.Spec{
 }, func(c *govern.Call, in todoCreateInput) (*Todo, error) {
 	todo := &Todo{
 		ID: store.NewID(), State: "open", Title: in.Title, Description: in.Description, SourceRef: in.SourceRef,
-		Owner: cmp.Or(in.Owner, c.Caller().Name), DueAt: cmp.Or(deadline(c, in.DueAt), c.Now.Add(todoLife)), CreatedAt: c.Now, UpdatedAt: c.Now,
+		Owner: cmp.Or(in.Owner, c.Caller().Name), DueAt: cmp.Or(deadline(c, in.DueAt), c.Now.Add(todoLife)), CreatedBy: c.Caller().String(), CreatedAt: c.Now, UpdatedAt: c.Now,
 	}
 	if err := errors.Join(checkSeat(c, "owner", todo.Owner), requireOwner(c, todo.Owner, "give that seat a to-do")); err != nil {
 		return nil, err

@@ -91,6 +91,9 @@ func (i *Issuer) grantFor(c *govern.Call, credentialID string) (Grant, error) {
 	}
 	c.SetCaller(authority.Seat(credential.Seat))
 	c.SetPerson(records.Person{Who: credential.Name})
+	if err := c.CheckTokenRate(); err != nil {
+		return Grant{}, err
+	}
 	c.About(credential.ID)
 	return i.grant(c, credential.Seat, credential.ID, i.TTL)
 }

@@ -38,3 +38,33 @@ func (tx *Tx) Add(add ledger.Add) (bool, error) {
 
 // AddUnread is Add for a counter that is seldom at its Max. It makes no query: only the commit checks the limit.
 func (tx *Tx) AddUnread(add ledger.Add) { tx.change.Adds = append(tx.change.Adds, add) }
+
+// recount moves an item from the counter that included it to the one that its new row names.
+func (tx *Tx) recount(before *storedRow, row *ledger.Row) (err error) {
+	if before == nil {
+		if before, err = tx.load(row.ID); err != nil {
+			return err
+		}
+	}
+	if before.counter == row.Counter {
+		return nil
+	}
+	if before.counter != "" {
+		tx.AddUnread(ledger.Add{Key: before.counter, Delta: money.FromInt(-1), NeverLapses: true})
+	}
+	if row.Counter != "" {
+		tx.AddUnread(ledger.Add{Key: row.Counter, Delta: money.FromInt(1), NeverLapses: true})
+	}
+	return nil
+}
+
+// Grows reports whether the staged change adds to a counter, all told.
+func (tx *Tx) Grows(key string) bool {
+	var sum money.Amount
+	for _, add := range tx.change.Adds {
+		if add.Key == key {
+			sum = sum.Add(add.Delta)
+		}
+	}
+	return sum.Sign() > 0
+}

@@ -16,7 +16,7 @@ import (
 const (
 	readTimeout = 20 * time.Second
 
-	readItems    = `select id, kind, coalesce(state, ''), coalesce(workflow, ''), data::text, version from items where id = any($1)`
+	readItems    = `select id, kind, coalesce(state, ''), coalesce(workflow, ''), coalesce(counter, ''), data::text, version from items where id = any($1)`
 	readCounters = `
 		select key, (value - coalesce(
 			(select sum(amount) from counter_entries where key = counters.key and lapses_at <= $2), 0))::text
@@ -82,7 +82,7 @@ func (r *reader) fetch(ctx context.Context, t *trip) error {
 		batch.Queue(readItems, keysOf(t.rows)).Query(func(rows pgx.Rows) error {
 			var id string
 			var row storedRow
-			_, err := pgx.ForEachRow(rows, []any{&id, &row.kind, &row.state, &row.workflow, &row.data, &row.version}, func() error {
+			_, err := pgx.ForEachRow(rows, []any{&id, &row.kind, &row.state, &row.workflow, &row.counter, &row.data, &row.version}, func() error {
 				t.rows[id] = new(row)
 				return nil
 			})

@@ -35,6 +35,8 @@ type Table[T any] struct {
 	NotifiesOwner bool
 	// Index returns what the database needs to know about an item.
 	Index func(*T) Meta
+	// Counter, if set, names the counter that includes an item as it now is, or returns "".
+	Counter func(*T) string
 }
 
 // Lifecycle is a table of package lifecycle.
@@ -108,9 +110,9 @@ func (t *Table[T]) NamedID(names ...string) string {
 func IsNamedID(id string) bool { return len(id) == 36 && id[14] == '8' }
 
 type storedRow struct {
-	kind, state, workflow string
-	data                  []byte // nil if there is no such item
-	version               int64
+	kind, state, workflow, counter string
+	data                           []byte // nil if there is no such item
+	version                        int64
 }
 
 // Get returns an item, or a *NotFoundError. The change commits only if the item
@@ -192,6 +194,12 @@ func (t *Table[T]) stage(tx *Tx, item *T, isNew bool) error {
 	if t.NotifiesOwner {
 		row.Topic = t.topic(meta.Owner)
 	}
+	if t.Counter != nil {
+		row.Counter = t.Counter(item)
+		if err := tx.recount(before, &row); err != nil {
+			return err
+		}
+	}
 	if !t.Unlisted {
 		row.State = &meta.State
 	}
@@ -232,7 +240,7 @@ func ParseID(text string) (string, bool) {
 func (tx *Tx) staged(id string) *storedRow {
 	for i := len(tx.change.Rows) - 1; i >= 0; i-- {
 		if row := &tx.change.Rows[i]; row.ID == id {
-			staged := &storedRow{kind: row.Kind, workflow: row.Workflow, data: row.Data}
+			staged := &storedRow{kind: row.Kind, workflow: row.Workflow, counter: row.Counter, data: row.Data}
 			if row.State != nil {
 				staged.state = *row.State
 			}

@@ -194,6 +194,11 @@ func (tx *Tx) Change(entries []*ledger.Entry) *ledger.Change {
 	return &tx.change
 }
 
+// Guards ends a decision that stores nothing, but may be told only if what it read still holds.
+func (tx *Tx) Guards() *ledger.Change {
+	return &ledger.Change{Epoch: tx.change.Epoch, DecidedAt: tx.Now, Deadline: tx.change.Deadline, Versions: tx.change.Versions}
+}
+
 // withoutNeedlessWakes drops a plain wake-up beside a signal of the workflow's own, or beside another.
 func withoutNeedlessWakes(wakes []ledger.Wake) []ledger.Wake {
 	if len(wakes) < 2 {

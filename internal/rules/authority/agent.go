@@ -38,6 +38,9 @@ var Anonymous = Agent{Kind: KindAnonymous, Name: "caller"}
 // Operator is a person or program that holds the server's own keys.
 var Operator = System("operator")
 
+// SharedSecret is a front end that pauses, objects or withdraws for a member, with the bridge's secret.
+var SharedSecret = System("shared-secret")
+
 // Seat returns the agent that holds a seat.
 func Seat(name string) Agent { return Agent{Kind: KindSeat, Name: name} }
 

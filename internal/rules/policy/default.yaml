@@ -29,6 +29,14 @@ board:
 proposals:
   ttl: 72h # then it expires, unapproved
 
+# What each seat may do, together with its sub-agents. A seat's entry can have
+# quotas of its own, and a tool's rule quotas: {calls_per_second}.
+quotas:
+  calls_per_second: 200 # in bursts of ten seconds' worth
+  open_proposals: 100
+  open_items: 2000 # issues, to-dos, rocks, handoffs, payments, hires, posts and sub-agents
+  bytes_per_day: 1GB
+
 handoffs:
   remind_before: 4h # or halfway to the deadline, if that is later; 0s for no reminder
   escalate_after: 24h # overdue for this long, and the board is told

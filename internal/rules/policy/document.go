@@ -15,6 +15,7 @@ type Document struct {
 	Hiring      Hiring           `json:"hiring"`
 	Upstreams   Upstreams        `json:"upstreams"`
 	Hooks       Hooks            `json:"hooks"`
+	Quotas      Quotas           `json:"quotas"`
 
 	TimeZone string             `json:"time_zone"`
 	Routines map[string]Routine `json:"routines"`
@@ -25,6 +26,7 @@ type Document struct {
 type Seat struct {
 	Description string   `json:"description"`
 	Runs        SeatRuns `json:"runs,omitzero"`
+	Quotas      Quotas   `json:"quotas,omitzero"`
 }
 
 // Board is the people who sign.
@@ -67,10 +69,11 @@ type Payments struct {
 
 // Rule says who may call a tool, and at what class.
 type Rule struct {
-	Seats []string `json:"seats"`
-	Class int      `json:"class"`
-	Facts []string `json:"facts,omitempty"`
-	Raise []Raise  `json:"raise,omitempty"`
+	Seats  []string   `json:"seats"`
+	Class  int        `json:"class"`
+	Facts  []string   `json:"facts,omitempty"`
+	Raise  []Raise    `json:"raise,omitempty"`
+	Quotas RuleQuotas `json:"quotas,omitzero"`
 }
 
 // Raise lifts a call to Class, or refuses it, when the CEL expression When is true.

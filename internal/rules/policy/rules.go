@@ -8,6 +8,7 @@ import (
 // rule is a Rule made ready to apply.
 type rule struct {
 	Rule
+	name       string
 	prefix     string
 	seats      map[string]bool
 	reason     string
@@ -33,7 +34,7 @@ func (p *Policy) compile() {
 }
 
 func (p *Policy) compileRule(name string, source Rule) *rule {
-	compiled := &rule{Rule: source, seats: map[string]bool{}}
+	compiled := &rule{Rule: source, name: name, seats: map[string]bool{}}
 	if source.Class > 0 {
 		compiled.reason = "the policy puts " + name + " at " + className(source.Class)
 	}

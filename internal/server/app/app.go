@@ -56,6 +56,7 @@ var features = []func(context.Context, *App) error{
 	wireConsole,
 	wireAudit,
 	wireOAuth,
+	wireQuotas,
 }
 
 // Config says what to open.

@@ -19,6 +19,7 @@ func (a *App) buildEngine() {
 		Version:       Version(),
 		Observers:     []govern.Hook{board.ReviewAffected, a.Outbox.NudgeDigest},
 		ClockStepped:  outbox.TellOfClockStep,
+		QuotaReached:  outbox.TellOfQuota,
 		Watchers:      a.watchers,
 	})
 	a.Engine = engine

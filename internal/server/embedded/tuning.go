@@ -18,6 +18,8 @@ func newTuning() *dynamicconfig.MemoryClient {
 		}
 	}
 	set(true, dynamicconfig.EnableEagerWorkflowStart, dynamicconfig.EnableActivityEagerExecution)
+	// Within one priority, seats take turns.
+	set(true, dynamicconfig.MatchingEnableFairness)
 	// The version check reports to Temporal's makers.
 	set(false, dynamicconfig.EnableServerVersionCheck)
 

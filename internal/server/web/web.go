@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -109,6 +110,9 @@ func WriteAnswer(w http.ResponseWriter, answer govern.Answer) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if answer.Refusal != nil {
+		if seconds := answer.Refusal.RetryAfterSeconds; seconds > 0 {
+			w.Header().Set("Retry-After", strconv.Itoa(seconds))
+		}
 		w.WriteHeader(Status(answer.Refusal.Code))
 	}
 	_, _ = w.Write(answer.Envelope()) //nolint:gosec // JSON, and a client that has gone needs no answer
@@ -125,6 +129,8 @@ func Status(code govern.Code) int {
 		return http.StatusBadRequest
 	case govern.NotFound:
 		return http.StatusNotFound
+	case govern.RateLimited:
+		return http.StatusTooManyRequests
 	case govern.Busy:
 		return http.StatusServiceUnavailable
 	case govern.Internal:

@@ -32,6 +32,7 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/server/app"
 	"github.com/bylaw/bylaw/internal/server/config"
+	"github.com/bylaw/bylaw/internal/testing/drive"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
 
@@ -46,7 +47,7 @@ type Settings = config.Env
 
 // Options change a test's company.
 type Options struct {
-	// Policy is YAML laid over the default.
+	// Policy is YAML laid over the default. Unless it has quotas, they are out of any test's reach.
 	Policy   string
 	Settings Settings
 	// Unclaimed leaves the board empty.
@@ -67,7 +68,7 @@ type Company struct {
 // New founds a company that lasts as long as the test.
 func New(t testing.TB, options Options) *Company {
 	t.Helper()
-	founding, err := policy.Load([]byte(options.Policy + "\n"))
+	founding, err := policy.Load([]byte(drive.WithRoomyQuotas(options.Policy) + "\n"))
 	require.NoError(t, err)
 	wallets := map[string]*ecdsa.PrivateKey{}
 	var members []policy.Member

@@ -37,7 +37,7 @@ func (b *bench) up(ctx context.Context, s setup) (*company, error) {
 	if err != nil {
 		return nil, err
 	}
-	board, policyFile, err := drive.NewBoard(dir, s.policy)
+	board, policyFile, err := drive.NewBoard(dir, drive.WithRoomyQuotas(s.policy))
 	if err != nil {
 		return nil, err
 	}

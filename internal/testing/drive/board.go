@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/accounts"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -48,6 +49,14 @@ func (m Member) Sign(text string) string {
 	}
 	signature[crypto.RecoveryIDOffset] += 27
 	return hexutil.Encode(signature)
+}
+
+// WithRoomyQuotas adds quotas that a load of any speed stays within, unless the policy has its own. They are still counted.
+func WithRoomyQuotas(policy string) string {
+	if strings.Contains(policy, "quotas:") {
+		return policy
+	}
+	return policy + "\nquotas: {calls_per_second: 10000000, open_proposals: 10000000, open_items: 100000000, bytes_per_day: 100TB}\n"
 }
 
 // NewBoard makes a board of three, and writes a policy file into dir that seats

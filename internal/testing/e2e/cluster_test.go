@@ -49,7 +49,7 @@ func newCluster(t *testing.T) *cluster {
 	c := &cluster{temporalBinary: testenv.Program(t, "temporal"), program: newProgram(t), outside: newOutsideWorld(t)}
 	var policyFile string
 	var err error
-	c.board, policyFile, err = drive.NewBoard(c.Dir, clusterPolicy+c.outside.hiring)
+	c.board, policyFile, err = drive.NewBoard(c.Dir, drive.WithRoomyQuotas(clusterPolicy+c.outside.hiring))
 	require.NoError(t, err)
 	c.temporalAddr, err = drive.FreeAddr()
 	require.NoError(t, err)

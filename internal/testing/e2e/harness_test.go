@@ -89,6 +89,9 @@ func up(t *testing.T, s setup) *company {
 	testenv.NeedPostgres(t)
 	c := &company{program: newProgram(t, s.env...)}
 	c.Path = cmp.Or(s.binary, c.Path)
+	if s.binary == "" { // the first release knows no quotas
+		s.policy = drive.WithRoomyQuotas(s.policy)
+	}
 	board, policyFile, err := drive.NewBoard(c.Dir, s.policy)
 	require.NoError(t, err)
 	c.board, c.upArgs = board, append([]string{"--any-ports", "--policy", policyFile}, s.args...)
