@@ -12,6 +12,7 @@ import (
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/bylaw/bylaw/internal/server/memory"
 	"github.com/bylaw/bylaw/internal/server/web"
 	"github.com/bylaw/bylaw/mcp/wire"
 )
@@ -45,9 +46,11 @@ func (s *Server) serveBatch(w http.ResponseWriter, r *http.Request, messages []j
 	responses := make([][]byte, len(messages))
 	var all sync.WaitGroup
 	for i, message := range messages {
+		ctx, release := memory.Fork(r.Context())
+		defer release() // each response is kept until all are sent
 		all.Go(func() {
 			answer := &bufferedAnswer{header: http.Header{}}
-			alone := r.Clone(r.Context())
+			alone := r.Clone(ctx)
 			alone.Header.Set(wire.SessionHeader, withoutCapabilities(r)) // a batch is answered at once, so it can carry no question
 			s.serveMessage(answer, alone, message)
 			responses[i] = answer.response()

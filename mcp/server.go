@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/server/memory"
 	"github.com/bylaw/bylaw/internal/server/web"
 	"github.com/bylaw/bylaw/mcp/wire"
 )
@@ -62,7 +64,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	body, err := web.ReadBody(w, r)
-	if err != nil {
+	if errors.Is(err, memory.ErrBusy) {
+		w.Header().Set("Retry-After", "1")
+		refusal := s.engine.TurnAway(err).Refusal
+		(&responder{w: w}).respond(http.StatusServiceUnavailable, newError(wire.InternalError, refusal.Error()).Response(nil))
+		return
+	} else if err != nil {
 		s.rejectUnread(w, r, http.StatusRequestEntityTooLarge, err)
 		return
 	}

@@ -116,7 +116,7 @@ func (sh *shell) runRoles(roles app.Roles, upstreams string, logged ...any) erro
 	if roles.Metrics, err = sh.listenForMetrics(); err != nil {
 		return err
 	}
-	setGCPercent(400)
+	tuneCollector(sh.ctx, 400)
 	a.Log.Info("ready", logged...)
 	return a.Run(sh.ctx, roles)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/bylaw/bylaw/internal/server/atomicfile"
 	"github.com/bylaw/bylaw/internal/server/config"
 	"github.com/bylaw/bylaw/internal/server/embedded"
+	"github.com/bylaw/bylaw/internal/server/memory"
 )
 
 const (
@@ -52,13 +53,16 @@ func (s *stack) start() error {
 			return err
 		}
 	}
-	setGCPercent(250) // Temporal makes this heap several times a replica's
+	tuneCollector(s.ctx, 250) // Temporal makes this heap several times a replica's
 	return nil
 }
 
-// setGCPercent spends memory on speed, unless GOGC is set: a server keeps
-// little, so by default it would collect many times a second.
-func setGCPercent(percent int) {
+// tuneCollector spends memory on speed, up to a limit: a server keeps little, so by
+// default it would collect many times a second. GOGC and GOMEMLIMIT each overrule it.
+func tuneCollector(ctx context.Context, percent int) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		go memory.LimitGarbage(ctx)
+	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(percent)
 	}

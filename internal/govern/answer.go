@@ -3,8 +3,10 @@ package govern
 import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/server/memory"
 )
 
 // Answer is what came of an action.
@@ -93,6 +95,9 @@ func AnswerOf(result any, err error) Answer {
 	}
 	if refusal := AsRefusal(err); refusal != nil {
 		return Answer{Refusal: refusal}
+	}
+	if errors.Is(err, memory.ErrBusy) {
+		return Answer{Refusal: Refuse(Busy, "%v", memory.ErrBusy).WithHint("Try again in a moment.")}
 	}
 	return Answer{Refusal: Refuse(Busy, "bylaw could not read its database").WithHint("Try again in a moment.")}
 }

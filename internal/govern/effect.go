@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/server/memory"
 )
 
 // Effect does something outside the database, and returns its result as JSON or
@@ -40,7 +41,7 @@ func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
 
 	report := Call{Action: call.Action, caller: call.caller, person: call.person, Approval: call.Approval, attended: call.attended}
 	var pending *Refusal
-	reported := e.attempt(ctx, report, func(c *Call) (err error) {
+	reported := e.attempt(memory.Unmetered(ctx), report, func(c *Call) (err error) {
 		c.answer.Result = answer.Result
 		c.shared.quota.bytes = call.shared.quota.bytes
 		c.Record.ActionType, c.Record.ActionDetail.ParentCallID = records.TypeToolResponse, call.Record.RecordID

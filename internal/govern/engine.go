@@ -16,6 +16,7 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/server/memory"
 )
 
 // callTimeout bounds the reads of a call, which go on after its caller hangs up.
@@ -212,7 +213,9 @@ func (c *Call) attemptWith(decide Hook) (*ledger.Change, error) {
 		}()
 		return decide(c)
 	}()
-	if err != nil {
+	if errors.Is(err, memory.ErrBusy) {
+		return nil, memory.ErrBusy
+	} else if err != nil {
 		c.refuse(err)
 	}
 	if c.silent {
@@ -234,11 +237,11 @@ func (c *Call) lane() string {
 
 func (e *Engine) uncommitted(call *Call, err error) Answer {
 	if !call.internal {
-		e.CountBusy()
+		e.unrecorded.add(countKey{code: Busy}, 1)
 	}
 	refusal := Refuse(Busy, "the call could not be recorded, so it did not run")
 	switch {
-	case errors.Is(err, ledger.ErrReadOnly), errors.Is(err, ledger.ErrClockBehind):
+	case errors.Is(err, ledger.ErrReadOnly), errors.Is(err, ledger.ErrClockBehind), errors.Is(err, memory.ErrBusy):
 		refusal.Reason = err.Error() + ", so the call did not run"
 	case errors.Is(err, ledger.ErrUncertain):
 		refusal.Reason = "the database was lost during the commit, so the call may have run"

@@ -10,6 +10,7 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/server/memory"
 )
 
 // ProposalClass is the lowest class that needs an approved proposal.
@@ -154,6 +155,9 @@ func (c *Call) passGate() error {
 
 func (c *Call) read() error {
 	c.answer.Decision = records.DecisionRead
+	if err := memory.Reserve(c.Context(), c.Tool.AnswerBytes); err != nil {
+		return err
+	}
 	return c.Unguarded(func() error {
 		result, err := c.Tool.Run(c)
 		if err != nil {

@@ -28,6 +28,8 @@ type Spec struct {
 	Toolset string
 	// Read marks a tool that changes nothing. It takes no key and works in a pause.
 	Read bool
+	// AnswerBytes is the room that a Read with a large answer waits for before it runs.
+	AnswerBytes int
 	// KeyOptional lets a mutation go without an idempotency key.
 	KeyOptional bool
 	// WhilePaused lets a mutation run during a pause.

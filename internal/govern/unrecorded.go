@@ -62,8 +62,8 @@ func (u *unrecordedCalls) add(key countKey, calls int64) {
 	u.counts[key] += calls
 }
 
-// CountBusy counts a request that its transport turned away for want of memory.
-func (e *Engine) CountBusy() { e.unrecorded.add(countKey{code: Busy}, 1) }
+// TurnAway counts a request that there was no room to read, and returns its answer.
+func (e *Engine) TurnAway(why error) Answer { return e.uncommitted(&Call{Action: &Action{}}, why) }
 
 // changeOrCount returns the call's change. If the call is only to be counted, that stores nothing, or is nil.
 func (c *Call) changeOrCount() (*ledger.Change, error) {

@@ -3,11 +3,15 @@ package govern
 import (
 	"context"
 	"time"
+
+	"github.com/bylaw/bylaw/internal/server/memory"
 )
 
 const (
 	// progressInterval is well within the time that any client lets a call stay silent.
 	progressInterval = 10 * time.Second
+	// largeCallWait is how long a held call may keep its memory while another needs it.
+	largeCallWait = 2 * time.Second
 	// lateCancellation is how long after hanging up a caller can still cancel. Many clients do both at once.
 	lateCancellation = time.Second
 )
@@ -24,7 +28,10 @@ func (e *Engine) awaitBoard(ctx context.Context, token string, action *Action, a
 	for answer.isPending() && ctx.Err() == nil {
 		pending := answer.Refusal
 		stopReporting := progress.report(pending)
+		// A large call that is in another's way is told to come again.
+		resume := memory.Idle(ctx, largeCallWait, stop)
 		still := e.parts.Approvals.Await(waiting, e.store.Begin(waiting), pending, pending.blocked)
+		resume()
 		stopReporting()
 		if still != nil {
 			answer.Refusal = still

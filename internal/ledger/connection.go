@@ -12,6 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/bylaw/bylaw/internal/server/memory"
 )
 
 const (
@@ -146,9 +148,12 @@ func (w *Writer) evictStalled(ctx context.Context) {
 	}
 }
 
-// IsOutage reports whether a fault is Postgres being lost, out of reach or too slow.
+// IsOutage reports whether a fault is Postgres being lost, out of reach or too slow, or no room to read from it.
 // It must not become a refusal: a step that is refused gives its payment or hire up.
 func IsOutage(err error) bool {
+	if errors.Is(err, memory.ErrBusy) {
+		return true
+	}
 	if _, failed := errors.AsType[*pgconn.ConnectError](err); failed {
 		return true
 	}

@@ -104,7 +104,7 @@ func (b *Bridge) signedBody(name string, take func(context.Context, []byte) gove
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := web.ReadBody(w, r)
 		if err != nil {
-			b.refuse(w, r, name, govern.Invalid, err)
+			b.refuse(w, r, name, web.BodyCode(err), err)
 			return
 		}
 		web.WriteAnswer(w, take(r.Context(), body))

@@ -71,7 +71,7 @@ func answer(take func(w http.ResponseWriter, r *http.Request, body []byte) (any,
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := web.ReadBody(w, r)
 		if err != nil {
-			web.WriteAnswer(w, govern.AnswerOf(nil, govern.Refuse(govern.Invalid, "%v", err)))
+			web.WriteAnswer(w, govern.AnswerOf(nil, govern.Refuse(web.BodyCode(err), "%v", err)))
 			return
 		}
 		web.WriteAnswer(w, govern.AnswerOf(take(w, r, body)))

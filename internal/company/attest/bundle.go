@@ -27,6 +27,9 @@ import (
 // MaxBundleReceipts is how many receipts one bundle holds. Older ones go in further bundles.
 const MaxBundleReceipts = 10_000
 
+// bytesPerReceipt is about what one takes in a bundle, with its proof.
+const bytesPerReceipt = 2500
+
 // recentAnchors is how far back a bundle looks for each witness's latest receipt.
 const recentAnchors = 12
 
@@ -45,7 +48,7 @@ type Bundled struct {
 
 func (s *Service) bundleTool() *govern.Tool {
 	return govern.Define(govern.Spec{
-		Name: "generate_evidence_bundle", Read: true,
+		Name: "generate_evidence_bundle", Read: true, AnswerBytes: MaxBundleReceipts * bytesPerReceipt,
 		Description: "Get one signed document with an agent's artifact, its receipts and the proofs that they are in the ledger. " +
 			"Anyone with the issuer's public key can check it offline.",
 	}, func(c *govern.Call, in bundleInput) (*Bundled, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern/tokens"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/rules/shell"
+	"github.com/bylaw/bylaw/internal/server/memory"
 	"github.com/bylaw/bylaw/internal/server/web"
 	"github.com/bylaw/bylaw/mcp/wire"
 )
@@ -65,6 +66,10 @@ func (s *Service) serve(handle handler) http.HandlerFunc {
 		var body []byte
 		if err == nil {
 			body, err = web.ReadBody(w, r)
+		}
+		if errors.Is(err, memory.ErrBusy) {
+			web.WriteAnswer(w, s.Engine.TurnAway(err))
+			return
 		}
 		if err != nil {
 			web.WriteAnswer(w, s.Engine.Reject(r.Context(), token, shell.ToolOther, err))

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/server/memory"
 )
 
 const (
@@ -37,6 +38,8 @@ type Query struct {
 	States        []string
 	Owner, Parent string
 	OldestFirst   bool
+	// Seat, if set, leaves the items whose owner is that seat or one of its sub-agents. It reads an index entry for each.
+	Seat string
 	// Since and Until, if set, leave only the items that were last written at or after one and before the other.
 	Since, Until time.Time
 }
@@ -60,33 +63,54 @@ func In[S ~string](states ...S) (names []string) {
 // List returns one page of committed items. It leaves no guard.
 func (t *Table[T]) List(tx *Tx, query Query) (Page[T], error) {
 	limit := cmp.Or(query.Limit, defaultPageSize)
-	sql, args, err := t.listSQL(tx, query, limit+1)
+	rows, err := t.listRows(tx, query, limit)
 	if err != nil {
 		return Page[T]{}, err
 	}
-	rows, err := tx.DB().Query(tx.ctx, sql, args...)
-	if err != nil {
-		return Page[T]{}, err
-	}
-	defer rows.Close()
-	page := Page[T]{Items: []*T{}}
-	var position int64
-	for size := 0; rows.Next(); {
-		if len(page.Items) == limit || size > maxPageBytes {
-			page.NextCursor = strconv.FormatInt(position, 36)
+	page, size := Page[T]{Items: []*T{}}, 0
+	for i, row := range rows {
+		if i == limit || size > maxPageBytes || row.Data == nil {
+			page.NextCursor = strconv.FormatInt(rows[i-1].Position, 36)
 			break
 		}
-		if err := rows.Scan(&position, nil); err != nil {
-			return Page[T]{}, err
-		}
-		data := rows.RawValues()[1]
-		item, err := t.decode(data)
+		item, err := t.decode(row.Data)
 		if err != nil {
 			return Page[T]{}, err
 		}
-		page.Items, size = append(page.Items, item), size+len(data)
+		page.Items, size = append(page.Items, item), size+len(row.Data)
 	}
-	return page, rows.Err()
+	return page, nil
+}
+
+type listedRow struct {
+	Position int64
+	Size     int
+	// Data is nil beyond the page.
+	Data []byte
+}
+
+// listRows returns a page's rows and at least one more, if there are more. A
+// page that turns out large is read a second time, once there is room for it.
+func (t *Table[T]) listRows(tx *Tx, query Query, limit int) ([]listedRow, error) {
+	sql, args, err := t.listSQL(tx, query, limit+1)
+	if err != nil {
+		return nil, err
+	}
+	for room := maxSharedRow; ; {
+		found, _ := tx.DB().Query(tx.ctx, sql, append(args, room)...)
+		rows, err := pgx.CollectRows(found, pgx.RowToStructByPos[listedRow])
+		if err != nil {
+			return nil, err
+		}
+		size := 0
+		for i := 0; i < min(len(rows), limit) && size <= maxPageBytes; i++ {
+			size += rows[i].Size
+		}
+		if err := memory.Reserve(tx.ctx, size); err != nil || size <= room {
+			return rows, err
+		}
+		room = size + maxSharedRow // for items that come meanwhile
+	}
 }
 
 // All returns every item that the query picks, ignoring its paging.
@@ -119,6 +143,7 @@ func (t *Table[T]) orAllStates(states []string) []string {
 }
 
 // listSQL merges one index scan per state, so that a page costs the same at any table size.
+// It takes one more argument: the bytes beyond which items come without their data.
 func (t *Table[T]) listSQL(tx *Tx, query Query, limit int) (string, []any, error) {
 	position, comparison, order := int64(math.MaxInt64), "<", " order by position desc limit $3"
 	if query.OldestFirst {
@@ -138,6 +163,10 @@ func (t *Table[T]) listSQL(tx *Tx, query Query, limit int) (string, []any, error
 			where += fmt.Sprintf(" and %s = $%d", filter[0], len(args))
 		}
 	}
+	if query.Seat != "" {
+		args = append(args, query.Seat)
+		where += fmt.Sprintf(" and owner >= $%[1]d and owner < $%[1]d || ';' and split_part(owner, ':sub:', 1) = $%[1]d", len(args))
+	}
 	if !query.Since.IsZero() || !query.Until.IsZero() {
 		first, end, err := ledger.Span(tx.ctx, tx.DB(), query.Since, query.Until)
 		if err != nil {
@@ -149,9 +178,11 @@ func (t *Table[T]) listSQL(tx *Tx, query Query, limit int) (string, []any, error
 	var scans []string
 	for _, state := range t.orAllStates(query.States) {
 		args = append(args, state)
-		scans = append(scans, fmt.Sprintf("(select position, data from items where %s and state = $%d%s)", where, len(args), order))
+		scans = append(scans, fmt.Sprintf("(select position, coalesce(size, pg_column_size(data)) as size, data from items where %s and state = $%d%s)", where, len(args), order))
 	}
-	return "select position, data from (" + strings.Join(scans, " union all ") + ") found" + order, args, nil
+	byPosition := strings.TrimSuffix(order, " limit $3")
+	return fmt.Sprintf("select position, size, case when sum(size) over (%s) <= $%d then data::text end from (select * from (%s) found%s) page%s",
+		byPosition, len(args)+1, strings.Join(scans, " union all "), order, byPosition), args, nil
 }
 
 // positionOf reads a cursor: a position, or the id of the last item of a page that Shorten cut.

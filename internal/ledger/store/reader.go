@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -11,12 +13,19 @@ import (
 
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/rules/money"
+	"github.com/bylaw/bylaw/internal/server/memory"
 )
 
 const (
 	readTimeout = 20 * time.Second
 
-	readItems    = `select id, kind, coalesce(state, ''), coalesce(workflow, ''), coalesce(counter, ''), data::text, version from items where id = any($1)`
+	// maxSharedRow is the largest item that is read on a trip which others wait for.
+	maxSharedRow = 128 << 10
+
+	readItems = `
+		select id, kind, coalesce(state, ''), coalesce(workflow, ''), coalesce(counter, ''), version,
+			coalesce(size, 0), case when coalesce(size, 0) <= $2 then data::text end
+		from items where id = any($1)`
 	readCounters = `
 		select key, (value - coalesce(
 			(select sum(amount) from counter_entries where key = counters.key and lapses_at <= $2), 0))::text
@@ -79,15 +88,7 @@ func (r *reader) fetch(ctx context.Context, t *trip) error {
 	defer cancel()
 	batch := &pgx.Batch{}
 	if len(t.rows) > 0 {
-		batch.Queue(readItems, keysOf(t.rows)).Query(func(rows pgx.Rows) error {
-			var id string
-			var row storedRow
-			_, err := pgx.ForEachRow(rows, []any{&id, &row.kind, &row.state, &row.workflow, &row.counter, &row.data, &row.version}, func() error {
-				t.rows[id] = new(row)
-				return nil
-			})
-			return err
-		})
+		batch.Queue(readItems, keysOf(t.rows), maxSharedRow).Query(func(rows pgx.Rows) error { return scanRows(rows, t.rows) })
 	}
 	if len(t.counters) > 0 {
 		batch.Queue(readCounters, keysOf(t.counters), r.writer.Now()).
@@ -98,4 +99,41 @@ func (r *reader) fetch(ctx context.Context, t *trip) error {
 
 func keysOf[Value any](values map[string]Value) []string {
 	return slices.AppendSeq(make([]string, 0, len(values)), maps.Keys(values))
+}
+
+func scanRows(rows pgx.Rows, into map[string]*storedRow) error {
+	var id string
+	var row storedRow
+	_, err := pgx.ForEachRow(rows, []any{&id, &row.kind, &row.state, &row.workflow, &row.counter, &row.version, &row.size, &row.data}, func() error {
+		into[id] = new(row)
+		return nil
+	})
+	return err
+}
+
+// readWhole takes the decision's rows from a trip. It reserves room for them, and then reads those that the trip left out.
+func (tx *Tx) readWhole(ids []string, found *trip) error {
+	bytes, large := 0, map[string]*storedRow{}
+	for _, row := range tx.read {
+		bytes += row.size
+	}
+	for _, id := range ids {
+		bytes += found.rows[id].size
+		if found.rows[id].size > maxSharedRow {
+			large[id] = absent
+		}
+	}
+	if err := memory.Reserve(tx.ctx, bytes); err != nil {
+		return err
+	}
+	if len(large) > 0 {
+		rows, _ := tx.DB().Query(tx.ctx, readItems, keysOf(large), math.MaxInt32)
+		if err := scanRows(rows, large); err != nil {
+			return err
+		}
+	}
+	for _, id := range ids {
+		tx.remember(id, cmp.Or(large[id], found.rows[id]))
+	}
+	return nil
 }

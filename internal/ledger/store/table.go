@@ -112,6 +112,7 @@ func IsNamedID(id string) bool { return len(id) == 36 && id[14] == '8' }
 type storedRow struct {
 	kind, state, workflow, counter string
 	data                           []byte // nil if there is no such item
+	size                           int
 	version                        int64
 }
 
@@ -281,8 +282,8 @@ func (tx *Tx) PrefetchCounters(keys []string, ids ...string) error {
 	if err != nil {
 		return err
 	}
-	for _, id := range unreadIDs {
-		tx.remember(id, found.rows[id])
+	if err := tx.readWhole(unreadIDs, found); err != nil {
+		return err
 	}
 	if tx.counters == nil && len(unreadKeys) > 0 {
 		tx.counters = map[string]money.Amount{}

@@ -108,11 +108,11 @@ func (a *App) MCPHandler() http.Handler {
 		web.WriteAnswer(w, govern.AnswerOf(a.Tokens.Exchange(r.Context(), a.Engine, web.Bearer(r))))
 	})
 	a.MCPRoutes.HandleFunc("GET /ledger", a.Bridge.ServeInfo) // tells a command whose port this is
-	return a.traced(a.MCPRoutes)
+	return a.traced(a.admitAgents(a.MCPRoutes))
 }
 
 // BridgeHandler returns what members reach. Call it once.
 func (a *App) BridgeHandler() http.Handler {
 	a.Console.Mount(a.BridgeRoutes)
-	return a.traced(a.Bridge.Handler(a.BridgeRoutes))
+	return a.traced(admitMembers(a.Bridge.Handler(a.BridgeRoutes)))
 }

@@ -8,6 +8,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/interceptor"
 	temporallog "go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 
@@ -78,6 +79,7 @@ func (a *App) runWorker(ctx context.Context) error {
 			MaxHeartbeatThrottleInterval: activities.HeartbeatInterval,
 			// A run that panics, or meets changed code, would hang for ever. The sweep starts a failed one afresh.
 			WorkflowPanicPolicy: worker.FailWorkflow,
+			Interceptors:        []interceptor.WorkerInterceptor{newAdmitActivities()},
 			OnFatalError:        func(err error) { fatal <- err },
 		})
 		a.RegisterWorkflows(w)

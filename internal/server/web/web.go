@@ -4,8 +4,6 @@ package web
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -80,19 +78,6 @@ func IsLoopback(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	address, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-}
-
-// ReadBody reads a request's body, up to MaxRequestSize.
-func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	tooLarge := fmt.Errorf("the request is larger than %d MiB", MaxRequestSize>>20)
-	if r.ContentLength > MaxRequestSize {
-		return nil, tooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxRequestSize))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
-	}
-	return body, err
 }
 
 // Bearer returns the token of a request's Authorization header, if it has one.

@@ -1,0 +1,30 @@
+package memory
+
+import (
+	"context"
+	"runtime/debug"
+	"runtime/metrics"
+	"slices"
+	"time"
+)
+
+// softLimit is what Go's heap and stacks are kept within, as long as half of it is room for garbage.
+const softLimit = 384 << 20
+
+// LimitGarbage has the collector work harder as the process nears softLimit, until ctx ends. A
+// company that keeps more alive than that gets a higher limit, and not a collector that never rests.
+func LimitGarbage(ctx context.Context) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	// The least of several readings leaves out what a burst holds for a moment.
+	var recent [10]int64
+	for i, ticks := 0, time.Tick(time.Second); ; i++ {
+		metrics.Read(live)
+		recent[i%len(recent)] = int64(live[0].Value.Uint64()) //nolint:gosec // a heap's size fits
+		debug.SetMemoryLimit(max(softLimit, 2*slices.Min(recent[:])))
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+	}
+}
