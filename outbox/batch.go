@@ -93,16 +93,17 @@ func awaitsVote(c *govern.Call, m *Message) (waits bool, err error) {
 	return waits, err
 }
 
-// interleaveKinds puts the first of each kind first, so that a flood of proposals cannot bury a quarantine.
+// interleaveKinds puts the first of each kind and seat first, so that a flood of proposals buries no quarantine, and no other seat.
 func interleaveKinds(entries []Entry) []Entry {
 	type ranked struct {
 		Entry
 		turn int
 	}
-	seen, order := map[notice.Kind]int{}, make([]ranked, len(entries))
+	seen, order := map[[2]string]int{}, make([]ranked, len(entries))
 	for i, entry := range entries {
-		order[i] = ranked{entry, seen[entry.Kind]}
-		seen[entry.Kind]++
+		source := [2]string{string(entry.Kind), entry.Seat}
+		order[i] = ranked{entry, seen[source]}
+		seen[source]++
 	}
 	slices.SortStableFunc(order, func(a, b ranked) int { return cmp.Compare(a.turn, b.turn) })
 	sorted := make([]Entry, len(order))

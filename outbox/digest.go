@@ -1,8 +1,10 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/company/work"
@@ -11,6 +13,7 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/outbox/notice"
 )
 
@@ -32,9 +35,13 @@ type digestState struct {
 	Open       bool      `json:"open"`
 	SentAt     time.Time `json:"sent_at,omitzero"`
 	QuietUntil time.Time `json:"quiet_until,omitzero"`
-	DigestedAt time.Time `json:"digested_at,omitzero"`
+	// Quiet is how long that quiet is.
+	Quiet      policy.Duration `json:"quiet,omitzero"`
+	DigestedAt time.Time       `json:"digested_at,omitzero"`
 	// Digested is the number of records that digests have covered.
 	Digested int64 `json:"digested"`
+	// Noisy has the seats of the burst that the quiet is for. Others wait only for minQuiet.
+	Noisy []string `json:"noisy,omitempty"`
 	// IssueID names the last issue about a batch that failed.
 	IssueID string `json:"issue_id,omitzero"`
 }
@@ -108,17 +115,20 @@ func (o *Outbox) Gather(ctx context.Context) (DigestSnapshot, error) {
 		if err != nil || d == nil || !d.Open {
 			return DigestSnapshot{Snapshot: lifecycle.Snapshot[string]{State: "closed", Done: true}}, err
 		}
-		if c.Now.Before(d.QuietUntil) {
-			return gatherAt(c, d.QuietUntil), nil
+		quietNow := c.Now.Before(d.QuietUntil)
+		if soonest := d.SentAt.Add(minQuiet); quietNow && c.Now.Before(soonest) {
+			return gatherAt(c, soonest), nil
 		}
-		waiting, err := notice.Queue.List(c.Tx, store.Query{
-			States: []string{notice.Waiting}, OldestFirst: true, Paging: store.Paging{Limit: maxNoticesPerBatch},
-		})
-		if err != nil {
-			return DigestSnapshot{}, err
+		var heldBack []string
+		if quietNow {
+			heldBack = d.Noisy
+		}
+		waiting, more, err := waitingNotices(c, heldBack)
+		if err != nil || quietNow && len(waiting) == 0 {
+			return gatherAt(c, d.QuietUntil), err
 		}
 		var entries []Entry
-		for _, posted := range waiting.Items {
+		for _, posted := range waiting {
 			entries, posted.GatheredAt = append(entries, o.entry(posted.Notice, posted.At)), c.Now
 			if err := notice.Queue.Put(c.Tx, posted); err != nil {
 				return DigestSnapshot{}, err
@@ -131,16 +141,47 @@ func (o *Outbox) Gather(ctx context.Context) (DigestSnapshot, error) {
 			return gatherAt(c, o.nextDigest(c, d)), nil
 		}
 
-		quiet, lastQuiet := minQuiet, d.QuietUntil.Sub(d.SentAt)
-		if len(waiting.Items) > 1 && waiting.NextCursor == "" && c.Now.Before(d.QuietUntil.Add(lastQuiet)) {
-			quiet = min(2*lastQuiet, maxQuiet)
-		}
-		d.SentAt, d.QuietUntil = c.Now, c.Now.Add(quiet)
+		d.noteSent(c.Now, waiting, more)
 		if err := o.queueBatch(c, entries); err != nil {
 			return DigestSnapshot{}, err
 		}
-		return gatherAt(c, d.QuietUntil), digestStates.Put(c.Tx, d)
+		return gatherAt(c, c.Now.Add(minQuiet)), digestStates.Put(c.Tx, d)
 	})
+}
+
+// waitingNotices returns as many as fit in a batch, oldest first. Seats take turns, so that one's flood keeps no other's out.
+func waitingNotices(c *govern.Call, exceptSeats []string) (waiting []*notice.Posted, more bool, err error) {
+	ids, more, err := ledger.InTurns(c.Context(), c.DB(), notice.Queue.Kind, notice.Waiting, exceptSeats, maxNoticesPerBatch)
+	if err == nil {
+		err = c.Prefetch(ids...)
+	}
+	slices.Sort(ids)
+	for i := 0; err == nil && i < len(ids); i++ {
+		var posted *notice.Posted
+		posted, err = notice.Queue.Get(c.Tx, ids[i])
+		waiting = append(waiting, posted)
+	}
+	return waiting, more, err
+}
+
+// noteSent begins the quiet after a batch, or adds to those whom the present one is for.
+func (d *digestState) noteSent(now time.Time, sent []*notice.Posted, more bool) {
+	if !now.Before(d.QuietUntil) {
+		quiet := minQuiet
+		if len(sent) > 1 && !more && now.Before(d.QuietUntil.Add(d.Quiet.Std())) {
+			quiet = min(2*d.Quiet.Std(), maxQuiet)
+		}
+		d.Quiet, d.QuietUntil, d.Noisy = policy.Duration(quiet), now.Add(quiet), nil
+	}
+	d.SentAt = now
+	seen := map[string]int{}
+	for _, posted := range sent {
+		seat := cmp.Or(posted.Seat, notice.NoSeat)
+		seen[seat]++
+		if seen[seat] == 2 {
+			d.Noisy = append(d.Noisy, seat)
+		}
+	}
 }
 
 // nextDigest keeps to a grid while there is nothing to tell, so that the workflow keeps its timer.

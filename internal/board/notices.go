@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/outbox/notice"
 )
@@ -13,8 +14,12 @@ func (p *Proposal) tell(c *govern.Call, kind notice.Kind, format string, values 
 	if wanted, err := notice.Wanted(c); !wanted {
 		return err
 	}
+	var seat string
+	if p.Requester.Kind == authority.KindSeat {
+		seat = p.Requester.Name
+	}
 	return notice.Post(c, notice.Notice{
-		Kind: kind, ItemID: p.ID, Headline: noticeHeadline(p.Meaning(c)), Text: fmt.Sprintf(format, values...), Quote: OwnTitle(p.Title, p.Tool),
+		Kind: kind, Seat: seat, ItemID: p.ID, Headline: noticeHeadline(p.Meaning(c)), Text: fmt.Sprintf(format, values...), Quote: OwnTitle(p.Title, p.Tool),
 	})
 }
 

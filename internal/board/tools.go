@@ -79,7 +79,12 @@ var proposalList = govern.Define(govern.Spec{
 
 // List returns a page of proposals in brief.
 func List(c *govern.Call, in ListInput) (store.Page[View], error) {
-	page, err := Proposals.List(c.Tx, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Requester}))
+	return ListOfSeat(c, "", in)
+}
+
+// ListOfSeat is List for the proposals of one seat and its sub-agents, unless seat is empty.
+func ListOfSeat(c *govern.Call, seat string, in ListInput) (store.Page[View], error) {
+	page, err := Proposals.List(c.Tx, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Requester, Seat: seat}))
 	views := store.Page[View]{NextCursor: page.NextCursor}
 	for _, p := range page.Items {
 		views.Items = append(views.Items, p.View(c, false).forAgent(c))

@@ -13,12 +13,21 @@ import (
 )
 
 type revokeCommand struct {
-	Agent  string `arg:"" help:"A seat's name, a delegation's id or an artifact's sealed hash."`
-	Reason string `help:"Why, for the record."`
+	Agent  string        `arg:"" help:"A seat's name, a delegation's id or an artifact's sealed hash."`
+	Reason string        `help:"Why, for the record."`
+	Clear  bool          `help:"Also close every open issue, to-do, rock, handoff and reserved payment that the seat has made."`
+	Since  time.Duration `placeholder:"DURATION" help:"Close only the items that it made within this time, such as 2h."`
 }
 
 func (c *revokeCommand) Run(sh *shell, flags *boardCommand) error {
-	return flags.order(sh, new(attest.Service).RevokeOrder(), c.Agent, attest.RevokeInput{Reason: c.Reason}, "Revoked, with all its sub-agents.")
+	input, done := attest.RevokeInput{Reason: c.Reason, Clear: c.Clear}, "Revoked, with all its sub-agents."
+	if c.Since != 0 {
+		input.Since = time.Now().Add(-c.Since.Abs()).UTC().Truncate(time.Second)
+	}
+	if c.Clear {
+		done += " What it left open is being closed."
+	}
+	return flags.order(sh, new(attest.Service).RevokeOrder(), c.Agent, input, done)
 }
 
 type capturedCommand struct {

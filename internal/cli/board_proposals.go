@@ -21,6 +21,7 @@ import (
 
 type listCommand struct {
 	State  string `default:"pending" help:"Another state, or all."`
+	Seat   string `help:"Only those of this seat and its sub-agents."`
 	Cursor string `help:"Where the page before ended."`
 }
 
@@ -29,7 +30,7 @@ func (c *listCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	query := url.Values{"limit": {"200"}, "cursor": {c.Cursor}}
+	query := url.Values{"limit": {"200"}, "cursor": {c.Cursor}, "seat": {c.Seat}}
 	if c.State != "all" {
 		query.Set("state", c.State)
 	}

@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -44,4 +46,32 @@ func PutUnrecorded(ctx context.Context, db Execer, id, kind string, data []byte)
 	_, err := db.Exec(ctx, `insert into items (id, kind, version, data) select $1, $2, size, $3::text::json from head where singleton
 		on conflict (id) do update set version = excluded.version, data = excluded.data`, id, kind, data)
 	return err
+}
+
+// ItemRef is an item without its content.
+type ItemRef struct {
+	ID, Kind string
+	Size     int
+}
+
+// OwnedItems returns an owner's oldest items of a kind in these states.
+func OwnedItems(ctx context.Context, db *DB, kind, owner string, states []string, limit int) ([]ItemRef, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[ItemRef], `select id, kind, coalesce(size, 0) from items
+		where kind = $1 and owner = $2 and state = any($3) order by position limit $4`, kind, owner, states, limit)
+}
+
+// CountedItems returns the oldest items in a counter that were made at since or later. Each of stages is "kind:state".
+func CountedItems(ctx context.Context, db *DB, counter string, stages []string, since time.Time, limit int) ([]ItemRef, error) {
+	// An id of version 7 begins with its time.
+	millis := max(0, since.UnixMilli())
+	return queryAll(ctx, db, pgx.RowToStructByPos[ItemRef], `select id, kind, coalesce(size, 0) from items
+		where counter = $1 and id >= $2 and kind || ':' || state = any($3) order by id limit $4`,
+		counter, fmt.Sprintf("%08x-%04x", millis>>16, millis&0xffff), stages, limit)
+}
+
+// InTurns returns the ids of the oldest items of a kind in one state, taking one from each owner in turn, and whether there are more.
+func InTurns(ctx context.Context, db *DB, kind, state string, exceptOwners []string, limit int) (ids []string, more bool, err error) {
+	ids, err = queryAll(ctx, db, pgx.RowTo[string], `select id from items where kind = $1 and state = $2 and (owner = any($3)) is not true
+		order by row_number() over (partition by owner order by position), position limit $4`, kind, state, exceptOwners, limit+1)
+	return ids[:min(len(ids), limit)], len(ids) > limit, err
 }

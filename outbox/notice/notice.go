@@ -3,11 +3,13 @@
 package notice
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 )
 
 // Kind says what happened. Receivers depend on these spellings.
@@ -48,6 +50,8 @@ type Notice struct {
 	Quote string `json:"quote,omitzero"`
 	// ItemID, if set, is the item that the notice links to in the console.
 	ItemID string `json:"item_id,omitzero"`
+	// Seat is the one whose doing it is, if any. Post takes the caller's. Seats take turns in a message.
+	Seat string `json:"seat,omitzero"`
 }
 
 // Workflow is the name of the workflow that gathers notices, and DigestStateID its one item.
@@ -61,6 +65,9 @@ const (
 	Waiting  = "waiting"
 	Gathered = "gathered"
 )
+
+// NoSeat owns the waiting notices that have no Seat.
+const NoSeat = "-"
 
 // maxTextLength bounds a notice's text and its quote, in characters.
 const maxTextLength = 300
@@ -79,7 +86,7 @@ var Queue = store.Table[Posted]{
 	Kind: "notice", States: []string{Waiting, Gathered},
 	Index: func(p *Posted) store.Meta {
 		if p.GatheredAt.IsZero() {
-			return store.Meta{ID: p.ID, State: Waiting}
+			return store.Meta{ID: p.ID, State: Waiting, Owner: cmp.Or(p.Seat, NoSeat)}
 		}
 		return store.Meta{ID: p.ID, State: Gathered, PurgeAt: p.GatheredAt}
 	},
@@ -92,6 +99,9 @@ func Post(c *govern.Call, n Notice) error {
 		return err
 	}
 	n.Text, n.Quote = Shorten(n.Text), Shorten(n.Quote)
+	if n.Seat == "" && c.Caller().Kind == authority.KindSeat {
+		n.Seat = c.Caller().Name
+	}
 	c.Wake(Workflow, DigestStateID)
 	return Queue.Insert(c.Tx, &Posted{ID: store.NewID(), Notice: n, At: c.Now})
 }

@@ -162,7 +162,11 @@ func listProposals(c *govern.Call, r *http.Request) (any, error) {
 	if state != "" && !slices.Contains(board.Proposals.AllStates(), state) {
 		return nil, govern.Refuse(govern.Invalid, "a proposal has no state %.32q", state)
 	}
-	return board.List(c, board.ListInput{State: state, Paging: store.Paging{Limit: min(max(limit, 0), 200), Cursor: query.Get("cursor")}})
+	seat := query.Get("seat")
+	if seat != "" && !c.Policy.HasSeat(seat) {
+		return nil, govern.Refuse(govern.NotFound, "the policy has no seat %.64q", seat)
+	}
+	return board.ListOfSeat(c, seat, board.ListInput{State: state, Paging: store.Paging{Limit: min(max(limit, 0), 200), Cursor: query.Get("cursor")}})
 }
 
 func (b *Bridge) refuse(w http.ResponseWriter, r *http.Request, name string, code govern.Code, why error) {

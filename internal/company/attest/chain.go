@@ -128,7 +128,7 @@ type chainEventsInput struct {
 
 func chainEventsTool() *govern.Tool {
 	return govern.Define(govern.Spec{
-		Name: "get_chain_events", Read: true,
+		Name: "get_chain_events", Read: true, AnswerBytes: 1 << 20,
 		Description: "List the ledger's signed records, oldest first. An audit_id is a sequence number.",
 	}, func(c *govern.Call, in chainEventsInput) (store.Page[jsontext.Value], error) {
 		if in.EndSeq != nil { // the caller has said how much it wants
@@ -146,7 +146,7 @@ type receiptsInput struct {
 
 func receiptsTool() *govern.Tool {
 	return govern.Define(govern.Spec{
-		Name: "get_receipts", Read: true,
+		Name: "get_receipts", Read: true, AnswerBytes: 1 << 20,
 		Description: "List the signed receipts of your measurements and drift, oldest first. A receipt_id is a record_id.",
 	}, func(c *govern.Call, in receiptsInput) (page store.Page[jsontext.Value], err error) {
 		agent, err := in.resolve(c)

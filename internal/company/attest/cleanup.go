@@ -5,22 +5,44 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// cleanupLimit is how many grants and proposals one transaction closes. Those
-// beyond it are dead all the same, and their workflows close them.
-const cleanupLimit = 100
+// A stop closes a few small things in its own transaction, so that it costs the same whatever the
+// agent has piled up. The rest are dead all the same, and its workflow closes them step by step.
+const (
+	itemsAtOnce, bytesAtOnce   = 10, 128 << 10
+	itemsPerStep, bytesPerStep = 50, 6 << 20
+	// maxProposalsListed is well above what a step closes and passes over.
+	maxProposalsListed = 500
+)
 
 // cleanup stages the end of an agent's authority, and of all that hangs on it.
 type cleanup struct {
 	*govern.Call
-	left int
+	// items and bytes are how much more it may close.
+	items, bytes int
+	isStep       bool
+	// unfinished is set once it has left something for later.
+	unfinished bool
 }
 
-func newCleanup(c *govern.Call) *cleanup { return &cleanup{Call: c, left: cleanupLimit} }
+func newCleanup(c *govern.Call) *cleanup {
+	return &cleanup{Call: c, items: itemsAtOnce, bytes: bytesAtOnce}
+}
+
+// takes reports whether one more item fits. A step's first always does, so that each gets on.
+func (k *cleanup) takes(size int) bool {
+	fits := k.items > 0 && (size <= k.bytes || k.isStep && k.items == itemsPerStep)
+	if fits {
+		k.items, k.bytes = k.items-1, k.bytes-size
+	}
+	k.unfinished = k.unfinished || !fits
+	return fits
+}
 
 // terminate stops an agent's portal and ends its descendants. The caller has put the evidence on record.
 func (k *cleanup) terminate(agent authority.Agent, cause, reason string) error {
@@ -41,10 +63,11 @@ func (k *cleanup) terminate(agent authority.Agent, cause, reason string) error {
 	if err := Portals.Put(k.Tx, portal); err != nil {
 		return err
 	}
-	if err := k.withdrawProposals(portal); err != nil {
+	if err := k.closeDependents(portal); err != nil || !k.unfinished || agent.Delegation != "" {
 		return err
 	}
-	return k.endDescendants(agent, cause)
+	portal.Cleanup = cmp.Or(portal.Cleanup, &Cleanup{})
+	return Portals.Put(k.Tx, portal)
 }
 
 // endGrant is terminate for a sub-agent that can never attest again.
@@ -62,15 +85,14 @@ func (k *cleanup) endDescendants(agent authority.Agent, cause string) error {
 	if cause == authority.CauseExpired {
 		state = authority.CauseExpired
 	}
-	children, err := Delegations.All(k.Tx, store.Query{Parent: agent.String(), States: store.In(lifecycle.DelegationActive)})
+	children, err := Delegations.List(k.Tx, store.Query{Parent: agent.String(), States: store.In(lifecycle.DelegationActive), Limit: k.items + 1})
 	if err != nil {
 		return err
 	}
-	for _, child := range children {
-		k.left--
-		if k.left < 0 {
-			k.Wake(DelegationWorkflow, child.Agent.Delegation)
-			continue
+	k.unfinished = k.unfinished || children.NextCursor != ""
+	for _, child := range children.Items {
+		if !k.takes(0) {
+			return nil
 		}
 		record, err := k.Append(portalAgent, "delegation_end", authority.Termination{Agent: child.Agent, Cause: state, Grant: true})
 		if err != nil {
@@ -92,27 +114,60 @@ func (k *cleanup) withdrawProposals(portal *Portal) error {
 	if err != nil || !final && portal.Cause == authority.CauseExpired {
 		return err
 	}
-	open, err := board.Proposals.All(k.Tx, store.Query{Owner: portal.Agent.String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved)})
+	open, err := ledger.OwnedItems(k.Context(), k.DB(), board.Proposals.Kind, portal.Agent.String(),
+		store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved), maxProposalsListed)
 	if err != nil {
 		return err
 	}
 	// Closing a proposal makes the record about it, which this one is not.
 	defer func(id string) { k.Record.ActionDetail.ProposalID = id }(k.Record.ActionDetail.ProposalID)
 	for _, listed := range open {
-		if !listed.Stoppable() || listed.ID == k.ProposalID || !final && listed.Tool == authority.ToolAttest {
+		if listed.ID == k.ProposalID {
 			continue
 		}
-		k.left--
-		if k.left < 0 {
+		items, bytes := k.items, k.bytes
+		if !k.takes(listed.Size) {
 			return nil
 		}
 		proposal, err := board.Proposals.Get(k.Tx, listed.ID)
-		if err == nil && proposal.Stoppable() {
+		if err != nil {
+			return err
+		}
+		// A revocation also answers the requests to attest that came before it.
+		asksAgain := !final && proposal.Tool == authority.ToolAttest && (portal.Cause != authority.CauseRevoked || proposal.CreatedAt.After(portal.Since))
+		if proposal.Stoppable() && !asksAgain {
 			err = proposal.Close(k.Call, lifecycle.ProposalWithdrawn)
+		} else if k.isStep {
+			k.items, k.bytes = items, bytes // it will be there at the next step too
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// closeDependents closes what fits of a terminated agent's proposals and grants.
+func (k *cleanup) closeDependents(portal *Portal) error {
+	if err := k.withdrawProposals(portal); err != nil {
+		return err
+	}
+	return k.endDescendants(portal.Agent, portal.Cause)
+}
+
+// cleanUp is one step of a workflow, which closes more of what a terminated agent has left.
+func cleanUp(c *govern.Call, portalID string) (finished bool, err error) {
+	portal, err := Portals.Get(c.Tx, portalID)
+	if err != nil {
+		return false, err
+	}
+	k := &cleanup{Call: c, items: itemsPerStep, bytes: bytesPerStep, isStep: true}
+	if err := k.closeDependents(portal); err != nil {
+		return false, err
+	}
+	if err := k.closeLeftovers(portal); err != nil || k.unfinished || portal.Cleanup == nil {
+		return !k.unfinished, err
+	}
+	portal.Cleanup = nil
+	return true, Portals.Put(c.Tx, portal)
 }

@@ -49,6 +49,7 @@ func (s *Service) sign(c *govern.Call, a *authority.Artifact, claims map[string]
 		return err
 	}
 	portal.State, portal.Cause, portal.Reason, portal.Since = lifecycle.PortalActive, "", "", c.Now
+	portal.Cleanup = nil
 	portal.Artifact, portal.ArtifactHash = signed, canon.Hash(signed)
 	c.Prove(authority.Attestation{
 		Agent: a.Agent, ArtifactHash: portal.ArtifactHash, ParentHash: a.ParentHash, Subject: a.Subject,

@@ -31,6 +31,8 @@ type Portal struct {
 	ReleasedAt time.Time `json:"released_at,omitzero"`
 	// Timed is set if it has a deadline other than the end of its grant.
 	Timed bool `json:"timed,omitzero"`
+	// Cleanup is set while a terminated seat has left more than its termination closed.
+	Cleanup *Cleanup `json:"cleanup,omitzero"`
 }
 
 // Portals is every portal, under the name of its seat. Measurements never write to it.
@@ -41,6 +43,8 @@ var Portals = store.Table[Portal]{
 		meta := store.Meta{ID: PortalID(p.Agent), State: string(p.State), Owner: p.Agent.Name}
 		if p.watched() {
 			meta.Workflow, meta.Summary = PortalWorkflow, "Watches the attestation of "+p.Agent.String()
+		} else if p.Cleanup != nil {
+			meta.Workflow, meta.Summary = PortalWorkflow, "Cleans up after "+p.Agent.String()
 		}
 		return meta
 	},

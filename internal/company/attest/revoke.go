@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
@@ -28,7 +29,10 @@ func revoke(c *govern.Call, agent authority.Agent, line lineage, reason string) 
 		return newCleanup(c).endGrant(new(*line[0].grant), authority.CauseRevoked, reason)
 	}
 	if len(line) > 0 && line[0].Cause == authority.CauseRevoked {
-		return nil
+		if c.Caller().Kind != authority.KindMember {
+			return nil
+		}
+		return newCleanup(c).terminate(agent, authority.CauseRevoked, cmp.Or(reason, line[0].Reason)) // for what it has filed since
 	}
 	c.Prove(authority.Termination{Agent: agent, Cause: authority.CauseRevoked})
 	return errors.Join(newCleanup(c).terminate(agent, authority.CauseRevoked, reason), notice.Post(c, notice.Notice{
@@ -111,6 +115,9 @@ func (s *Service) delegationRevokeTool() *govern.Tool {
 // RevokeInput is the body of a member's request to revoke an agent.
 type RevokeInput struct {
 	Reason string `json:"reason,omitzero" max:"300"`
+	// Clear closes every open item that a seat has made, and Since spares those from before a time.
+	Clear bool      `json:"clear,omitzero"`
+	Since time.Time `json:"since,omitzero"`
 }
 
 // RevokeOrder returns the order with which any one member stops an agent, attested
@@ -125,7 +132,14 @@ func (s *Service) RevokeOrder() *board.Order {
 		if err != nil {
 			return nil, err
 		}
-		if err := revoke(c, agent, line, in.Reason); err != nil {
+		if agent.Delegation != "" && (in.Clear || !in.Since.IsZero()) {
+			return nil, govern.Refuse(govern.Invalid, "clear and since are for a whole seat, as items count towards that").WithHint("Revoke %s.", agent.Name)
+		}
+		err = revoke(c, agent, line, in.Reason)
+		if err == nil && agent.Delegation == "" {
+			err = orderCleanup(c, agent, in)
+		}
+		if err != nil {
 			return nil, err
 		}
 		return s.ShowPortal(c, agent)

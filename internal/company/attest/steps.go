@@ -101,7 +101,7 @@ func (s *Service) ReportSilence(ctx context.Context, id string) (PortalSnapshot,
 	return p, err
 }
 
-// CleanUpPortal withdraws a terminated agent's proposals, as many as fit in one transaction.
+// CleanUpPortal closes what a terminated agent has left, as much as fits in one transaction.
 func (s *Service) CleanUpPortal(ctx context.Context, id string) (PortalSnapshot, error) {
 	var finished bool
 	p, err := s.portalStep(ctx, id, func(c *govern.Call, p PortalSnapshot) (err error) {
@@ -113,16 +113,6 @@ func (s *Service) CleanUpPortal(ctx context.Context, id string) (PortalSnapshot,
 	})
 	p.Done = p.Done || finished
 	return p, err
-}
-
-func cleanUp(c *govern.Call, portalID string) (finished bool, err error) {
-	portal, err := Portals.Get(c.Tx, portalID)
-	if err != nil {
-		return false, err
-	}
-	k := newCleanup(c)
-	err = k.withdrawProposals(portal)
-	return k.left >= 0, err
 }
 
 func (k *cleanup) recordEnd(shared *Delegation, cause string) error {

@@ -87,7 +87,7 @@ func EscalateHandoff(ctx context.Context, engine *govern.Engine, id string) (Han
 		h.EscalatedAt = c.Now
 		govern.Escalate(c.Record, policy.BoardSeat, "a handoff is still overdue")
 		return notice.Post(c, notice.Notice{
-			Kind: notice.HandoffEscalated, ItemID: h.ID, Quote: h.Title,
+			Kind: notice.HandoffEscalated, Seat: h.FromSeat, ItemID: h.ID, Quote: h.Title,
 			Text: fmt.Sprintf("A handoff from %s to %s was due at %s, and is still not done.", h.FromSeat, h.ToSeat, h.DueAt.Format(time.RFC3339)),
 		})
 	})
