@@ -16,6 +16,9 @@ type bench struct {
 	// records is the size of scale's large company, and parts are what it times there.
 	records int64
 	parts   []string
+	// floods are those that the flood scenario runs, and sizes their multiples.
+	floods []string
+	sizes  []int
 	// peerHook is another guard's command line, or empty.
 	peerHook string
 	figures  []figure

@@ -34,6 +34,8 @@ type runCommand struct {
 	Duration time.Duration `default:"5s" help:"How long each load runs. Other counts of samples follow it."`
 	Records  int64         `default:"1000000" help:"The least size of the large company in scale. It gets a tenth as many items, and a hundredth as many open workflows. 0 compares two empty ones."`
 	Part     []string      `default:"${parts}" enum:"${parts}" placeholder:"NAME" help:"What scale times, of: ${enum}."`
+	Flood    []string      `default:"${floods}" enum:"${floods}" placeholder:"NAME" help:"What flood runs, of: ${enum}."`
+	Size     []int         `default:"1,10" placeholder:"N" help:"The multiples of its callers that each flood runs with."`
 	PeerHook string        `placeholder:"COMMAND" help:"Another guard's hook for Claude Code, for the hook scenario to time too."`
 	JSON     bool          `help:"Print the figures as JSON."`
 }
@@ -47,7 +49,7 @@ func Main() {
 	}
 	parsed := kong.Parse(&commands, kong.Name("bylaw-bench"),
 		kong.Description("Measure bylaw beside a baseline. Data goes under TMPDIR, which should be on a real disk."),
-		kong.Vars{"scenarios": scenarioNames(), "parts": scaleParts})
+		kong.Vars{"scenarios": scenarioNames(), "parts": scaleParts, "floods": floodNames()})
 	parsed.FatalIfErrorf(parsed.Run())
 }
 
@@ -59,6 +61,9 @@ func (c *runCommand) Validate() error {
 	}
 	if c.Records < 0 {
 		return errors.New("--records must not be below zero")
+	}
+	if slices.ContainsFunc(c.Size, func(size int) bool { return size < 1 }) {
+		return errors.New("--size must be at least 1")
 	}
 	for _, name := range c.Only {
 		if scenarios[name] == nil {
@@ -88,7 +93,7 @@ func (c *runCommand) Run() error {
 	var failures error
 	for _, name := range c.Only {
 		fmt.Fprintln(os.Stderr, "running", name)
-		b := &bench{scenario: name, binary: binary, duration: c.Duration, records: c.Records, parts: c.Part, peerHook: c.PeerHook}
+		b := &bench{scenario: name, binary: binary, duration: c.Duration, records: c.Records, parts: c.Part, floods: c.Flood, sizes: c.Size, peerHook: c.PeerHook}
 		start := time.Now()
 		if err := errors.Join(scenarios[name](ctx, b), b.close()); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", name, err))

@@ -138,14 +138,19 @@ func runForPeakMemory(command *exec.Cmd) (peak memory, err error) {
 			}
 			return peak, err
 		case <-tick:
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-			for field, most := range map[string]*float64{"RssAnon:": &peak.own, "VmHWM:": &peak.resident} {
-				_, value, _ := strings.Cut(string(status), field)
-				var kibibytes float64
-				if _, err := fmt.Sscan(value, &kibibytes); err == nil {
-					*most = max(*most, kibibytes*1024/1e6)
-				}
-			}
+			peak.raise(command.Process)
+		}
+	}
+}
+
+// raise notes what a process has now, if that is more.
+func (peak *memory) raise(process *os.Process) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+	for field, most := range map[string]*float64{"RssAnon:": &peak.own, "VmHWM:": &peak.resident} {
+		_, value, _ := strings.Cut(string(status), field)
+		var kibibytes float64
+		if _, err := fmt.Sscan(value, &kibibytes); err == nil {
+			*most = max(*most, kibibytes*1024/1e6)
 		}
 	}
 }
