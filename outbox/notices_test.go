@@ -310,7 +310,7 @@ func TestTheBoardHearsOfAnApprovedCallThatNeverReported(t *testing.T) {
 	told := f.told(webhook, notice.OutcomeUnknown)
 	require.Len(t, told, 1)
 	require.Equal(t, notice.Notice{
-		Kind: notice.OutcomeUnknown, Headline: "Run test__send", ItemID: proposal.ID, Quote: proposal.Title,
+		Kind: notice.OutcomeUnknown, Headline: "Run test__send", ItemID: proposal.ID, Quote: proposal.Title, Seat: "growth",
 		Text: "Nobody knows whether test__send took effect. A member must find out, and resolve it.",
 	}, told[0].Notice)
 }

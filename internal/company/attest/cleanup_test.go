@@ -108,6 +108,6 @@ func TestOneSignatureClearsWhatARunawayLeft(t *testing.T) {
 	require.Equal(t, 2, countOf(c, work.Issues.Kind, work.IssueOpen), "the critic's, and the one from before")
 	left, err := c.View().Counters(govern.OpenItemsOf("growth"))
 	require.NoError(t, err)
-	require.Equal(t, "1", left[0].String())
+	require.Equal(t, "1.00", left[0].String())
 	c.Verify()
 }

@@ -1,0 +1,34 @@
+package govern_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/testing/apptest"
+)
+
+func TestAVotesWakeUpAndAnotherSeatsWaitForNoBacklog(t *testing.T) {
+	t.Parallel()
+	c := apptest.New(t, apptest.Options{})
+	for i := range 12 {
+		c.Propose("growth", "issue_create", apptest.Args{"title": string(rune('a' + i))})
+	}
+	bystander := c.Propose("finance", "issue_create", apptest.Args{"title": "a"})
+	require.NoError(t, c.Vote("chair", c.Proposal(bystander.ID), authority.Approve).Err())
+
+	urgent, err := ledger.ClaimWakes(t.Context(), c.Pool, true, 4)
+	require.NoError(t, err)
+	require.Len(t, urgent, 1)
+	require.Equal(t, bystander.ID, urgent[0].Item)
+
+	others, err := ledger.ClaimWakes(t.Context(), c.Pool, false, 4)
+	require.NoError(t, err)
+	var lanes []string
+	for _, wake := range others {
+		lanes = append(lanes, wake.Lane)
+	}
+	require.Equal(t, []string{"growth", "finance", "growth", "growth"}, lanes)
+}
