@@ -99,6 +99,11 @@ func TestSentences(t *testing.T) {
 			"looser: A call of any tool whose name starts with files__ runs at once, with no signature (Class 0).",
 			"stricter: Critic, customer, finance, growth and integrator may no longer call any tool whose name starts with files__.",
 		}},
+		{"", `{quotas: {bytes_per_day: 2GB}, seats: {growth: {quotas: {calls_per_second: 0.5}}}, tools: {issue_create: {quotas: {calls_per_second: 5}}}}`, []string{
+			"looser: Each seat may send and store 2GB a day.",
+			"stricter: The seat “growth” may make 0.5 calls a second.",
+			"stricter: Each seat may call issue_create 5 times a second.",
+		}},
 		{"", `tools: {vto_update: null}`, []string{"looser: A call of vto_update waits for 1 signature (Class 2).", "looser: Every seat may call vto_update."}},
 		{"", `board: {quorum: {4: 1, 3: 1}}`, []string{
 			"looser: A Class 3 action needs 1 signature from a board of 3.",

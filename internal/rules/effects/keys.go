@@ -1,5 +1,7 @@
 package effects
 
+import "github.com/bylaw/bylaw/internal/rules/policy"
+
 // key is the sentence and direction of one key of the policy. In a pattern, * is any name.
 type key struct {
 	pattern  string
@@ -31,6 +33,12 @@ var keys = []key{
 	has("seats.*", seat),
 	is("seats.*.description", replaced(Neutral, "The seat {1} is told of another role.")),
 	is("charter", replaced(Unjudged, "The charter that every agent reads is reworded.")),
+
+	perSeat("quotas.calls_per_second", ordered(Looser, "{seat} may make {} calls a second.", policy.Rate.String)),
+	perSeat("quotas.open_proposals", number(Looser, "{seat} may have {} proposals open at once.")),
+	perSeat("quotas.open_items", number(Looser, "{seat} may have {} issues, handoffs and other items open at once.")),
+	perSeat("quotas.bytes_per_day", ordered(Looser, "{seat} may send and store {} a day.", policy.Bytes.String)),
+	is("tools.*.quotas.calls_per_second", toolRate),
 
 	perSeat("runs.cost_per_day", sum(Looser, "{seat} may spend {} US dollars a day on its runs.")),
 	perSeat("runs.tokens_per_day", number(Looser, "{seat} may use {} tokens a day in its runs.")),

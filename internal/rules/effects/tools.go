@@ -38,6 +38,22 @@ func toolClass(c change) []Effect {
 	return []Effect{effect}
 }
 
+// toolRate takes a rule without a rate to allow any.
+func toolRate(c change) []Effect {
+	before, after := values[policy.Rate](c)
+	say := func(rate policy.Rate) string {
+		if rate == 0 {
+			return "as often as its own quota allows"
+		}
+		return rate.String() + " times a second"
+	}
+	effect := Effect{Direction: Stricter, Sentence: fmt.Sprintf("Each seat may call %s %s.", c.tool(), say(after)), Before: say(before)}
+	if after == 0 || before != 0 && after > before {
+		effect.Direction = Looser
+	}
+	return []Effect{effect}
+}
+
 func toolSeats(c change) []Effect {
 	before, after := values[[]string](c)
 	// "all" also takes in any seat that is added later.
