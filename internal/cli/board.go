@@ -53,6 +53,8 @@ type boardCommand struct {
 	Captured capturedCommand `cmd:"" help:"Show the calls that an agent's quarantine has captured."`
 	Revoke   revokeCommand   `cmd:"" help:"Stop a seat or a sub-agent, and all below it."`
 
+	Credentials credentialsCommand `cmd:"" help:"List the credentials that agents connect with, or end one."`
+
 	Pause  pauseCommand  `cmd:"" help:"Stop all changes and effects."`
 	Resume resumeCommand `cmd:"" help:"End the pause."`
 

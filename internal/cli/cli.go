@@ -53,6 +53,7 @@ type commands struct {
 
 	Report     reportCommand     `cmd:"" group:"Audit" help:"List payments or approvals: who asked, who signed, what, to whom and why."`
 	Prove      proveCommand      `cmd:"" group:"Audit" help:"Print one small file that proves one proposal or payment."`
+	Log        logCommand        `cmd:"" group:"Audit" help:"Search or follow who did what, with arguments and refusals' reasons."`
 	Verify     verifyCommand     `cmd:"" group:"Audit" help:"Check that a ledger is unaltered, and that all it records was allowed."`
 	Export     exportCommand     `cmd:"" group:"Audit" help:"Print the ledger as JSON Lines."`
 	Keys       keysCommand       `cmd:"" group:"Audit" help:"Print the public keys that an auditor pins."`

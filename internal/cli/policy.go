@@ -52,6 +52,9 @@ func (*policyUpgradeCommand) Run(sh *shell) error {
 	if len(upgrade.Removed) > 0 {
 		head += "# This company removed these tools' rules, which made them Class 2 for every seat.\n# To keep that, leave them out: " + strings.Join(upgrade.Removed, ", ") + "\n"
 	}
+	if strings.Contains(upgrade.YAML, "keep_arguments:") {
+		head += "# With trail.keep_arguments, bylaw starts to keep the arguments of agents' calls for members to read.\n"
+	}
 	return sh.result(upgrade, "%s%s", head, upgrade.YAML)
 }
 

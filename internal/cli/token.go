@@ -49,17 +49,21 @@ func (*tokenListCommand) Run(sh *shell) error {
 	if err != nil {
 		return err
 	}
-	credentials, err := tokens.Credentials.All(a.Engine.Store().Begin(sh.ctx), store.Query{})
+	page, err := tokens.List(a.Engine.Store().Begin(sh.ctx))
 	if err != nil {
 		return err
 	}
+	return printCredentials(sh, page)
+}
+
+func printCredentials(sh *shell, page store.Page[tokens.Credential]) error {
 	if sh.json {
-		return sh.printJSON(store.Page[tokens.Credential]{Items: credentials})
+		return sh.printJSON(page)
 	}
 	table := tabwriter.NewWriter(sh.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tSEAT\tSTATE\tCREATED\tID")
-	for _, c := range credentials {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", printable.Line(c.Name), c.Seat, c.State, c.CreatedAt.Format(time.DateOnly), c.ID)
+	for _, c := range page.Items {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", printable.Line(c.Name), printable.Line(c.Seat), printable.Line(c.State), c.CreatedAt.Format(time.DateOnly), printable.Line(c.ID))
 	}
 	return table.Flush()
 }
@@ -77,6 +81,10 @@ func (c *tokenRevokeCommand) Run(sh *shell) error {
 	if err != nil {
 		return err
 	}
+	return printRevocation(sh, revoked)
+}
+
+func printRevocation(sh *shell, revoked tokens.Revocation) error {
 	var withdrawn string
 	if revoked.Proposals > 0 {
 		withdrawn = fmt.Sprintf("Proposals withdrawn: %d.\n", revoked.Proposals)

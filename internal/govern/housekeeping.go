@@ -24,6 +24,9 @@ func (e *Engine) Run(ctx context.Context) error {
 			e.raiseAlarms(ctx)
 			e.recordCounts(ctx, schedule)
 		case <-purges:
+			if err := e.PurgeTrail(ctx); err != nil && ctx.Err() == nil {
+				e.log.Warn("could not purge old arguments", "error", err)
+			}
 			for purged := int64(1); purged > 0; {
 				var err error
 				if purged, err = e.store.Purge(ctx); err != nil && ctx.Err() == nil {

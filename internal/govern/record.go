@@ -130,6 +130,7 @@ func (c *Call) change() (*ledger.Change, error) {
 	if entry.Facts != nil {
 		detail.FactsHash = canon.Hash(entry.Salt, entry.Facts)
 	}
+	c.keepText(entry)
 	name := c.Name
 	if c.Tool == nil {
 		name = recordedName(name)

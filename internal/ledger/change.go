@@ -45,6 +45,7 @@ type Entry struct {
 	Record records.Record
 	Salt   []byte
 	Facts  []byte
+	Kept   Kept
 }
 
 // Row is the new content of an item.
@@ -108,6 +109,9 @@ type Statement struct {
 // Size estimates the bytes that the change sends to Postgres.
 func (c *Change) Size() int {
 	size := len(c.Entries) << 10
+	for _, entry := range c.Entries {
+		size += entry.Kept.size()
+	}
 	for i := range c.Rows {
 		size += len(c.Rows[i].Data)
 	}

@@ -22,7 +22,7 @@ import (
 // exportQuery adds its proposal to the record of each approved payment, if $1 is set.
 // It is read whole, since Postgres's JSON operators refuse a string with NUL.
 const exportQuery = `
-	select seq, record, salt, facts,
+	select seq, record, salt, case when $1 then ` + anyFacts + ` end,
 		case when $1 and proposal is not null and tool = any($2) and strpos(record, '"decision":"approved"') > 0 then (
 			select data::text from items where id = proposal
 		) end

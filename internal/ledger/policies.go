@@ -45,7 +45,7 @@ func PoliciesSince(ctx context.Context, db *DB, seq int64) ([]StoredPolicy, erro
 // leaves out replays, and calls that were refused for another reason before they
 // had a class. Records are canonical, so each member has one spelling to look for.
 const judgedCalls = `
-	select seq, at, agent, tool, coalesce(facts, ''), class is not null or facts is not null,
+	select seq, at, agent, tool, coalesce(` + anyFacts + `, ''), class is not null or facts is not null,
 		case when class > 0 then coalesce(substring(record from '"requested_class":(\d)')::int, 0) else 0 end,
 		coalesce(proposal, ''), outcome <> 'success'
 	from ledger
@@ -82,6 +82,8 @@ func VisitJudgedCalls(ctx context.Context, db *DB, limit, searched int, visit fu
 			if err := json.Unmarshal([]byte(facts), &call.Facts); err != nil {
 				return fmt.Errorf("the facts of record %d: %w", call.AuditID, err)
 			}
+		} else if policy.IsHost(call.Tool) {
+			call.Classified = false // its facts are not kept
 		}
 		visit(&call)
 		return nil

@@ -11,12 +11,12 @@ import (
 
 const (
 	insertRecords = `
-		insert into ledger (at, seq, record, salt, facts, agent, tool, outcome, class, kind, item, proposal)
+		insert into ledger (at, seq, record, salt, facts, agent, tool, outcome, class, kind, item, proposal, who)
 		select at, seq, record, salt, nullif(facts, ''), agent, tool, outcome, nullif(class, -1),
-			nullif(kind, ''), nullif(item, ''), nullif(proposal, '')
+			nullif(kind, ''), nullif(item, ''), nullif(proposal, ''), nullif(who, '')
 		from unnest($1::timestamptz[], $2::bigint[], $3::text[], $4::bytea[], $5::text[], $6::text[], $7::text[],
-			$8::text[], $9::smallint[], $10::text[], $11::text[], $12::text[])
-			as new (at, seq, record, salt, facts, agent, tool, outcome, class, kind, item, proposal)`
+			$8::text[], $9::smallint[], $10::text[], $11::text[], $12::text[], $13::text[])
+			as new (at, seq, record, salt, facts, agent, tool, outcome, class, kind, item, proposal, who)`
 
 	insertItems = `
 		insert into items (id, kind, version, state, owner, parent, workflow, summary, class, purge_at, data, due_at, counter, size)
@@ -54,6 +54,7 @@ func (p *plan) statements(databaseNow *time.Time) *pgx.Batch {
 	batch := &pgx.Batch{}
 	p.queueHead(batch, databaseNow)
 	p.queueRecords(batch)
+	p.queueKept(batch)
 	var fresh, existing []*versionedRow
 	for _, row := range p.rowOrder {
 		if row.New {
@@ -114,6 +115,7 @@ func (p *plan) queueRecords(batch *pgx.Batch) {
 		}),
 		column(all, func(e sealedEntry) string { return e.Record.ActionDetail.ItemID }),
 		column(all, func(e sealedEntry) string { return e.Record.ActionDetail.ProposalID }),
+		column(all, func(e sealedEntry) string { return e.Record.ActionDetail.Person.Who }),
 	)
 }
 

@@ -19,7 +19,7 @@ func init() { register(func(l *ledger) rule { return &classes{ledger: l} }) }
 // classes runs the classifier again, and checks that what needed the board had it.
 type classes struct {
 	*ledger
-	classed, withheld int64
+	classed, withheld, withheldOfHooks int64
 }
 
 func (c *classes) check(s *step) error {
@@ -41,7 +41,11 @@ func (c *classes) check(s *step) error {
 // leastClass returns the call's class or, if its facts are withheld, its tool's.
 func (c *classes) leastClass(s *step) (policy.Verdict, error) {
 	if s.ActionDetail.FactsHash != "" && s.Facts == nil {
-		c.withheld++
+		if policy.IsHost(s.tool()) {
+			c.withheldOfHooks++
+		} else {
+			c.withheld++
+		}
 		applied, _ := c.policy.RuleFor(s.tool())
 		if c.policy.RecordsOnly(s.tool()) {
 			applied.Class = 0
@@ -101,6 +105,10 @@ func (c *classes) finish(report *Report) error {
 	report.checked("the class of %s, worked out again", count(c.classed, "action"))
 	if c.withheld > 0 {
 		report.notChecked("the class of %s, which depends on facts that the export lacks: export with --with-facts", count(c.withheld, "action"))
+	}
+	if c.withheldOfHooks > 0 {
+		report.notChecked("the class of %s that hooks asked about, whose facts the export lacks: --with-facts has them only for trail.keep_arguments, and never if they held a secret",
+			count(c.withheldOfHooks, "action"))
 	}
 	return nil
 }

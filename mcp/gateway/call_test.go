@@ -45,8 +45,8 @@ func TestAPlainCallIsRecordedBeforeAndAfterAndLeavesNoText(t *testing.T) {
 	require.Equal(t, records.PhasePre, before.RecordPhase)
 	require.Equal(t, records.TypeToolResponse, after.ActionType)
 	require.Equal(t, before.RecordID, after.ActionDetail.ParentCallID)
-	require.True(t, c.holds("shop__plain"))
-	for _, text := range []string{"private-question", "private-answer", "the-shops-credential"} {
+	require.True(t, c.holds("private-question"), "members can read the arguments")
+	for _, text := range []string{token, "private-answer", "the-shops-credential"} {
 		require.False(t, c.holds(text), text)
 	}
 }

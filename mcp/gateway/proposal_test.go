@@ -153,7 +153,7 @@ func TestAnApprovalDoesNotOutliveTheDefinition(t *testing.T) {
 func TestKeptTextIsRemovedInTime(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	c := open(t, openPolicy+"\nupstreams: {keep_text: 24h}", s.config())
+	c := open(t, openPolicy+"\nupstreams: {keep_text: 24h}\ntrail: {keep_arguments: 0s}", s.config())
 	s.on("tools/call", reply(`"result":{"content":[{"type":"text","text":"private-answer"}]}`))
 	ran := c.approved(args{"order": "private-order"})
 	c.executes(ran, lifecycle.ProposalExecuted)

@@ -11,14 +11,15 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // a member's time zone must be known on a server that has no zone files
-	"unicode/utf8"
 
 	"github.com/bylaw/bylaw/anchoring"
+	"github.com/bylaw/bylaw/internal/board/trail"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 const recordsPerPage = 50
@@ -27,7 +28,7 @@ type ledgerView struct {
 	Query                   url.Values
 	Agents, Tools, Outcomes []string
 	Problem                 string
-	Steps                   []step
+	Rows                    []row
 	// Older is the link to the next page. SearchedTo is set if this one ended early, at that record.
 	Older      string
 	SearchedTo int64
@@ -36,10 +37,29 @@ type ledgerView struct {
 	Anchored   float64
 }
 
+// row is a record, with who was behind it and what is kept beside it.
+type row struct {
+	step
+	Call trail.Entry
+}
+
+// Excerpt is the start of the call's arguments.
+func (r row) Excerpt() string { return printable.Clip(string(r.Call.Brief()), 160) }
+
+func (v *visit) rows(stored ...ledger.Stored) ([]row, error) {
+	entries, err := trail.Entries(v.Context(), v.DB(), stored)
+	rows := make([]row, len(entries))
+	for i, entry := range entries {
+		rows[i].step, _ = readStep(stored[i])
+		rows[i].Call = entry
+	}
+	return rows, err
+}
+
 func (v *visit) ledgerPage() (page, error) {
 	shown := &ledgerView{
 		Query: v.request.URL.Query(), Agents: append(slices.Sorted(maps.Keys(v.Policy.Seats)), policy.BoardSeat),
-		Outcomes: []string{records.OutcomeSuccess, records.OutcomeDenied, records.OutcomeFailure, records.OutcomeEscalated, records.OutcomeTimeout},
+		Outcomes: trail.Outcomes,
 	}
 	for _, member := range v.Policy.Board.Members {
 		shown.Agents = append(shown.Agents, authority.Member(member.Name).String())
@@ -64,8 +84,11 @@ func (v *visit) ledgerPage() (page, error) {
 		return result, nil
 	}
 	found, err := ledger.Search(v.Context(), v.DB(), filter)
-	shown.Steps = readSteps(found.Records)
-	if found.Next != 0 {
+	if err != nil {
+		return result, err
+	}
+	shown.Rows, err = v.rows(found.Records...)
+	if found.More {
 		next := maps.Clone(shown.Query)
 		next.Set("before", strconv.FormatInt(found.Next, 10))
 		shown.Older = "?" + next.Encode()
@@ -79,16 +102,10 @@ func (v *visit) ledgerPage() (page, error) {
 // readFilter takes a seat by its name, and any other agent in its short form. Times are in the zone tz, or UTC.
 func readFilter(query url.Values) (filter ledger.Filter, err error) {
 	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
-	filter = ledger.Filter{Tool: get("tool"), Outcome: get("outcome"), Limit: recordsPerPage}
-	if all := get("seat") + filter.Tool + filter.Outcome; !utf8.ValidString(all) || strings.Contains(all, "\x00") {
-		return filter, errors.New("the search holds a character that no name has")
+	if filter, err = (trail.Query{Seat: get("seat"), Who: get("who"), Tool: get("tool"), Outcome: get("outcome")}).Filter(); err != nil {
+		return filter, err
 	}
-	if seat := get("seat"); seat != "" {
-		filter.Agent = "urn:bylaw:seat:" + seat
-		if other, err := authority.ParseAgent("urn:bylaw:" + seat); err == nil && !strings.Contains(seat, ":sub:") {
-			filter.Agent = other.URN()
-		}
-	}
+	filter.Limit = recordsPerPage
 	if filter.Before, err = strconv.ParseInt(get("before"), 10, 64); err != nil && get("before") != "" {
 		return filter, errors.New("before is not a record’s number")
 	}
@@ -108,7 +125,7 @@ func readFilter(query url.Values) (filter ledger.Filter, err error) {
 }
 
 type recordView struct {
-	step
+	row
 	ledger ledger.Stored
 	// Genuine is set if the server's key of the time signed the record for this place.
 	Genuine bool
@@ -131,7 +148,11 @@ func (v *visit) recordPage() (page, error) {
 	} else if err != nil {
 		return page{}, err
 	}
-	shown.step, _ = readStep(shown.ledger)
+	rows, err := v.rows(shown.ledger)
+	if err != nil {
+		return page{}, err
+	}
+	shown.row = rows[0]
 	if shown.Genuine, err = v.genuine(shown.ledger); err != nil {
 		return page{}, err
 	}

@@ -104,14 +104,23 @@ func (i *Issuer) revoke(c *govern.Call, what string) (revocation Revocation, err
 		}
 		return revocation, revokedTokens.Put(c.Tx, token)
 	}
-	all, err := Credentials.All(c.Tx, store.Query{})
+	return revokeCredentials(c, what)
+}
+
+// findCredentials returns those with this text, id or name.
+func findCredentials(tx *store.Tx, what string) ([]*Credential, error) {
+	all, err := Credentials.All(tx, store.Query{})
+	return slices.DeleteFunc(all, func(c *Credential) bool {
+		return what != c.ID && what != c.Name && Credentials.NamedID(what) != c.ID
+	}), err
+}
+
+func revokeCredentials(c *govern.Call, what string) (revocation Revocation, err error) {
+	found, err := findCredentials(c.Tx, what)
 	if err != nil {
 		return revocation, err
 	}
-	for _, credential := range all {
-		if what != credential.ID && what != credential.Name && Credentials.NamedID(what) != credential.ID {
-			continue
-		}
+	for _, credential := range found {
 		credential.State, credential.Voided = Revoked, false
 		c.About(credential.ID)
 		if err := Credentials.Put(c.Tx, credential); err != nil {
@@ -121,7 +130,7 @@ func (i *Issuer) revoke(c *govern.Call, what string) (revocation Revocation, err
 	}
 	if revocation.Credentials == nil {
 		return revocation, govern.Refuse(govern.NotFound, "that is neither a token of this server nor a credential's text, id or name").
-			WithHint("`bylaw token list` shows the credentials.")
+			WithHint("`bylaw board credentials` shows the credentials.")
 	}
 	return revocation, nil
 }

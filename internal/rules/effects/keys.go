@@ -71,6 +71,7 @@ var keys = []key{
 	is("proposals.ttl", duration(Looser, "A proposal can be signed and run for {} after it is filed.")),
 	is("handoffs.escalate_after", duration(Looser, "The board is told when a handoff has been overdue for {}.")),
 	is("handoffs.remind_before", duration(Neutral, "A seat is reminded of a handoff {} before it is due.")),
+	is("trail.keep_arguments", duration(Stricter, "The arguments of upstream and hook calls, and the reasons for refusals, are kept for members to read for {}.")),
 	is("upstreams.keep_text", duration(Stricter, "The text of a held or keyed call is kept for members to read for {}.")),
 
 	has("claims.*", presence(Looser, "Agents may disclose the claim {1} about themselves.", "Agents may no longer disclose the claim {1}.")),

@@ -294,6 +294,9 @@ hiring:
 upstreams:
   keep_text: 168h # how long the text of a held or keyed call is kept
 
+trail:
+  keep_arguments: 180d # of upstream and hook calls, with secrets masked, and refusals' reasons; 0s keeps none
+
 hooks:
   record_only: false # if true, the rules of the host tools hold and refuse nothing
   # A list has what any of its groups has, so a group of your own adds to it. A

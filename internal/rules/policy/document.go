@@ -16,6 +16,7 @@ type Document struct {
 	Upstreams   Upstreams        `json:"upstreams"`
 	Hooks       Hooks            `json:"hooks"`
 	Quotas      Quotas           `json:"quotas"`
+	Trail       Trail            `json:"trail"`
 
 	TimeZone string             `json:"time_zone"`
 	Routines map[string]Routine `json:"routines"`
@@ -152,6 +153,11 @@ type PublicKey struct {
 // Upstreams holds the settings of governed MCP servers.
 type Upstreams struct {
 	KeepText Duration `json:"keep_text"`
+}
+
+// Trail says what is kept beside the ledger for members to read.
+type Trail struct {
+	KeepArguments Duration `json:"keep_arguments"`
 }
 
 // Hooks holds what the rules of the host tools draw on.

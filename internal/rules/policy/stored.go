@@ -29,7 +29,7 @@ var firstTools = strings.Fields(`
 
 // FromJSON reads a stored policy, keeping exactly those bytes and their digest. It
 // checks nothing, as the policy passed the checks of its own day. Keys and tools
-// that came later get their built-in values.
+// that came later get their built-in values, but for the trail.
 func FromJSON(canonical []byte) (*Policy, error) {
 	if len(canonical) > MaxSize {
 		return nil, errTooLarge
@@ -45,6 +45,9 @@ func FromJSON(canonical []byte) (*Policy, error) {
 	}
 	if p.Document, err = decode(whole); err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(p.later, func(path place) bool { return path[0] == "trail" }) {
+		p.Trail = Trail{} // only a company's own board starts keeping its agents' text
 	}
 	p.compile()
 	return p, nil

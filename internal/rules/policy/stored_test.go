@@ -120,3 +120,13 @@ func TestTheFirstReleasesPolicyKeepsItsTextThroughAChange(t *testing.T) {
 		require.Contains(t, string(text), `"`+name+`":`)
 	}
 }
+
+func TestACompanyFoundedEarlierKeepsNoArgumentsUntilItsBoardSaysSo(t *testing.T) {
+	require.Equal(t, 180*24*time.Hour, Default().Trail.KeepArguments.Std())
+	p := storedWith(t, `{"trail":null}`)
+	require.Zero(t, p.Trail)
+	require.Zero(t, patched(t, p, `{"charter":"x"}`).Trail)
+	upgrade, err := p.Upgrade()
+	require.NoError(t, err)
+	require.Equal(t, Default().Trail, patched(t, p, string(upgrade.Patch)).Trail)
+}

@@ -15,7 +15,7 @@ type Upgrade struct {
 	Patch jsontext.Value `json:"policy"`
 	YAML  string         `json:"-"`
 	// Removed names the tools in it whose rules the company took out. Only for
-	// those does it change a decision: the rest is in force already.
+	// those does it change a decision: the rest is in force already, but for the trail.
 	Removed []string `json:"removed,omitempty"`
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf16"
 )
 
 // stringLine matches a line of indented JSON whose value is a string: its indent, any name, and the value.
@@ -53,4 +54,19 @@ func writeText(shown *strings.Builder, indent, name, text string) {
 		}
 		shown.WriteString(indent + "  | " + strings.Join(cells, "\t") + "\n")
 	}
+}
+
+// JSONLine returns compact JSON with each hidden character as an escape, which leaves its value as it is.
+func JSONLine(value jsontext.Value) string {
+	var shown strings.Builder
+	for _, r := range string(value) {
+		if !Hidden(r) {
+			shown.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&shown, `\u%04x`, unit)
+		}
+	}
+	return shown.String()
 }

@@ -27,3 +27,10 @@ func TestJSONShowsAFileAsItsLines(t *testing.T) {
 `, printable.JSON("> ", []byte(given)))
 	require.Empty(t, printable.JSON("> ", nil))
 }
+
+func TestAJSONLineKeepsItsValueAndSteersNoTerminal(t *testing.T) {
+	const value = "{\"a\":\"é\u009b2J\u202e\x7f\U000E0041\"}"
+	line := printable.JSONLine([]byte(value))
+	require.Equal(t, `{"a":"é\u009b2J\u202e\u007f\udb40\udc41"}`, line)
+	require.JSONEq(t, value, line)
+}

@@ -48,6 +48,7 @@ var features = []func(context.Context, *App) error{
 	wireUpstreams,
 	wireLogins,
 	wireHooks,
+	wireTrail,
 	wireOutbox,
 	wireSentinel,
 	wireGaps,

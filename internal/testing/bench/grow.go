@@ -22,9 +22,7 @@ func (c *company) grow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return growth.repeat(ctx, c.bench.records-status.Records, func(ctx context.Context, agent *drive.Client) error {
-		return agent.Do(ctx, "list_claims", nil, nil)
-	})
+	return c.fillAroundAPerson(ctx, growth, c.bench.records-status.Records)
 }
 
 type status struct {

@@ -21,6 +21,7 @@ func (t *tour) commands() {
 	t.boardCommands()
 	t.standingCommands()
 	t.auditCommands()
+	t.trailCommands()
 }
 
 func (t *tour) agentCommands() {
