@@ -3,12 +3,15 @@ package outbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/records"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/outbox/notice"
@@ -166,7 +169,7 @@ func (o *Outbox) apply(c *govern.Call, ch *channel, m *Message, result *Result) 
 	case result.Problem == "":
 		m.ExternalRef, m.DeliveryError = result.Reference, ""
 		m.close(c, lifecycle.MessageDelivered)
-		return ch.save(c, m)
+		return errors.Join(ch.save(c, m), work.SolveIssue(c, m.IssueID, "It was delivered."))
 	default:
 		delay := o.RetryDelays[min(m.Attempts, len(o.RetryDelays))-1]
 		m.DeliveryError, m.NextAttemptAt = result.Problem, c.Now.Add(max(delay, result.RetryAfter))
@@ -219,6 +222,9 @@ func reportFailure(c *govern.Call, ch *channel, m *Message) error {
 	if err := openIssue(c, ch, m, "Not posted: "+m.Title); err != nil {
 		return err
 	}
+	if err := news.Replace(c, authority.Seat(m.Seat), news.News{Kind: news.Post, ItemID: m.ID, State: string(m.State), Title: m.Title, Reason: m.DeliveryError}); err != nil {
+		return err
+	}
 	return notice.Post(c, notice.Notice{
 		Kind: notice.DeliveryFailed, ItemID: m.ID, Quote: m.Title,
 		Text: fmt.Sprintf("A forum post by %s failed after %d attempts. A member can requeue it.", m.Author, m.Attempts),
@@ -226,6 +232,9 @@ func reportFailure(c *govern.Call, ch *channel, m *Message) error {
 }
 
 func openIssue(c *govern.Call, ch *channel, m *Message, title string) error {
+	if last, err := work.Issues.Find(c.Tx, m.IssueID); err != nil || last != nil && last.State == work.IssueOpen {
+		return err // it has failed before
+	}
 	issue, err := work.OpenIssue(c, work.NewIssue{
 		Title: notice.Shorten(title), SourceRef: ch.table.Kind + ":" + m.ID, Owner: policy.IntegratorSeat,
 		Description: fmt.Sprintf("Delivery failed %d times. Once it has given up, a board member can send it again with `bylaw board requeue %s`. The last error: %s",

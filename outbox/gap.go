@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/outbox/notice"
@@ -36,6 +37,9 @@ func ResolvePost(c *govern.Call, id string, published bool) (any, error) {
 	m.DeliveryError = c.Caller().String() + " found that it was not published"
 	if published {
 		m.State, m.DeliveryError = lifecycle.MessageDelivered, ""
+		if err := work.SolveIssue(c, m.IssueID, c.Caller().String()+" found that it was published."); err != nil {
+			return nil, err
+		}
 	}
 	return &m.View, forumChannel.save(c, m)
 }

@@ -17,7 +17,7 @@ type Board struct {
 
 // Orders returns the orders of this package.
 func (b *Board) Orders() []*Order {
-	return []*Order{b.PauseOrder(), WithdrawOrder, LiftOrder, ProposeOrder, RecoveryKeyOrder, CancelInvitationOrder, RevokeStandingOrder, b.ExecuteOrder(), b.ResolveOrder()}
+	return []*Order{b.PauseOrder(), WithdrawOrder, LiftOrder, ProposeOrder, ProposeCallOrder, RecoveryKeyOrder, CancelInvitationOrder, RevokeStandingOrder, b.ExecuteOrder(), b.ResolveOrder()}
 }
 
 // Decode reads a request's body as strictly as a tool's arguments.

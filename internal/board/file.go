@@ -178,7 +178,7 @@ func create(c *govern.Call, in CreateInput) (*View, error) {
 }
 
 // ProposeOrder is a member's own proposal to change the policy.
-var ProposeOrder = DefineOrder("propose", "/proposals", proposePolicy)
+var ProposeOrder = DefineOrder(authority.ActionPropose, "/proposals", proposePolicy)
 
 func proposePolicy(c *govern.Call, _ string, in proposeInput) (*View, error) {
 	patch, err := in.patchOverPresent(c)

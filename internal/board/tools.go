@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
@@ -120,7 +121,7 @@ func withdraw(c *govern.Call, p *Proposal) (*View, error) {
 	return p.View(c, true).forAgent(c), err
 }
 
-// Comment is an agent's remark on a proposal, for the board to read.
+// Comment is an agent's or a member's remark on a proposal, for the board to read.
 type Comment struct {
 	ID         string    `json:"id"`
 	ProposalID string    `json:"proposal_id"`
@@ -143,12 +144,21 @@ type commentInput struct {
 var proposalComment = govern.Define(govern.Spec{
 	Name: "proposal_comment", Description: "Comment on any proposal. Members read comments before they vote.",
 }, func(c *govern.Call, in commentInput) (*Comment, error) {
-	var p *Proposal
-	// A comment does not depend on the proposal's state, so votes need not make it stale.
-	if err := c.Unguarded(func() (err error) { p, err = Proposals.Get(c.Tx, in.ID); return err }); err != nil {
+	p, comment, err := AddComment(c, in.ID, in.Body)
+	if err != nil {
 		return nil, err
 	}
-	p.linkRecord(c)
-	comment := &Comment{ID: store.NewID(), ProposalID: p.ID, Author: c.Caller().String(), Body: in.Body, CreatedAt: c.Now}
-	return comment, Comments.Insert(c.Tx, comment)
+	return comment, news.Replace(c, p.Requester, news.News{Kind: news.Comment, ItemID: p.ID, Title: p.Title, Reason: in.Body})
 })
+
+// AddComment stages the caller's comment on a proposal.
+func AddComment(c *govern.Call, id, body string) (*Proposal, *Comment, error) {
+	var p *Proposal
+	// A comment does not depend on the proposal's state, so votes need not make it stale.
+	if err := c.Unguarded(func() (err error) { p, err = Proposals.Get(c.Tx, id); return err }); err != nil {
+		return nil, nil, err
+	}
+	p.linkRecord(c)
+	comment := &Comment{ID: store.NewID(), ProposalID: p.ID, Author: c.Caller().String(), Body: body, CreatedAt: c.Now}
+	return p, comment, Comments.Insert(c.Tx, comment)
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
@@ -30,12 +31,15 @@ type seatContext struct {
 	Paused  bool      `json:"paused"`
 	Now     time.Time `json:"now"`
 
+	Attestation *attest.Status         `json:"attestation,omitzero"`
+	Delegation  *attest.DelegationView `json:"delegation,omitzero"`
+
 	Limits   map[string]limit `json:"limits"`
 	News     []news.News      `json:"news"`
 	MoreNews bool             `json:"more_news,omitzero"`
 	OpenWork openWork         `json:"open_work"`
 	Skills   []brief          `json:"skills,omitempty"`
-	// More names the list tools that have more than is shown here.
+	// More names the tools that have more than is shown here.
 	More []string `json:"more,omitempty"`
 }
 
@@ -46,6 +50,7 @@ type limit struct {
 }
 
 type openWork struct {
+	Instructions []brief `json:"instructions,omitempty"`
 	Handoffs     []brief `json:"handoffs,omitempty"`
 	HandoffsSent []brief `json:"handoffs_sent,omitempty"`
 	Todos        []brief `json:"todos,omitempty"`
@@ -54,6 +59,7 @@ type openWork struct {
 	Issues       []brief `json:"issues,omitempty"`
 	Proposals    []brief `json:"proposals,omitempty"`
 	Payments     []brief `json:"payments,omitempty"`
+	Questions    []brief `json:"questions,omitempty"`
 }
 
 type brief struct {
@@ -63,28 +69,49 @@ type brief struct {
 	DueAt time.Time `json:"due_at,omitzero"`
 	// DueSoon is the watchdog's reminder.
 	DueSoon bool `json:"due_soon,omitzero"`
+	// Text is the whole of an instruction, if there is room for it.
+	Text string `json:"signed_text,omitzero"`
 }
 
-var getContext = govern.Define(govern.Spec{
-	Name: "get_context", Read: true,
-	Description: "Call this first: your seat, the charter, the V/TO, your limits, open work and news. News stays until you act on its item or pass it as done.",
-}, func(c *govern.Call, in contextInput) (*seatContext, error) {
-	if err := awaitNews(c, in); err != nil {
-		return nil, err
+func contextTool(portals *attest.Service) *govern.Tool {
+	return govern.Define(govern.Spec{
+		Name: "get_context", Read: true,
+		Description: "Call this first: your seat, the charter, the V/TO, your limits, open work and news. News stays until you act on its item or pass it as done.",
+	}, func(c *govern.Call, in contextInput) (s *seatContext, err error) {
+		if err := awaitNews(c, in); err != nil {
+			return nil, err
+		}
+		s = &seatContext{
+			Seat: c.Caller().Name, Role: c.Policy.Seats[c.Caller().Name].Description, Charter: c.Policy.Charter,
+			Seats: slices.Sorted(maps.Keys(c.Policy.Seats)), Paused: c.Company.Paused, Now: c.Now,
+		}
+		if s.Attestation, s.Delegation, err = portals.StatusOf(c); err != nil {
+			return nil, err
+		}
+		if err := errors.Join(s.gatherPlan(c), s.gatherWork(c), s.gatherNews(c, in)); err != nil {
+			return nil, err
+		}
+		return s, s.fit()
+	})
+}
+
+// mayCall reports whether the caller's seat, and its delegation, has a tool.
+func mayCall(c *govern.Call, tool string) bool { return c.Permits(c.Catalogue().Lookup(tool)) }
+
+func (s *seatContext) gatherPlan(c *govern.Call) (err error) {
+	isSeat := c.Caller().Delegation == ""
+	if isSeat || mayCall(c, "vto_get") {
+		vto, err := work.CurrentVTO(c, govern.NoInput{})
+		if err != nil {
+			return err
+		}
+		s.VTO = vto.VTO
 	}
-	vto, err := work.CurrentVTO(c, govern.NoInput{})
-	if err != nil {
-		return nil, err
+	if isSeat || mayCall(c, "payment_intent_execute") || mayCall(c, "payment_list") {
+		s.Limits, err = limitsOf(c)
 	}
-	context := &seatContext{
-		Seat: c.Caller().Name, Role: c.Policy.Seats[c.Caller().Name].Description, Charter: c.Policy.Charter,
-		Seats: slices.Sorted(maps.Keys(c.Policy.Seats)), VTO: vto.VTO, Paused: c.Company.Paused, Now: c.Now,
-	}
-	if context.Limits, err = limitsOf(c); err != nil {
-		return nil, err
-	}
-	return context, errors.Join(context.gatherWork(c), context.gatherNews(c, in))
-})
+	return err
+}
 
 func limitsOf(c *govern.Call) (map[string]limit, error) {
 	currencies := slices.Collect(maps.Keys(c.Policy.Payments.Limits))
@@ -112,7 +139,7 @@ type gatherer struct {
 
 // gather shows nothing that the seat could not get from listTool.
 func gather[T any](g *gatherer, listTool string, table *store.Table[T], query store.Query, sum func(*T) brief) (briefs []brief) {
-	if g.err != nil || !g.Policy.Permits(g.Caller().Name, listTool) {
+	if g.err != nil || !mayCall(g.Call, listTool) {
 		return nil
 	}
 	query.Limit, query.OldestFirst = briefsPerKind, true
@@ -133,12 +160,20 @@ func (s *seatContext) gatherWork(c *govern.Call) error {
 	mine := func(states ...string) store.Query { return store.Query{Owner: s.Seat, States: states} }
 	unfinished := store.In(lifecycle.HandoffOpen, lifecycle.HandoffAccepted, lifecycle.HandoffOverdue)
 	handoff := func(h *work.Handoff) brief {
-		return brief{h.ID, string(h.State), h.Title, h.DueAt, !h.RemindedAt.IsZero() && h.State != lifecycle.HandoffOverdue}
+		b := brief{ID: h.ID, State: string(h.State), Title: h.Title, DueAt: h.DueAt, DueSoon: !h.RemindedAt.IsZero() && h.State != lifecycle.HandoffOverdue}
+		if h.Instruction != nil {
+			b.Text = h.Instruction.Text
+		}
+		return b
 	}
 	unpaid := mine(store.In(lifecycle.PaymentCreated, lifecycle.PaymentAwaitingCosign, lifecycle.PaymentObjectionWindow, lifecycle.PaymentSending, lifecycle.PaymentUnknown)...)
 	undecided := store.Query{Owner: c.Caller().String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved, lifecycle.ProposalUnknown)}
 
 	s.OpenWork = openWork{
+		Instructions: gather(g, "handoff_list", &work.Handoffs, store.Query{Owner: s.Seat, Parent: policy.BoardSeat, States: unfinished}, handoff),
+		Questions: gather(g, "board_ask", &work.Questions, mine(work.MessageOpen), func(m *work.Message) brief {
+			return brief{ID: m.ID, State: m.State, Title: m.Summary()}
+		}),
 		Handoffs:     gather(g, "handoff_list", &work.Handoffs, mine(unfinished...), handoff),
 		HandoffsSent: gather(g, "handoff_list", &work.Handoffs, store.Query{Parent: s.Seat, States: unfinished}, handoff),
 		Todos: gather(g, "todo_list", &work.Todos, mine("open"), func(t *work.Todo) brief {
@@ -160,7 +195,8 @@ func (s *seatContext) gatherWork(c *govern.Call) error {
 			return brief{ID: p.ID, State: string(p.State), Title: p.Amount.String() + " " + p.Currency + " from " + p.BudgetName}
 		}),
 	}
+	s.OpenWork.Handoffs = slices.DeleteFunc(s.OpenWork.Handoffs, func(b brief) bool { return b.Text != "" })
 	s.Skills = gather(g, "skill_list", &work.Skills, store.Query{}, func(skill *work.Skill) brief { return brief{ID: skill.ID, Title: skill.Name} })
-	s.More = g.more
+	s.More = slices.DeleteFunc(g.more, func(tool string) bool { return tool == "board_ask" }) // it lists nothing
 	return g.err
 }

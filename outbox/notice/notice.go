@@ -25,6 +25,8 @@ const (
 	ObjectionWindow  Kind = "payment.objection_window"
 	OutcomeUnknown   Kind = "outcome.unknown"
 	HandoffEscalated Kind = "handoff.escalated"
+	QuestionWaiting  Kind = "question.waiting"
+	ReportSent       Kind = "report.sent"
 	AgentQuarantined Kind = "agent.quarantined"
 	AgentTerminated  Kind = "agent.terminated"
 	AgentDrifted     Kind = "agent.drifted"

@@ -88,7 +88,9 @@ type evidenceItem struct {
 }
 
 type attestInput struct {
-	SubjectInput
+	// Content and Metadata are those of a SubjectInput, and are both left out of a plain renewal.
+	Content    *string             `json:"subject_content,omitzero" max:"4000000" doc:"What defines you, such as your prompt, code or configuration."`
+	Metadata   args.Free           `json:"subject_metadata,omitzero" max:"65536" doc:"Such as filename and version. Every key counts."`
 	Evidence   []evidenceItem      `json:"evidence_items,omitempty" max:"50" doc:"The artifact holds a salted commitment to each."`
 	Baseline   *authority.Baseline `json:"behavioral_baseline,omitzero" doc:"Checked before each of your calls and your sub-agents'. A violation is drift."`
 	Claims     args.Free           `json:"claims,omitzero" max:"16384" doc:"Values by the ids of list_claims, for request_claim."`
@@ -97,7 +99,22 @@ type attestInput struct {
 	Responses
 }
 
+// renewing returns the input with the terms that it leaves out taken from the artifact before.
+func (in attestInput) renewing(held *authority.Artifact) attestInput {
+	in.Baseline, in.CadenceMS = cmp.Or(in.Baseline, held.Baseline), cmp.Or(in.CadenceMS, held.Enforcement.CadenceMS)
+	terms := held.Enforcement
+	in.applyTo(&terms)
+	in.Responses = Responses{Triggers: terms.Triggers, MeasurementTypes: terms.MeasurementTypes}
+	return in
+}
+
 func (in *attestInput) Validate() error {
+	if in.Content == nil && !in.Metadata.IsZero() {
+		return errors.New("subject_content: is required with subject_metadata")
+	}
+	if in.Content != nil && in.Metadata.IsZero() {
+		return errors.New("subject_metadata: is required with subject_content")
+	}
 	if slices.ContainsFunc(in.Evidence, func(item evidenceItem) bool { return strings.HasPrefix(item.Label, claimLabel) }) {
 		return fmt.Errorf("evidence_items: labels that start with %q are kept for claims", claimLabel)
 	}
@@ -127,10 +144,18 @@ func (s *Service) apply(c *govern.Call, in attestInput) (*application, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &application{line: line, artifact: authority.Artifact{Subject: in.identify(), Disclosure: authority.DisclosureOf(c.Policy)}}
+	a := &application{line: line, artifact: authority.Artifact{Disclosure: authority.DisclosureOf(c.Policy)}}
 	var held *authority.Artifact
 	if len(line) > 0 {
 		held = line[0].artifact
+	}
+	switch {
+	case in.Content != nil:
+		a.artifact.Subject = SubjectInput{in.Content, in.Metadata}.identify()
+	case held == nil:
+		return nil, govern.Refuse(govern.Invalid, "subject_content and subject_metadata are required, as there is no attestation to renew")
+	default:
+		a.artifact.Subject, in = held.Subject, in.renewing(held)
 	}
 	if a.artifact.Bounds, err = line.boundsFor(c, in, held); err != nil {
 		return nil, err
@@ -228,7 +253,7 @@ func (s *Service) attestTool() *govern.Tool {
 		Explain: govern.Means("agent", "Accept new terms for an agent", "",
 			"The content below becomes what the agent is measured against, and any quarantine or termination ends."),
 		Description: "Seal what you are, and how you will behave, in a signed artifact. It opens your portal, which the other attestation tools need. " +
-			"Once you have attested, you can change nothing while it is expired: renew by repeating this call. " +
+			"Once you have attested, you can change nothing while it is expired: renew with no arguments. " +
 			"Other content, looser terms, or attesting after drift or revocation need the board.",
 	}, s.examineAttestation, s.attest)
 }

@@ -165,7 +165,7 @@ func (st stop) refusal(agent authority.Agent) *govern.Refusal {
 	case st.state == lifecycle.PortalQuarantined:
 		refusal = govern.Refuse(govern.Quarantined, "your portal is quarantined after drift, so this call has no effect").WithHint(askBoard)
 	case st.lapsed():
-		refusal = govern.Refuse(govern.Terminated, "your attestation has expired").WithHint("Call attest_subject again, with the same arguments.")
+		refusal = govern.Refuse(govern.Terminated, "your attestation has expired").WithHint("Call attest_subject with no arguments, to renew it on the same terms.")
 		refusal.Held = true
 	default:
 		refusal = govern.Refuse(govern.Terminated, "your portal is terminated (%s)", st.cause).WithHint(askBoard)

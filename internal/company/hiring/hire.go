@@ -12,6 +12,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -105,7 +106,10 @@ func (h *Hire) open() bool { return h.ClosedAt.IsZero() }
 func (h *Hire) moveTo(c *govern.Call, state lifecycle.HireState, note string) error {
 	h.State, h.Note = state, note
 	c.About(h.ID)
-	return Hires.Put(c.Tx, h)
+	if err := Hires.Put(c.Tx, h); err != nil || h.open() && state != lifecycle.HireUnknown {
+		return err
+	}
+	return news.Add(c, h.Hirer, news.News{Kind: news.Hire, ItemID: h.ID, State: string(state), Title: h.Agent, Reason: note})
 }
 
 // receipt gives an event of the hire a record of its own.

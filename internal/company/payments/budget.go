@@ -82,7 +82,7 @@ type budgetSetInput struct {
 func (in *budgetSetInput) Validate() error { return NormalizeCurrency(&in.Currency) }
 
 var budgetSet = govern.Define(govern.Spec{
-	Name: "budget_set", Overwrites: true, Replaces: true,
+	Name: "budget_set", MembersMayPropose: true, Overwrites: true, Replaces: true,
 	Explain:     explainBudget,
 	Description: "Create a budget or change its total. It needs the board: the refusal holds a draft for proposal_create.",
 }, func(c *govern.Call, in budgetSetInput) (*Balance, error) {

@@ -64,7 +64,7 @@ type counterpartyCreateInput struct {
 }
 
 var counterpartyCreate = govern.Define(govern.Spec{
-	Name: "counterparty_create",
+	Name: "counterparty_create", MembersMayPropose: true,
 	Explain: govern.Means("money", "Add the payee %s", "name",
 		"No money moves. Payments to this payee need a co-signature until one has outlived its objection window."),
 	Description: "Add someone whom the company can pay. Each payment to them needs a co-signature, however small, until one has outlived its objection window.",
@@ -87,7 +87,7 @@ type counterpartyUpdateInput struct {
 }
 
 var counterpartyUpdate = govern.Define(govern.Spec{
-	Name: "counterparty_update", Overwrites: true, Replaces: true,
+	Name: "counterparty_update", MembersMayPropose: true, Overwrites: true, Replaces: true,
 	Explain: govern.Means("money", "Change a payee’s details", "",
 		"No money moves. The next payment to this payee needs a co-signature."),
 	Description: "Change a counterparty's name or details. The next payment then needs a co-signature again. " +

@@ -11,18 +11,17 @@ import (
 	"github.com/bylaw/bylaw/internal/govern/args"
 	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/store"
-	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
 func init() {
-	register(handoffCreate, handoffAccept, handoffDecline, handoffComplete, handoffCancel, handoffList)
+	register(handoffCreate, handoffAccept, handoffDecline, handoffComplete, handoffCancel, handoffUpdate, handoffList)
 }
 
 // HandoffWorkflow is the name of the workflow that watches a handoff.
 const HandoffWorkflow = "handoff"
 
-// Handoff is work that one seat owes another by a deadline.
+// Handoff is work that a seat owes another, or the board, by a deadline.
 type Handoff struct {
 	ID                 string                 `json:"id"`
 	State              lifecycle.HandoffState `json:"state"`
@@ -37,6 +36,9 @@ type Handoff struct {
 	CreatedAt          time.Time              `json:"created_at"`
 	AcceptedAt         time.Time              `json:"accepted_at,omitzero"`
 
+	// Instruction is set only by a member's signed order, and FromSeat is then the board.
+	Instruction *Instruction `json:"instruction,omitzero"`
+
 	RemindedAt time.Time `json:"reminded_at,omitzero"`
 	// OverdueAt is when the escalation issue, IssueID, was opened.
 	OverdueAt time.Time `json:"overdue_at,omitzero"`
@@ -48,6 +50,7 @@ type Handoff struct {
 	Late            bool              `json:"late,omitzero"`
 	DeliverableRefs map[string]string `json:"deliverable_refs,omitempty"`
 	Note            string            `json:"note,omitzero"`
+	Thread
 }
 
 // Handoffs is every handoff. Its owner is the receiver, and its parent the sender.
@@ -78,9 +81,8 @@ type handoffCreateInput struct {
 }
 
 var handoffCreate = govern.Define(govern.Spec{
-	Name: "handoff_create",
-	Description: "Hand work to another seat, with a deadline. bylaw watches it for you: at the deadline it opens an issue for the integrator, " +
-		"and later it tells the board.",
+	Name:        "handoff_create",
+	Description: "Hand work to another seat. If it is late, bylaw opens an issue for the integrator, and then tells the board.",
 }, func(c *govern.Call, in handoffCreateInput) (*Handoff, error) {
 	if err := checkSeat(c, "to_seat", in.ToSeat); err != nil {
 		return nil, err
@@ -94,7 +96,7 @@ var handoffCreate = govern.Define(govern.Spec{
 		Title: in.Title, Description: in.Description, AcceptanceCriteria: in.AcceptanceCriteria, SourceRef: in.SourceRef, Details: in.Details,
 	}
 	c.About(h.ID)
-	return h, errors.Join(Handoffs.Insert(c.Tx, h), news.Add(c, authority.Seat(h.ToSeat), news.News{Kind: news.Handoff, ItemID: h.ID, State: string(h.State), Title: h.Title}))
+	return h, errors.Join(Handoffs.Insert(c.Tx, h), tell(c, news.Add, h.news(string(h.State), ""), h.ToSeat))
 })
 
 // changeHandoff applies a change to an unfinished handoff, if allowed says that the caller may.
@@ -120,18 +122,16 @@ func changeHandoff(c *govern.Call, id string, allowed func(*govern.Call, *Handof
 			return nil, err
 		}
 	}
+	before := *h
 	change(h)
 	c.Wake(HandoffWorkflow, h.ID)
 	news.Settle(c, c.Caller(), h.ID)
-	for _, seat := range []string{h.FromSeat, h.ToSeat} {
-		if h.ClosedAt.IsZero() {
-			break
-		}
-		if err := news.Replace(c, authority.Seat(seat), news.News{Kind: news.Handoff, ItemID: h.ID, State: string(h.State), Title: h.Title, Reason: h.Note}); err != nil {
-			return nil, err
-		}
+	if !h.ClosedAt.IsZero() {
+		err = h.announceEnd(c)
+	} else if before.AcceptedAt.IsZero() {
+		err = h.add(c, h.ID, Event{Event: string(lifecycle.HandoffAccepted)})
 	}
-	return h, Handoffs.Put(c.Tx, h)
+	return h, errors.Join(err, Handoffs.Put(c.Tx, h))
 }
 
 func asReceiver(c *govern.Call, h *Handoff) error {
@@ -142,12 +142,15 @@ func asReceiver(c *govern.Call, h *Handoff) error {
 }
 
 func asSender(c *govern.Call, h *Handoff) error {
+	if h.Instruction != nil {
+		return govern.Refuse(govern.Forbidden, "only a member may cancel the board's instruction").WithHint("Ask with board_ask, or let its receiver decline it.")
+	}
 	return requireOwner(c, h.FromSeat, "cancel this handoff")
 }
 
 var handoffAccept = govern.Define(govern.Spec{
 	Name:        "handoff_accept",
-	Description: "Take on a handoff that was sent to your seat. Its deadline stands.",
+	Description: "Take on a handoff or instruction of yours. Its deadline stands.",
 }, func(c *govern.Call, in govern.ByID) (*Handoff, error) {
 	return changeHandoff(c, in.ID, asReceiver, func(h *Handoff) {
 		h.AcceptedAt = cmp.Or(h.AcceptedAt, c.Now)
@@ -159,7 +162,7 @@ var handoffAccept = govern.Define(govern.Spec{
 
 var handoffDecline = govern.Define(govern.Spec{
 	Name: "handoff_decline", Overwrites: true,
-	Description: "Turn down a handoff that was sent to your seat. Give the reason, and what you could do instead.",
+	Description: "Turn down a handoff or instruction of yours. Give the reason, and what you could do instead.",
 }, func(c *govern.Call, in govern.WithReason) (*Handoff, error) {
 	return changeHandoff(c, in.ID, asReceiver, func(h *Handoff) { h.State, h.Note, h.ClosedAt = lifecycle.HandoffDeclined, in.Reason, c.Now })
 })
@@ -188,7 +191,7 @@ func (in *handoffCompleteInput) Validate() error {
 
 var handoffComplete = govern.Define(govern.Spec{
 	Name:        "handoff_complete",
-	Description: "Finish a handoff that was sent to your seat, with evidence that others can open. It may be completed late.",
+	Description: "Finish a handoff or instruction of yours, even late, with evidence that others can open.",
 }, func(c *govern.Call, in handoffCompleteInput) (*Handoff, error) {
 	return changeHandoff(c, in.ID, asReceiver, func(h *Handoff) {
 		h.Late = h.State == lifecycle.HandoffOverdue
@@ -197,7 +200,7 @@ var handoffComplete = govern.Define(govern.Spec{
 })
 
 type handoffListInput struct {
-	ID       string `json:"id,omitzero" max:"64" doc:"Only this handoff."`
+	ID       string `json:"id,omitzero" max:"64" doc:"Only this handoff. The pages are then of its history."`
 	State    string `json:"state,omitzero" enum:"open,accepted,overdue,completed,declined,cancelled"`
 	ToSeat   string `json:"to_seat,omitzero" max:"32"`
 	FromSeat string `json:"from_seat,omitzero" max:"32"`
@@ -210,7 +213,11 @@ var handoffList = govern.Define(govern.Spec{
 }, func(c *govern.Call, in handoffListInput) (store.Page[Handoff], error) {
 	if in.ID != "" {
 		h, err := Handoffs.Get(c.Tx, in.ID)
-		return store.Page[Handoff]{Items: []*Handoff{h}}, err
+		page := store.Page[Handoff]{Items: []*Handoff{h}}
+		if err == nil {
+			h.History, page.NextCursor, err = HistoryOf(c, h.ID, in.Paging)
+		}
+		return page, err
 	}
 	return Handoffs.List(c.Tx, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.ToSeat, Parent: in.FromSeat}))
 })

@@ -2,10 +2,12 @@ package work
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -70,7 +72,7 @@ func RemindReceiver(ctx context.Context, engine *govern.Engine, id string) (Hand
 	due := func(s HandoffSnapshot) bool { return s.Reached(s.RemindAt) }
 	return handoffStep(ctx, engine, id, "handoff_remind", due, func(c *govern.Call, h *Handoff) error {
 		h.RemindedAt = c.Now
-		return nil
+		return tell(c, news.Add, h.news(eventDueSoon, "it is due at "+h.DueAt.Format(time.RFC3339)), h.ToSeat)
 	})
 }
 
@@ -86,9 +88,13 @@ func EscalateHandoff(ctx context.Context, engine *govern.Engine, id string) (Han
 	return handoffStep(ctx, engine, id, "handoff_escalate", due, func(c *govern.Call, h *Handoff) error {
 		h.EscalatedAt = c.Now
 		govern.Escalate(c.Record, policy.BoardSeat, "a handoff is still overdue")
+		what := "A handoff from " + h.FromSeat
+		if h.Instruction != nil {
+			what = "An instruction from " + h.Instruction.Member
+		}
 		return notice.Post(c, notice.Notice{
 			Kind: notice.HandoffEscalated, Seat: h.FromSeat, ItemID: h.ID, Quote: h.Title,
-			Text: fmt.Sprintf("A handoff from %s to %s was due at %s, and is still not done.", h.FromSeat, h.ToSeat, h.DueAt.Format(time.RFC3339)),
+			Text: fmt.Sprintf("%s to %s was due at %s, and is still not done.", what, h.ToSeat, h.DueAt.Format(time.RFC3339)),
 		})
 	})
 }
@@ -103,5 +109,7 @@ func (h *Handoff) becomeOverdue(c *govern.Call, record *records.Record) error {
 	h.State, h.OverdueAt, h.IssueID = lifecycle.HandoffOverdue, c.Now, issue.ID
 	record.ActionDetail.ItemID = h.ID
 	govern.Escalate(record, policy.IntegratorSeat, "a handoff is overdue")
-	return err
+	overdue := h.news(string(h.State), "it was due at "+h.DueAt.Format(time.RFC3339))
+	overdue.By = watchdog.String()
+	return errors.Join(err, h.add(c, h.ID, Event{Event: overdue.State, By: overdue.By}), tell(c, news.Add, overdue, h.ToSeat, h.FromSeat))
 }

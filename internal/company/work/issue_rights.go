@@ -30,7 +30,7 @@ func (i *Issue) author(c *govern.Call) (string, error) {
 
 // permit refuses an update that would let a seat change or remove what another has said about it.
 func (i *Issue) permit(c *govern.Call, in issueUpdateInput, author string) error {
-	if c.Caller().Name == author {
+	if c.Caller().Kind == authority.KindSeat && c.Caller().Name == author {
 		return nil
 	}
 	if in.Title != "" && in.Title != i.Title || in.Description != "" && in.Description != i.Description {

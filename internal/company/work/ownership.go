@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 )
 
@@ -35,4 +36,12 @@ func reassign(c *govern.Call, owner *string, to string) error {
 	}
 	*owner = to
 	return errors.Join(checkSeat(c, "owner", to), requireOwner(c, to, "give that seat work"))
+}
+
+// tellOwners gives news of another's change to an item's owner, and to the one who had it before.
+func tellOwners(c *govern.Call, n news.News, owner, formerOwner string) error {
+	if owner != formerOwner {
+		n.State, n.Reason = EventAssigned, "to "+owner
+	}
+	return tell(c, news.Replace, n, owner, formerOwner)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
@@ -38,6 +39,10 @@ var Rocks = store.Table[Rock]{
 	Index: func(r *Rock) store.Meta {
 		return store.Meta{ID: r.ID, State: r.State, Owner: r.Owner, Parent: string(r.Quarter)}
 	},
+}
+
+func (r *Rock) news() news.News {
+	return news.News{Kind: news.Rock, ItemID: r.ID, State: r.State, Title: r.Title, Reason: r.Note}
 }
 
 // Quarter is a calendar quarter, spelled as 2030-Q1.
@@ -75,7 +80,7 @@ type rockCreateInput struct {
 }
 
 var rockCreate = govern.Define(govern.Spec{
-	Name:        "rock_create",
+	Name: "rock_create", MembersMayPropose: true,
 	Explain:     govern.Means("plan", "Make %s a priority of the quarter", "title", ""),
 	Description: "Set a rock: one of the few priorities of a quarter, with one owner. It starts on track.",
 }, func(c *govern.Call, in rockCreateInput) (*Rock, error) {
@@ -87,7 +92,7 @@ var rockCreate = govern.Define(govern.Spec{
 		return nil, err
 	}
 	c.About(rock.ID)
-	return rock, Rocks.Insert(c.Tx, rock)
+	return rock, errors.Join(Rocks.Insert(c.Tx, rock), tell(c, news.Add, rock.news(), rock.Owner))
 })
 
 type rockUpdateInput struct {
@@ -107,6 +112,7 @@ var rockUpdate = govern.Define(govern.Spec{
 		return nil, err
 	}
 	c.About(rock.ID)
+	formerOwner := rock.Owner
 	if err := errors.Join(requireOwner(c, rock.Owner, "change this rock"), reassign(c, &rock.Owner, in.Owner)); err != nil {
 		return nil, err
 	}
@@ -122,7 +128,8 @@ var rockUpdate = govern.Define(govern.Spec{
 	if err := rock.keep(c, rock.ID, was); err != nil {
 		return nil, err
 	}
-	return rock, Rocks.Put(c.Tx, rock)
+	news.Settle(c, c.Caller(), rock.ID)
+	return rock, errors.Join(Rocks.Put(c.Tx, rock), tellOwners(c, rock.news(), rock.Owner, formerOwner))
 })
 
 type rockListInput struct {

@@ -106,7 +106,7 @@ type metricDefineInput struct {
 }
 
 var metricDefine = govern.Define(govern.Spec{
-	Name: "metric_define", Overwrites: true, Replaces: true, DerivedFields: []string{"state", "history"},
+	Name: "metric_define", MembersMayPropose: true, Overwrites: true, Replaces: true, DerivedFields: []string{"state", "history"},
 	Explain:     govern.Means("plan", "Put %s on the scorecard", "name", ""),
 	Description: "Put a number on the scorecard, with an owner and a target. Defining a name again changes it and keeps its history.",
 }, func(c *govern.Call, in metricDefineInput) (*Metric, error) {

@@ -51,7 +51,7 @@ type skillPublishInput struct {
 }
 
 var skillPublish = govern.Define(govern.Spec{
-	Name: "skill_publish", Replaces: true,
+	Name: "skill_publish", MembersMayPropose: true, Replaces: true,
 	Explain: govern.Means("plan", "Publish the instructions %s", "name", "Other agents will read these instructions and follow them."),
 	Description: "Publish instructions for other seats to follow. Publishing a name again adds a version, and the old ones stay readable. " +
 		"A skill steers other agents, so by default the board must approve it.",

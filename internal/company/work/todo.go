@@ -7,6 +7,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/args"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 )
 
@@ -34,6 +35,10 @@ var Todos = store.Table[Todo]{
 	Index:   func(t *Todo) store.Meta { return store.Meta{ID: t.ID, State: t.State, Owner: t.Owner} },
 }
 
+func (t *Todo) news() news.News {
+	return news.News{Kind: news.Todo, ItemID: t.ID, State: t.State, Title: t.Title}
+}
+
 const todoLife = 7 * 24 * time.Hour
 
 type todoCreateInput struct {
@@ -56,7 +61,7 @@ var todoCreate = govern.Define(govern.Spec{
 		return nil, err
 	}
 	c.About(todo.ID)
-	return todo, Todos.Insert(c.Tx, todo)
+	return todo, errors.Join(Todos.Insert(c.Tx, todo), tell(c, news.Add, todo.news(), todo.Owner))
 })
 
 type todoUpdateInput struct {
@@ -77,6 +82,7 @@ var todoUpdate = govern.Define(govern.Spec{
 		return nil, err
 	}
 	c.About(todo.ID)
+	formerOwner := todo.Owner
 	if err := errors.Join(requireOwner(c, todo.Owner, "change this to-do"), reassign(c, &todo.Owner, in.Owner)); err != nil {
 		return nil, err
 	}
@@ -87,7 +93,8 @@ var todoUpdate = govern.Define(govern.Spec{
 	if err := todo.keep(c, todo.ID, was); err != nil {
 		return nil, err
 	}
-	return todo, Todos.Put(c.Tx, todo)
+	news.Settle(c, c.Caller(), todo.ID)
+	return todo, errors.Join(Todos.Put(c.Tx, todo), tellOwners(c, todo.news(), todo.Owner, formerOwner))
 })
 
 type todoListInput struct {

@@ -42,7 +42,7 @@ type vtoUpdateInput struct {
 }
 
 var vtoUpdate = govern.Define(govern.Spec{
-	Name: "vto_update", Overwrites: true, Replaces: true,
+	Name: "vto_update", MembersMayPropose: true, Overwrites: true, Replaces: true,
 	Explain:     govern.Means("plan", "Replace the company’s vision and plan", "", "Every agent reads the new plan as its direction."),
 	Description: "Replace the V/TO, the company's vision and plan. It needs the board: the refusal holds a draft for proposal_create.",
 }, func(c *govern.Call, in vtoUpdateInput) (*VTO, error) {

@@ -31,6 +31,7 @@ const (
 	Payment      Kind = "payment"
 	Issue        Kind = "issue"
 	Todo         Kind = "todo"
+	Rock         Kind = "rock"
 	Hire         Kind = "hire"
 	Post         Kind = "post"
 	// Forum is unread posts for the sentinel, and its memos for the integrator.
@@ -40,7 +41,7 @@ const (
 // The board's news is listed first, so that no amount of other news can bury it.
 var (
 	fromBoard  = store.In(Instruction, Answer, BoardComment)
-	fromOthers = store.In(Comment, Handoff, Proposal, Payment, Issue, Todo, Hire, Post, Forum)
+	fromOthers = store.In(Comment, Handoff, Proposal, Payment, Issue, Todo, Rock, Hire, Post, Forum)
 )
 
 const (

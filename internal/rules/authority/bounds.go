@@ -43,7 +43,7 @@ func AlwaysAvailable(tool string) bool {
 }
 
 // inEveryScope are tools that give a sub-agent nothing beyond the rest of its scope.
-var inEveryScope = []string{ToolMeasure, ToolDelegate, "delegation_revoke", ToolPropose, "proposal_get", "proposal_withdraw"}
+var inEveryScope = []string{"get_context", ToolMeasure, ToolDelegate, "delegation_revoke", ToolPropose, "proposal_get", "proposal_withdraw"}
 
 // Bounds are the terms of an artifact that limit its agent.
 type Bounds struct {

@@ -22,4 +22,5 @@ var Handoff = Table[HandoffState]{
 	{from(HandoffOpen, HandoffAccepted, HandoffOverdue), HandoffCompleted, "the receiver completes"},
 	{from(HandoffOpen, HandoffAccepted, HandoffOverdue), HandoffDeclined, "the receiver declines"},
 	{from(HandoffOpen, HandoffAccepted, HandoffOverdue), HandoffCancelled, "the sender cancels"},
+	{from(HandoffCompleted), HandoffOpen, "it is sent back"},
 }

@@ -111,6 +111,9 @@ tools:
   handoff_accept: {seats: [all], class: 0}
   handoff_decline: {seats: [all], class: 0}
   handoff_complete: {seats: [all], class: 0}
+  handoff_update: {seats: [all], class: 0}
+  board_ask: {seats: [all], class: 0}
+  board_report: {seats: [all], class: 0}
   forum_post: {seats: [integrator, growth, customer], class: 1}
 
   # Reading the forum. These exist only if you add a seat named sentinel. It alone

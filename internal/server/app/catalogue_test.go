@@ -34,7 +34,7 @@ var permissions = map[string]string{
 		get_server_info get_portal_state init_chain verify_chain list_claims get_receipts get_chain_events delegation_list
 		card_build card_verify hire_get receipt_list`,
 	"IGDCFC-": `issue_create issue_update todo_create todo_update rock_update metric_report handoff_accept handoff_decline
-		handoff_complete skill_publish proposal_create proposal_withdraw proposal_comment
+		handoff_complete handoff_update board_ask board_report skill_publish proposal_create proposal_withdraw proposal_comment
 		attest_subject measure_behavior measure_integrity revoke_artifact delegation_revoke create_checkpoint
 		generate_evidence_bundle verify_bundle_offline request_claim delegate_to_subagent`,
 	"-------": `forum_read memo_create memo_list`, // there is no sentinel

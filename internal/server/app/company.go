@@ -17,10 +17,11 @@ func wireCompany(_ context.Context, a *App) (err error) {
 		return err
 	}
 	a.Treasury.RetryDelays = a.Settings.RetryDelays
-	a.Engine.Register(company.Tools(a.Treasury)...)
+	a.Engine.Register(company.Tools(a.Treasury, a.Portals)...)
 	a.Board.Resolvers[payments.Payments.Kind] = payments.ResolvePayment
 	a.Bridge.Orders = append(a.Bridge.Orders, a.Treasury.ObjectOrder())
 	a.Reports = append(a.Reports, a.reportPayments)
+	wireVoice(a)
 	return nil
 }
 

@@ -18,7 +18,7 @@ import (
 // OwnTools describes bylaw's tools where there is no company to open. None of them is run.
 func OwnTools() policy.Catalogue {
 	known := govern.Describe(slices.Concat(
-		company.Tools(new(payments.Treasury)), new(board.Board).Tools(), []*govern.Tool{namespace.StatusTool(nil)},
+		company.Tools(new(payments.Treasury), nil), new(board.Board).Tools(), []*govern.Tool{namespace.StatusTool(nil)},
 		outbox.Tools, new(attest.Service).Tools(), new(hiring.Office).Tools(),
 	))
 	_ = host.NewTools(nil).Describe(nil, known) // it reads nothing
