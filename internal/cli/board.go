@@ -36,10 +36,10 @@ type boardCommand struct {
 	Invite      inviteCommand      `cmd:"" help:"Make a link with which someone offers the board a key."`
 	Invitations invitationsCommand `cmd:"" help:"List the invitations that still work, or cancel one."`
 
-	List     listCommand     `cmd:"" help:"List the proposals that wait for votes."`
-	Show     showCommand     `cmd:"" help:"Show exactly what a proposal would do."`
+	List     listCommand     `cmd:"" help:"List the proposals that wait for votes, and the agents' questions and reports."`
+	Show     showCommand     `cmd:"" help:"Show exactly what a proposal would do, or a question, report, instruction, handoff or issue."`
 	Vote     voteCommand     `cmd:"" help:"Sign a vote on one proposal or several, and perhaps allow calls like it."`
-	Watch    watchCommand    `cmd:"" help:"Show each proposal as it arrives. With your key, unlocked once, vote on it there."`
+	Watch    watchCommand    `cmd:"" help:"Show each proposal, question and report as it arrives. With your key, unlocked once, vote or answer there."`
 	Standing standingCommand `cmd:"" help:"List the standing approvals, or end one."`
 	Execute  executeCommand  `cmd:"" help:"Run an approved proposal that was filed as manual."`
 	Withdraw withdrawCommand `cmd:"" help:"Withdraw a proposal below Class 4."`
@@ -47,6 +47,11 @@ type boardCommand struct {
 	Object   objectCommand   `cmd:"" help:"Stop a payment that has not been sent, or a hire that has not been paid."`
 	Resolve  resolveCommand  `cmd:"" help:"Say what came of an action whose outcome is unknown."`
 	Requeue  requeueCommand  `cmd:"" help:"Try a failed forum post or notice again."`
+
+	Tell    tellCommand    `cmd:"" help:"Give a seat a signed instruction."`
+	Answer  answerCommand  `cmd:"" help:"Answer an agent's question, or reply to its report."`
+	Comment commentCommand `cmd:"" help:"Comment on an issue, a handoff or a proposal; send work back, or cancel it."`
+	Propose proposeCommand `cmd:"" help:"Propose an action, such as budget_set."`
 
 	AcceptTool acceptToolCommand `cmd:"" help:"Review an upstream tool whose definition has changed, and accept it."`
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -38,8 +40,25 @@ func (c *listCommand) Run(sh *shell, flags *boardCommand) error {
 	if err != nil {
 		return err
 	}
-	if sh.json || len(page.Items) == 0 {
-		return sh.result(page, "No proposals.\n")
+	var inbox work.Inbox
+	if c.Cursor == "" && (c.State == "all" || c.State == string(lifecycle.ProposalPending)) {
+		if inbox, err = readInbox(sh, client); err != nil {
+			return err
+		}
+	}
+	if sh.json {
+		return sh.printJSON(struct {
+			store.Page[board.View]
+			work.Inbox
+		}{page, inbox})
+	}
+	return errors.Join(listProposals(sh, page), listMessages(sh, inbox))
+}
+
+func listProposals(sh *shell, page store.Page[board.View]) error {
+	if len(page.Items) == 0 {
+		sh.printf("No proposals.\n")
+		return nil
 	}
 	table := tabwriter.NewWriter(sh.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tSTATE\tCLASS\tSIGNED\tEXPIRES\tREQUESTER\tTOOL\tACTION\tTITLE (THE REQUESTER'S WORDS)")
@@ -63,7 +82,9 @@ func (c *showCommand) Run(sh *shell, flags *boardCommand) error {
 		return err
 	}
 	proposal, err := client.Proposal(sh.ctx, c.ID)
-	if err != nil {
+	if refusal := govern.AsRefusal(err); refusal != nil && refusal.Code == govern.NotFound {
+		return showDiscussion(sh, client, c.ID)
+	} else if err != nil {
 		return err
 	}
 	return sh.result(proposal, "%s%s", describeProposal(proposal), describeStanding(proposal))

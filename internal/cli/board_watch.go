@@ -26,7 +26,7 @@ const watchEvery = time.Second
 
 type watchCommand struct{}
 
-// watcher shows each proposal once.
+// watcher shows each proposal, question and report once.
 type watcher struct {
 	sh     *shell
 	flags  *boardCommand
@@ -34,7 +34,7 @@ type watcher struct {
 	// typed has the terminal's lines. It is nil if there is no terminal or no key, and then nothing is asked.
 	typed <-chan string
 	// shown has the ids of those that still waited at the last look.
-	shown map[string]bool
+	shown, shownMessages map[string]bool
 }
 
 func (*watchCommand) Run(sh *shell, flags *boardCommand) (err error) {
@@ -79,6 +79,9 @@ func (w *watcher) watch() error {
 	for {
 		if err == nil {
 			if err := w.showNew(pending); err != nil {
+				return err
+			}
+			if err := w.showMessages(); err != nil {
 				return err
 			}
 		}

@@ -21,7 +21,7 @@ func TestTheManualHasEachPromptWordForWord(t *testing.T) {
 
 func TestPromptsNameOnlyToolsThatTheirSeatMayCall(t *testing.T) {
 	runBy := map[string]string{"heartbeat": "critic", "daily_sweep": "critic", "weekly_meeting": "integrator", "quarterly_rocks": "integrator"}
-	notTools := []string{"idempotency_key", "draft_proposal", "deliverable_refs", "acceptance_criteria", "source_ref", "off_track"}
+	notTools := []string{"idempotency_key", "draft_proposal", "deliverable_refs", "acceptance_criteria", "source_ref", "off_track", "signed_text"}
 	for _, prompt := range Seats() {
 		runBy[prompt.Name] = prompt.Name
 	}

@@ -182,7 +182,7 @@ func ShowDiscussion(c *govern.Call, id string) (*Discussion, error) {
 	case Questions.Kind, BoardReports.Kind:
 		d.Message, err = FindMessage(c.Tx, id)
 	default:
-		err = &store.NotFoundError{Kind: "question, report, handoff or issue", ID: id}
+		err = &store.NotFoundError{Kind: "proposal, question, report, handoff or issue", ID: id}
 	}
 	if err == nil {
 		d.History, _, err = HistoryOf(c, strings.ToLower(id), store.Paging{})

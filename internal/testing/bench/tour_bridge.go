@@ -30,6 +30,7 @@ func (t *tour) bridge() {
 	t.standingRoutes()
 	t.auditRoutes()
 	t.trailRoutes()
+	t.voiceRoutes()
 	t.order("/proposals/:id/execute", t.approved(), args{})
 	t.order("/proposals/:id/lift", t.rejected(), args{})
 	own := t.order("/proposals", "", args{"policy": t.policyChange(), "title": "Tell the board of each issue"})

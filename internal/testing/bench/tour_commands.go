@@ -22,6 +22,7 @@ func (t *tour) commands() {
 	t.standingCommands()
 	t.auditCommands()
 	t.trailCommands()
+	t.voiceCommands()
 }
 
 func (t *tour) agentCommands() {

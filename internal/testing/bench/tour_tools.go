@@ -49,6 +49,8 @@ func (t *tour) work() {
 	t.call("growth", "handoff_accept", args{"id": accepted})
 	t.call(lead, "workflow_status", args{"id": accepted})
 	t.call("growth", "handoff_complete", args{"id": accepted, "deliverable_refs": args{"report": "crm/1"}})
+	t.call(lead, "handoff_update", args{"id": accepted, "comment": "Thank you"})
+	t.askAndReport()
 	t.call("growth", "handoff_decline", args{"id": handoff()})
 	t.call(lead, "handoff_cancel", args{"id": handoff()})
 }
