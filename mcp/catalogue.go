@@ -75,7 +75,7 @@ func (s *Server) tools(v *viewer, modern bool) []protocol.Tool {
 	}
 	listed := []protocol.Tool{}
 	for _, tool := range tools {
-		if !v.sees(tool.Toolset) && (v.chosen || tool.Name != sweepTool) {
+		if !v.sees(tool.Toolset) && (v.chosen || tool.Name != sweepTool && !v.supervisesWith(tool)) {
 			continue
 		}
 		described, isUpstream := tool.Listed.(protocol.Tool)
@@ -111,4 +111,10 @@ func describe(tool *govern.Tool, brief bool) protocol.Tool {
 		hints.IdempotentHint = new(true)
 	}
 	return described
+}
+
+// supervisesWith reports whether the tool is one that the critic's prompt has a supervisor use, which needs no attestation of its own.
+func (v *viewer) supervisesWith(tool *govern.Tool) bool {
+	return (tool.Name == "generate_evidence_bundle" || tool.Name == "revoke_artifact") &&
+		v.call != nil && slices.Contains(v.call.Policy.Attestation.Supervisors, v.call.Caller().Name)
 }

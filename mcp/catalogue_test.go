@@ -32,6 +32,7 @@ func TestASeatsListIsAtMostFiveThousandTokens(t *testing.T) {
 		require.Contains(t, listed, `"idempotency_key"`)
 		require.NotContains(t, listed, `"seat_token"`)
 		require.LessOrEqual(t, len(listed), int(limit), seat)
+		t.Logf("%s: %d bytes", seat, len(listed))
 	}
 	require.Contains(t, listedTools(c, ""), `"seat_token"`, "a client without a bearer token has no other way")
 }

@@ -26,6 +26,7 @@ func (s *seatContext) fit() error {
 		func() { s.cutWork(1) },
 		func() { s.cutNews(2) },
 		func() { s.cutNews(1) },
+		func() { s.cutPlan(0) },
 		s.cutCharter,
 	}
 	for _, cut := range cuts {
@@ -76,6 +77,7 @@ func (s *seatContext) cutWork(each int) {
 }
 
 func (s *seatContext) cutInstructions() {
+	s.OpenWork.Instructions = s.OpenWork.Instructions[:min(len(s.OpenWork.Instructions), 5)]
 	for i := range s.OpenWork.Instructions {
 		s.OpenWork.Instructions[i].Text = ""
 		s.pointTo("handoff_list")

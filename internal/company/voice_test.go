@@ -182,7 +182,7 @@ func TestAnIssueHasCommentsAndAHistory(t *testing.T) {
 func TestAMemberProposesACall(t *testing.T) {
 	f := found(t)
 	finding := as[work.Issue](f.do("critic", "issue_create", object{"title": "A finding"})).ID
-	payee := as[payments.Counterparty](f.do("finance", "counterparty_create", object{"name": "Old"})).ID
+	payee := as[govern.ByID](f.do("finance", "counterparty_create", object{"name": "Old"})).ID
 	for tool, arguments := range map[string]object{
 		"budget_set":          {"name": "Hosting", "amount": "500", "currency": "USD"},
 		"vto_update":          {"vto": object{"core_focus": "Tea"}},
@@ -215,7 +215,7 @@ func TestTheBoardsDecisionsAreNews(t *testing.T) {
 	budget := apptest.Pass[payments.Budget](f.Company, "finance", "budget_set", object{"name": "Hosting", "amount": "5000", "currency": "USD"})
 	require.Equal(t, "executed", f.news("finance")[0].State)
 	f.news("finance", f.news("finance")[0].ID)
-	payee := as[payments.Counterparty](f.do("finance", "counterparty_create", object{"name": "Acme"})).ID
+	payee := as[govern.ByID](f.do("finance", "counterparty_create", object{"name": "Acme"})).ID
 	id := as[payments.PaymentView](f.do("finance", "payment_intent_create", object{"counterparty_id": payee, "budget_id": budget.ID, "amount": "500", "currency": "USD"})).ID
 	f.do("finance", "payment_intent_execute", object{"id": id})
 	require.Empty(t, f.news("finance"))

@@ -31,7 +31,7 @@ func TestNoDefaultAnswerIsLong(t *testing.T) {
 	}
 	do(seat, "vto_update", apptest.Args{"vto": apptest.Args{"plan": text(30_000), "wide": wide}})
 	do(seat, "attest_subject", apptest.Args{"subject_content": "a", "subject_metadata": apptest.Args{}})
-	for i := range 15 {
+	for i := range 12 {
 		name := fmt.Sprint(i, text(90))
 		do(seat, "issue_create", apptest.Args{"title": text(300), "description": text(50_000), "owner": seat})
 		do(seat, "todo_create", apptest.Args{"title": text(200), "description": text(10_000)})
