@@ -21,7 +21,7 @@ Every call is recorded. Give each change a new idempotency_key, and reuse a key 
 A refusal has error.code and a hint that says what to do next. PROPOSAL_REQUIRED comes with a draft_proposal: pass it to
 proposal_create, then go on with other work; the action runs by itself once the board has signed.
 A server's tool that needs the board waits for it: on PENDING make the same call again, and on REJECTED heed the reason.
-Money is a decimal string with a currency. Lists take since and until (a date or time of the last change), and as cursor the next_cursor
+Money is a decimal string with a currency. Lists are newest first. They take since and until (a date or time of the last change), and as cursor the next_cursor
 of the page before. An item marked truncated is whole if you give its id or a limit.`
 
 // shown carries what depends on the caller through mcp-go's hooks, to the result of one request.

@@ -46,7 +46,7 @@ type listInput struct {
 
 var forumList = govern.Define(govern.Spec{
 	Name: "forum_list", Read: true,
-	Description: "List the company's forum posts, newest first, with how their delivery stands. Only a board member can requeue one that failed.",
+	Description: "List the company's forum posts, with how their delivery stands.",
 }, listPosts)
 
 func listPosts(c *govern.Call, in listInput) (page store.Page[View], err error) {

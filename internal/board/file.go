@@ -157,8 +157,7 @@ func (in *CreateInput) Validate() error {
 var proposalCreate = govern.Define(govern.Spec{
 	Name: "proposal_create", CreatesProposals: true,
 	Description: "Ask the board to approve a call that was refused with PROPOSAL_REQUIRED: pass its draft_proposal, with a rationale. " +
-		"The action runs once, by itself, when enough members have signed, which can take days. Filing the same action again " +
-		"returns the pending proposal. Follow it with proposal_get.",
+		"It runs once, by itself, when members have signed, which can take days. The outcome comes as news.",
 }, create)
 
 func create(c *govern.Call, in CreateInput) (*View, error) {

@@ -21,9 +21,8 @@ type policyUpdateResult struct {
 
 var policyUpdateSpec = govern.Spec{
 	Name: policy.UpdateTool, Overwrites: true, MembersMayPropose: true,
-	Explain: explainPolicyUpdate,
-	Description: "Change the policy: limits, permissions, seats or the board. Always Class 4. Its proposal shows the board the diff, " +
-		"and what the change would have done to recent calls. It goes stale if another change alters the same keys first.",
+	Explain:     explainPolicyUpdate,
+	Description: "Change the policy: limits, permissions, seats or the board. Always Class 4. It goes stale if another change alters the same keys first.",
 }
 
 func (b *Board) updatePolicy(c *govern.Call, in policyUpdateInput) (*policyUpdateResult, error) {

@@ -15,7 +15,7 @@ import (
 const wholePolicy = "all"
 
 type policyGetInput struct {
-	Section string `json:"section,omitzero" max:"64" doc:"One top-level key, or all. If left out, what is long is omitted."`
+	Section string `json:"section,omitzero" max:"64" doc:"One top-level key, or all."`
 }
 
 type policyResult struct {
@@ -27,7 +27,7 @@ type policyResult struct {
 
 var policyGet = govern.Define(govern.Spec{
 	Name: "policy_get", Read: true,
-	Description: "Get the policy in force: the seats, the board, who may call each tool and at what class, and the payment limits.",
+	Description: "Get the policy: seats, board, who may call each tool at what class, and limits.",
 }, func(c *govern.Call, in policyGetInput) (result policyResult, err error) {
 	result = policyResult{Digest: c.Policy.Digest, Policy: c.Policy.JSON}
 	if in.Section == wholePolicy || in.Section == "" && len(c.Policy.JSON) <= store.ShortAnswer {

@@ -21,12 +21,12 @@ const shownComments = 50
 
 type getInput struct {
 	govern.ByID
-	WaitSeconds int `json:"wait_seconds,omitzero" min:"0" max:"55" doc:"Wait up to this long for the proposal to end, or to be ready for you to run."`
+	WaitSeconds int `json:"wait_seconds,omitzero" min:"0" max:"55" doc:"Wait this long for it to end, or be ready for you to run."`
 }
 
 var proposalGet = govern.Define(govern.Spec{
 	Name: "proposal_get", Read: true,
-	Description: "Get a proposal: its state, votes, comments and, once executed, its result. Use wait_seconds instead of polling.",
+	Description: "Get a proposal: its state, votes, comments and result.",
 }, func(c *govern.Call, in getInput) (*View, error) {
 	if _, err := govern.Await(c, &Proposals, in.ID, in.WaitSeconds, (*Proposal).doneWaiting); err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ type ListInput struct {
 
 var proposalList = govern.Define(govern.Spec{
 	Name: "proposal_list", Read: true,
-	Description: "List proposals, newest first. proposal_get has the arguments and the result.",
+	Description: "List proposals. proposal_get has the arguments and the result.",
 }, List)
 
 // List returns a page of proposals in brief.

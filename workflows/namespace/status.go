@@ -29,7 +29,7 @@ type workflowStatus struct {
 func StatusTool(temporalClient client.Client) *govern.Tool {
 	return govern.Define(govern.Spec{
 		Name: "workflow_status", Read: true,
-		Description: "Ask the live workflow of any item (a proposal, payment, handoff, post, delegation or hire) what it is waiting for, and until when.",
+		Description: "Ask what a proposal, payment, handoff, post, delegation or hire waits for, and until when.",
 	}, func(c *govern.Call, in govern.ByID) (*workflowStatus, error) {
 		item, err := c.Describe(in.ID)
 		if err != nil {

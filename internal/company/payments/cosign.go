@@ -5,6 +5,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/news"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -74,5 +75,7 @@ func (p *Payment) withdrawRequest(c *govern.Call) error {
 		return err
 	}
 	proposal.Watcher = nil // the payment has ended already
-	return proposal.Close(c, lifecycle.ProposalWithdrawn)
+	err = proposal.Close(c, lifecycle.ProposalWithdrawn)
+	news.Settle(c, proposal.Requester, proposal.ID) // the payment has the news
+	return err
 }

@@ -76,7 +76,7 @@ type handoffCreateInput struct {
 	DueAt              args.Moment `json:"due_at" doc:"An RFC 3339 time, or a date (its end)."`
 	AcceptanceCriteria string      `json:"acceptance_criteria,omitzero" doc:"How a third party can tell that it is done."`
 	Description        string      `json:"description,omitzero"`
-	SourceRef          string      `json:"source_ref,omitzero" max:"2000" doc:"Where it came from, such as an issue's id. Never interpreted."`
+	SourceRef          string      `json:"source_ref,omitzero" max:"2000" doc:"Where it came from, such as an issue's id."`
 	Details            args.Free   `json:"details,omitzero" max:"16384" doc:"Anything particular to your business."`
 }
 
@@ -176,7 +176,7 @@ var handoffCancel = govern.Define(govern.Spec{
 
 type handoffCompleteInput struct {
 	govern.ByID
-	DeliverableRefs map[string]string `json:"deliverable_refs" min:"1" max:"20" doc:"The evidence, by label, such as {\"pull_request\": \"https://...\"}. Never interpreted."`
+	DeliverableRefs map[string]string `json:"deliverable_refs" min:"1" max:"20" doc:"The evidence, by label, such as {\"pull_request\": \"https://...\"}."`
 	Note            string            `json:"note,omitzero" max:"2000"`
 }
 
@@ -209,7 +209,7 @@ type handoffListInput struct {
 }
 
 var handoffList = govern.Define(govern.Spec{
-	Name: "handoff_list", Read: true, Description: "List handoffs, newest first.",
+	Name: "handoff_list", Read: true, Description: "List handoffs.",
 }, func(c *govern.Call, in handoffListInput) (store.Page[Handoff], error) {
 	if in.ID != "" {
 		h, err := Handoffs.Get(c.Tx, in.ID)

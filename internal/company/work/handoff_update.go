@@ -45,7 +45,7 @@ func (h *Handoff) announceEnd(c *govern.Call) error {
 type handoffUpdateInput struct {
 	govern.ByID
 	Comment  string      `json:"comment" max:"4000"`
-	SendBack bool        `json:"send_back,omitzero" doc:"Reopen a completed one, for the reason in comment. For its sender, the integrator and the critic."`
+	SendBack bool        `json:"send_back,omitzero" doc:"Reopen a completed one. For its sender, the integrator and the critic."`
 	DueAt    args.Moment `json:"due_at,omitzero" doc:"With send_back: a new deadline."`
 }
 

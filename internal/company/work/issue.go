@@ -50,13 +50,13 @@ var Issues = store.Table[Issue]{
 type NewIssue struct {
 	Title       string `json:"title" max:"300" doc:"The problem, in one line."`
 	Description string `json:"description,omitzero" max:"100000" doc:"What you saw, and why it matters."`
-	SourceRef   string `json:"source_ref,omitzero" max:"2000" doc:"Where it came from in another system. Never interpreted."`
+	SourceRef   string `json:"source_ref,omitzero" max:"2000" doc:"Where it came from."`
 	Owner       string `json:"owner,omitzero" max:"64" doc:"The seat that should solve it."`
 }
 
 var issueCreate = govern.Define(govern.Spec{
 	Name: "issue_create", MembersMayPropose: true, WhilePaused: true,
-	Description: "Raise a problem, risk or idea for the team. This is the one change that works while the company is paused.",
+	Description: "Raise a problem, risk or idea for the team. It works in a pause.",
 }, func(c *govern.Call, in NewIssue) (*Issue, error) {
 	if err := checkSeat(c, "owner", in.Owner); err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ type issueUpdateInput struct {
 
 var issueUpdate = govern.Define(govern.Spec{
 	Name: "issue_update", MembersMayPropose: true, Overwrites: true, Replaces: true, DerivedFields: []string{"revisions", "history"},
-	Description: "Comment on, solve, drop, reopen, assign or reword an issue. What you leave out stays as it is. " +
+	Description: "Comment on, solve, drop, reopen, assign or reword an issue. " +
 		"Only its author rewords it. The seat that a critic's finding is about cannot close it.",
 }, func(c *govern.Call, in issueUpdateInput) (*Issue, error) {
 	if err := checkSeat(c, "owner", in.Owner); err != nil {
@@ -180,13 +180,13 @@ var issueUpdate = govern.Define(govern.Spec{
 type issueListInput struct {
 	ID    string `json:"id,omitzero" max:"64" doc:"Only this issue, with its history. The pages are then of all its revisions."`
 	State string `json:"state,omitzero" enum:"open,solved,dropped"`
-	Owner string `json:"owner,omitzero" max:"64" doc:"Only those assigned to this seat."`
+	Owner string `json:"owner,omitzero" max:"64"`
 	govern.Dates
 	store.Paging
 }
 
 var issueList = govern.Define(govern.Spec{
-	Name: "issue_list", Read: true, Description: "List issues, newest first.",
+	Name: "issue_list", Read: true, Description: "List issues.",
 }, func(c *govern.Call, in issueListInput) (store.Page[Issue], error) {
 	page, err := listRevised(c, &Issues, in.ID, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner}))
 	if err == nil && in.ID != "" {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/govern/news"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
@@ -18,6 +20,11 @@ func CancelHandoff(c *govern.Call, id, why string) error {
 	_, err = changeHandoff(c, id, func(*govern.Call, *Handoff) error { return nil }, func(h *Handoff) {
 		h.State, h.Note, h.ClosedAt = lifecycle.HandoffCancelled, why, c.Now
 	})
+	// Its sender is gone, and a receiver who never took it on need not hear of it.
+	news.Settle(c, authority.Seat(h.FromSeat), h.ID)
+	if h.AcceptedAt.IsZero() {
+		news.Settle(c, authority.Seat(h.ToSeat), h.ID)
+	}
 	return err
 }
 
@@ -29,6 +36,7 @@ func DropIssue(c *govern.Call, id, why string) error {
 	}
 	issue.State, issue.ClosedBy, issue.UpdatedAt = IssueDropped, c.Caller().String(), c.Now
 	issue.Resolution = cmp.Or(issue.Resolution, why)
+	news.Settle(c, authority.Seat(issue.Owner), issue.ID)
 	return Issues.Put(c.Tx, issue)
 }
 
@@ -39,6 +47,7 @@ func DropTodo(c *govern.Call, id, _ string) error {
 		return err
 	}
 	todo.State, todo.UpdatedAt = "dropped", c.Now
+	news.Settle(c, authority.Seat(todo.Owner), todo.ID)
 	return Todos.Put(c.Tx, todo)
 }
 
@@ -49,5 +58,6 @@ func DropRock(c *govern.Call, id, why string) error {
 		return err
 	}
 	rock.State, rock.Note, rock.UpdatedAt = "dropped", cmp.Or(rock.Note, why), c.Now
+	news.Settle(c, authority.Seat(rock.Owner), rock.ID)
 	return Rocks.Put(c.Tx, rock)
 }

@@ -91,7 +91,7 @@ func (m *Message) send(c *govern.Call, table *store.Table[Message], kind notice.
 	if m.Title != "" {
 		quote = strings.TrimSuffix(m.Title+": "+m.Text, ": ")
 	}
-	return errors.Join(table.Insert(c.Tx, m), notice.Post(c, notice.Notice{Kind: kind, ItemID: m.ID, Text: m.Headline() + ".", Quote: quote}))
+	return errors.Join(table.Insert(c.Tx, m), notice.Post(c, notice.Notice{Kind: kind, Seat: m.From.Name, ItemID: m.ID, Text: m.Headline() + ".", Quote: quote}))
 }
 
 func sendReport(c *govern.Call, m *Message) error { return m.send(c, &BoardReports, notice.ReportSent) }

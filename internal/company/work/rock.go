@@ -105,7 +105,7 @@ type rockUpdateInput struct {
 
 var rockUpdate = govern.Define(govern.Spec{
 	Name: "rock_update", Overwrites: true, Replaces: true, DerivedFields: []string{"revisions"},
-	Description: "Say where a rock stands. For its owner and the integrator. To change what a rock is, drop it and create another.",
+	Description: "Say where a rock stands. For its owner and the integrator.",
 }, func(c *govern.Call, in rockUpdateInput) (*Rock, error) {
 	rock, err := Rocks.Get(c.Tx, in.ID)
 	if err != nil {
@@ -133,16 +133,16 @@ var rockUpdate = govern.Define(govern.Spec{
 })
 
 type rockListInput struct {
-	ID      string  `json:"id,omitzero" max:"64" doc:"Only this rock. The pages are then of all its revisions."`
+	ID      string  `json:"id,omitzero" max:"64" doc:"Only this rock, with pages of its revisions."`
 	State   string  `json:"state,omitzero" enum:"on_track,off_track,done,dropped"`
-	Owner   string  `json:"owner,omitzero" max:"32" doc:"A seat."`
+	Owner   string  `json:"owner,omitzero" max:"32"`
 	Quarter Quarter `json:"quarter,omitzero" doc:"Such as 2030-Q1."`
 	govern.Dates
 	store.Paging
 }
 
 var rockList = govern.Define(govern.Spec{
-	Name: "rock_list", Read: true, Description: "List rocks, the priorities of each quarter, newest first.",
+	Name: "rock_list", Read: true, Description: "List rocks, the priorities of each quarter.",
 }, func(c *govern.Call, in rockListInput) (store.Page[Rock], error) {
 	return listRevised(c, &Rocks, in.ID, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner, Parent: string(in.Quarter)}))
 })

@@ -129,7 +129,7 @@ var metricDefine = govern.Define(govern.Spec{
 type metricReportInput struct {
 	Metric string  `json:"metric" max:"100" doc:"The metric's name or id."`
 	Value  float64 `json:"value"`
-	Period string  `json:"period,omitzero" max:"32" doc:"What the value covers, such as 2030-W05, 2030-01, 2030-Q1 or a date; the present ISO week if left out."`
+	Period string  `json:"period,omitzero" max:"32" doc:"Such as 2030-W05, 2030-01, 2030-Q1 or a date; this week if left out."`
 	Note   string  `json:"note,omitzero" max:"500" doc:"Where the value came from."`
 }
 
@@ -144,7 +144,7 @@ type metricReportResult struct {
 var metricReport = govern.Define(govern.Spec{
 	Name: "metric_report",
 	Description: "Report a metric's value for a period. For its owner and the integrator. " +
-		"The latest period sets its state. If that is off target, an issue opens, unless the metric already has an open one.",
+		"If the latest period is off target, an issue opens.",
 }, func(c *govern.Call, in metricReportInput) (*metricReportResult, error) {
 	metric, err := govern.GetNamed(c, &Metrics, in.Metric, "scorecard_get")
 	if err != nil {
@@ -193,15 +193,15 @@ func (m *Metric) ensureIssue(c *govern.Call, reading Reading) error {
 }
 
 type scorecardInput struct {
-	Metric string `json:"metric,omitzero" max:"100" doc:"One metric's name or id. The pages are then of its whole history."`
+	Metric string `json:"metric,omitzero" max:"100" doc:"A name or id, for pages of its history."`
 	State  string `json:"state,omitzero" enum:"unreported,on_target,off_target"`
-	Owner  string `json:"owner,omitzero" max:"32" doc:"A seat."`
+	Owner  string `json:"owner,omitzero" max:"32"`
 	store.Paging
 }
 
 var scorecardGet = govern.Define(govern.Spec{
 	Name: "scorecard_get", Read: true,
-	Description: "Get the scorecard: each metric with its target, its state and its last 13 values, the latest period first.",
+	Description: "Get each metric with its target, state and last 13 values.",
 }, func(c *govern.Call, in scorecardInput) (page store.Page[Metric], err error) {
 	if in.Metric == "" {
 		return Metrics.List(c.Tx, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner, OldestFirst: true})

@@ -52,9 +52,8 @@ type skillPublishInput struct {
 
 var skillPublish = govern.Define(govern.Spec{
 	Name: "skill_publish", MembersMayPropose: true, Replaces: true,
-	Explain: govern.Means("plan", "Publish the instructions %s", "name", "Other agents will read these instructions and follow them."),
-	Description: "Publish instructions for other seats to follow. Publishing a name again adds a version, and the old ones stay readable. " +
-		"A skill steers other agents, so by default the board must approve it.",
+	Explain:     govern.Means("plan", "Publish the instructions %s", "name", "Other agents will read these instructions and follow them."),
+	Description: "Publish instructions for other seats, if the board approves. Publishing a name again adds a version.",
 }, func(c *govern.Call, in skillPublishInput) (*Skill, error) {
 	id := govern.IDOfName(&Skills, in.Name)
 	latest, err := Skills.Find(c.Tx, id)

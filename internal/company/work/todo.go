@@ -42,7 +42,7 @@ func (t *Todo) news() news.News {
 const todoLife = 7 * 24 * time.Hour
 
 type todoCreateInput struct {
-	Title       string      `json:"title" max:"200" doc:"What to do."`
+	Title       string      `json:"title" max:"200"`
 	Description string      `json:"description,omitzero"`
 	Owner       string      `json:"owner,omitzero" max:"32" doc:"A seat; yours if left out. Only the integrator may name another."`
 	DueAt       args.Moment `json:"due_at,omitzero" doc:"A time, or a date (its end); a week from now if left out."`
@@ -51,7 +51,7 @@ type todoCreateInput struct {
 
 var todoCreate = govern.Define(govern.Spec{
 	Name:        "todo_create",
-	Description: "Note a small commitment, to be done within about a week. For work that another seat must accept and prove, use handoff_create.",
+	Description: "Note a small commitment. For work that another seat must accept and prove, use handoff_create.",
 }, func(c *govern.Call, in todoCreateInput) (*Todo, error) {
 	todo := &Todo{
 		ID: store.NewID(), State: "open", Title: in.Title, Description: in.Description, SourceRef: in.SourceRef,
@@ -75,7 +75,7 @@ type todoUpdateInput struct {
 
 var todoUpdate = govern.Define(govern.Spec{
 	Name: "todo_update", Overwrites: true, Replaces: true, DerivedFields: []string{"revisions"},
-	Description: "Change a to-do, or close it as done or dropped. For its owner and the integrator. What you leave out stays as it is.",
+	Description: "Change or close a to-do. For its owner and the integrator.",
 }, func(c *govern.Call, in todoUpdateInput) (*Todo, error) {
 	todo, err := Todos.Get(c.Tx, in.ID)
 	if err != nil {
@@ -98,15 +98,15 @@ var todoUpdate = govern.Define(govern.Spec{
 })
 
 type todoListInput struct {
-	ID    string `json:"id,omitzero" max:"64" doc:"Only this to-do. The pages are then of all its revisions."`
+	ID    string `json:"id,omitzero" max:"64" doc:"Only this to-do, with pages of its revisions."`
 	State string `json:"state,omitzero" enum:"open,done,dropped"`
-	Owner string `json:"owner,omitzero" max:"32" doc:"A seat."`
+	Owner string `json:"owner,omitzero" max:"32"`
 	govern.Dates
 	store.Paging
 }
 
 var todoList = govern.Define(govern.Spec{
-	Name: "todo_list", Read: true, Description: "List to-dos, newest first.",
+	Name: "todo_list", Read: true, Description: "List to-dos.",
 }, func(c *govern.Call, in todoListInput) (store.Page[Todo], error) {
 	return listRevised(c, &Todos, in.ID, in.Narrow(c, store.Query{Paging: in.Paging, States: store.In(in.State), Owner: in.Owner}))
 })
