@@ -36,6 +36,8 @@ type field struct {
 	Name     string `json:"name"`
 	Label    string `json:"label"`
 	Required bool   `json:"required"`
+	// MaxLength, if set, takes the place of a reason's.
+	MaxLength int `json:"maxLength,omitzero"`
 }
 
 var reasonField = &field{Name: "reason", Label: "Reason, for the record (optional)"}

@@ -72,6 +72,7 @@ func (c *Console) Mount(bridgeRoutes *http.ServeMux) {
 		"review":       (*visit).reviewPage,
 		"company":      (*visit).companyPage,
 		"agents":       (*visit).agentsPage,
+		"tell":         (*visit).tellPage,
 		"gap":          (*visit).gapPage,
 		"board":        (*visit).boardPage,
 		"ledger":       (*visit).ledgerPage,

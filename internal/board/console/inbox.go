@@ -46,7 +46,7 @@ type inbox struct {
 // inboxSources each add what waits for a person.
 var inboxSources = []func(*visit, *inbox) error{
 	(*visit).openGap, (*visit).waitingProposals, (*visit).waitingPayments, (*visit).unknownHires,
-	(*visit).quarantinedAgents, (*visit).changedTools, (*visit).failedMessages,
+	(*visit).quarantinedAgents, (*visit).changedTools, (*visit).failedMessages, (*visit).waitingMessages,
 }
 
 func (v *visit) readInbox() (*inbox, error) {

@@ -25,6 +25,7 @@ type item struct {
 	// Detail is for the kind's own template.
 	Detail      any
 	Actions     []action
+	History     []work.Event
 	Story       *story
 	WorkflowURL string
 
@@ -43,6 +44,8 @@ var kinds = map[string]func(*visit, *item) error{
 	hiring.Hires.Kind:            (*visit).showHire,
 	attest.Portals.Kind:          (*visit).showPortal,
 	attest.Delegations.Kind:      (*visit).showDelegation,
+	work.Questions.Kind:          (*visit).showBoardMessage,
+	work.BoardReports.Kind:       (*visit).showBoardMessage,
 	"upstream_tool":              (*visit).showTool,
 	work.Handoffs.Kind:           showWhole(&work.Handoffs, work.HandoffWorkflow, func(h *work.Handoff) string { return h.Title }),
 	work.Issues.Kind:             showWhole(&work.Issues, "", func(i *work.Issue) string { return i.Title }),
@@ -66,7 +69,10 @@ func (v *visit) itemPage() (page, error) {
 			return page{}, err
 		}
 	}
-	var err error
+	err := v.addDiscussion(it)
+	if err != nil {
+		return page{}, err
+	}
 	if it.Story, err = v.story(slices.DeleteFunc(append(it.related, id), func(id string) bool { return id == "" })); err != nil {
 		return page{}, err
 	}

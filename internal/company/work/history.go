@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -39,6 +40,16 @@ type Event struct {
 	Signed bool `json:"signed,omitzero"`
 	// DeliverableRefs are those of a completion that was sent back.
 	DeliverableRefs map[string]string `json:"deliverable_refs,omitempty"`
+}
+
+// Name is By as a person reads it.
+func (e Event) Name() string {
+	if strings.HasPrefix(e.By, authority.KindSystem+":") && !strings.Contains(e.By, ":sub:") {
+		return "bylaw"
+	} else if e.Signed {
+		return strings.TrimPrefix(e.By, authority.KindMember+":")
+	}
+	return e.By
 }
 
 // Thread is part of each item that has comments and a history.

@@ -39,6 +39,7 @@ function ask(button) {
   part("field").firstChild.textContent = action.field?.label;
   input.value = "";
   input.required = Boolean(action.field?.required);
+  input.maxLength = action.field?.maxLength ?? 300;
   for (const way of part("ways").children) way.disabled = way.hidden = !ways[way.value];
   part("no-way").hidden = canSign;
   part("terminal").hidden = !action.command || canSign;
