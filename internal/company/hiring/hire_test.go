@@ -189,6 +189,8 @@ func TestALargeHirePassesTheBoardBeforeTheAgentHearsOfIt(t *testing.T) {
 		require.Equal(t, lifecycle.HireSettled, f.run(h.ID).State)
 	}
 	f.requireBudget("0.00", "1000.00")
+	f.ProveAll(f.Pins())
+	require.Contains(t, f.Verify().String(), "2 hires: paid no more than the cap")
 }
 
 // duringWork returns an agent that has something happen once it has its task.

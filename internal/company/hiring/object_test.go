@@ -50,4 +50,5 @@ func TestAMemberObjectsByAnyIDOfAHire(t *testing.T) {
 	}
 	stops(proposal.ID, apptest.ResultOf[hiring.View](t, govern.Answer{Result: f.Approve(proposal.ID).Result}))
 	require.Empty(t, agent.got("SendMessage"))
+	require.Equal(t, 8, f.ProveAll(f.Pins()), "four payments and four proposals")
 }
