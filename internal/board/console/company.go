@@ -40,7 +40,7 @@ func (v *visit) companyPage() (page, error) {
 	overdue, overdueErr := work.Handoffs.List(v.Tx, inStates(string(lifecycle.HandoffOverdue)))
 	posts, postsErr := outbox.Posts.List(v.Tx, latest)
 	var balancesErr, outboxErr error
-	shown.Budgets, balancesErr = payments.Balances(v.Tx, budgets.Items...)
+	shown.Budgets, balancesErr = payments.Balances(v.Call, budgets.Items...)
 	shown.Outbox, outboxErr = outbox.ReadStatus(v.Call)
 	if err := errors.Join(metricsErr, budgetsErr, paymentsErr, openErr, doneErr, overdueErr, postsErr, balancesErr, outboxErr); err != nil {
 		return page{}, err

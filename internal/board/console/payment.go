@@ -63,7 +63,7 @@ func (v *visit) paymentShift(terms payments.PaymentTerms, reserved bool) (*budge
 	if err != nil {
 		return nil, err
 	}
-	balances, err := payments.Balances(v.Tx, budget)
+	balances, err := payments.Balances(v.Call, budget)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (v *visit) totalShift(wanted payments.Budget) (*budgetShift, error) {
 		budget = &payments.Budget{Name: wanted.Name, Currency: wanted.Currency}
 	}
 	wanted.ID = budget.ID
-	balances, err := payments.Balances(v.Tx, budget, &wanted)
+	balances, err := payments.Balances(v.Call, budget, &wanted)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
+	"github.com/bylaw/bylaw/internal/rules/dates"
 	"github.com/bylaw/bylaw/internal/rules/money"
 )
 
@@ -16,11 +17,13 @@ func init() { register(budgetSet, budgetList) }
 // Budget is an amount that the board has allowed for one purpose. What has been
 // drawn on it is kept in counters, so that payments do not make each other stale.
 type Budget struct {
-	ID        string       `json:"id"`
-	Name      string       `json:"name"`
-	Amount    money.Amount `json:"amount"`
-	Currency  string       `json:"currency"`
-	UpdatedAt time.Time    `json:"updated_at"`
+	ID       string       `json:"id"`
+	Name     string       `json:"name"`
+	Amount   money.Amount `json:"amount"`
+	Currency string       `json:"currency"`
+	// Renews, if set, is the period that the amount is for: a week, month, quarter or year.
+	Renews    string    `json:"renews,omitzero"`
+	UpdatedAt time.Time `json:"updated_at"`
 }
 
 // Balance is a budget with how its amount divides.
@@ -29,6 +32,8 @@ type Balance struct {
 	Reserved  money.Amount `json:"reserved"`
 	Spent     money.Amount `json:"spent"`
 	Available money.Amount `json:"available"`
+	// RenewsAt ends the period that those are of.
+	RenewsAt time.Time `json:"renews_at,omitzero"`
 }
 
 // Budgets is every budget. A budget's id follows from its name.
@@ -42,24 +47,35 @@ func BudgetNamed(tx *store.Tx, name string) (*Budget, error) {
 	return Budgets.Find(tx, govern.IDOfName(&Budgets, name))
 }
 
-// drawnCounter sums what is reserved or spent.
-func drawnCounter(budgetID string) string { return "budget:" + budgetID + ":drawn" }
-func spentCounter(budgetID string) string { return "budget:" + budgetID + ":spent" }
+// drawnCounter sums what is reserved or spent in an account: a budget as a whole, by its id, or one of its periods.
+func drawnCounter(account string) string { return "budget:" + account + ":drawn" }
+func spentCounter(account string) string { return "budget:" + account + ":spent" }
+
+// account names what the budget's amount limits now, and says when that ends. A period
+// goes by its first day, so that a change of time zone moves its end and frees no money.
+func (b *Budget) account(c *govern.Call) (name string, ends time.Time) {
+	period, renews := dates.Around(b.Renews, c.Now.In(c.Policy.Location()))
+	if !renews {
+		return b.ID, time.Time{}
+	}
+	return b.ID + ":" + b.Renews + ":" + period.Start.Format(time.DateOnly), period.End
+}
 
 // Balances returns the budgets' balances, as of one moment.
-func Balances(tx *store.Tx, budgets ...*Budget) ([]*Balance, error) {
+func Balances(c *govern.Call, budgets ...*Budget) ([]*Balance, error) {
 	var keys []string
-	for _, budget := range budgets {
-		keys = append(keys, drawnCounter(budget.ID), spentCounter(budget.ID))
+	balances := make([]*Balance, len(budgets))
+	for i, budget := range budgets {
+		account, ends := budget.account(c)
+		keys, balances[i] = append(keys, drawnCounter(account), spentCounter(account)), &Balance{Budget: *budget, RenewsAt: ends}
 	}
-	sums, err := tx.Counters(keys...)
+	sums, err := c.Counters(keys...)
 	if err != nil {
 		return nil, err
 	}
-	balances := make([]*Balance, len(budgets))
-	for i, budget := range budgets {
+	for i, balance := range balances {
 		drawn, spent := sums[2*i], sums[2*i+1]
-		balances[i] = &Balance{Budget: *budget, Reserved: drawn.Sub(spent), Spent: spent, Available: budget.Amount.Sub(drawn)}
+		balance.Reserved, balance.Spent, balance.Available = drawn.Sub(spent), spent, balance.Amount.Sub(drawn)
 	}
 	return balances, nil
 }
@@ -77,6 +93,16 @@ type budgetSetInput struct {
 	Name     string       `json:"name" max:"100" doc:"What the money is for. An existing name changes that budget."`
 	Amount   money.Amount `json:"amount" min:"0" doc:"The total, including what is already spent."`
 	Currency string       `json:"currency" max:"32" doc:"Such as USD."`
+	Renews   string       `json:"renews,omitzero" enum:"week,month,quarter,year,never" doc:"The period that amount is for."`
+}
+
+// budget returns the budget that the input asks for, without an id.
+func (in *budgetSetInput) budget() *Budget {
+	budget := &Budget{Name: in.Name, Amount: in.Amount, Currency: in.Currency}
+	if in.Renews != "never" {
+		budget.Renews = in.Renews
+	}
+	return budget
 }
 
 func (in *budgetSetInput) Validate() error { return NormalizeCurrency(&in.Currency) }
@@ -86,7 +112,8 @@ var budgetSet = govern.Define(govern.Spec{
 	Explain:     explainBudget,
 	Description: "Create a budget or change its total. It needs the board: the refusal holds a draft for proposal_create.",
 }, func(c *govern.Call, in budgetSetInput) (*Balance, error) {
-	budget := &Budget{ID: govern.IDOfName(&Budgets, in.Name), Name: in.Name, Amount: in.Amount, Currency: in.Currency, UpdatedAt: c.Now}
+	budget := in.budget()
+	budget.ID, budget.UpdatedAt = govern.IDOfName(&Budgets, in.Name), c.Now
 	c.About(budget.ID)
 	was, err := Budgets.Find(c.Tx, budget.ID)
 	if err != nil {
@@ -95,12 +122,17 @@ var budgetSet = govern.Define(govern.Spec{
 	if was != nil && was.Currency != in.Currency {
 		return nil, govern.Refuse(govern.Conflict, "budget %q is in %s", in.Name, was.Currency).WithHint("Use another name for another currency.")
 	}
-	balances, err := Balances(c.Tx, budget)
+	// Members sign the arguments, so those must say what the amount is for.
+	if was != nil && was.Renews != "" && in.Renews == "" {
+		return nil, govern.Refuse(govern.Conflict, "budget %q renews each %s", in.Name, was.Renews).WithHint("Give renews too: %s to keep that, or never.", was.Renews)
+	}
+	account, _ := budget.account(c)
+	balances, err := Balances(c, budget)
 	if err != nil {
 		return nil, err
 	}
 	// Adding nothing makes the limit hold against a payment that commits first.
-	if fits, err := c.Add(ledger.Add{Key: drawnCounter(budget.ID), Max: &budget.Amount}); err != nil {
+	if fits, err := c.Add(ledger.Add{Key: drawnCounter(account), Max: &budget.Amount}); err != nil {
 		return nil, err
 	} else if !fits {
 		return nil, govern.Refuse(govern.Conflict, "budget %q has %s spent and %s reserved, which is more than %s",
@@ -116,6 +148,6 @@ var budgetList = govern.Define(govern.Spec{
 	if err != nil {
 		return store.Page[Balance]{}, err
 	}
-	balances, err := Balances(c.Tx, page.Items...)
+	balances, err := Balances(c, page.Items...)
 	return store.Page[Balance]{Items: balances, NextCursor: page.NextCursor}, err
 })

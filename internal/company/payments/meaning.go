@@ -29,9 +29,17 @@ func explainBudget(arguments, _ jsontext.Value) govern.Meaning {
 	if json.Unmarshal(arguments, &in) != nil {
 		return govern.Meaning{}
 	}
+	budget := in.budget()
+	if budget.Renews != "" {
+		return govern.Meaning{
+			Topic: "money", Headline: govern.Say("Set the budget %s to %s %s each %s", govern.Quoted(in.Name), in.Amount, in.Currency, budget.Renews), Change: budget,
+			Effect: "No money moves yet. Payments from this budget can add up to this much in every period, until the board changes it, each under the usual limits. " +
+				"If its period is new, what was spent before does not count.",
+		}
+	}
 	return govern.Meaning{
 		Topic: "money", Headline: govern.Say("Set the budget %s to %s %s", govern.Quoted(in.Name), in.Amount, in.Currency),
-		Change: &Budget{Name: in.Name, Amount: in.Amount, Currency: in.Currency},
+		Change: budget,
 		Effect: "No money moves yet. Payments from this budget can add up to this total, each under the usual limits.",
 	}
 }

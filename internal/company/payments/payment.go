@@ -66,6 +66,8 @@ type Payment struct {
 	Escrow *board.Watcher `json:"escrow,omitzero"`
 	// Drawn lists the counters that hold its amount until it is released.
 	Drawn []string `json:"drawn"`
+	// Period names the period of a renewing budget that it was reserved in, and counts towards.
+	Period string `json:"period,omitzero"`
 	// Window lists those that hold it for a day after its execution.
 	Window []string `json:"window,omitempty"`
 	// Facts is what it was classed on.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/canon"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/rules/money"
@@ -17,14 +16,14 @@ func (t *Treasury) Tools() []*govern.Tool {
 	return []*govern.Tool{
 		govern.Define(govern.Spec{
 			Name:        "payment_intent_create",
-			Description: "Reserve money in a budget for one payment. Nothing moves until payment_intent_execute, and payment_intent_cancel frees it.",
+			Description: "Reserve money in a budget for one payment. Nothing moves until payment_intent_execute.",
 		}, t.createIntent),
 		govern.DefineExamined(govern.Spec{
 			Name:    "payment_intent_execute",
 			Explain: explainPayment,
-			Description: "Pay a reserved intent. Its class follows from the amount and what your seat paid in the last 24 hours; get_context has the limits. " +
-				"Class 0 goes at once. Class 1 asks a board member to co-sign, and then goes on by itself. Above that, the refusal holds a draft " +
-				"for proposal_create. A signed payment first waits out the board's objection window. Follow it with payment_list.",
+			Description: "Pay a reserved intent. The amount and your seat's last 24 hours set its class; get_context has the limits. " +
+				"Class 0 goes at once, Class 1 once a member co-signs, and above that the refusal holds a draft " +
+				"for proposal_create. A signed one waits out the objection window. Follow it with payment_list.",
 		}, t.examineIntent, t.executeIntent).WithOnRejected(endRejected).WithCosign(CosignStep(func(_ *govern.Call, p *Payment) (any, error) { return p.View(), nil })),
 		govern.Define(govern.Spec{
 			Name: "payment_intent_cancel", Overwrites: true,
@@ -33,7 +32,7 @@ func (t *Treasury) Tools() []*govern.Tool {
 		govern.Define(govern.Spec{
 			Name: "payment_list", Read: true,
 			Description: "List payments, newest first. One that is unknown may have been paid: never pay it again, as a board member resolves it.",
-		}, listPayments),
+		}, listBooks),
 	}
 }
 
@@ -43,7 +42,7 @@ type intentInput struct {
 	Amount         money.Amount `json:"amount"`
 	Currency       string       `json:"currency" max:"32" doc:"The budget's currency."`
 	Memo           string       `json:"memo,omitzero" max:"500" doc:"What it is for. The board and the payment system see it."`
-	SourceRef      string       `json:"source_ref,omitzero" max:"200" doc:"The invoice's number. A payee is paid once for each."`
+	SourceRef      string       `json:"source_ref,omitzero" max:"200" doc:"The invoice's number, which is paid once."`
 }
 
 func (in *intentInput) Validate() error {
@@ -147,33 +146,6 @@ func withReason(what, reason string) string {
 		return what + "."
 	}
 	return what + ": " + reason
-}
-
-type paymentListInput struct {
-	ID       string `json:"id,omitzero" max:"64" doc:"Only this payment."`
-	State    string `json:"state,omitzero" enum:"created,awaiting_cosign,objection_window,held,sending,settled,objected,failed,unknown,cancelled"`
-	BudgetID string `json:"budget_id,omitzero" max:"100"`
-	store.Paging
-}
-
-func listPayments(c *govern.Call, in paymentListInput) (page store.Page[PaymentView], err error) {
-	if in.ID != "" {
-		p, err := Payments.Get(c.Tx, in.ID)
-		if err == nil {
-			page.Items = append(page.Items, p.View())
-		}
-		return page, err
-	}
-	query := store.Query{Paging: in.Paging, States: store.In(in.State)}
-	if in.BudgetID != "" {
-		budget, err := govern.GetNamed(c, &Budgets, in.BudgetID, "budget_list")
-		if err != nil {
-			return page, err
-		}
-		query.Parent = budget.ID
-	}
-	payments, err := Payments.List(c.Tx, query)
-	return store.MapPage(payments, (*Payment).View), err
 }
 
 // ObjectInput is the body of a member's objection.

@@ -74,7 +74,15 @@ func (t *Treasury) Reserve(c *govern.Call, p *Payment) error {
 	if err != nil {
 		return err
 	}
-	for _, allowance := range append(allowances, Allowance{fmt.Sprintf("budget %q", budget.Name), drawnCounter(budget.ID), budget.Amount}) {
+	account, ends := budget.account(c)
+	own := Allowance{fmt.Sprintf("budget %q", budget.Name), drawnCounter(account), budget.Amount}
+	if !ends.IsZero() {
+		own.Name += ", which renews at " + ends.Format(time.RFC3339) + ","
+		// The whole is counted too, for the day that the budget stops renewing.
+		c.AddUnread(ledger.Add{Key: drawnCounter(budget.ID), Delta: p.Amount})
+		p.Drawn, p.Period = append(p.Drawn, drawnCounter(budget.ID)), account
+	}
+	for _, allowance := range append(allowances, own) {
 		drawn, err := c.Counters(allowance.Counter)
 		if err != nil {
 			return err
@@ -279,6 +287,9 @@ func (p *Payment) closeUnpaid(c *govern.Call, state lifecycle.PaymentState, why 
 func (p *Payment) closePaid(c *govern.Call, note string) error {
 	if _, err := c.Add(ledger.Add{Key: spentCounter(p.BudgetID), Delta: p.Amount}); err != nil {
 		return err
+	}
+	if p.Period != "" {
+		c.AddUnread(ledger.Add{Key: spentCounter(p.Period), Delta: p.Amount})
 	}
 	return p.moveTo(c, lifecycle.PaymentSettled, note)
 }

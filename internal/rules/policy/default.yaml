@@ -125,6 +125,7 @@ tools:
   # Money. The amount raises the class of payment_intent_execute.
   counterparty_create: {seats: [finance], class: 1}
   counterparty_update: {seats: [finance], class: 1}
+  income_record: {seats: [finance], class: 0}
   payment_intent_create: {seats: [finance], class: 0}
   payment_intent_cancel: {seats: [finance], class: 0}
   payment_intent_execute: {seats: [finance], class: 0}

@@ -43,7 +43,7 @@ var permissions = map[string]string{
 	"I---F--": `budget_set`,
 	"I-D----": `gateway_delegate`,
 	"I------": `rock_create metric_define vto_update policy_update card_sign card_certify`,
-	"----F--": `counterparty_create counterparty_update payment_intent_create payment_intent_cancel payment_intent_execute`,
+	"----F--": `income_record counterparty_create counterparty_update payment_intent_create payment_intent_cancel payment_intent_execute`,
 }
 
 func TestEveryCellOfThePermissionMatrix(t *testing.T) {

@@ -60,6 +60,7 @@ func (t *tour) pay() {
 	budget := t.call(seat, "budget_set", args{"name": newKey(), "amount": "1000", "currency": "USD"}).ID
 	payee := t.call(seat, "counterparty_create", args{"name": newKey(), "details": args{"note": t.text()}}).ID
 	t.call(seat, "counterparty_update", args{"id": payee, "details": args{"note": t.text()}})
+	t.call(seat, "income_record", args{"amount": "99", "currency": "USD", "payer": "A customer", "source_ref": newKey()})
 	intent := t.call(seat, "payment_intent_create", args{"counterparty_id": payee, "budget_id": budget, "amount": "12.34", "currency": "USD"}).ID
 	t.call(seat, "payment_intent_execute", args{"id": intent})
 	t.call(seat, "payment_intent_cancel", args{"id": intent})
