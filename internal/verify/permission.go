@@ -23,8 +23,10 @@ func (p *permission) check(s *step) error {
 	}
 	p.calls++
 	// A record must not escape the other rules by labelling a change as a read.
-	if builtIn, listed := policy.Default().RuleFor(s.tool()); isRead && (listed && builtIn.Class > 0 || policy.MovesMoney(s.tool())) {
-		return fmt.Errorf("it calls %s a read", s.tool())
+	if isRead {
+		if builtIn, listed := policy.Default().RuleFor(s.tool()); listed && builtIn.Class > 0 || policy.MovesMoney(s.tool()) {
+			return fmt.Errorf("it calls %s a read", s.tool())
+		}
 	}
 	switch s.agent.Kind {
 	case authority.KindSeat:

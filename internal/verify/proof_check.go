@@ -32,6 +32,7 @@ type proofCheck struct {
 
 	policies map[string][]byte // by digest
 	compiled bool              // the policy in force is more than its board
+	tools    []string          // those of the action's own records
 	signer   *ecdsa.PublicKey
 	pinned   bool // the pinned record has been passed
 	terms    *authority.Terms
@@ -110,6 +111,7 @@ func (c *proofCheck) readEntries() (entries []proofEntry, err error) {
 			return nil, fmt.Errorf("one of its records is bad: %w", err)
 		}
 		entries = append(entries, proofEntry{Entry: entry, own: true, whole: true})
+		c.tools = append(c.tools, entry.ActionDetail.ToolName)
 	}
 	for _, line := range history.Whole {
 		entry, err := records.ReadEntry(line)
@@ -239,7 +241,7 @@ func (c *proofCheck) compilePolicy() error {
 	if c.compiled {
 		return nil
 	}
-	whole, err := policy.FromJSON(c.policy.JSON)
+	whole, err := policy.FromJSONFor(c.policy.JSON, c.tools)
 	if policy.IsUnknownKey(err) {
 		return errNewerProof
 	} else if err != nil {

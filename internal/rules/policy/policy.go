@@ -45,6 +45,8 @@ type Policy struct {
 
 	// later is what Document has from the built-in default, as it is newer than JSON.
 	later []place
+	// skips, if set, names the rules whose conditions are not compiled.
+	skips func(rule string) bool
 
 	hasSentinel bool
 
@@ -175,8 +177,8 @@ func (p *Policy) WithMembers(members []Member) (*Policy, error) {
 func (p *Policy) DiffersOnlyByMembers(next *Policy, members []Member) bool {
 	document := p.Document
 	document.Board.Members = members
-	want, err := fromDocument(document, p.later)
-	return err == nil && want.Digest == next.Digest
+	want, err := encode(document, p.later)
+	return err == nil && canon.Hash(want) == next.Digest
 }
 
 func (p *Policy) succeededBy(document Document) (*Policy, error) {
@@ -193,6 +195,14 @@ func (p *Policy) succeededBy(document Document) (*Policy, error) {
 // fromDocument goes through JSON, so that a policy shares no memory with its
 // source and equals what a replica will read back.
 func fromDocument(document Document, without []place) (*Policy, error) {
+	canonical, err := encode(document, without)
+	if err != nil {
+		return nil, err
+	}
+	return FromJSON(canonical)
+}
+
+func encode(document Document, without []place) ([]byte, error) {
 	whole, err := treeOf(document)
 	if err != nil {
 		return nil, err
@@ -204,7 +214,7 @@ func fromDocument(document Document, without []place) (*Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode the policy: %w", err)
 	}
-	return FromJSON(canonical)
+	return canonical, nil
 }
 
 func decode(text []byte) (Document, error) {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"slices"
 	"strings"
 )
@@ -48,6 +49,10 @@ func (p *Policy) compileRule(name string, source Rule) *rule {
 		}
 	}
 	for _, raise := range source.Raise {
+		if p.skips != nil && p.skips(name) {
+			compiled.conditions = append(compiled.conditions, condition{Raise: raise, broken: errors.New("it was not compiled")})
+			continue
+		}
 		known, found := starterConditions()[raise]
 		if !found {
 			known = compileCondition(raise)

@@ -30,7 +30,18 @@ var firstTools = strings.Fields(`
 // FromJSON reads a stored policy, keeping exactly those bytes and their digest. It
 // checks nothing, as the policy passed the checks of its own day. Keys and tools
 // that came later get their built-in values, but for the trail.
-func FromJSON(canonical []byte) (*Policy, error) {
+func FromJSON(canonical []byte) (*Policy, error) { return fromJSON(canonical, nil) }
+
+// FromJSONFor is FromJSON for a process that classes calls of only these tools, and so
+// need not spend most of its time compiling conditions. Any other tool's conditions refuse every call.
+func FromJSONFor(canonical []byte, tools []string) (*Policy, error) {
+	return fromJSON(canonical, func(rule string) bool {
+		prefix, isPrefix := strings.CutSuffix(rule, "*")
+		return !slices.ContainsFunc(tools, func(tool string) bool { return tool == rule || isPrefix && strings.HasPrefix(tool, prefix) })
+	})
+}
+
+func fromJSON(canonical []byte, skips func(rule string) bool) (*Policy, error) {
 	if len(canonical) > MaxSize {
 		return nil, errTooLarge
 	}
@@ -38,7 +49,7 @@ func FromJSON(canonical []byte) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Policy{JSON: slices.Clone(canonical), Digest: canon.Hash(canonical), later: stored.laterPlaces()}
+	p := &Policy{JSON: slices.Clone(canonical), Digest: canon.Hash(canonical), later: stored.laterPlaces(), skips: skips}
 	whole, err := stored.withBuiltIn(p.later)
 	if err != nil {
 		return nil, err
