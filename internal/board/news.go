@@ -25,6 +25,9 @@ func (p *Proposal) outcome() string {
 	var problem string
 	if p.Error != nil {
 		problem = cmp.Or(p.Error.Reason, p.Error.Code)
+		if p.Private && p.Who() != "" { // the whole seat reads its news, and the reason may quote the call
+			problem = p.Error.Code
+		}
 	}
 	switch {
 	case p.State == lifecycle.ProposalApproved:

@@ -12,6 +12,7 @@ import (
 	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/board/trail"
 	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/dates"
 	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
@@ -28,21 +29,22 @@ type logCommand struct {
 	Who     string `placeholder:"NAME" help:"Only the credentials with this name."`
 	Tool    string `help:"Only this tool."`
 	Outcome string `help:"Only success, denied, failure, escalated, replay, drift, or a refusal's code such as FORBIDDEN."`
-	Since   string `placeholder:"TIME" help:"From a time such as 2030-01-02 or 2030-01-02T15:04:05Z, or this long ago, such as 1h or 7d."`
-	Until   string `placeholder:"TIME" help:"Up to such a time."`
+	Since   string `placeholder:"TIME" help:"From a time such as 2030-01-02T15:04:05Z or 1h, or the start of a day or period in UTC."`
+	Until   string `placeholder:"TIME" help:"Up to a time, or the end of a day or period."`
 	Cursor  string `xor:"start" help:"Go on after the JSON line that had this cursor."`
 	Last    int    `xor:"start" placeholder:"N" help:"Only the last N lines. Text with no --since or --cursor has the last 100."`
 	Follow  bool   `short:"f" help:"Then print each call as it is made."`
 
-	KeyFile string `placeholder:"FILE" help:"Read as the member with this key, through the bridge."`
-	Bridge  string `placeholder:"URL" help:"The bridge, on a member's machine."`
+	readerFlags `embed:""`
 }
 
 func (c *logCommand) query(sh *shell) (q trail.Query, err error) {
 	q = trail.Query{Seat: c.Seat, Who: c.Who, Tool: c.Tool, Outcome: c.Outcome, Cursor: c.Cursor, Last: c.Last}
-	if q.Since, q.Until, err = parsePeriod(c.Since, c.Until); err != nil {
-		return q, err
+	span, err := dates.Between(c.Since, c.Until, time.Now().UTC())
+	if err != nil {
+		return q, usageError("--%w", err)
 	}
+	q.Since, q.Until = span.Start, span.End
 	if _, err := q.Filter(); err != nil {
 		return q, usageError("%w", err)
 	}
@@ -57,7 +59,7 @@ func (c *logCommand) query(sh *shell) (q trail.Query, err error) {
 
 // reader goes to the data folder's database, which works while the service is stopped, unless a member asks the bridge.
 func (c *logCommand) reader(sh *shell) (func(trail.Query) (trail.Page, error), error) {
-	if _, noFolder := sh.issuer(); c.Bridge != "" || c.KeyFile != "" || noFolder != nil {
+	if _, noFolder := sh.issuer(); c.readerFlags != (readerFlags{}) || noFolder != nil {
 		client, err := (&memberFlags{KeyFile: c.KeyFile, Bridge: c.Bridge}).reader(sh)
 		return func(q trail.Query) (trail.Page, error) {
 			page, err := member.Get[trail.Page](sh.ctx, client, q.Path())

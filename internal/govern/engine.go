@@ -172,6 +172,9 @@ func (e *Engine) attempt(ctx context.Context, template Call, decide Hook) Answer
 		return e.writer.Commit(ctx, func(ctx context.Context, attempt int) (*ledger.Change, error) {
 			c = new(template)
 			c.Tx, c.attempt = e.store.Begin(ctx), attempt
+			if c.attended && attempt == 0 {
+				c.TrustCache()
+			}
 			change, err := c.attemptWith(decide)
 			if change != nil {
 				change.Lane, stored = c.lane(), change.Size()

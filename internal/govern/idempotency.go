@@ -13,18 +13,23 @@ import (
 // racingCopyWait is how long a copy of a call waits for the original's outside effect.
 const racingCopyWait = 25 * time.Second
 
-// usedKey is an idempotency key that had an effect, or whose call has a proposal. It is kept for ever.
+// usedKey is an idempotency key that had an effect, or whose call has a proposal. All but its result is kept for ever.
 type usedKey struct {
 	ID          string `json:"id"`
 	Fingerprint string `json:"fingerprint"`
 	Class       int    `json:"class,omitzero"`
-	// Result is the answer, unless an outsideAnswer holds it.
-	Result jsontext.Value `json:"result,omitzero"`
 	// ProposalID is set if the call was held. That proposal has its answer.
 	ProposalID string `json:"proposal_id,omitzero"`
 	// Personal is false in a key from before keys belonged to a credential's name, which matches for its whole seat.
 	Personal bool `json:"personal,omitzero"`
+	// Result is the answer, unless an outsideAnswer holds it. It comes last, for store.Purge to cut off.
+	Result jsontext.Value `json:"result,omitzero"`
+
+	resultUntil time.Time
 }
+
+// keepResults is how long a retry of one of bylaw's own tools gets the first answer. After that it is only refused.
+const keepResults = 30 * 24 * time.Hour
 
 // outsideAnswer is how an outside effect ended, or an answer that quotes one. It is kept for a limited time.
 type outsideAnswer struct {
@@ -37,8 +42,8 @@ type outsideAnswer struct {
 }
 
 var usedKeys = store.Table[usedKey]{
-	Kind: "idempotency_key", Unlisted: true,
-	Index: func(k *usedKey) store.Meta { return store.Meta{ID: k.ID} },
+	Kind: store.KeyKind, Unlisted: true,
+	Index: func(k *usedKey) store.Meta { return store.Meta{ID: k.ID, PurgeAt: k.resultUntil} },
 }
 
 var outsideAnswers = store.Table[outsideAnswer]{
@@ -80,6 +85,9 @@ func (c *Call) findKey() (*usedKey, error) {
 func (c *Call) useKey(used usedKey) error {
 	used.ID, used.Personal = c.keyID(), true
 	used.Fingerprint = c.fingerprint(used.ID)
+	if used.Result != nil {
+		used.resultUntil = c.Now.Add(keepResults)
+	}
 	return usedKeys.Put(c.Tx, &used)
 }
 

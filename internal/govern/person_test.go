@@ -50,3 +50,21 @@ func TestARecordNamesItsRunAndOnlyPlainClaims(t *testing.T) {
 	require.Equal(t, records.NoVersion, record.AgentVersion, "the format allows only a semantic version")
 	c.Verify()
 }
+
+func TestAnOldKeyLosesItsResultAndStillPreventsASecondEffect(t *testing.T) {
+	t.Parallel()
+	c := apptest.New(t, apptest.Options{})
+	call := apptest.Args{"title": `a ,"result": b`, "idempotency_key": "k"}
+	require.NoError(t, c.Try("growth", "issue_create", call).Err())
+	after := func(days time.Duration) govern.Answer {
+		c.Advance(days * 24 * time.Hour)
+		_, err := c.Engine.Store().Purge(t.Context())
+		require.NoError(t, err)
+		return c.Try("growth", "issue_create", call)
+	}
+	require.True(t, after(29).Replayed())
+	apptest.RequireRefusal(t, govern.Conflict, after(2).Err())
+	apptest.RequireRefusal(t, govern.Conflict, after(300).Err())
+	c.Refused(govern.IdempotencyConflict, "growth", "issue_create", apptest.Args{"title": "another", "idempotency_key": "k"})
+	require.Len(t, apptest.Call[store.Page[govern.ByID]](c, "growth", "issue_list", nil).Items, 1)
+}

@@ -54,7 +54,7 @@ type Stored struct {
 // Scan calls visit for each record with from <= seq < to, in order. The slices
 // that visit is given are valid only during that call.
 func Scan(ctx context.Context, pool *pgxpool.Pool, from, to int64, visit func(Stored) error) error {
-	rows, err := pool.Query(ctx, selectRecords+`seq >= $1 and seq < $2 order by seq`, from, to)
+	rows, err := pool.Query(ctx, `select seq, record, salt, facts from ledger where seq >= $1 and seq < $2 order by seq`, from, to)
 	if err != nil {
 		return err
 	}

@@ -49,12 +49,15 @@ type proposalSession struct {
 
 const sessionKept, sessionHandedOver, sessionRan = "kept", "handed_over", "ran"
 
+// keepSpentSession is how long after a proposal's expiry members can see which session it ran in.
+const keepSpentSession = 30 * 24 * time.Hour
+
 var proposalSessions = store.Table[proposalSession]{
 	Kind: "proposal_session", States: []string{sessionKept, sessionHandedOver, sessionRan},
 	Index: func(p *proposalSession) store.Meta {
 		switch {
 		case p.RanIn != "":
-			return store.Meta{ID: p.ID, State: sessionRan}
+			return store.Meta{ID: p.ID, State: sessionRan, PurgeAt: p.ExpiresAt.Add(keepSpentSession)}
 		case p.HandedTo != "":
 			return store.Meta{ID: p.ID, State: sessionHandedOver, PurgeAt: p.ExpiresAt}
 		}
@@ -173,7 +176,7 @@ func (s *server) routeApproved(c *govern.Call) (*route, error) {
 		// No workflow's step waits for this call, so it reports as a requester's own does.
 		c.Unattended = false
 	}
-	binding.RanIn = found.kind
+	binding.RanIn, binding.ExpiresAt = found.kind, c.Approval.Terms.ExpiresAt
 	return found, proposalSessions.Put(c.Tx, binding)
 }
 

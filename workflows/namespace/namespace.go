@@ -57,7 +57,7 @@ func IsCurrent(run *workflow.WorkflowExecutionInfo) bool {
 	return payload != nil && converter.GetDefaultDataConverter().FromPayload(payload, &started) == nil && started >= revision
 }
 
-const retention = 30 * 24 * time.Hour
+const retention = 7 * 24 * time.Hour
 
 // WorkflowID returns the id of an item's workflow. An item that is found by its name
 // has the same id in every company, so its workflow's ends in the ledger's.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/merkle"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -35,8 +36,8 @@ type Service struct {
 	Pins func(context.Context) (*records.Pins, error)
 	// Witnesses are asked about a bundle's anchors.
 	Witnesses verify.Witnesses
-
-	recheck verify.Recheck
+	// LedgerKey returns the key that must have signed a record.
+	LedgerKey ledger.KeyOf
 }
 
 func (s *Service) issuer() ed25519.PublicKey { return ed25519.PublicKey(s.Key[ed25519.SeedSize:]) }

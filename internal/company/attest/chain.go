@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"errors"
-	"io"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -15,7 +15,6 @@ import (
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
-	"github.com/bylaw/bylaw/internal/verify"
 )
 
 const (
@@ -57,44 +56,56 @@ func initChainTool() *govern.Tool {
 	})
 }
 
+// MaxVerified is how many records one call checks, however long the ledger is.
+const MaxVerified = 50_000
+
 // ChainVerdict is the result of verify_chain.
 type ChainVerdict struct {
 	Valid    bool   `json:"chain_valid"`
 	Verified int64  `json:"events_verified"`
 	BrokenAt *int64 `json:"broken_at"`
 	Reason   string `json:"reason,omitzero"`
+	// NextEndSeq, if set, is the first record that was checked. The verdict says nothing of those before it.
+	NextEndSeq int64  `json:"next_end_seq,omitzero"`
+	NotChecked string `json:"not_checked,omitzero"`
+}
+
+type verifyChainInput struct {
+	EndSeq int64 `json:"end_seq,omitzero" min:"1"`
 }
 
 func (s *Service) verifyChainTool() *govern.Tool {
 	return govern.Define(govern.Spec{
 		Name: "verify_chain", Read: true,
-		Description: "Check the whole ledger's hash chain, and the signatures that seal it. It reads every record, so call it seldom.",
-	}, func(c *govern.Call, _ govern.NoInput) (*ChainVerdict, error) {
-		return govern.Once(c, "verify", s.VerifyChain)
+		Description: "Check the hash chain and seals of the last 50,000 records, up to end_seq.",
+	}, func(c *govern.Call, in verifyChainInput) (*ChainVerdict, error) {
+		return govern.Once(c, "verify", func(ctx context.Context) (*ChainVerdict, error) { return s.VerifyChain(ctx, in.EndSeq, MaxVerified) })
 	})
 }
 
-// VerifyChain reads the whole ledger, as `bylaw verify --quick` does.
-func (s *Service) VerifyChain(ctx context.Context) (*ChainVerdict, error) {
-	pins, err := s.Pins(ctx)
-	var report *verify.Report
-	if err == nil {
-		export := func(to io.Writer) error { return ledger.Export(ctx, s.Engine.Writer().Pool(), to, false) }
-		report, err = s.recheck.Run(ctx, export, pins)
-	}
-	fault, broken := errors.AsType[*records.Fault](err)
-	switch {
-	case broken:
-	case ctx.Err() != nil:
-		return nil, govern.Refuse(govern.Busy, "the ledger could not be read within one call").WithHint("An operator can run `bylaw verify`.")
-	case err != nil:
+// VerifyChain checks up to count records that end with endSeq or, if that is zero, with the newest.
+func (s *Service) VerifyChain(ctx context.Context, endSeq, count int64) (*ChainVerdict, error) {
+	db := s.Engine.Writer().Pool()
+	head, err := ledger.ReadHead(ctx, db)
+	if err != nil {
 		return nil, err
-	case report.Fault == nil:
-		return &ChainVerdict{Valid: true, Verified: report.Records}, nil
-	default:
-		fault = report.Fault
 	}
-	return &ChainVerdict{Verified: fault.Record, BrokenAt: &fault.Record, Reason: fault.Reason}, nil
+	end := head.Size
+	if endSeq > 0 {
+		end = min(end-1, endSeq) + 1
+	}
+	first := max(0, end-count)
+	verdict := &ChainVerdict{Valid: true, Verified: end - first, NextEndSeq: first}
+	if first > 0 {
+		verdict.NotChecked = fmt.Sprintf("The %d records before these. Call again with next_end_seq as end_seq; `bylaw verify` checks all.", first)
+	}
+	err = ledger.CheckLinks(ctx, db, head, s.LedgerKey, first, end)
+	if fault, broken := errors.AsType[*records.Fault](err); broken {
+		verdict.Valid, verdict.BrokenAt, verdict.Reason = false, &fault.Record, fault.Reason
+		verdict.Verified = min(max(0, fault.Record-first), verdict.Verified)
+		return verdict, nil
+	}
+	return verdict, err
 }
 
 // pageOfRecords returns records in order, from a sequence number or the cursor.

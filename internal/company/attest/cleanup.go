@@ -59,7 +59,7 @@ func (k *cleanup) terminate(agent authority.Agent, cause, reason string) error {
 	if cause != authority.CauseExpired {
 		portal.Stops++
 	}
-	k.ReleaseHeld()
+	k.WakeHeld() // the portal's own write raises the epoch, unless this end is routine
 	if err := Portals.Put(k.Tx, portal); err != nil {
 		return err
 	}

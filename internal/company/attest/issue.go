@@ -285,6 +285,8 @@ func (s *Service) attest(c *govern.Call, in attestInput) (*Attested, error) {
 		if portal, err = reopen(c, a.line); err != nil {
 			return nil, err
 		}
+	} else {
+		c.RaiseEpoch() // every replica may have cached that the seat has no portal
 	}
 	portal.Timed = true
 	c.Record.EventType = "POLICY_ISSUANCE"

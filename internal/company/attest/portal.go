@@ -39,6 +39,8 @@ type Portal struct {
 var Portals = store.Table[Portal]{
 	Kind: portalKind, Governing: true,
 	Lifecycle: lifecycle.Portal,
+	// Renewals, and sub-agents that come and go, are the everyday work of a busy seat.
+	Routine: func(p *Portal) bool { return p.State == lifecycle.PortalActive || isRoutineEnd(p.Agent, p.Cause) },
 	Index: func(p *Portal) store.Meta {
 		meta := store.Meta{ID: PortalID(p.Agent), State: string(p.State), Owner: p.Agent.Name}
 		if p.watched() {
@@ -51,6 +53,11 @@ var Portals = store.Table[Portal]{
 }
 
 const portalKind = "portal"
+
+// isRoutineEnd is true of a sub-agent whose time has run out.
+func isRoutineEnd(agent authority.Agent, cause string) bool {
+	return agent.Delegation != "" && cause == authority.CauseExpired
+}
 
 // PortalID returns the id of an agent's portal, which the records of its receipts are about.
 func PortalID(agent authority.Agent) string {
@@ -97,6 +104,9 @@ type Delegation struct {
 // Delegations is every grant. Its owner is the seat, and its parent the short name of the agent that gave it.
 var Delegations = store.Table[Delegation]{
 	Kind: "delegation", Governing: true, Lifecycle: lifecycle.Delegation,
+	Routine: func(d *Delegation) bool {
+		return d.State == lifecycle.DelegationActive || isRoutineEnd(d.Agent, string(d.State))
+	},
 	Counter: func(d *Delegation) string {
 		if d.State != lifecycle.DelegationActive {
 			return ""

@@ -30,8 +30,8 @@ type Office struct {
 	Treasury *payments.Treasury
 	// Signer signs the company's own cards, and its mandates.
 	Signer *card.Signer
-	// ChainValid checks the whole ledger.
-	ChainValid func(context.Context) (bool, error)
+	// CheckChain checks the ledger's newest records.
+	CheckChain func(context.Context) (ChainCheck, error)
 }
 
 // View is a hire as agents and members see it.

@@ -32,8 +32,13 @@ type Receipt struct {
 // Receipts is the result of receipt_list.
 type Receipts struct {
 	store.Page[Receipt]
-	// ChainValid is of the whole ledger.
-	ChainValid bool `json:"chain_valid"`
+	ChainCheck
+}
+
+// ChainCheck is a verdict on the ledger's records from CheckedFrom on.
+type ChainCheck struct {
+	ChainValid  bool  `json:"chain_valid"`
+	CheckedFrom int64 `json:"chain_checked_from"`
 }
 
 type receiptListInput struct {
@@ -70,7 +75,7 @@ func (o *Office) listReceipts(c *govern.Call, in receiptListInput) (*Receipts, e
 		page.Items = append(page.Items, readReceipt(stored.Seq, stored.Record))
 	}
 	if err == nil {
-		page.ChainValid, err = govern.Once(c, "verify", o.ChainValid)
+		page.ChainCheck, err = govern.Once(c, "verify", o.CheckChain)
 	}
 	return page, err
 }

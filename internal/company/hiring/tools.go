@@ -50,7 +50,7 @@ func (o *Office) Tools() []*govern.Tool {
 		govern.Define(govern.Spec{
 			Name: "receipt_list", Toolset: set, Read: true,
 			Description: "List the ledger's records of mandates, refusals, deliveries and settlements, newest first. " +
-				"chain_valid checks the whole ledger as verify_chain does, so follow one hire with hire_get instead.",
+				"chain_valid is verify_chain's, from chain_checked_from on. Follow one hire with hire_get instead.",
 		}, o.listReceipts),
 	}
 }

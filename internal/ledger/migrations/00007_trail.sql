@@ -35,3 +35,6 @@ begin
     return null;
 end $$;
 -- +goose StatementEnd
+
+-- The results that keys hold get the retention that new ones have.
+update items set purge_at = ledger_now() + interval '30 days' where kind = 'idempotency_key' and strpos(data::text, ',"result":') > 0;

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/bylaw/bylaw/internal/ledger"
 )
 
 // otherProcessPoll is how soon a waiter notices a write by another replica, unless the table Notifies.
@@ -68,15 +70,26 @@ func (tx *Tx) Overdue(by time.Duration) (count int, err error) {
 	return count, err
 }
 
-// Purge deletes a bounded number of items whose time is up, and returns how many.
-// It holds the head's lock, as every write to items must.
-func (s *Store) Purge(ctx context.Context) (int64, error) {
-	var purged int64
+// KeyKind is the kind of idempotency keys. They are never deleted, so that an old one still prevents a second effect.
+const KeyKind = "idempotency_key"
+
+// A key is cut as text, since Postgres's JSON operators refuse a string with NUL.
+const purgeItems = `
+	with due as (select array(select id from items where purge_at <= (select ledger_now()) limit 1000) as ids),
+	deleted as (delete from items where id = any((select ids from due)::text[]) and kind <> $1),
+	cut as (
+		update items set purge_at = null, size = null, data = (split_part(left(data::text, -1), ',"result":', 1) || '}')::json
+		where id = any((select ids from due)::text[]) and kind = $1)
+	select cardinality(ids) from due`
+
+// Purge deals with a bounded number of items whose time is up, and returns how many.
+func (s *Store) Purge(ctx context.Context) (int64, error) { return Purge(ctx, s.writer.Pool()) }
+
+// Purge is Store.Purge. It holds the head's lock, as every write to items must.
+func Purge(ctx context.Context, db *ledger.DB) (purged int64, err error) {
 	batch := &pgx.Batch{}
 	batch.Queue(`select from head where singleton for update`)
-	batch.Queue(`with purged as (
-			delete from items where id = any(array(select id from items where purge_at <= (select ledger_now()) limit 1000)) returning 1
-		) select count(*) from purged`).QueryRow(func(row pgx.Row) error { return row.Scan(&purged) })
-	err := s.writer.Pool().SendBatch(ctx, batch).Close()
+	batch.Queue(purgeItems, KeyKind).QueryRow(func(row pgx.Row) error { return row.Scan(&purged) })
+	err = db.SendBatch(ctx, batch).Close()
 	return purged, err
 }

@@ -29,6 +29,10 @@ type Table[T any] struct {
 	// Governing items bind every replica at once: a write raises the epoch, and
 	// in return Cached costs no query. Keep often-written data out of them.
 	Governing bool
+	// Routine, in a Governing table, reports whether an item's write leaves the epoch alone. Cached
+	// then guards an item by its version, so that only the decisions which read it go stale. An
+	// item's absence has no such guard: to make one that may have been looked for, call RaiseEpoch.
+	Routine func(*T) bool
 	// Notifies has a write wake Await on every replica, which otherwise polls. It costs each write a little.
 	Notifies bool
 	// NotifiesOwner has a write wake AwaitOwner on every replica.
@@ -79,7 +83,7 @@ type Meta struct {
 	Class   *int
 	// DueAt, if set, is when the workflow must have moved the item on by, unless it is held.
 	DueAt time.Time
-	// PurgeAt, if set, is when the item is deleted.
+	// PurgeAt, if set, is when the item is deleted, or loses its result if it is of the KeyKind.
 	PurgeAt time.Time
 }
 
@@ -154,6 +158,9 @@ func (t *Table[T]) Cached(tx *Tx, id string) (*T, error) {
 	if tx.staged(id) != nil {
 		return t.Find(tx, id)
 	}
+	if t.Routine != nil {
+		return t.cachedByVersion(tx, id)
+	}
 	type key struct{ kind, id string }
 	return Cached(tx, key{t.Kind, id}, func() (item *T, err error) {
 		err = tx.Unguarded(func() error { item, err = t.Find(tx, id); return err })
@@ -216,7 +223,9 @@ func (t *Table[T]) stage(tx *Tx, item *T, isNew bool) error {
 		}
 	}
 	tx.change.Rows = append(tx.change.Rows, row)
-	if t.Governing {
+	if t.Routine != nil && t.Routine(item) {
+		t.latest(tx, meta.ID).Store(nil) // which spares this process one failed guard
+	} else if t.Governing {
 		tx.RaiseEpoch()
 	}
 	return nil

@@ -37,14 +37,15 @@ type Tx struct {
 	// Now is the database's time, as the decision sees it.
 	Now time.Time
 
-	ctx        context.Context //nolint:containedctx // a Tx lives within one attempt
-	writer     *ledger.Writer
-	reader     *reader
-	cache      *epochCache
-	change     ledger.Change
-	read       map[string]*storedRow
-	counters   map[string]money.Amount
-	workflowOf string
+	ctx         context.Context //nolint:containedctx // a Tx lives within one attempt
+	writer      *ledger.Writer
+	reader      *reader
+	cache       *epochCache
+	change      ledger.Change
+	read        map[string]*storedRow
+	counters    map[string]money.Amount
+	workflowOf  string
+	trustsCache bool
 }
 
 // Begin starts a decision.
@@ -114,6 +115,11 @@ func (tx *Tx) WakeOnRelease(workflow, id string) {
 // ReleaseHeld wakes all held workflows. Those that are still held ask again.
 func (tx *Tx) ReleaseHeld() {
 	tx.RaiseEpoch()
+	tx.WakeHeld()
+}
+
+// WakeHeld is ReleaseHeld for a hold that its workflows guard by an item's version.
+func (tx *Tx) WakeHeld() {
 	tx.exec(`update outbox set due_at = now() where due_at = 'infinity'`)
 }
 
@@ -170,9 +176,11 @@ func (tx *Tx) Rollback(to Savepoint) {
 
 // Unguarded runs reads whose result need not still hold at the commit.
 func (tx *Tx) Unguarded(read func() error) error {
-	versions, rows, deadline := tx.change.Versions, tx.read, tx.change.Deadline
-	tx.change.Versions, tx.read = nil, nil
-	defer func() { tx.change.Versions, tx.read, tx.change.Deadline = versions, rows, deadline }()
+	versions, rows, deadline, trusted := tx.change.Versions, tx.read, tx.change.Deadline, tx.trustsCache
+	tx.change.Versions, tx.read, tx.trustsCache = nil, nil, false
+	defer func() {
+		tx.change.Versions, tx.read, tx.change.Deadline, tx.trustsCache = versions, rows, deadline, trusted
+	}()
 	return read()
 }
 

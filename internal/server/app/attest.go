@@ -20,7 +20,7 @@ func wireAttestation(_ context.Context, a *App) error {
 	}
 	service := a.Portals
 	*service = attest.Service{
-		Engine: a.Engine, Key: key, Tokens: a.Tokens, Tree: a.Tree, Version: Version(),
+		Engine: a.Engine, Key: key, Tokens: a.Tokens, Tree: a.Tree, Version: Version(), LedgerKey: a.ledgerKeyOf,
 		Pins: func(ctx context.Context) (*records.Pins, error) { return Pins(ctx, a.Pool, a.Keys) },
 	}
 	if url := a.Settings.Chain.RPCURL; url != "" {

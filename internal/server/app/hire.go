@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/company/hiring/card"
 	"github.com/bylaw/bylaw/internal/ledger/store"
@@ -16,9 +17,12 @@ func wireHiring(_ context.Context, a *App) error {
 	if err != nil {
 		return err
 	}
-	a.Hiring = &hiring.Office{Engine: a.Engine, Treasury: a.Treasury, ChainValid: func(ctx context.Context) (bool, error) {
-		verdict, err := a.Portals.VerifyChain(ctx)
-		return err == nil && verdict.Valid, err
+	a.Hiring = &hiring.Office{Engine: a.Engine, Treasury: a.Treasury, CheckChain: func(ctx context.Context) (hiring.ChainCheck, error) {
+		verdict, err := a.Portals.VerifyChain(ctx, 0, attest.MaxVerified)
+		if err != nil {
+			return hiring.ChainCheck{}, err
+		}
+		return hiring.ChainCheck{ChainValid: verdict.Valid, CheckedFrom: verdict.NextEndSeq}, nil
 	}}
 	if a.Hiring.Signer, err = card.NewSigner(key); err != nil {
 		return err

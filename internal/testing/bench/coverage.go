@@ -18,7 +18,7 @@ var commandsElsewhere = map[string]string{
 	"upstreams login": "it waits for a person", "upstreams logout": "it needs a login",
 }
 
-// wholeLedgerTools check every record, so operations times them, once.
+// wholeLedgerTools check many records, so operations times them, once.
 var wholeLedgerTools = []string{"verify_chain", "receipt_list"}
 
 // checkTools fails if the server has a tool that the tour has not timed.

@@ -25,7 +25,7 @@ func (t *tour) operations() {
 	t.visit(page{name: "the console's export", path: "export"})
 	t.command("verify --quick")
 	t.command("call verify_chain", "--seat", "critic")
-	t.command("hire receipts") // it checks the chain again, which is then quicker
+	t.command("hire receipts")
 	t.command("backup", "company.zip")
 
 	for _, role := range []string{"serve", "worker"} {
