@@ -105,6 +105,7 @@ func (Approvals) Spend(c *govern.Call, result jsontext.Value) error {
 	if result != nil {
 		return p.finish(c, lifecycle.ProposalExecuted)
 	}
+	p.keepCount(c)
 	p.Started = &Start{At: c.Now, Unattended: c.Unattended}
 	c.Wake(Workflow, p.ID) // to notice if this process dies
 	return p.save(c)
@@ -141,6 +142,7 @@ func (p *Proposal) conclude(c *govern.Call, result jsontext.Value, failure *gove
 
 // markOutcomeUnknown stages that nobody knows whether the proposal's outside effect happened.
 func (p *Proposal) markOutcomeUnknown(c *govern.Call) error {
+	p.keepCount(c)
 	p.State = lifecycle.ProposalUnknown
 	c.Wake(Workflow, p.ID)
 	if p.Error == nil {

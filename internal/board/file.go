@@ -93,6 +93,7 @@ func File(c, action *govern.Call, filing Filing) (*Proposal, error) {
 		TextExpires: action.Tool.Waits, Origin: c.Origin, Person: new(c.Person()), ItemID: action.DryRunChange.ID, Target: targetOf(action),
 	}
 	if action.Tool.Replaces {
+		p.ItemName, p.Changes = action.DryRunChange.Name(), action.DryRunChange.Changes()
 		if p.Basis, err = basisOf(action.DryRunChange.Before); err != nil {
 			return nil, err
 		}

@@ -3,23 +3,29 @@ package board
 import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
-	"slices"
 	"strings"
 
 	"github.com/bylaw/bylaw/internal/govern"
-	"github.com/bylaw/bylaw/internal/rules/authority"
-	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 // Meaning returns what the proposal's tool says that it would do.
 func (p *Proposal) Meaning(c *govern.Call) govern.Meaning {
+	var meaning govern.Meaning
 	if tool := c.Catalogue().Lookup(p.Tool); tool != nil && tool.Explain != nil {
-		if meaning := tool.Explain(p.Arguments, p.SignedContext); meaning.Headline != nil {
-			return meaning
-		}
+		meaning = tool.Explain(p.Arguments, p.SignedContext)
 	}
-	return govern.Meaning{Topic: "tool", Headline: govern.Say("Run %s", p.Tool)}
+	if meaning.Headline == nil {
+		meaning = govern.Meaning{Topic: "tool", Headline: govern.Say("Run %s", p.Tool), OfItem: "Run " + p.Tool + " on %s"}
+	}
+	if meaning.OfItem != "" && p.ItemName != "" {
+		meaning.Headline = govern.Say(meaning.OfItem, govern.Quoted(p.ItemName))
+	}
+	if report, ok := meaning.Change.(*PolicyReport); ok {
+		report.explainKeys(&meaning)
+	}
+	meaning.Changes = append(meaning.Changes, p.Changes...)
+	return meaning
 }
 
 // OwnTitle returns a title unless it is a draft's, which adds nothing to the headline.
@@ -74,24 +80,4 @@ func noticeHeadline(meaning govern.Meaning) string {
 		text += ". " + report.Effects[i].Direction.Label() + ": " + printable.Line(strings.TrimSuffix(report.Effects[i].Sentence, "."))
 	}
 	return text
-}
-
-// NewKey is a key that a policy change would put on the board.
-type NewKey struct{ Member, Fingerprint string }
-
-// NewKeys returns what members should check with the keys' owners before they sign.
-func (r *PolicyReport) NewKeys() (keys []NewKey) {
-	for _, change := range r.Diff {
-		var before, after policy.Member
-		if !strings.HasPrefix(change.Path, membersPath) || json.Unmarshal(change.After, &after) != nil {
-			continue
-		}
-		_ = json.Unmarshal(change.Before, &before) // a new member had no keys
-		for _, fingerprint := range authority.Fingerprints(after) {
-			if !slices.Contains(authority.Fingerprints(before), fingerprint) {
-				keys = append(keys, NewKey{after.Name, fingerprint})
-			}
-		}
-	}
-	return keys
 }

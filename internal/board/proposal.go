@@ -37,6 +37,14 @@ type Proposal struct {
 	// ItemID names the item that the action is about, and Basis how that stood, if the action replaces it.
 	ItemID string `json:"item_id,omitzero"`
 	Basis  Basis  `json:"basis,omitzero"`
+	// ItemName and Changes are as of the filing. They stay true, as a change to those fields makes the proposal stale.
+	ItemName string          `json:"item_name,omitzero"`
+	Changes  []govern.Change `json:"changes,omitempty"`
+
+	// Decided is the count as of when it ended, or its action began.
+	Decided *Count `json:"decided,omitzero"`
+	// EndedInError is set if the action ran and reported an error, and no kept result says so.
+	EndedInError bool `json:"ended_in_error,omitzero"`
 
 	// Origin is that of the call that filed it, which a token that the action makes stems from.
 	Origin []string `json:"origin,omitempty"`
@@ -176,6 +184,7 @@ func (p *Proposal) recount(c *govern.Call, tally authority.Tally) error {
 	case p.State:
 		return nil
 	case lifecycle.ProposalRejected:
+		p.explainNoQuorum(c, tally)
 		return p.Close(c, lifecycle.ProposalRejected)
 	default:
 		p.State = state
@@ -215,13 +224,14 @@ func (p *Proposal) Close(c *govern.Call, state lifecycle.ProposalState) error {
 }
 
 func (p *Proposal) finish(c *govern.Call, state lifecycle.ProposalState) error {
+	p.keepCount(c)
 	wasApproved := p.State == lifecycle.ProposalApproved
 	p.State, p.ClosedAt = state, c.Now
 	p.FailedAfterApproval = wasApproved && (state == lifecycle.ProposalFailed || state == lifecycle.ProposalExpired)
 	if p.rejectionSticks() || c.CallerListens() && p.IsCallers(c) {
 		p.Uncollected = false // a rejection is told for as long as it sticks
 	}
-	if err := errors.Join(p.leavePrecedent(c), p.tellFailure(c), p.passOnRejection(c), p.tellRequester(c)); err != nil {
+	if err := errors.Join(p.listDecision(c), p.leavePrecedent(c), p.tellFailure(c), p.passOnRejection(c), p.tellRequester(c)); err != nil {
 		return err
 	}
 	if p.TextExpires {

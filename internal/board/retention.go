@@ -64,6 +64,7 @@ func removeOldestText(c *govern.Call) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	p.EndedInError = p.endedInError()
 	p.Result, p.Passed = nil, nil
 	if p.Error != nil {
 		p.Error.Reason = ""

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -56,7 +57,7 @@ func Show(c *govern.Call, id string) (*View, error) {
 	if view.Precedents, err = p.Precedents(c); err != nil {
 		return nil, err
 	}
-	if err := p.addStanding(c, view); err != nil {
+	if err := errors.Join(p.addStanding(c, view), p.addWarnings(c, view), AddOutcomes(c, view)); err != nil {
 		return nil, err
 	}
 	page, err := Comments.List(c.Tx, store.Query{Parent: p.ID, Limit: shownComments})
@@ -90,7 +91,7 @@ func ListOfSeat(c *govern.Call, seat string, in ListInput) (store.Page[View], er
 	for _, p := range page.Items {
 		views.Items = append(views.Items, p.View(c, false).forAgent(c))
 	}
-	return views, err
+	return views, errors.Join(err, AddOutcomes(c, views.Items...))
 }
 
 var proposalWithdraw = govern.Define(govern.Spec{

@@ -28,6 +28,13 @@ type View struct {
 	Quorum     int      `json:"quorum"`
 	Approvals  []string `json:"approvals"`
 	Rejections []string `json:"rejections"`
+	// Void are the votes that do not count, or did not when it was decided.
+	Void []VoidVote `json:"void_votes,omitempty"`
+
+	ClosedAt time.Time `json:"closed_at,omitzero"`
+	Outcome  *Outcome  `json:"outcome,omitzero"`
+	// begun is the item whose state AddOutcomes makes the Outcome.
+	begun string
 
 	Digest       string            `json:"digest,omitzero"`
 	VoteMessages map[string]string `json:"vote_messages,omitempty"`
@@ -66,20 +73,21 @@ type View struct {
 func (p *Proposal) View(c *govern.Call, whole bool) *View {
 	view := &View{
 		ID: p.ID, State: p.State, Title: p.Title, Tool: p.Tool, Requester: p.Requester.String(), Who: p.Who(), Class: p.Class,
-		CreatedAt: p.CreatedAt, ExpiresAt: p.ExpiresAt, Quorum: p.FiledQuorum, Digest: p.Digest,
+		CreatedAt: p.CreatedAt, ExpiresAt: p.ExpiresAt, ClosedAt: p.ClosedAt, Digest: p.Digest,
 		VoteMessages: map[string]string{
 			authority.Approve: p.VoteMessage(c.LedgerID(), authority.Approve),
 			authority.Reject:  p.VoteMessage(c.LedgerID(), authority.Reject),
 		},
 	}
-	if p.Stoppable() {
-		tally := p.Tally(c)
-		view.Quorum, view.Approvals, view.Rejections = tally.Quorum, tally.Approvals, tally.Rejections
-		if !c.Now.Before(p.ExpiresAt) {
-			view.State = lifecycle.ProposalExpired // the workflow has only yet to record it
-		}
+	count := p.count(c)
+	view.Quorum, view.Approvals, view.Rejections, view.Void = count.Quorum, count.Approvals, count.Rejections, count.Void
+	if p.Stoppable() && !c.Now.Before(p.ExpiresAt) {
+		view.State = lifecycle.ProposalExpired // the workflow has only yet to record it
+	}
+	if outcome := p.ownOutcome(c); outcome != nil && outcome.ItemID != "" {
+		view.begun = outcome.ItemID
 	} else {
-		view.Approvals, view.Rejections = p.voters()
+		view.Outcome = outcome
 	}
 	forBoard := c.Caller().Kind == authority.KindMember || c.Caller() == authority.Operator
 	if forBoard {

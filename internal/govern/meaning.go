@@ -17,6 +17,11 @@ type Meaning struct {
 	Topic    string   `json:"topic"`
 	Headline Sentence `json:"headline"`
 	Effect   string   `json:"effect,omitzero"`
+	// OfItem, if set, is a better headline, once its %s has the name of the item that the action replaces.
+	OfItem string `json:"-"`
+	// Changes are those to that item, and Warnings what else a member should weigh. The board fills them in.
+	Changes  []Change   `json:"changes,omitempty"`
+	Warnings []Sentence `json:"warnings,omitempty"`
 	// Passages are the parts of the arguments that a member must read.
 	Passages []Passage `json:"passages,omitempty"`
 	// Change is the tool's own type for what the action changes, from which the

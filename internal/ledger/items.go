@@ -75,3 +75,21 @@ func InTurns(ctx context.Context, db *DB, kind, state string, exceptOwners []str
 		order by row_number() over (partition by owner order by position), position limit $4`, kind, state, exceptOwners, limit+1)
 	return ids[:min(len(ids), limit)], len(ids) > limit, err
 }
+
+// ItemState is where an item of any kind stands.
+type ItemState struct{ ID, Kind, State string }
+
+// ItemStates returns those of the listed items that exist.
+func ItemStates(ctx context.Context, db *DB, ids []string) ([]ItemState, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[ItemState], `select id, kind, state from items where id = any($1) and state is not null`, ids)
+}
+
+// LastWriteOf returns the record that last wrote an item, if the item exists.
+func LastWriteOf(ctx context.Context, db *DB, id string) ([]Stored, error) {
+	return queryRecords(ctx, db, `seq = (select version - 1 from items where id = $1)`, id)
+}
+
+// FirstOnItemFrom returns the first record about an item that is not older than a time, if there is one.
+func FirstOnItemFrom(ctx context.Context, db *DB, id string, from time.Time) ([]Stored, error) {
+	return queryRecords(ctx, db, `item = $1 and at >= $2 order by item, seq limit 1`, id, from)
+}

@@ -89,7 +89,7 @@ func (s *server) comparePins(ctx context.Context, listed []*tool, before map[str
 
 // bindPins gives the server's identity to those of its pins that were stored without one.
 func (c *comparison) bindPins() error {
-	all, err := pins.All(c.Tx, store.Query{OldestFirst: true})
+	all, err := Pins.All(c.Tx, store.Query{OldestFirst: true})
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (c *comparison) bindPins() error {
 			continue
 		}
 		c.first = false
-		if pin, err = pins.Get(c.Tx, pin.ID); err != nil {
+		if pin, err = Pins.Get(c.Tx, pin.ID); err != nil {
 			return err
 		}
 		pin.Inherited = c.server.identity.Digest
@@ -124,7 +124,7 @@ func (c *comparison) markListed(id string) error {
 }
 
 func (c *comparison) compare(t *tool, news, isNewSession bool) error {
-	pin, err := pins.Find(c.Tx, t.pinID)
+	pin, err := Pins.Find(c.Tx, t.pinID)
 	if err != nil {
 		return err
 	}
@@ -170,7 +170,7 @@ func (c *comparison) record(pin *Pin, version *Version, name, event string) erro
 		return err
 	}
 	record.ActionDetail.ItemID, c.recorded = pin.ID, true
-	return pins.Put(c.Tx, pin)
+	return Pins.Put(c.Tx, pin)
 }
 
 // notifyBoard posts one notice for a listing, as a server that has moved withholds all its tools.

@@ -14,7 +14,7 @@ import (
 
 // Describe implements govern.Describer. It reads the pins, so it needs no connection to any server.
 func (*Gateway) Describe(tx *store.Tx, into policy.Catalogue) error {
-	all, err := pins.All(tx, store.Query{})
+	all, err := Pins.All(tx, store.Query{})
 	for _, pin := range all {
 		schema := pin.Pinned.Definition.argumentSchema()
 		if pin.Changed != nil { // a rule may be written before the change is accepted

@@ -14,16 +14,16 @@ import (
 func (s *server) asPinned(ctx context.Context, listed []*offer) error {
 	var ids []string
 	for _, o := range listed {
-		ids = append(ids, pins.NamedID(o.name), pins.NamedID(longToolName(s.Name, o.Name)))
+		ids = append(ids, Pins.NamedID(o.name), Pins.NamedID(longToolName(s.Name, o.Name)))
 	}
 	tx := s.gateway.engine.Store().Begin(ctx)
 	if err := tx.Prefetch(slices.Compact(ids)...); err != nil {
 		return err
 	}
 	for _, o := range listed {
-		pin, err := pins.Find(tx, pins.NamedID(o.name))
+		pin, err := Pins.Find(tx, Pins.NamedID(o.name))
 		if err == nil && pin == nil && o.Method == "" {
-			pin, err = pins.Find(tx, pins.NamedID(longToolName(s.Name, o.Name)))
+			pin, err = Pins.Find(tx, Pins.NamedID(longToolName(s.Name, o.Name)))
 		}
 		if err != nil {
 			return err

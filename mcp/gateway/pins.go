@@ -75,7 +75,8 @@ func (v *Version) evidence(tool, event string) (authority.ToolDefinition, error)
 	return evidence, err
 }
 
-var pins = store.Table[Pin]{
+// Pins is every upstream tool that was ever listed.
+var Pins = store.Table[Pin]{
 	Kind: "upstream_tool", Governing: true, States: []string{authority.ToolPinned, authority.ToolChanged},
 	Index: func(p *Pin) store.Meta {
 		if p.Changed != nil {
@@ -87,7 +88,7 @@ var pins = store.Table[Pin]{
 
 // Changed returns the tools that are withheld until a member accepts them: the new and the changed.
 func Changed(c *govern.Call) ([]*Pin, error) {
-	return pins.All(c.Tx, store.Query{States: store.In(authority.ToolChanged), OldestFirst: true})
+	return Pins.All(c.Tx, store.Query{States: store.In(authority.ToolChanged), OldestFirst: true})
 }
 
 // AcceptInput is the body of a request to accept a tool's change.
@@ -98,7 +99,7 @@ type AcceptInput struct {
 
 // AcceptOrder pins a tool's changed definition. Its id is the tool's name.
 var AcceptOrder = board.DefineOrder(authority.ActionAcceptTool, "/tools/{id}/accept", func(c *govern.Call, tool string, in AcceptInput) (*Pin, error) {
-	pin, err := pins.Find(c.Tx, pins.NamedID(tool))
+	pin, err := Pins.Find(c.Tx, Pins.NamedID(tool))
 	switch {
 	case err != nil:
 		return nil, err
@@ -117,5 +118,5 @@ var AcceptOrder = board.DefineOrder(authority.ActionAcceptTool, "/tools/{id}/acc
 	pin.Pinned, pin.Changed = *pin.Changed, nil
 	c.About(pin.ID)
 	c.Prove(evidence)
-	return pin, pins.Put(c.Tx, pin)
+	return pin, Pins.Put(c.Tx, pin)
 })

@@ -39,7 +39,7 @@ func action(name string) govern.Tool {
 }
 
 func newTool(s *server, o *offer) *tool {
-	t := &tool{Tool: action(o.name), server: s, given: o.Name, definition: o.Definition, pinID: pins.NamedID(o.name), order: s.versions.Add(1)}
+	t := &tool{Tool: action(o.name), server: s, given: o.Name, definition: o.Definition, pinID: Pins.NamedID(o.name), order: s.versions.Add(1)}
 	t.version = authority.ToolVersion{Definition: o.digest, Server: s.identity.Digest}
 	t.digest, t.subject = t.version.Sum(), t.version.Subject(s.identity.Place)
 	t.Description, t.Examine, t.Run = o.Description, t.examine, t.run
@@ -63,7 +63,7 @@ func newTool(s *server, o *offer) *tool {
 // checkPin refuses a version that is not the pinned one. While any replica has
 // seen a change, none serves the tool.
 func (t *tool) checkPin(tx *store.Tx) (*Pin, error) {
-	pin, err := pins.Cached(tx, t.pinID)
+	pin, err := Pins.Cached(tx, t.pinID)
 	if err != nil || pin != nil && pin.Changed == nil && pin.Pinned.Digest == t.digest {
 		return pin, err
 	}
@@ -109,7 +109,7 @@ func (t *tool) run(c *govern.Call) (any, error) {
 		// A session that is only behind the pin is replaced when it is listed again.
 		found.connection.demand()
 		tx := c.Reread()
-		if pin, err := pins.Cached(tx, t.pinID); err != nil {
+		if pin, err := Pins.Cached(tx, t.pinID); err != nil {
 			return nil, err
 		} else if pin != nil && pin.Changed != nil {
 			_, err := now.checkPin(tx)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/bylaw/bylaw/internal/company/attest"
-	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
@@ -15,6 +14,7 @@ const shownDelegations = 200
 
 type seatView struct {
 	*attest.PortalView
+	Status      status
 	Description string
 	Below       []*grantView
 	Revoke      *action
@@ -23,6 +23,7 @@ type seatView struct {
 // grantView is a delegation, with those that it gave.
 type grantView struct {
 	*attest.DelegationView
+	Status status
 	Below  []*grantView
 	Revoke *action
 }
@@ -30,13 +31,6 @@ type grantView struct {
 type agentsView struct {
 	Seats []*seatView
 	Cut   bool
-}
-
-// standing words a portal's state for a person.
-func standing(state lifecycle.PortalState) string {
-	return cmp.Or(map[lifecycle.PortalState]string{
-		lifecycle.PortalInitial: "not_attested", lifecycle.PortalActive: "active", lifecycle.PortalQuarantined: "quarantined",
-	}[state], string(state))
 }
 
 func (v *visit) revokeAction(id, what string) *action {
@@ -58,7 +52,7 @@ func (v *visit) agentsPage() (page, error) {
 	}
 	shown, below := &agentsView{Cut: grants.NextCursor != ""}, map[string]*[]*grantView{}
 	for _, portal := range portals {
-		seat := &seatView{PortalView: portal, Description: v.Policy.Seats[portal.Agent].Description}
+		seat := &seatView{PortalView: portal, Status: stateOf(portal.State), Description: v.Policy.Seats[portal.Agent].Description}
 		if portal.Cause != authority.CauseRevoked {
 			seat.Revoke = v.revokeAction(portal.Agent, portal.Agent)
 		}
@@ -66,7 +60,7 @@ func (v *visit) agentsPage() (page, error) {
 	}
 	// A parent is older than its children. One that did not fit leaves them under their seat.
 	for _, grant := range slices.Backward(grants.Items) {
-		node := &grantView{DelegationView: grant, Revoke: v.revokeAction(grant.ID, "this sub-agent of "+grant.Seat)}
+		node := &grantView{DelegationView: grant, Status: grantStatus(grant), Revoke: v.revokeAction(grant.ID, "this sub-agent of "+grant.Seat)}
 		if siblings := cmp.Or(below[grant.Parent], below[grant.Seat]); siblings != nil {
 			*siblings, below[grant.Agent] = append(*siblings, node), &node.Below
 		}
@@ -90,61 +84,4 @@ func (v *visit) grantsOf(agent authority.Agent) (chain []*attest.DelegationView,
 		}
 	}
 	return chain, nil
-}
-
-type agentView struct {
-	*attest.PortalView
-	Grants   []*attest.DelegationView
-	Captured []*attest.CapturedCall
-}
-
-func (v *visit) showPortal(it *item) error {
-	portal, err := attest.Portals.Get(v.Tx, it.ID)
-	if err != nil {
-		return err
-	}
-	if portal.Timed {
-		it.workflow = attest.PortalWorkflow
-	}
-	return v.showAgent(it, portal.Agent)
-}
-
-func (v *visit) showDelegation(it *item) error {
-	grant, err := attest.Delegations.Get(v.Tx, it.ID)
-	if err != nil {
-		return err
-	}
-	it.workflow = attest.DelegationWorkflow
-	return v.showAgent(it, grant.Agent)
-}
-
-func (v *visit) showAgent(it *item, agent authority.Agent) (err error) {
-	var shown agentView
-	if shown.PortalView, err = v.console.Portals.ShowPortal(v.Call, agent); err != nil {
-		return err
-	}
-	if shown.Grants, err = v.grantsOf(agent); err != nil {
-		return err
-	}
-	captured, err := attest.Captured.List(v.Tx, store.Query{Owner: agent.String(), Limit: attest.MaxCaptured})
-	shown.Captured = captured.Items
-	it.Template, it.Section, it.Kind, it.State, it.Detail = "agent", "agents", "agent", standing(shown.State), shown
-	it.Headline, it.related = line(label(who(agent))), []string{shown.ID, agent.Delegation}
-	if shown.Cause != authority.CauseRevoked {
-		revoke := v.revokeAction(cmp.Or(agent.Delegation, agent.Name), who(agent))
-		revoke.Style = "danger"
-		it.Actions = []action{*revoke}
-	}
-	return err
-}
-
-func (v *visit) quarantinedAgents(in *inbox) error {
-	portals, err := oldest(v, in, &attest.Portals, lifecycle.PortalQuarantined)
-	for _, portal := range portals {
-		in.Mine = append(in.Mine, entry{
-			ID: attest.PortalID(portal.Agent), Icon: "agent", Need: "Review", By: "It can change nothing until the board frees it",
-			Headline: sentence("%s drifted, and is quarantined", label(who(portal.Agent))),
-		})
-	}
-	return err
 }

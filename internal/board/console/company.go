@@ -5,51 +5,61 @@ import (
 
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/company/work"
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/outbox"
 )
 
-// recent is how many of the latest payments and posts the page shows.
-const recent = 8
-
 type companyView struct {
-	Charts   []chart
-	Budgets  []*payments.Balance
-	Payments []*payments.Payment
-	Rocks    []*work.Rock
-	Overdue  []*work.Handoff
-	Posts    []*outbox.Message
-	Outbox   outbox.Status
-	// Cut is set if a list that should be whole did not fit.
-	Cut bool
+	PlanID  string
+	Plan    []fact
+	Charts  []chart
+	Budgets []*payments.Balance
+	// MoreMetrics and MoreBudgets are set if some did not fit.
+	MoreMetrics, MoreBudgets                bool
+	Payments, Rocks, Issues, Overdue, Posts listing
+	Outbox                                  outbox.Status
 }
+
+// shownSums bounds the charts, and the budgets.
+const shownSums = 24
 
 func (v *visit) companyPage() (page, error) {
 	shown := &companyView{}
-	whole, latest := store.Query{OldestFirst: true, Limit: listed}, store.Query{Limit: recent}
-	inStates := func(states ...string) store.Query { query := whole; query.States = states; return query }
-
-	metrics, metricsErr := work.Metrics.List(v.Tx, whole)
-	budgets, budgetsErr := payments.Budgets.List(v.Tx, whole)
-	paid, paymentsErr := payments.Payments.List(v.Tx, latest)
-	open, openErr := work.Rocks.List(v.Tx, inStates("on_track", "off_track"))
-	finished := inStates("done")
-	finished.Parent = string(work.QuarterOf(v.Now))
-	done, doneErr := work.Rocks.List(v.Tx, finished)
-	overdue, overdueErr := work.Handoffs.List(v.Tx, inStates(string(lifecycle.HandoffOverdue)))
-	posts, postsErr := outbox.Posts.List(v.Tx, latest)
-	var balancesErr, outboxErr error
-	shown.Budgets, balancesErr = payments.Balances(v.Call, budgets.Items...)
-	shown.Outbox, outboxErr = outbox.ReadStatus(v.Call)
-	if err := errors.Join(metricsErr, budgetsErr, paymentsErr, openErr, doneErr, overdueErr, postsErr, balancesErr, outboxErr); err != nil {
+	var failures []error
+	preview := func(title, kind string, query store.Query) listing {
+		found, err := v.preview(title, kind, query)
+		failures = append(failures, err)
+		return found
+	}
+	shown.Payments = preview("Latest payments", payments.Payments.Kind, store.Query{})
+	shown.Rocks = preview("This quarter’s rocks", work.Rocks.Kind, store.Query{Parent: string(work.QuarterOf(v.Now))})
+	shown.Issues = preview("Open issues", work.Issues.Kind, store.Query{States: store.In(work.IssueOpen)})
+	shown.Overdue = preview("Overdue handoffs", work.Handoffs.Kind, store.Query{States: store.In(lifecycle.HandoffOverdue)})
+	shown.Posts = preview("Latest forum posts", outbox.Posts.Kind, store.Query{})
+	if err := errors.Join(append(failures, v.addSums(shown))...); err != nil {
 		return page{}, err
 	}
+	plan, err := work.CurrentVTO(v.Call, govern.NoInput{})
+	if err != nil {
+		return page{}, err
+	}
+	shown.PlanID = plan.ID
+	shown.Plan, err = planFacts(plan)
+	return page{Template: "company", Section: "company", Title: "Company", Body: shown}, err
+}
 
+func (v *visit) addSums(shown *companyView) error {
+	first := store.Query{OldestFirst: true, Limit: shownSums}
+	metrics, metricsErr := work.Metrics.List(v.Tx, first)
 	for _, metric := range metrics.Items {
 		shown.Charts = append(shown.Charts, drawChart(metric))
 	}
-	shown.Payments, shown.Rocks, shown.Overdue, shown.Posts = paid.Items, append(open.Items, done.Items...), overdue.Items, posts.Items
-	shown.Cut = metrics.NextCursor+budgets.NextCursor+open.NextCursor+done.NextCursor+overdue.NextCursor != ""
-	return page{Template: "company", Section: "company", Title: "Company", Body: shown}, nil
+	budgets, budgetsErr := payments.Budgets.List(v.Tx, first)
+	shown.MoreMetrics, shown.MoreBudgets = metrics.NextCursor != "", budgets.NextCursor != ""
+	var balancesErr, outboxErr error
+	shown.Budgets, balancesErr = payments.Balances(v.Tx, budgets.Items...)
+	shown.Outbox, outboxErr = outbox.ReadStatus(v.Call)
+	return errors.Join(metricsErr, budgetsErr, balancesErr, outboxErr)
 }

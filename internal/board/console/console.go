@@ -69,6 +69,7 @@ func (c *Console) Mount(bridgeRoutes *http.ServeMux) {
 	for pattern, show := range map[string]func(*visit) (page, error){
 		"{$}":          (*visit).inboxPage,
 		"items/{id}":   (*visit).itemPage,
+		"list/{kind}":  (*visit).listPage,
 		"review":       (*visit).reviewPage,
 		"company":      (*visit).companyPage,
 		"agents":       (*visit).agentsPage,

@@ -25,10 +25,13 @@ import (
 
 // startHiring returns a company that may hire a certified agent, and the function that does so.
 func startHiring(t *testing.T) (*fixture, func(most string) hiring.View) {
+	return startHiringWith(t, apptest.Options{})
+}
+
+func startHiringWith(t *testing.T, options apptest.Options) (*fixture, func(most string) hiring.View) {
 	maker := verifytest.Must(card.NewSigner(verifytest.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
-	f := start(t, apptest.Options{
-		Policy: fmt.Sprintf("hiring: {hosts: [127.0.0.1], trusted_keys: [%s], certifiers: {lab: [%[1]s]}}", verifytest.Must(json.Marshal(maker.Public))),
-	})
+	options.Policy += fmt.Sprintf("hiring: {hosts: [127.0.0.1], trusted_keys: [%s], certifiers: {lab: [%[1]s]}}", verifytest.Must(json.Marshal(maker.Public)))
+	f := start(t, options)
 	// The agent hangs up on every task, so a hire that is sent has an unknown outcome.
 	agent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	t.Cleanup(agent.Close)
@@ -58,12 +61,12 @@ func TestAHireIsStoppedFromItsPage(t *testing.T) {
 	waiting, signed := hireFor("300"), hireFor("400")
 	f.Approve(signed.ProposalID)
 	for state, h := range map[string]hiring.View{"Awaiting cosign": waiting, "Objection window": signed} {
-		f.reads("items/"+h.ID, "for up to "+h.BudgetCap.String(), "Who sells testing?", state)
+		f.reads("items/"+h.ID, "for up to "+h.BudgetCap.String(), state, "Who sells testing?")
 		require.Equal(t, []string{"object"}, f.buttons(h.ID))
 		f.act("items/"+h.ID, "object")
 		require.Equal(t, lifecycle.PaymentObjected, f.paymentState(h.PaymentID))
 		require.Equal(t, lifecycle.HireObjected, f.ReviewHire(h.ID).State)
-		f.reads("items/"+h.ID, "Objected", "Stopped by member:chair", "signed the request “object”")
+		f.reads("items/"+h.ID, "Objected", "Stopped by chair (board)", "signed the request “object”")
 		require.Empty(t, f.buttons(h.ID))
 	}
 	f.reads("", "Nothing waits for you")
@@ -76,7 +79,7 @@ func TestAnUnknownHireCanOnlyBeResolvedAsFailed(t *testing.T) {
 	f.reads("", "may or may not have its task", "Find out", "Expires")
 	require.Equal(t, []string{"resolve-failed"}, f.buttons(sent.ID))
 	f.act("items/"+sent.ID, "resolve-failed")
-	f.reads("items/"+sent.ID, "Failed", "member:chair gave it up")
+	f.reads("items/"+sent.ID, "Failed", "chair (board) gave it up")
 	require.Equal(t, lifecycle.PaymentCancelled, f.paymentState(sent.PaymentID))
 	require.Empty(t, f.buttons(sent.ID))
 	f.reads("", "Nothing waits for you")

@@ -1,7 +1,7 @@
 package console
 
 import (
-	"html/template"
+	"cmp"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
@@ -9,36 +9,63 @@ import (
 	"github.com/bylaw/bylaw/outbox"
 )
 
-func (v *visit) failedMessages(in *inbox) error {
-	for _, source := range []struct {
-		table *store.Table[outbox.Message]
-		state lifecycle.MessageState
-		need  string
-	}{{&outbox.Posts, lifecycle.MessageUnknown, "Find out"}, {&outbox.Posts, lifecycle.MessageFailed, "Not delivered"}, {&outbox.NoticeBatches, lifecycle.MessageFailed, "Not delivered"}} {
-		messages, err := oldest(v, in, source.table, source.state)
-		if err != nil {
-			return err
-		}
+func init() {
+	register(kind[outbox.Message]{
+		Table: &outbox.Posts, Name: "post", Plural: "posts", Icon: "post", Section: "company", Owner: bySeat("Written by"),
+		Entry: (*visit).postEntry, Page: (*visit).showMessage, Waiting: undelivered(&outbox.Posts, (*visit).postEntry),
+	})
+	register(kind[outbox.Message]{
+		Table: &outbox.NoticeBatches, Name: "notice", Plural: "notices", Icon: "post", Section: "inbox",
+		Entry: (*visit).noticesEntry, Page: (*visit).showMessage, Waiting: undelivered(&outbox.NoticeBatches, (*visit).noticesEntry),
+	})
+}
+
+func (v *visit) postEntry(m *outbox.Message) (e entry, err error) {
+	e = entry{
+		Headline: sentence("Forum post %s", govern.Quoted(m.Title)), By: v.nameOf(m.Author), At: cmp.Or(m.ClosedAt, m.CreatedAt), Status: stateOf(m.State),
+	}
+	if m.State == lifecycle.MessagePending {
+		e.Status, err = v.unlessHeld(e.Status, m.Answerable)
+	}
+	return e, err
+}
+
+func (*visit) noticesEntry(m *outbox.Message) (entry, error) {
+	return entry{Headline: "Notices for the board", By: "bylaw", At: cmp.Or(m.ClosedAt, m.CreatedAt), Status: stateOf(m.State)}, nil
+}
+
+func undelivered(table *store.Table[outbox.Message], describe func(*visit, *outbox.Message) (entry, error)) func(*visit, *inbox) error {
+	return func(v *visit, in *inbox) error {
+		messages, err := oldest(v, in, table, lifecycle.MessageUnknown, lifecycle.MessageFailed)
 		for _, m := range messages {
-			in.Mine = append(in.Mine, entry{ID: m.ID, Icon: "post", Need: source.need, Headline: messageHeadline(source.table.Kind, &m.View), By: m.Seat})
+			e, err := describe(v, m)
+			if err != nil {
+				return err
+			}
+			e.ID, e.Icon, e.Need = m.ID, "post", "Send or drop"
+			if m.State == lifecycle.MessageUnknown {
+				e.Need = "Find out"
+			}
+			in.Mine = append(in.Mine, e)
 		}
+		return err
 	}
-	return nil
 }
 
-func messageHeadline(kind string, m *outbox.View) template.HTML {
-	if kind == outbox.NoticeBatches.Kind {
-		return "Notices for the board"
-	}
-	return sentence("Forum post %s", govern.Quoted(m.Title))
-}
-
-func (v *visit) showMessage(it *item) error {
-	m, err := outbox.Show(v.Call, it.ID)
+func (v *visit) showMessage(stored *outbox.Message, it *item) error {
+	m, err := outbox.Show(v.Call, stored.ID)
 	if err != nil {
 		return err
 	}
-	it.Template, it.Headline, it.Detail, it.workflow = "message", messageHeadline(it.Kind, m), m, outbox.Workflow
+	it.workflow, it.Note = outbox.Workflow, line(plainly(m.Waiting))
+	if m.DeliveryError != "" {
+		it.Alerts = append(it.Alerts, "<b>The last attempt failed.</b> "+line(plainly(m.DeliveryError)))
+	}
+	it.fact("Written by", v.nameOf(m.Author)+", "+when(m.CreatedAt))
+	it.fact("Attempts", line(count(m.Attempts)))
+	it.fact("The receiver calls it", line(m.ExternalRef))
+	it.text("Title", m.Title)
+	it.text("Text", m.Body)
 	if m.State == lifecycle.MessageFailed || m.State == lifecycle.MessageUnknown {
 		it.Section, it.Actions = "inbox", []action{{
 			Name: "requeue", Label: "Send again", Style: "primary", Question: "Send it again?", Done: "It is queued again.",
@@ -49,5 +76,5 @@ func (v *visit) showMessage(it *item) error {
 	if m.State == lifecycle.MessageUnknown {
 		it.Actions = append(it.Actions, resolveActions(m.ID)...)
 	}
-	return nil
+	return v.addLink(it, "Its issue", m.IssueID)
 }

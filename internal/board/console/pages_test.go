@@ -77,8 +77,8 @@ func TestPagesSayWhatWillHappen(t *testing.T) {
 	f := start(t, apptest.Options{})
 	pages := f.busy()
 	// The first is a sub-agent's, whose delegation ends soonest.
-	f.reads("", "Pay 12,000.00 USD", "1 of 2 signed", "Pay 640.00 USD to Example Pager", "May object", "Replace the company’s vision", "Customer drifted")
-	f.reads(pages["proposal"], "Pay 12,000.00 USD to Example Servers", "SAMPLE-0001", "a sub-agent of finance", "Renew the hosting contracts",
+	f.reads("", "Pay 12,000.00 USD", "1 of 2 signed", "Pay 640.00 USD to Example Pager", "May object", "Replace the company’s vision", "customer drifted")
+	f.reads(pages["proposal"], "Pay 12,000.00 USD to Example Servers", "SAMPLE-0001", "finance’s sub-agent", "Renew the hosting contracts",
 		"3,000.00 of 15,000.00 USD left", "above the Class 2 ceiling", "Before", "24,360.00 USD left", "After", "12,360.00 USD left",
 		"What the agent claims", "Prepay a year", "critic", "The saving is real", "1 of 2", "treasurer Approved", "treasurer (board) signed to approve with a wallet")
 	require.Contains(t, f.page(pages["proposal"]), "http://localhost:8233/namespaces/default/workflows/proposal-"+strings.TrimPrefix(pages["proposal"], "items/"))

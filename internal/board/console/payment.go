@@ -1,12 +1,42 @@
 package console
 
 import (
+	"cmp"
+	"errors"
+	"html/template"
 	"slices"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/payments/rail"
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
+
+func init() {
+	register(kind[payments.Payment]{
+		Table: &payments.Payments, Name: "payment", Plural: "payments", Icon: "money", Section: "company",
+		Owner: bySeat("Paid by"), Parent: byItem("Budget", &payments.Budgets, func(b *payments.Budget) string { return b.Name }),
+		Entry: (*visit).paymentEntry, Page: (*visit).showPayment, Waiting: (*visit).waitingPayments,
+	})
+}
+
+func (v *visit) paymentEntry(p *payments.Payment) (e entry, err error) {
+	e = entry{ID: p.ID, Headline: headline(p.Headline()), By: v.name(p.Payer), Claim: p.Memo, At: cmp.Or(p.ClosedAt, p.CreatedAt), Status: stateOf(p.State)}
+	switch p.State {
+	case lifecycle.PaymentHeld:
+		e.Status = e.Status.but(held, "Held until delivery")
+	case lifecycle.PaymentObjectionWindow, lifecycle.PaymentSending:
+		e.Status, err = v.unlessHeld(e.Status, p.Payer)
+	}
+	if p.State == lifecycle.PaymentObjectionWindow && e.Status.Outcome == "" {
+		e.Deadline, e.Ends = p.WindowEndsAt, "Goes ahead"
+		if !v.Now.Before(p.WindowEndsAt) {
+			e.Ends = "Fell due"
+		}
+	}
+	return e, err
+}
 
 func (v *visit) waitingPayments(in *inbox) error {
 	signed, err := mostUrgent(v, in, &payments.Payments, lifecycle.PaymentObjectionWindow, func(p *payments.Payment) (time.Time, error) {
@@ -17,42 +47,86 @@ func (v *visit) waitingPayments(in *inbox) error {
 	}
 	unknown, err := oldest(v, in, &payments.Payments, lifecycle.PaymentUnknown)
 	for _, p := range slices.Concat(signed, unknown) {
-		e := entry{ID: p.ID, Icon: "unknown", Need: "Find out", Headline: headline(p.Headline()), By: who(p.Payer), Claim: p.Memo}
-		if p.State == lifecycle.PaymentObjectionWindow {
-			e.Icon, e.Need, e.Deadline, e.Ends = "money", "May object", p.WindowEndsAt, "Goes ahead"
+		e, err := v.paymentEntry(p)
+		if err != nil {
+			return err
+		}
+		e.Icon, e.Need = "money", "May object"
+		if p.State == lifecycle.PaymentUnknown {
+			e.Icon, e.Need = "unknown", "Find out"
 		}
 		in.Mine = append(in.Mine, e)
 	}
 	return err
 }
 
-type paymentView struct {
-	*payments.Payment
-	Shift *budgetShift
+// paymentFacts words what a member signs about a payment.
+func paymentFacts(terms *payments.PaymentTerms) ([]fact, error) {
+	var it item
+	var err error
+	it.fact("Amount", "<b>"+sentence("%s %s", terms.Amount, terms.Currency)+"</b>")
+	if terms.Payee != nil {
+		it.fact("Payee", "<q>"+line(terms.Payee.Name)+"</q>")
+		err = it.data("Payee’s details", terms.Payee.Details)
+	}
+	if terms.Memo != "" {
+		it.fact("Agent’s memo", "<q>"+line(terms.Memo)+"</q>")
+	}
+	if terms.Rail == (rail.Books{}).Name() {
+		it.fact("Paid through", "The books only, so no real money moves")
+	} else if terms.Rail != "" {
+		it.fact("Paid through", sentence("The payment system (%s)", terms.Rail))
+	}
+	it.fact("Budget", link(terms.BudgetID, sentence("%s", govern.Quoted(terms.BudgetName))))
+	return it.Facts, err
 }
 
-func (v *visit) showPayment(it *item) error {
-	p, err := payments.Payments.Get(v.Tx, it.ID)
-	if err != nil {
+func (v *visit) showPayment(p *payments.Payment, it *item) (err error) {
+	if it.Facts, err = paymentFacts(&p.PaymentTerms); err != nil {
 		return err
 	}
-	shown := paymentView{Payment: p}
-	if p.ClosedAt.IsZero() {
-		if shown.Shift, err = v.paymentShift(p.PaymentTerms, true); err != nil {
-			return err
-		}
+	it.fact("Asked by", v.name(p.Payer)+", "+when(p.CreatedAt))
+	if p.Class != nil {
+		it.fact("Class", line(count(*p.Class)))
 	}
-	it.Template, it.Headline, it.Detail, it.related = "payment", headline(p.Headline()), shown, []string{p.ProposalID}
+	it.fact("Reference", line(p.ExternalRef))
+	it.Template, it.related = "payment", []string{p.ProposalID}
+	if p.Escrow != nil {
+		it.related = append(it.related, p.Escrow.ID)
+		err = v.addLink(it, "Pays for", p.Escrow.ID)
+	}
+	if p.ProposalID != "" {
+		it.fact("Signatures", link(p.ProposalID, "See the proposal"))
+	}
+	if err := errors.Join(err, v.addLink(it, "Payee today", p.CounterpartyID)); err != nil {
+		return err
+	}
 	if p.ProposalID != "" && !p.ExecutedAt.IsZero() || p.Attempts > 0 { // a small payment in the books needs no workflow
 		it.workflow = payments.PaymentWorkflow
 	}
+	it.Note = v.paymentNote(p, it.Status)
 	switch {
 	case p.State == lifecycle.PaymentUnknown:
 		it.Section, it.Actions = "inbox", resolveActions(p.ID)
 	case p.Stoppable():
 		it.Section, it.Actions = "inbox", []action{objectAction(p.ID)}
 	}
-	return nil
+	if p.ClosedAt.IsZero() {
+		it.Detail, err = v.paymentShift(p.PaymentTerms, true)
+	}
+	return err
+}
+
+func (v *visit) paymentNote(p *payments.Payment, s status) template.HTML {
+	switch {
+	case p.State != lifecycle.PaymentObjectionWindow:
+		return line(plainly(p.Note))
+	case s.Outcome != "":
+		return "It waits until that ends, whatever its objection window says. Until then, any one member can stop it."
+	case v.Now.Before(p.WindowEndsAt):
+		return "Goes ahead " + when(p.WindowEndsAt) + ". Until then, any one member can stop it."
+	}
+	return "Its objection window has ended, and it is about to go ahead."
 }
 
 // budgetShift is a budget without and with an action.

@@ -1,6 +1,8 @@
 package console
 
 import (
+	"cmp"
+	"html/template"
 	"slices"
 	"time"
 
@@ -29,20 +31,22 @@ type proposalView struct {
 	Signers   []signer
 	Shift     *budgetShift
 	PaymentID string
+	Asker     template.HTML
+	// About is the item that the action changes, or that it began.
+	About template.HTML
 	// Allowed is the standing approval that came of it. StandingMissed is set if a member signed for one, and the vote is over.
 	Allowed        *standingView
 	StandingMissed bool
 }
 
 // signer is a member with that member's vote, if any.
-type signer struct{ Name, Vote string }
+type signer struct {
+	Name, Vote string
+	Void       bool
+}
 
-func (v *visit) showProposal(it *item) error {
-	p, err := board.Proposals.Get(v.Tx, it.ID)
-	if err != nil {
-		return err
-	}
-	shown := &proposalView{Cosign: p.Watcher != nil}
+func (v *visit) showProposal(p *board.Proposal, it *item) (err error) {
+	shown := &proposalView{Cosign: p.Watcher != nil, Asker: v.asker(p)}
 	if shown.Deadline, err = v.lastMoment(p); err != nil {
 		return err
 	}
@@ -54,7 +58,7 @@ func (v *visit) showProposal(it *item) error {
 	shown.Report, _ = shown.Meaning.Change.(*board.PolicyReport)
 	shown.Open = p.Stoppable() && shown.State != lifecycle.ProposalExpired
 	shown.Overtaken = shown.Open && shown.Report != nil && shown.Report.Previous != v.Policy.Digest
-	shown.Allowed = describeStanding(shown.Standing)
+	shown.Allowed = v.describeStanding(shown.Standing)
 	shown.StandingMissed = shown.State != lifecycle.ProposalPending && p.AsksToStand()
 	shown.Signers = signers(shown.View, v.Policy, shown.Open)
 	if shown.Grants, err = v.grantsOf(p.Requester); err != nil {
@@ -63,7 +67,14 @@ func (v *visit) showProposal(it *item) error {
 	if err := v.addBudget(shown, p); err != nil {
 		return err
 	}
-	it.Template, it.Section, it.State, it.Headline, it.Detail = "proposal", "inbox", shownState(shown.View), headline(shown.Meaning.Headline), shown
+	about := cmp.Or(shown.PaymentID, p.ItemID)
+	if shown.Outcome != nil {
+		about = cmp.Or(shown.Outcome.ItemID, about)
+	}
+	if shown.About, err = v.mention(about); err != nil {
+		return err
+	}
+	it.Template, it.Detail = "proposal", shown
 	it.workflow, it.related = board.Workflow, []string{shown.PaymentID}
 	it.Actions, err = v.proposalActions(shown, p)
 	return err
@@ -81,25 +92,20 @@ func (v *visit) lastMoment(p *board.Proposal) (time.Time, error) {
 	return p.ExpiresAt, err
 }
 
-// shownState never calls a payment executed, since its money moves only later, if nobody objects.
-func shownState(p *board.View) string {
-	if p.State == lifecycle.ProposalExecuted && policy.MovesMoney(p.Tool) {
-		return string(lifecycle.ProposalApproved)
-	}
-	return string(p.State)
-}
-
 func signers(p *board.View, now *policy.Policy, open bool) (all []signer) {
 	for _, name := range p.Approvals {
-		all = append(all, signer{name, authority.Approve})
+		all = append(all, signer{Name: name, Vote: authority.Approve})
 	}
 	for _, name := range p.Rejections {
-		all = append(all, signer{name, authority.Reject})
+		all = append(all, signer{Name: name, Vote: authority.Reject})
 	}
 	for _, member := range now.Board.Members {
 		if open && !slices.ContainsFunc(all, func(s signer) bool { return s.Name == member.Name }) {
 			all = append(all, signer{Name: member.Name})
 		}
+	}
+	for _, vote := range p.Void {
+		all = append(all, signer{vote.Member, vote.Vote, true})
 	}
 	return all
 }
@@ -112,7 +118,7 @@ func (v *visit) proposalActions(shown *proposalView, p *board.Proposal) (actions
 		if actions, err = voteActions(shown.View); err != nil {
 			return nil, govern.Refuse(govern.Conflict, "%v", err)
 		}
-	case shown.Open && p.State == lifecycle.ProposalApproved && p.Manual && !p.Released && !p.OnlyPermits:
+	case shown.Open && mayBeRun(p):
 		actions = append(actions, action{
 			Name: "execute", Label: "Run it now", Style: "primary", Question: "Run it now?", Done: "It has been told to run.",
 			Detail:  "The board has approved it, and its requester has not run it yet.",

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/rules/canon"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 //go:embed templates/* static
@@ -45,8 +46,9 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 		"json":   func(value any) (string, error) { text, err := json.Marshal(value); return string(text), err },
 		"line":   line, "lines": lines, "tree": tree, "when": when, "clock": clock, "amount": amount, "count": count,
 		"diffLines": diffLines, "ownTitle": board.OwnTitle,
-		"number": number, "label": ofAnyState(label), "badge": ofAnyState(badge), "who": who,
-		"percent": percent, "headline": headline, "standing": standing, "treeOf": treeOf,
+		"number": number, "label": ofAnyState(label), "badge": badge, "listsOf": listsOf,
+		"shows": shows, "folded": folded, "printable": printable.Line, "paymentFacts": paymentFacts, "spentURL": spentURL, "reservedURL": reservedURL, "plainly": plainly, "who": who,
+		"percent": percent, "headline": headline, "treeOf": treeOf,
 	}).ParseFS(files, "templates/_*.html"))
 	names, _ := fs.Glob(files, "templates/[a-z]*.html")
 	pages := map[string]*template.Template{}

@@ -28,14 +28,6 @@ type step struct {
 	ItemID, ProposalID string
 }
 
-// story is the records of one action, and the anchor that covers them all.
-type story struct {
-	Steps []step
-	// Cut is set if there may be earlier records.
-	Cut    bool
-	Anchor *witnessed
-}
-
 type witnessed struct {
 	step
 	witness.Receipt
@@ -115,15 +107,6 @@ func deed(record *records.Record) string {
 		return "called " + tool
 	}
 	return "recorded " + tool
-}
-
-func (v *visit) story(ids []string) (*story, error) {
-	records, err := ledger.Story(v.Context(), v.DB(), listed, ids...)
-	told := &story{Steps: readSteps(records), Cut: len(records) == listed}
-	if err == nil && len(records) > 0 {
-		told.Anchor, err = v.anchorOf(records[len(records)-1].Seq)
-	}
-	return told, err
 }
 
 // anchorOf returns the first receipt that covers a record, or the first independent one if that came soon after.

@@ -6,8 +6,6 @@ import (
 	"encoding/json/v2"
 	"fmt"
 	"html/template"
-	"math"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -25,6 +23,51 @@ func line(text string) template.HTML { return reveal(text, false) }
 
 // lines is line for text whose line breaks stay.
 func lines(text string) template.HTML { return reveal(text, true) }
+
+// shows reports whether HTML holds anything.
+func shows(html template.HTML) bool { return html != "" && html != line("") }
+
+// A longer text is folded after this much.
+const unfoldedLines, unfoldedBytes = 12, 900
+
+// splitFold returns the part of a text that is always shown, and the rest if that is worth folding.
+func splitFold(text string) (head, rest string) {
+	end := 0
+	for range unfoldedLines {
+		end += strings.IndexByte(text[end:], '\n') + 1
+	}
+	if end > unfoldedBytes || strings.Count(text, "\n") < unfoldedLines {
+		end = min(len(text), unfoldedBytes)
+		for end < len(text) && (!utf8.RuneStart(text[end]) || text[end] == '\n') {
+			end++
+		}
+	}
+	if len(text)-end < unfoldedBytes/2 && strings.Count(text[end:], "\n") < unfoldedLines/2 {
+		return text, ""
+	}
+	return text[:end], text[end:]
+}
+
+// folded is lines for a text of any length.
+func folded(text string) template.HTML {
+	return foldWith(text, func(part string) template.HTML { return `<span class="text">` + lines(part) + "</span>" })
+}
+
+// foldWith says how much is folded, and whether hidden characters are among it.
+func foldWith(text string, show func(string) template.HTML) template.HTML {
+	head, rest := splitFold(text)
+	if rest == "" {
+		return show(head)
+	}
+	shown, summary := show(rest), "Show "+count(utf8.RuneCountInString(rest))+" more characters"
+	if breaks := strings.Count(strings.TrimSuffix(rest, "\n"), "\n"); breaks > 0 {
+		summary = "Show " + count(breaks+1) + " more lines"
+	}
+	if strings.Contains(string(shown), "<mark>") {
+		summary += ", with <mark>hidden characters</mark>"
+	}
+	return show(head) + "<details><summary>" + template.HTML(summary) + "</summary>" + shown + "</details>"
+}
 
 func reveal(text string, keepBreaks bool) template.HTML {
 	hidden := func(r rune) bool { return printable.Hidden(r) && (r != '\n' || !keepBreaks) }
@@ -63,6 +106,9 @@ func headline(sentence govern.Sentence) template.HTML {
 func sentence(format string, values ...any) template.HTML {
 	return headline(govern.Say(format, values...))
 }
+
+// quoted is a name or a title that an agent chose, in full.
+func quoted(text string) template.HTML { return "<q>" + line(text) + "</q>" }
 
 // tree shows JSON as nested lists of names and values, leaving nothing out.
 func tree(value []byte) (template.HTML, error) {
@@ -133,25 +179,6 @@ func timeElement(at time.Time, style string) template.HTML {
 	return template.HTML(fmt.Sprintf(`<time datetime="%s" data-style="%s">%s</time>`, at.Format(time.RFC3339), style, at.Format("2 Jan 2006 15:04 UTC")))
 }
 
-// tones says how a state should strike the reader. Any other is neutral.
-var tones = map[string]string{}
-
-func init() {
-	for tone, states := range map[string]string{
-		"good": "executed approved settled delivered completed success done on_track on_target active pinned",
-		"wait": "pending awaiting_cosign objection_window sending held escalated changed drift_detected",
-		"bad":  "failed failure timeout denied unknown rejected objected overdue off_track off_target quarantined terminated revoked",
-	} {
-		for state := range strings.FieldsSeq(states) {
-			tones[state] = tone
-		}
-	}
-}
-
-func badge(state string) template.HTML {
-	return template.HTML(fmt.Sprintf(`<span class="badge %s">%s</span>`, tones[strings.ToLower(state)], line(label(state))))
-}
-
 // label turns a name such as objection_window into words.
 func label(name string) string {
 	words := strings.ToLower(strings.ReplaceAll(name, "_", " "))
@@ -180,9 +207,4 @@ func amount(value money.Amount) string { return printable.GroupDigits(value.Stri
 
 func count(value any) string { return printable.GroupDigits(fmt.Sprint(value)) }
 
-func number(value float64) string {
-	if size := math.Abs(value); size >= 1e15 || size < 1e-6 {
-		return strconv.FormatFloat(value, 'g', -1, 64)
-	}
-	return printable.GroupDigits(strconv.FormatFloat(value, 'f', -1, 64))
-}
+func number(value float64) string { return printable.Number(value) }

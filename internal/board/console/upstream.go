@@ -3,10 +3,19 @@ package console
 import (
 	"encoding/json/v2"
 	"html/template"
-	"slices"
 
 	"github.com/bylaw/bylaw/mcp/gateway"
 )
+
+func init() {
+	register(kind[gateway.Pin]{
+		Table: &gateway.Pins, Name: "upstream tool", Plural: "upstream tools", Icon: "tool", Section: "agents",
+		Entry: func(_ *visit, pin *gateway.Pin) (entry, error) {
+			return entry{Headline: toolHeadline(pin), At: pin.Pinned.SeenAt, Status: stateOf(gateway.Pins.Index(pin).State)}, nil
+		},
+		Page: (*visit).showTool, Waiting: (*visit).changedTools,
+	})
+}
 
 func (v *visit) changedTools(in *inbox) error {
 	pins, err := gateway.Changed(v.Call)
@@ -19,6 +28,9 @@ func (v *visit) changedTools(in *inbox) error {
 }
 
 func toolHeadline(pin *gateway.Pin) template.HTML {
+	if pin.Changed == nil {
+		return sentence("The tool %s", pin.Tool)
+	}
 	return sentence("The tool %s "+pin.News(), pin.Tool)
 }
 
@@ -28,19 +40,14 @@ type toolChange struct {
 	Before, After []byte
 }
 
-func (v *visit) showTool(it *item) error {
-	pins, err := gateway.Changed(v.Call)
-	at := slices.IndexFunc(pins, func(pin *gateway.Pin) bool { return pin.ID == it.ID })
-	if err != nil || at < 0 {
-		return err
-	}
-	pin := pins[at]
-	change := toolChange{Pin: pin}
-	if change.Before, err = json.Marshal(pin.Pinned.Definition); err != nil {
+func (v *visit) showTool(pin *gateway.Pin, it *item) (err error) {
+	change := &toolChange{Pin: pin}
+	it.Template, it.Detail = "tool", change
+	if change.Before, err = json.Marshal(pin.Pinned.Definition); err != nil || pin.Changed == nil {
 		return err
 	}
 	change.After, err = json.Marshal(pin.Changed.Definition)
-	it.Template, it.Section, it.Still, it.Headline, it.Detail = "tool", "inbox", true, toolHeadline(pin), change
+	it.Section, it.Still = "inbox", true
 	it.Actions = []action{{
 		Name: "accept", Label: "Accept the change", Style: "primary", Question: "Accept this definition?", Done: "Agents can use the tool.",
 		Detail:  "Agents will read it as it stands on this page, and may do what it tells them.",

@@ -131,7 +131,7 @@ func (v *visit) reviewPage() (page, error) {
 			continue
 		}
 		it := &item{ID: e.ID}
-		if err := v.showProposal(it); err != nil {
+		if _, err := kinds[board.Proposals.Kind].show(v, it); err != nil {
 			return page{}, err
 		}
 		shown, _ := it.Detail.(*proposalView)

@@ -1,8 +1,10 @@
 package host
 
 import (
+	"errors"
 	"time"
 
+	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/ledger/store"
@@ -59,7 +61,7 @@ func (r Report) record(c *govern.Call) error {
 		c.Record.Outcome = records.OutcomeFailure
 	}
 	c.Prove(authority.ClientReport{Tool: p.Tool, Outcome: r.Outcome})
-	if err := permits.Put(c.Tx, p); err != nil {
+	if err := errors.Join(permits.Put(c.Tx, p), board.NoteClientOutcome(c, p.ProposalID, r.Outcome)); err != nil {
 		return err
 	}
 	return c.Answer(r)

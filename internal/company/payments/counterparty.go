@@ -53,7 +53,8 @@ type CounterpartyView struct {
 	UpdatedAt time.Time `json:"updated_at"`
 }
 
-func (p *Counterparty) view(tx *store.Tx) (*CounterpartyView, error) {
+// View says whether it is trusted, too.
+func (p *Counterparty) View(tx *store.Tx) (*CounterpartyView, error) {
 	trusted, err := p.isTrusted(tx)
 	return &CounterpartyView{p.Payee, trusted, p.UpdatedAt}, err
 }
@@ -77,7 +78,7 @@ var counterpartyCreate = govern.Define(govern.Spec{
 	if err := Counterparties.Insert(c.Tx, party); err != nil {
 		return nil, err
 	}
-	return party.view(c.Tx)
+	return party.View(c.Tx)
 })
 
 type counterpartyUpdateInput struct {
@@ -88,8 +89,7 @@ type counterpartyUpdateInput struct {
 
 var counterpartyUpdate = govern.Define(govern.Spec{
 	Name: "counterparty_update", MembersMayPropose: true, Overwrites: true, Replaces: true,
-	Explain: govern.Means("money", "Change a payee’s details", "",
-		"No money moves. The next payment to this payee needs a co-signature."),
+	Explain: explainPayeeChange,
 	Description: "Change a counterparty's name or details. The next payment then needs a co-signature again. " +
 		"A payment that was already executed keeps the old details, and one that was only proposed must be proposed again.",
 }, func(c *govern.Call, in counterpartyUpdateInput) (*CounterpartyView, error) {
@@ -114,7 +114,7 @@ var counterpartyUpdate = govern.Define(govern.Spec{
 	if err := Counterparties.Put(c.Tx, party); err != nil {
 		return nil, err
 	}
-	return party.view(c.Tx)
+	return party.View(c.Tx)
 })
 
 // reviewProposedPayments tells the proposals to pay a counterparty that its details may have changed.
@@ -139,7 +139,7 @@ var counterpartyList = govern.Define(govern.Spec{
 	page, err := Counterparties.List(c.Tx, store.Query{Paging: in})
 	views := store.MapPage(page, func(party *Counterparty) (view *CounterpartyView) {
 		if err == nil {
-			view, err = party.view(c.Tx)
+			view, err = party.View(c.Tx)
 		}
 		return view
 	})

@@ -43,3 +43,10 @@ func explainBudget(arguments, _ jsontext.Value) govern.Meaning {
 		Effect: "No money moves yet. Payments from this budget can add up to this total, each under the usual limits.",
 	}
 }
+
+func explainPayeeChange(_, _ jsontext.Value) govern.Meaning {
+	return govern.Meaning{
+		Topic: "money", Headline: govern.Say("Change a payee’s details"), OfItem: "Change the details of the payee %s",
+		Effect: "No money moves. The next payment to this payee needs a co-signature.",
+	}
+}

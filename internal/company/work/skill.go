@@ -94,12 +94,17 @@ var skillGet = govern.Define(govern.Spec{
 	if in.Version > latest.Version {
 		return nil, govern.Refuse(govern.NotFound, "the skill's latest version is %d", latest.Version)
 	}
-	version, err := skillVersions.Get(c.Tx, skillVersionID(latest.ID, cmp.Or(in.Version, latest.Version)))
+	return SkillVersion(c, latest.ID, cmp.Or(in.Version, latest.Version))
+})
+
+// SkillVersion returns one version of a skill, with its body.
+func SkillVersion(c *govern.Call, id string, number int) (*Skill, error) {
+	version, err := skillVersions.Get(c.Tx, skillVersionID(id, number))
 	if err != nil {
 		return nil, err
 	}
 	return &version.Skill, nil
-})
+}
 
 var skillList = govern.Define(govern.Spec{
 	Name: "skill_list", Read: true, Description: "List the published skills. skill_get has their instructions.",

@@ -20,15 +20,16 @@ type VTO struct {
 	UpdatedAt time.Time `json:"updated_at,omitzero"`
 }
 
-var vtos = store.Table[VTO]{
+// Plans holds the one VTO.
+var Plans = store.Table[VTO]{
 	Kind: "vto", Unlisted: true,
 	Index: func(v *VTO) store.Meta { return store.Meta{ID: v.ID} },
 }
 
 func CurrentVTO(c *govern.Call, _ govern.NoInput) (*VTO, error) {
-	vto, err := vtos.Find(c.Tx, vtos.NamedID())
+	vto, err := Plans.Find(c.Tx, Plans.NamedID())
 	if vto == nil && err == nil {
-		vto = &VTO{ID: vtos.NamedID()}
+		vto = &VTO{ID: Plans.NamedID()}
 	}
 	return vto, err
 }
@@ -52,5 +53,5 @@ var vtoUpdate = govern.Define(govern.Spec{
 	}
 	vto.Version, vto.VTO, vto.UpdatedBy, vto.UpdatedAt = vto.Version+1, in.VTO, c.Caller().String(), c.Now
 	c.About(vto.ID)
-	return vto, vtos.Put(c.Tx, vto)
+	return vto, Plans.Put(c.Tx, vto)
 })

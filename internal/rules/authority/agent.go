@@ -78,6 +78,15 @@ func ParseAgent(urn string) (Agent, error) {
 	return agent, nil
 }
 
+// ParseShort reads the short form that String gives.
+func ParseShort(short string) (Agent, bool) {
+	agent, err := ParseAgent(agentPrefix + KindSeat + ":" + short)
+	if err != nil {
+		agent, err = ParseAgent(agentPrefix + short)
+	}
+	return agent, err == nil
+}
+
 // MarshalText spells the agent as its URN.
 func (a Agent) MarshalText() ([]byte, error) { return []byte(a.URN()), nil }
 

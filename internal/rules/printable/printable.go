@@ -3,6 +3,8 @@ package printable
 
 import (
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -52,4 +54,14 @@ func Clip(text string, limit int) string {
 	}
 	const mark = "…"
 	return strings.ToValidUTF8(text[:limit-len(mark)], "") + mark
+}
+
+// Number spells a measured value for a person, without the noise of binary fractions, as in 0.1 + 0.2.
+func Number(value float64) string {
+	short := strconv.FormatFloat(value, 'g', 15, 64)
+	if size := math.Abs(value); size >= 1e15 || size < 1e-6 {
+		return short
+	}
+	value, _ = strconv.ParseFloat(short, 64) // FormatFloat wrote it
+	return GroupDigits(strconv.FormatFloat(value, 'f', -1, 64))
 }

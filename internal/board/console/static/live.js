@@ -37,10 +37,11 @@ const load = () => new Promise((resolve) => {
 
 function replace(part, fresh) {
   const focused = part.contains(document.activeElement) && document.activeElement.closest("[id]");
-  const opened = Array.from(part.querySelectorAll("details[open]"), (details) => details.id);
+  const folds = () => Array.from(part.querySelectorAll("details"), (details, place) => [details.id || place, details]);
+  const opened = folds().filter(([, details]) => details.open).map(([key]) => key);
   served.set(part.id, fresh.innerHTML);
   part.replaceChildren(...fresh.childNodes);
-  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  for (const [key, details] of folds()) details.open ||= opened.includes(key);
   if (!focused) return;
   const again = document.getElementById(focused.id) ?? part;
   (again.querySelector(":scope > summary") ?? again).focus({ preventScroll: true });
