@@ -38,7 +38,7 @@ var forumPost = govern.Define(govern.Spec{
 
 type listInput struct {
 	ID          string `json:"id,omitzero" max:"64" doc:"Only this post."`
-	State       string `json:"state,omitzero" enum:"pending,delivered,failed,unknown"`
+	State       string `json:"state,omitzero" enum:"pending,delivered,failed,unknown,dropped"`
 	WaitSeconds int    `json:"wait_seconds,omitzero" min:"0" max:"50" doc:"With id: wait this long for the post to be delivered or to fail."`
 	govern.Dates
 	store.Paging

@@ -57,21 +57,32 @@ func (b *Board) Claim(ctx context.Context, body []byte) govern.Answer {
 		if malformed != nil {
 			return malformed
 		}
-		held, err := custodies.Find(c.Tx, custodyID)
-		switch {
-		case err != nil:
+		if err := CheckClaimCode(c, in.Code); err != nil {
 			return err
-		case len(c.Policy.Board.Members) > 0:
-			return govern.Refuse(govern.Conflict, "the board has already been claimed")
-		case held == nil || subtle.ConstantTimeCompare([]byte(held.CodeHash), []byte(hashCode(in.Code))) != 1:
-			return govern.Refuse(govern.Forbidden, "that is not the claim code").WithHint("Each start of `bylaw up` prints a new one.")
 		}
 		return b.seat(c, in.Claim)
 	})
 }
 
+// CheckClaimCode refuses a code that would not claim the board.
+func CheckClaimCode(c *govern.Call, code string) error {
+	held, err := custodies.Find(c.Tx, custodyID)
+	switch {
+	case err != nil:
+		return err
+	case len(c.Policy.Board.Members) > 0:
+		return govern.Refuse(govern.Conflict, "the board has already been claimed")
+	case held == nil || subtle.ConstantTimeCompare([]byte(held.CodeHash), []byte(hashCode(code))) != 1:
+		return govern.Refuse(govern.Forbidden, "that is not the claim code").WithHint("Each start of `bylaw up` prints a new one.")
+	}
+	return nil
+}
+
 // seat stages a board of the claim's one member.
 func (b *Board) seat(c *govern.Call, claim authority.Claim) error {
+	if err := CheckName(claim.Member.Name); err != nil {
+		return err
+	}
 	next, err := c.Policy.WithMembers([]policy.Member{claim.Member})
 	if err != nil {
 		return govern.Refuse(govern.Invalid, "%v", err)

@@ -79,7 +79,7 @@ const searchedForStranded = 200
 
 // WarnOfShrinking returns a warning if open proposals, other than one, need more signatures than this many members can give.
 func WarnOfShrinking(c *govern.Call, members int, exceptID string) (govern.Sentence, error) {
-	if members >= len(c.Policy.Board.Members) {
+	if members == 0 || members >= len(c.Policy.Board.Members) {
 		return nil, nil
 	}
 	open, err := Proposals.List(c.Tx, store.Query{States: stoppableStates, Limit: searchedForStranded})

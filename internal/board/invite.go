@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
@@ -29,6 +28,8 @@ type invitation struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	Used      bool      `json:"used,omitzero"`
 	Cancelled bool      `json:"cancelled,omitzero"`
+	// Fingerprint is that of the key which it was used for.
+	Fingerprint string `json:"fingerprint,omitzero"`
 }
 
 var invitations = store.Table[invitation]{
@@ -58,6 +59,9 @@ func (i *invitation) view() *Invitation {
 // InviteOrder returns the order that makes a link to the page at joinURL.
 func InviteOrder(joinURL string) *Order {
 	return DefineOrder(authority.ActionInvite, "/invitations", func(c *govern.Call, _ string, in InviteInput) (*Invitation, error) {
+		if err := CheckName(in.Name); err != nil {
+			return nil, err
+		}
 		if err := checkNameFree(c.Policy, in.Name, c.Caller().Name); err != nil {
 			return nil, err
 		}
@@ -75,12 +79,20 @@ func InviteOrder(joinURL string) *Order {
 	})
 }
 
+// CheckName refuses a name that no member may have, in words for the person who typed it.
+func CheckName(name string) error {
+	if err := policy.CheckMemberName(name); err != nil {
+		return govern.Refuse(govern.Invalid, "%v", err)
+	}
+	return nil
+}
+
 // checkNameFree lets nobody but a member offer a key under that member's name.
 func checkNameFree(now *policy.Policy, name, inviter string) error {
 	for _, member := range now.Board.Members {
-		if name != inviter && strings.EqualFold(member.Name, name) {
+		if name != inviter && policy.NamesLookAlike(member.Name, name) {
 			return govern.Refuse(govern.Conflict, "%s is already on the board", member.Name).
-				WithHint("A new member needs another name. Only a member can add a key of their own.")
+				WithHint("A new member needs a name that cannot be taken for it. Only a member can add a key of their own.")
 		}
 	}
 	return nil
@@ -187,6 +199,32 @@ func MembersPatch(members []policy.Member) ([]byte, error) {
 	return fmt.Appendf(nil, `{"board":{"members":%s}}`, list), err
 }
 
+// CheckInvitation returns the name that a code invites, or why it does not. joined is set
+// if it was used for the key with this fingerprint, whose owner may never have heard so.
+func CheckInvitation(c *govern.Call, code, fingerprint string) (name string, joined bool, err error) {
+	id := invitations.NamedID(hashCode(code))
+	invited, err := invitations.Find(c.Tx, id)
+	if err != nil {
+		return "", false, err
+	}
+	if invited != nil && invited.Used && fingerprint != "" && invited.Fingerprint == fingerprint {
+		return invited.Name, true, nil
+	}
+	if invited, err = findOpenInvitation(c, id); err != nil {
+		return "", false, err
+	}
+	return invited.Name, false, checkNameFree(c.Policy, invited.Name, invited.Inviter)
+}
+
+func checkKeyFree(now *policy.Policy, fingerprint string) error {
+	for _, member := range now.Board.Members {
+		if slices.Contains(authority.Fingerprints(member), fingerprint) {
+			return govern.Refuse(govern.Invalid, "this key already belongs to %s", member.Name).WithHint("Offer another: the invitation still works.")
+		}
+	}
+	return nil
+}
+
 // Join spends an invitation on the Class 4 proposal, in the inviter's name, that
 // would seat the newcomer's one key. It returns that proposal's id.
 func (b *Board) Join(ctx context.Context, code string, newcomer policy.Member) (string, error) {
@@ -200,6 +238,12 @@ func (b *Board) Join(ctx context.Context, code string, newcomer policy.Member) (
 		}
 		if err := checkNameFree(c.Policy, invited.Name, invited.Inviter); err != nil {
 			return "", err
+		}
+		for _, fingerprint := range authority.Fingerprints(newcomer) {
+			if err := checkKeyFree(c.Policy, fingerprint); err != nil {
+				return "", err
+			}
+			invited.Fingerprint = fingerprint
 		}
 		patch, err := MembersPatch(withKey(c.Policy, newcomer))
 		if err != nil {

@@ -1,6 +1,8 @@
 package board
 
 import (
+	"slices"
+
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -26,9 +28,23 @@ func (in PauseInput) AllowedWithSharedSecret() bool { return in.Paused }
 // PauseOrder returns the order that pauses or resumes the company.
 func (b *Board) PauseOrder() *Order {
 	return DefineOrder(authority.ActionPause, "/pause", func(c *govern.Call, _ string, in PauseInput) (govern.Company, error) {
-		err := b.SetPaused(c, in.Paused)
+		if err := b.SetPaused(c, in.Paused); err != nil || !in.Paused {
+			return c.Company, err
+		}
+		err := b.notePauser(c, govern.Pauser{Member: c.Caller().Name, Reason: in.Reason})
 		return c.Company, err
 	})
+}
+
+// notePauser keeps a member's earlier reason if the new pause gives none.
+func (b *Board) notePauser(c *govern.Call, pauser govern.Pauser) error {
+	company := c.Company
+	isSame := func(p govern.Pauser) bool { return p.Member == pauser.Member }
+	if pauser.Reason == "" && slices.ContainsFunc(company.PausedBy, isSame) {
+		return nil
+	}
+	company.PausedBy = append(slices.DeleteFunc(slices.Clone(company.PausedBy), isSame), pauser)
+	return b.Privileges.SetCompany(c, company)
 }
 
 // SetPaused stages a pause or its end, as the call's own record.
@@ -43,7 +59,7 @@ func (b *Board) SetPaused(c *govern.Call, paused bool) error {
 	if paused {
 		company.PausedAt = c.Now
 	} else {
-		company.ResumedAt, company.ClockStep = c.Now, nil
+		company.ResumedAt, company.ClockStep, company.PausedBy = c.Now, nil, nil
 		c.ReleaseHeld()
 	}
 	return b.Privileges.SetCompany(c, company)

@@ -46,6 +46,7 @@ type boardCommand struct {
 	Lift     liftCommand     `cmd:"" help:"Lift your rejection, so that the action can be asked for again."`
 	Object   objectCommand   `cmd:"" help:"Stop a payment that has not been sent, or a hire that has not been paid."`
 	Resolve  resolveCommand  `cmd:"" help:"Say what came of an action whose outcome is unknown."`
+	Drop     dropCommand     `cmd:"" help:"Decide not to send a failed forum post or notice."`
 	Requeue  requeueCommand  `cmd:"" help:"Try a failed forum post or notice again."`
 
 	Tell    tellCommand    `cmd:"" help:"Give a seat a signed instruction."`
@@ -56,6 +57,7 @@ type boardCommand struct {
 	AcceptTool acceptToolCommand `cmd:"" help:"Review an upstream tool whose definition has changed, and accept it."`
 
 	Captured capturedCommand `cmd:"" help:"Show the calls that an agent's quarantine has captured."`
+	Seen     seenCommand     `cmd:"" help:"Take an agent's drift out of the console's inbox."`
 	Revoke   revokeCommand   `cmd:"" help:"Stop a seat or a sub-agent, and all below it."`
 
 	Credentials credentialsCommand `cmd:"" help:"List the credentials that agents connect with, or end one."`

@@ -30,6 +30,14 @@ func (c *revokeCommand) Run(sh *shell, flags *boardCommand) error {
 	return flags.order(sh, new(attest.Service).RevokeOrder(), c.Agent, input, done)
 }
 
+type seenCommand struct {
+	Agent string `arg:"" help:"A seat's name or a delegation's id."`
+}
+
+func (c *seenCommand) Run(sh *shell, flags *boardCommand) error {
+	return flags.order(sh, attest.SeenOrder, c.Agent, struct{}{}, "Marked as seen.")
+}
+
 type capturedCommand struct {
 	Agent string `arg:"" help:"A seat's name or a delegation's id."`
 }

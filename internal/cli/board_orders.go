@@ -55,3 +55,11 @@ type requeueCommand struct {
 func (c *requeueCommand) Run(sh *shell, flags *boardCommand) error {
 	return flags.order(sh, outbox.RequeueOrder, c.ID, govern.NoInput{}, "Requeued.")
 }
+
+type dropCommand struct {
+	ID string `arg:"" help:"A failed post, from forum_list or the issue that it opened."`
+}
+
+func (c *dropCommand) Run(sh *shell, flags *boardCommand) error {
+	return flags.order(sh, outbox.DropOrder, c.ID, govern.NoInput{}, "Dropped. It will not be sent.")
+}

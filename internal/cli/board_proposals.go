@@ -63,8 +63,8 @@ func listProposals(sh *shell, page store.Page[board.View]) error {
 	table := tabwriter.NewWriter(sh.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tSTATE\tCLASS\tSIGNED\tEXPIRES\tREQUESTER\tTOOL\tACTION\tTITLE (THE REQUESTER'S WORDS)")
 	for _, p := range page.Items {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d of %d\t%s\t%s\t%s\t%s\t%s\n", p.ID, p.State, p.Class, len(p.Approvals), p.Quorum,
-			p.ExpiresAt.Format(time.RFC3339), printable.Line(board.WithWho(p.Requester, p.Who)), printable.Line(p.Tool), p.Meaning.Headline, printable.Line(board.OwnTitle(p.Title, p.Tool)))
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d of %d\t%s\t%s\t%s\t%s\t%s\n", p.ID, stateOf(p), p.Class, len(p.Approvals), p.Quorum,
+			p.ExpiresAt.Format(time.RFC3339), printable.Line(board.WithWho(requesterOf(p), p.Who)), printable.Line(p.Tool), p.Meaning.Headline, printable.Line(board.OwnTitle(p.Title, p.Tool)))
 	}
 	if page.NextCursor != "" {
 		defer sh.notef("There are more: --cursor %s\n", printable.Line(page.NextCursor))
@@ -148,7 +148,7 @@ func describeProposal(p *board.View) string {
 			text.WriteString(label + "\n" + shown)
 		}
 	}
-	line("Proposal", "%s (%s)", p.ID, p.State)
+	line("Proposal", "%s (%s)", p.ID, stateOf(p))
 	line("Asks to", "%s. %s", p.Meaning.Headline, p.Meaning.Effect)
 	for _, earlier := range p.Precedents {
 		line("Before", "%s See proposal %s.", earlier.Summary, earlier.ProposalID)
@@ -168,6 +168,9 @@ func describeProposal(p *board.View) string {
 	line("Class", "%d: %s", p.Class, cmp.Or(p.ClassReason, "by the policy"))
 	line("Signed", "%d of %d needed; for: %s; against: %s", len(p.Approvals), p.Quorum,
 		cmp.Or(strings.Join(p.Approvals, ", "), "nobody"), cmp.Or(strings.Join(p.Rejections, ", "), "nobody"))
+	for _, vote := range p.Void {
+		line("Void", "%s voted to %s, with a key that has left the board", vote.Member, vote.Vote)
+	}
 	line("Expires", "%s", p.ExpiresAt.Format(time.RFC3339))
 	line("Digest", "%s", p.Digest)
 	if p.Subject != "" {
@@ -183,10 +186,11 @@ func describeProposal(p *board.View) string {
 	if p.TextRemoved {
 		line("Text", "its arguments and result are no longer kept")
 	}
-	for _, passage := range p.Meaning.Passages {
-		text.WriteString(printable.Line(passage.Label) + "\n" + printable.Block("  | ", passage.Text))
+	meaning := checkedMeaning(p)
+	text.WriteString(describeMeaning(meaning))
+	if !meaning.PassagesSuffice {
+		block("Exact arguments", p.Arguments)
 	}
-	block("Exact arguments", p.Arguments)
 	var report board.PolicyReport
 	if p.Tool == policy.UpdateTool && json.Unmarshal(p.SignedContext, &report) == nil {
 		text.WriteString(printable.Block("", report.String()))

@@ -24,6 +24,8 @@ type Meaning struct {
 	Warnings []Sentence `json:"warnings,omitempty"`
 	// Passages are the parts of the arguments that a member must read.
 	Passages []Passage `json:"passages,omitempty"`
+	// PassagesSuffice is set if they say all that the arguments do, which then need not be read.
+	PassagesSuffice bool `json:"-"`
 	// Change is the tool's own type for what the action changes, from which the
 	// console shows before and after.
 	Change any `json:"-"`

@@ -22,12 +22,28 @@ var ErrNotFounded = errors.New("no company has been founded here: run `bylaw up`
 type Company struct {
 	Paused   bool      `json:"paused"`
 	PausedAt time.Time `json:"paused_at,omitzero"`
+	// PausedBy holds the last word of each member who has paused it since it last ran.
+	PausedBy []Pauser `json:"paused_by,omitempty"`
 	// ResumedAt is when the last pause ended.
 	ResumedAt time.Time `json:"resumed_at,omitzero"`
 	// ClockStep is set during a pause that a clock which went back has caused.
 	ClockStep *authority.ClockStep `json:"clock_step,omitzero"`
 	// TimestampFloor is the latest time that such a clock had reached.
 	TimestampFloor time.Time `json:"timestamp_floor,omitzero"`
+}
+
+// Pauser is a member who paused the company, and why.
+type Pauser struct {
+	Member string `json:"member"`
+	Reason string `json:"reason,omitzero"`
+}
+
+// Words is the sentence for other members.
+func (p Pauser) Words() Sentence {
+	if p.Reason == "" {
+		return Say("%s paused it, and gave no reason.", p.Member)
+	}
+	return append(Say("%s paused it: ", p.Member), Span{Value: p.Reason, Quoted: true}) // Say would shorten it
 }
 
 var companies = store.Table[Company]{

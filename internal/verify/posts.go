@@ -30,7 +30,7 @@ func (r *posts) check(s *step) error {
 		return fmt.Errorf("it makes post %.40q %.20s, but %w", next.ID, next.State, err)
 	}
 	r.open[next.ID] = next.State
-	if next.State == lifecycle.MessageDelivered {
+	if lifecycle.Message.IsFinal(next.State) {
 		delete(r.open, next.ID)
 	}
 	return nil
@@ -42,6 +42,10 @@ func (r *posts) allow(s *step, state lifecycle.MessageState, next *authority.Pos
 		r.made++
 		if next.State != lifecycle.MessagePending || !s.ran() || s.tool() != "forum_post" {
 			return errors.New("no call of forum_post made it, or it was delivered already")
+		}
+	case next.State == lifecycle.MessageDropped:
+		if state != lifecycle.MessageFailed || s.member == "" || s.request.Action != authority.ActionDrop || !strings.EqualFold(s.request.Target, next.ID) {
+			return errors.New("no member signed to drop it after it had failed")
 		}
 	case state == lifecycle.MessageUnknown && next.State != lifecycle.MessagePending:
 		if !lifecycle.Message.Allows(string(state), string(next.State)) {

@@ -33,7 +33,7 @@ func action(name string) govern.Tool {
 	return govern.Tool{
 		// Whatever a server hints, its tool is a mutation: it is classed, and stops in a pause.
 		Spec: govern.Spec{Name: name, Toolset: govern.ToolsetUpstream, KeyOptional: true, Private: true, Outside: true, Waits: true,
-			Explain: func(_, _ jsontext.Value) govern.Meaning { return explainAction(name) }},
+			Explain: func(arguments, _ jsontext.Value) govern.Meaning { return withArguments(explainAction(name), arguments) }},
 		Decode: decoderOf(name),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bylaw/bylaw/internal/rules/printable"
 	"github.com/bylaw/bylaw/internal/rules/shell"
 )
 
@@ -116,7 +117,7 @@ func lists(in input) (string, shell.Action) {
 }
 
 func writes(in input) (string, shell.Action) {
-	return changes(in.files(), "@@ the whole new content @@\n"+marked("+", lines(cmp.Or(in.Content, in.Contents, in.NewSource))))
+	return changes(in.files(), "@@ the whole new content @@\n"+printable.Diff("", cmp.Or(in.Content, in.Contents, in.NewSource)))
 }
 
 func deletes(in input) (string, shell.Action) {
@@ -129,10 +130,10 @@ func edits(in input) (string, shell.Action) {
 		header = "@@ in every place @@\n"
 	}
 	if len(in.Edits) == 0 {
-		diff = header + hunk(in.OldString, in.NewString)
+		diff = header + printable.Diff(in.OldString, in.NewString)
 	}
 	for _, edit := range in.Edits {
-		diff += header + hunk(edit.OldString, edit.NewString)
+		diff += header + printable.Diff(edit.OldString, edit.NewString)
 	}
 	return changes(in.files(), diff)
 }
@@ -151,29 +152,6 @@ func changes(paths []string, diff string) (string, shell.Action) {
 			strings.ToValidUTF8(diff[:maxDiff], ""), len(diff)-maxDiff, sha256.Sum256([]byte(diff)))
 	}
 	return shell.ToolWrite, shell.Action{Paths: paths, Diff: strings.ReplaceAll(diff, "\x00", "␀")}
-}
-
-// hunk marks what lies between the lines that two texts start and end with.
-func hunk(before, after string) string {
-	old, next := lines(before), lines(after)
-	start, end := 0, 0
-	for start < min(len(old), len(next)) && old[start] == next[start] {
-		start++
-	}
-	for start+end < min(len(old), len(next)) && old[len(old)-1-end] == next[len(next)-1-end] {
-		end++
-	}
-	return marked(" ", old[:start]) + marked("-", old[start:len(old)-end]) + marked("+", next[start:len(next)-end]) + marked(" ", old[len(old)-end:])
-}
-
-func lines(text string) []string { return slices.Collect(strings.Lines(text)) }
-
-func marked(mark string, lines []string) string {
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString(mark + strings.TrimSuffix(line, "\n") + "\n")
-	}
-	return text.String()
 }
 
 func fetches(in input) (string, shell.Action) {

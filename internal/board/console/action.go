@@ -1,8 +1,11 @@
 package console
 
 import (
+	"strings"
+
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/govern"
 )
 
 // action is a button that asks, signs and sends. The script reads it as JSON, and
@@ -16,6 +19,8 @@ type action struct {
 	Question string `json:"question"`
 	Detail   string `json:"detail"`
 	Done     string `json:"done"`
+	// Warning is what the signer should weigh first.
+	Warning string `json:"warning,omitzero"`
 	// Command does the same from a terminal.
 	Command string `json:"command,omitzero"`
 	// Field, if set, is a member of the body that the signer types in.
@@ -42,10 +47,15 @@ type field struct {
 
 var reasonField = &field{Name: "reason", Label: "Reason, for the record (optional)"}
 
-func pauseSwitch(paused bool) action {
-	if paused {
+func pauseSwitch(company govern.Company) action {
+	if company.Paused {
+		var why strings.Builder
+		for _, pauser := range company.PausedBy {
+			why.WriteString(pauser.Words().String() + "\n")
+		}
 		return action{
 			Name: "pause", Label: "Resume", Question: "Resume the company?", Done: "The company is running.",
+			Warning: why.String(),
 			Detail:  "Agents can make changes again, and what was approved or queued during the pause goes ahead.",
 			Command: "resume", Path: new(board.Board).PauseOrder().Route, Body: board.PauseInput{},
 		}

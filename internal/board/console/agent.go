@@ -24,7 +24,7 @@ func init() {
 			}
 			return v.showAgent(it, portal.Agent)
 		},
-		Waiting: (*visit).quarantinedAgents,
+		Waiting: (*visit).driftedAgents,
 	})
 	register(kind[attest.Delegation]{
 		Table: &attest.Delegations, Name: "sub-agent", Plural: "sub-agents", Icon: "agent", Section: "agents", Owner: bySeat("Seat"),
@@ -53,6 +53,8 @@ type agentView struct {
 	*attest.PortalView
 	Grants   []*attest.DelegationView
 	Captured []*attest.CapturedCall
+	// Receipts holds the places of the records of its Violations, by their ids.
+	Receipts map[string]int64
 }
 
 func (v *visit) showAgent(it *item, agent authority.Agent) (err error) {
@@ -66,6 +68,9 @@ func (v *visit) showAgent(it *item, agent authority.Agent) (err error) {
 	if shown.Captured, err = v.capturedOf(agent, shown.Grants); err != nil {
 		return err
 	}
+	if shown.Receipts, err = v.receiptsOf(shown.PortalView); err != nil {
+		return err
+	}
 	it.Template, it.Detail, it.related = "agent", shown, []string{shown.ID, agent.Delegation}
 	it.Note = v.whyStopped(agent, shown.PortalView)
 	// A sub-agent whose grant has ended can never act again.
@@ -73,6 +78,9 @@ func (v *visit) showAgent(it *item, agent authority.Agent) (err error) {
 		revoke := v.revokeAction(cmp.Or(agent.Delegation, agent.Name), who(agent))
 		revoke.Style = "danger"
 		it.Actions = []action{*revoke}
+	}
+	if err := v.offerSeen(it, agent, shown.PortalView); err != nil {
+		return err
 	}
 	below, err := v.preview("Its sub-agents", attest.Delegations.Kind, store.Query{Parent: agent.String()})
 	if len(below.Entries) > 0 {
@@ -121,15 +129,4 @@ func (v *visit) whyStopped(agent authority.Agent, portal *attest.PortalView) (no
 		note += " It can ask to be attested again. That comes to the inbox as a proposal."
 	}
 	return note
-}
-
-func (v *visit) quarantinedAgents(in *inbox) error {
-	portals, err := oldest(v, in, &attest.Portals, lifecycle.PortalQuarantined)
-	for _, portal := range portals {
-		in.Mine = append(in.Mine, entry{
-			ID: attest.PortalID(portal.Agent), Icon: "agent", Need: "Review", By: "It can change nothing until the board frees it",
-			Headline: v.name(portal.Agent) + " drifted, and is quarantined",
-		})
-	}
-	return err
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 )
@@ -41,7 +42,9 @@ type memberView struct {
 
 type keyView struct {
 	Kind, Where, Fingerprint string
-	Remove                   *action
+	// Label and Added are a passkey's, if it has them.
+	Label, Added string
+	Remove       *action
 }
 
 func (v *visit) boardPage() (page, error) {
@@ -62,14 +65,17 @@ func (v *visit) boardPage() (page, error) {
 	for class := range policy.MaxClass {
 		shown.Quorums = append(shown.Quorums, v.Policy.Quorum(class+1))
 	}
+	shrinking, err := board.WarnOfShrinking(v.Call, len(v.Policy.Board.Members)-1, "")
+	if err != nil {
+		return page{}, err
+	}
 	for i := range v.Policy.Board.Members {
-		member, err := v.describeMember(i)
+		member, err := v.describeMember(i, shrinking)
 		if err != nil {
 			return page{}, err
 		}
 		shown.Members = append(shown.Members, member)
 	}
-	var err error
 	if shown.Standings, err = v.standingsInForce(); err != nil {
 		return page{}, err
 	}
@@ -108,7 +114,7 @@ func (v *visit) describeRecovery() (*recoveryView, error) {
 	return shown, err
 }
 
-func (v *visit) describeMember(at int) (shown memberView, err error) {
+func (v *visit) describeMember(at int, shrinking govern.Sentence) (shown memberView, err error) {
 	members := v.Policy.Board.Members
 	member := members[at]
 	shown.Name = member.Name
@@ -116,6 +122,7 @@ func (v *visit) describeMember(at int) (shown memberView, err error) {
 		if shown.Remove, err = v.proposeMembers("remove-"+member.Name, "Remove "+member.Name+" from the board", slices.Delete(slices.Clone(members), at, at+1)); err != nil {
 			return shown, err
 		}
+		shown.Remove.Warning = shrinking.String()
 	}
 	// left is the member without each key in turn.
 	var left []policy.Member
@@ -123,7 +130,7 @@ func (v *visit) describeMember(at int) (shown memberView, err error) {
 		shown.Keys, left = append(shown.Keys, keyView{Kind: "Wallet", Where: member.Address}), append(left, policy.Member{Name: member.Name, Passkeys: member.Passkeys})
 	}
 	for i, passkey := range member.Passkeys {
-		shown.Keys = append(shown.Keys, keyView{Kind: "Passkey", Where: passkey.Origin})
+		shown.Keys = append(shown.Keys, keyView{Kind: "Passkey", Where: passkey.Origin, Label: passkey.Label, Added: passkey.Added})
 		left = append(left, policy.Member{Name: member.Name, Address: member.Address, Passkeys: slices.Delete(slices.Clone(member.Passkeys), i, i+1)})
 	}
 	for i, fingerprint := range authority.Fingerprints(member) {

@@ -17,6 +17,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/audit"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/internal/server/web"
 )
@@ -35,6 +36,8 @@ type Console struct {
 	Prover  *audit.Prover
 	// LedgerKey returns the key that must have signed a record. Its error may be an *audit.Fault.
 	LedgerKey func(ctx context.Context, seq int64) (*ecdsa.PublicKey, error)
+	// Pins returns what an auditor pins.
+	Pins func(context.Context) (*records.Pins, error)
 	// TemporalUI, if set, is the Temporal UI's address, and Namespace is bylaw's there.
 	TemporalUI *url.URL
 	Namespace  string
@@ -185,7 +188,7 @@ func (v *visit) show(w http.ResponseWriter, build func(*visit) (page, error)) er
 		}
 	}
 	return render(w, status, shown.Template, frame{
-		page: shown, Member: v.member, Company: v.Company, Switch: pauseSwitch(v.Company.Paused), Waiting: waiting.Mine,
+		page: shown, Member: v.member, Company: v.Company, Switch: pauseSwitch(v.Company), Waiting: waiting.Mine,
 		Practice: v.console.Practice != nil, Ledger: v.LedgerID(), Version: version, Now: v.Now.UnixMilli(),
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/ethereum/go-ethereum/crypto"
 
@@ -34,6 +34,7 @@ func (c *Console) mountEnrolment(mux *http.ServeMux) {
 		mux.HandleFunc("GET "+Path+d.Name, func(w http.ResponseWriter, r *http.Request) { c.renderDoor(w, r, http.StatusOK, d) })
 	}
 	mux.HandleFunc("POST "+Path+"recovery-key", answer(newRecoveryKey))
+	mux.HandleFunc("POST "+Path+"check/{door}", answerTo(c.checkDoor))
 	mux.HandleFunc("POST "+Path+"claim", answerTo(c.claim))
 	mux.HandleFunc("POST "+Path+"recover", answerTo(c.recover))
 	mux.HandleFunc("POST "+Path+"join", answerTo(c.join))
@@ -62,32 +63,45 @@ func newRecoveryKey(http.ResponseWriter, *http.Request, []byte) (any, error) {
 	}{authority.FormatKey(key), authority.Address(key)}, nil
 }
 
-// enrolment is a person's new key, with a signature that shows that it works.
-type enrolment struct {
+// OfferedKey is a person's new key, and what entitles them to offer it.
+type OfferedKey struct {
 	// Code is the claim code, an invitation's code or the recovery key.
 	Code string `json:"code" max:"100"`
-	Name string `json:"name" max:"64"`
+	Name string `json:"name,omitzero" max:"64"`
 	// Passkey is the authenticator data of a new passkey. Without it, Address is a wallet's.
-	Passkey         string           `json:"passkey,omitzero" max:"4000"`
-	Address         string           `json:"address,omitzero" max:"42"`
+	Passkey string `json:"passkey,omitzero" max:"4000"`
+	Label   string `json:"label,omitzero" max:"64"`
+	Address string `json:"address,omitzero" max:"42"`
+}
+
+// enrolment adds a signature that shows that the key works.
+type enrolment struct {
+	OfferedKey
 	Signed          authority.Signed `json:"signed"`
 	RecoveryAddress string           `json:"recovery_address,omitzero" max:"42"`
 }
 
+func (c *Console) memberOf(r *http.Request, in OfferedKey) (policy.Member, error) {
+	if in.Passkey == "" {
+		return policy.Member{Name: in.Name, Address: in.Address}, nil
+	}
+	// The bridge has checked that the origin is its own.
+	origin, err := url.Parse(r.Header.Get("Origin"))
+	if err != nil || origin.Host == "" {
+		return policy.Member{}, govern.Refuse(govern.Invalid, "a passkey is added from the console's own page")
+	}
+	passkey, err := authority.NewPasskey(in.Passkey, origin.Hostname(), origin.String())
+	if err != nil {
+		return policy.Member{}, govern.Refuse(govern.Invalid, "%v", err)
+	}
+	passkey.Label, passkey.Added = in.Label, c.engine().Writer().Now().UTC().Format(time.DateOnly)
+	return policy.Member{Name: in.Name, Passkeys: []policy.Passkey{passkey}}, nil
+}
+
 // newcomer returns the member that an enrolment describes, if its key signed a request for this action.
 func (c *Console) newcomer(r *http.Request, in enrolment, action string) (member policy.Member, err error) {
-	member = (policy.Member{Name: in.Name, Address: in.Address})
-	if in.Passkey != "" {
-		// The bridge has checked that the origin is its own.
-		origin, err := url.Parse(r.Header.Get("Origin"))
-		if err != nil || origin.Host == "" {
-			return member, govern.Refuse(govern.Invalid, "a passkey is added from the console's own page")
-		}
-		passkey, err := authority.NewPasskey(in.Passkey, origin.Hostname(), origin.String())
-		if err != nil {
-			return member, govern.Refuse(govern.Invalid, "%v", err)
-		}
-		member.Address, member.Passkeys = "", []policy.Passkey{passkey}
+	if member, err = c.memberOf(r, in.OfferedKey); err != nil {
+		return member, err
 	}
 	request, writer := authority.Request{Action: action, Signed: in.Signed}, c.engine().Writer()
 	if err = request.CheckForm(writer.Now()); err == nil {
@@ -127,9 +141,9 @@ func (c *Console) claim(w http.ResponseWriter, r *http.Request, in enrolment) (a
 }
 
 func (c *Console) recover(w http.ResponseWriter, r *http.Request, in enrolment) (any, error) {
-	key, err := authority.ParseKey(strings.Join(strings.Fields(in.Code), ""))
+	key, err := parseRecoveryKey(in.Code)
 	if err != nil {
-		return nil, govern.Refuse(govern.Invalid, "a recovery key is 0x and 64 hex digits")
+		return nil, err
 	}
 	return c.takeBoard(w, r, in, func(claim authority.Claim) (err error) {
 		request := authority.Request{Action: authority.ActionRecover, Nonce: in.Signed.Nonce, ExpiresAt: in.Signed.ExpiresAt}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -169,22 +168,4 @@ func (v *visit) genuine(stored ledger.Stored) (bool, error) {
 	}
 	record, err := records.VerifyRecord(key, stored.Record)
 	return err == nil && record.SequenceNumber == stored.Seq && record.SessionID == v.LedgerID(), nil
-}
-
-// export sends one download at a time, as each holds a database connection for as long as it takes.
-func (c *Console) export(w http.ResponseWriter, v *visit) error {
-	select {
-	case c.exporting <- struct{}{}:
-		defer func() { <-c.exporting }()
-	default:
-		http.Error(w, "Another export is being downloaded. Try again when it is done.", http.StatusServiceUnavailable)
-		return nil
-	}
-	w.Header().Set("Content-Type", "application/jsonl")
-	w.Header().Set("Content-Disposition", `attachment; filename="ledger-`+v.Now.UTC().Format(time.DateOnly)+`.jsonl"`)
-	if err := ledger.Export(v.Context(), v.DB(), w, false); err != nil {
-		c.Log.Warn("an export was cut short", "error", err)
-		panic(http.ErrAbortHandler) // so that the browser does not keep a part as the whole
-	}
-	return nil
 }

@@ -73,6 +73,12 @@ func (v *visit) showMessage(stored *outbox.Message, it *item) error {
 			Command: "requeue " + m.ID, Path: outbox.RequeueOrder.Path(m.ID), Body: govern.NoInput{},
 		}}
 	}
+	if m.State == lifecycle.MessageFailed {
+		it.Actions = append(it.Actions, action{
+			Name: "drop", Label: "Drop it", Style: "danger", Question: "Drop it?", Done: "It is dropped.", Detail: "It leaves the inbox, and can never be sent.",
+			Command: "drop " + m.ID, Path: outbox.DropOrder.Path(m.ID), Body: govern.NoInput{},
+		})
+	}
 	if m.State == lifecycle.MessageUnknown {
 		it.Actions = append(it.Actions, resolveActions(m.ID)...)
 	}

@@ -45,7 +45,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 		"static": func(name string) string { return Path + "static/" + staticVersion() + "/" + name },
 		"json":   func(value any) (string, error) { text, err := json.Marshal(value); return string(text), err },
 		"line":   line, "lines": lines, "tree": tree, "when": when, "clock": clock, "amount": amount, "count": count,
-		"diffLines": diffLines, "ownTitle": board.OwnTitle,
+		"passage": passage, "ownTitle": board.OwnTitle,
 		"number": number, "label": ofAnyState(label), "badge": badge, "listsOf": listsOf,
 		"shows": shows, "folded": folded, "printable": printable.Line, "paymentFacts": paymentFacts, "spentURL": spentURL, "reservedURL": reservedURL, "plainly": plainly, "who": who,
 		"percent": percent, "headline": headline, "treeOf": treeOf,

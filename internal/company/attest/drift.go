@@ -37,9 +37,19 @@ type driftHistory struct {
 	AlertedAt  time.Time   `json:"alerted_at,omitzero"`
 	// SilentAt is when its last reported silence fell due.
 	SilentAt time.Time `json:"silent_at,omitzero"`
+	// Unseen is the agent, until a member has seen drift that could otherwise end with the agent itself.
+	Unseen authority.Agent `json:"unseen,omitzero"`
 }
 
-var driftHistories = store.Table[driftHistory]{Kind: "conduct", Unlisted: true, Index: func(c *driftHistory) store.Meta { return store.Meta{ID: c.ID} }}
+var driftHistories = store.Table[driftHistory]{
+	Kind: "conduct", States: []string{driftSeen, driftUnseen},
+	Index: func(h *driftHistory) store.Meta {
+		if h.Unseen == (authority.Agent{}) {
+			return store.Meta{ID: h.ID, State: driftSeen}
+		}
+		return store.Meta{ID: h.ID, State: driftUnseen}
+	},
+}
 
 func driftHistoryOf(c *govern.Call, agent authority.Agent) (*driftHistory, error) {
 	id := driftHistories.NamedID(agent.URN())
@@ -85,6 +95,9 @@ func enforce(c *govern.Call, receipt authority.Receipt, receiptID string) error 
 	}
 	past.Violations = append(past.Violations[max(0, len(past.Violations)-keptViolations+1):],
 		Violation{Type: receipt.Violation, Tool: receipt.Tool, Action: receipt.Action, ReceiptID: receiptID, At: c.Now})
+	if agent.Delegation != "" || receipt.PortalState == lifecycle.PortalTerminated {
+		past.Unseen = agent
+	}
 	told := notice.Notice{ItemID: PortalID(agent), Text: fmt.Sprintf("%s drifted (%s), and ", agent, receipt.Violation)}
 	switch receipt.PortalState {
 	case lifecycle.PortalQuarantined:

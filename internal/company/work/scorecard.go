@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/policy"
+	"github.com/bylaw/bylaw/internal/rules/printable"
 )
 
 func init() { register(metricDefine, metricReport, scorecardGet) }
@@ -178,7 +178,7 @@ func (m *Metric) ensureIssue(c *govern.Call, reading Reading) error {
 		return err
 	}
 	quantity := func(value float64) string {
-		return strings.TrimSpace(strconv.FormatFloat(value, 'f', -1, 64) + " " + m.Unit)
+		return strings.TrimSpace(printable.Number(value) + " " + m.Unit)
 	}
 	issue, err := OpenIssue(c, NewIssue{
 		Title: "Off target: " + m.Name,

@@ -17,3 +17,6 @@ type Post struct {
 
 // Kind implements Evidence.
 func (Post) Kind() string { return "post" }
+
+// ActionDrop is a member's request that a failed post never be sent.
+const ActionDrop = "drop"

@@ -17,7 +17,6 @@ import (
 
 var (
 	seatPattern    = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
-	memberPattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
 	addressPattern = regexp.MustCompile(`^0x[0-9a-fA-F]{40}$`)
 	toolPattern    = regexp.MustCompile(`^([A-Za-z0-9_.-]{1,128}\*?|\*)$`)
 	hostPattern    = regexp.MustCompile(`^([A-Za-z0-9.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?$`)
@@ -135,8 +134,12 @@ func (c *checker) members() {
 	}
 	for i, member := range c.Board.Members {
 		path := at("board", "members", i)
-		c.require(memberPattern.MatchString(member.Name), path.at("name"), "a member's name is up to 64 letters, digits and . _ @ -, with no spaces")
+		badName := CheckMemberName(member.Name)
+		c.require(badName == nil, path.at("name"), "%v", badName)
 		hold(path.at("name"), "name", strings.ToLower(member.Name), member.Name)
+		for _, earlier := range c.Board.Members[:i] {
+			c.require(strings.EqualFold(earlier.Name, member.Name) || !NamesLookAlike(earlier.Name, member.Name), path.at("name"), "looks too like %s", earlier.Name)
+		}
 		c.require(member.Address != "" || len(member.Passkeys) > 0, path, "needs an address or a passkey, or could never sign")
 		if member.Address != "" {
 			c.require(addressPattern.MatchString(member.Address), path.at("address"), "must be 0x and 40 hex digits")
@@ -149,6 +152,7 @@ func (c *checker) members() {
 			c.require(isBase64URL(passkey.ID), path.at("id"), "must be unpadded base64url")
 			c.require(isBase64URL(passkey.PublicKey), path.at("public_key"), "must be a COSE key in unpadded base64url")
 			c.require(passkey.RPID != "" && passkey.Origin != "", path, "needs rp_id and origin")
+			c.require(len(passkey.Label+passkey.Added) <= 300, path, "its label is too long")
 			hold(path.at("id"), "passkey", passkey.ID, member.Name)
 			hold(path.at("public_key"), "key", passkey.PublicKey, member.Name)
 		}

@@ -49,6 +49,9 @@ type Passkey struct {
 	PublicKey string `json:"public_key"` // COSE, in base64url
 	RPID      string `json:"rp_id"`
 	Origin    string `json:"origin"`
+	// Label is its owner's name for the device, and Added the day on which it was offered. Neither bears on what it signs.
+	Label string `json:"label,omitempty"`
+	Added string `json:"added,omitempty"`
 }
 
 // Proposals holds the settings of proposals.

@@ -42,18 +42,14 @@ func writeText(shown *strings.Builder, indent, name, text string) {
 	count, notes := strings.Count(text, "\n"), ""
 	if strings.Count(text, "\r\n") == count {
 		text, notes = strings.ReplaceAll(text, "\r\n", "\n"), ", with CRLF"
+	} else if strings.Contains(text, "\r\n") {
+		notes = ", some with CRLF"
 	}
 	if !strings.HasSuffix(text, "\n") {
 		count, notes = count+1, notes+", the last not ended"
 	}
 	fmt.Fprintf(shown, "%s%s(lines of text: %d%s)\n", indent, name, count, notes)
-	for line := range strings.Lines(text) {
-		cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-		for i := range cells {
-			cells[i] = Line(cells[i])
-		}
-		shown.WriteString(indent + "  | " + strings.Join(cells, "\t") + "\n")
-	}
+	shown.WriteString(Block(indent+"  | ", text))
 }
 
 // JSONLine returns compact JSON with each hidden character as an escape, which leaves its value as it is.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Hidden reports whether a character is invisible, steers a terminal or changes
@@ -28,12 +29,44 @@ func Line(text string) string {
 	return shown.String()
 }
 
-// Block is Line for text of several lines. Each gets the prefix, so that none can
+// Deceives reports whether the character at an offset of a text is hidden, and not part of an ordinary
+// emoji. In a block of lines, tabs and line ends are ordinary too; a carriage return by itself is not.
+func Deceives(text string, at int, inBlock bool) bool {
+	r, size := utf8.DecodeRuneInString(text[at:])
+	if !Hidden(r) {
+		return false
+	}
+	before, _ := utf8.DecodeLastRuneInString(text[:at])
+	after, _ := utf8.DecodeRuneInString(text[at+size:])
+	isSymbol := func(r rune) bool {
+		return r != utf8.RuneError && r > unicode.MaxLatin1 && unicode.In(r, unicode.So, unicode.Sk)
+	}
+	switch r {
+	case '\t', '\n':
+		return !inBlock
+	case '\r':
+		return !inBlock || after != '\n'
+	case '\uFE0F': // shows the symbol before it in colour
+		return !isSymbol(before)
+	case '\u200D': // joins two symbols into one
+		return !isSymbol(after) || !isSymbol(before) && before != '\uFE0F'
+	}
+	return true
+}
+
+// Block is Line for text of several lines, whose tabs and line ends are no threat. Each gets the prefix, so that none can
 // pass for the program's own.
 func Block(prefix, text string) string {
 	var shown strings.Builder
 	for line := range strings.Lines(text) {
-		shown.WriteString(prefix + Line(strings.TrimSuffix(line, "\n")) + "\n")
+		if ended, ok := strings.CutSuffix(line, "\n"); ok {
+			line = strings.TrimSuffix(ended, "\r")
+		}
+		cells := strings.Split(line, "\t")
+		for i := range cells {
+			cells[i] = Line(cells[i])
+		}
+		shown.WriteString(prefix + strings.Join(cells, "\t") + "\n")
 	}
 	return shown.String()
 }

@@ -30,7 +30,7 @@ func wireAttestation(_ context.Context, a *App) error {
 	}
 	service.Witnesses.Folder = witness.Folder(a.Settings.AnchorDir)
 	a.Engine.Register(service.Tools()...)
-	a.Bridge.Orders = append(a.Bridge.Orders, service.RevokeOrder())
+	a.Bridge.Orders = append(a.Bridge.Orders, service.RevokeOrder(), attest.SeenOrder)
 	a.BridgeRoutes.HandleFunc("GET /agents/{id}/captured", a.Bridge.Read(func(c *govern.Call, r *http.Request) (any, error) {
 		return attest.ListCaptured(c, r.PathValue("id"))
 	}))

@@ -8,11 +8,13 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/board/console"
+	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
 // wireConsole follows wireAttestation.
 func wireConsole(_ context.Context, a *App) error {
 	a.Console = &console.Console{Bridge: a.Bridge, Portals: a.Portals, LedgerKey: a.ledgerKeyOf, Namespace: a.Namespace, Log: a.Log}
+	a.Console.Pins = func(ctx context.Context) (*records.Pins, error) { return Pins(ctx, a.Pool, a.Keys) }
 	a.Bridge.Orders = append(a.Bridge.Orders, board.InviteOrder(a.ConsoleURL()+"join"))
 	a.Console.TemporalUI = a.Settings.TemporalUI.URL.Parsed
 	return a.Settings.TemporalUI.Err

@@ -27,7 +27,7 @@ func wireOutbox(_ context.Context, a *App) error {
 	}
 	a.Engine.Register(outbox.Tools...)
 	a.Board.Resolvers[outbox.Posts.Kind] = outbox.ResolvePost
-	a.Bridge.Orders = append(a.Bridge.Orders, outbox.RequeueOrder)
+	a.Bridge.Orders = append(a.Bridge.Orders, outbox.RequeueOrder, outbox.DropOrder)
 	a.BeforeWork = append(a.BeforeWork, o.Announce)
 	a.Reports = append(a.Reports, a.reportOutbox)
 	return nil

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -10,6 +11,7 @@ import (
 	"github.com/bylaw/bylaw/anchoring"
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/company/host"
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
@@ -88,7 +90,7 @@ func (a *App) Status(ctx context.Context) (*Status, error) {
 		s.Say("database", true, "%v, so every call is refused", err)
 	}
 	if s.Paused {
-		s.Say("company", true, "paused since %s", view.Company.PausedAt.Format(time.RFC3339))
+		s.Say("company", true, "paused since %s%s", view.Company.PausedAt.Format(time.RFC3339), pausers(view.Company))
 	} else {
 		s.Say("company", false, "not paused")
 	}
@@ -119,4 +121,11 @@ func (a *App) Status(ctx context.Context) (*Status, error) {
 		}
 	}
 	return s, nil
+}
+
+func pausers(company govern.Company) (words string) {
+	for _, pauser := range company.PausedBy {
+		words += "; " + strings.TrimSuffix(pauser.Words().String(), ".")
+	}
+	return words
 }

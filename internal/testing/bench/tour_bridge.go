@@ -38,10 +38,12 @@ func (t *tour) bridge() {
 
 	t.order("/intents/:id/object", t.awaitingCosign().ID, args{"reason": "Too dear"})
 	t.order("/items/:id/resolve", t.unknown(), args{"outcome": "done"})
+	t.order("/posts/:id/drop", t.failedPost(), args{})
 	t.order("/posts/:id/requeue", t.failedPost(), args{})
 
 	drifted := t.quarantined()
 	t.get("/agents/:id/captured", drifted)
+	t.order("/agents/:id/seen", drifted, args{})
 	t.order("/agents/:id/revoke", drifted, args{"reason": "It drifted"})
 
 	tool := t.changeTool()

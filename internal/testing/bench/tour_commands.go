@@ -71,10 +71,12 @@ func (t *tour) boardCommands() {
 	t.asChair("board lift", t.rejected())
 	t.asChair("board object", t.awaitingCosign().ID)
 	t.asChair("board resolve", t.unknown(), "done")
+	t.asChair("board drop", t.failedPost())
 	t.asChair("board requeue", t.failedPost())
 	t.asChair("board accept-tool", t.changeTool())
 	drifted := t.quarantined()
 	t.asChair("board captured", drifted)
+	t.asChair("board seen", drifted)
 	t.asChair("board revoke", drifted)
 
 	change := t.write("change.yaml", t.policyChange())

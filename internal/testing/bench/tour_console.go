@@ -36,7 +36,14 @@ func (t *tour) furnish() []page {
 	newest := func(list string) string { return t.do("integrator", list, args{"limit": 1}).first().ID }
 	item := func(name, id string) page { return page{name: name, path: "items/" + id} }
 
-	return []page{
+	var lists []page
+	for name := range strings.FieldsSeq(`proposals decisions notices payments budgets payees issues to-dos rocks handoffs metrics readings
+		skills posts hires attestations sub-agents upstream-tools standing-approvals`) {
+		lists = append(lists, page{name: "list of " + name, path: "list/" + name})
+	}
+
+	return append(lists, []page{
+		{name: "list, filtered", path: "list/payments?state=settled&owner=finance&parent=" + t.euros},
 		{name: "inbox"}, {name: "review", path: "review"}, {name: "company", path: "company"}, {name: "agents", path: "agents"}, {name: "board", path: "board"}, {name: "gap", path: "gap"},
 
 		item("proposal", proposal.ID), item("proposal, large input", t.propose("automatic").ID),
@@ -53,7 +60,7 @@ func (t *tour) furnish() []page {
 
 		{name: "sign in", path: "signin"}, {name: "claim", path: "claim"}, {name: "recover", path: "recover"}, {name: "join", path: "join"},
 		{name: "a script", path: "static/any/console.js"}, {name: "no such page", path: "nowhere", status: http.StatusNotFound},
-	}
+	}...)
 }
 
 func (t *tour) console() {

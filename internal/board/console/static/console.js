@@ -33,6 +33,8 @@ function ask(button) {
   const ways = signers();
   const canSign = Object.values(ways).some(Boolean);
   part("question").textContent = action.question;
+  part("warning").textContent = action.warning?.trim();
+  part("warning").hidden = !action.warning;
   part("detail").textContent = action.detail;
   part("problem").hidden = true;
   part("field").hidden = !action.field || !canSign;
@@ -68,7 +70,7 @@ function toast(text) {
 async function send(action, sign, signal) {
   const { path, field, newRecoveryKey, done } = action;
   let body = { ...action.body, ...vote.additions(action) };
-  if (field && input.value.trim()) body = { ...body, [field.name]: input.value.trim() };
+  if (field && input.value.trim()) body = { ...body, [field.name]: input.value.trim().normalize() };
   if (newRecoveryKey) body = { ...body, recovery_address: recovery.savedAddress() };
   const signed = await keys.signRequest(path, body, sign, signal, await session.headers());
   if (!dialog.open) return; // however it was closed
@@ -80,6 +82,7 @@ async function send(action, sign, signal) {
   if (!signal.aborted) dialog.close();
   if (result.link) {
     part("link").textContent = result.link;
+    part("invitation").querySelector("[data-copy]").textContent = "Copy the link";
     part("invitation").showModal();
   }
   if (newRecoveryKey) recovery.hide();
@@ -104,16 +107,22 @@ input.addEventListener("keydown", (event) => {
   form.requestSubmit();
 });
 
+async function signOut() {
+  try {
+    await keys.post("/console/signout", {}, await session.headers());
+  } catch {
+    return toast("You are still signed in, as bylaw did not answer. Try again, or clear this site’s data.");
+  }
+  await session.forget();
+  location.assign("/console/signin");
+}
+
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("button");
   const data = button?.dataset ?? {};
   if (data.ask) ask(button);
   if ("close" in data) close();
-  if ("signOut" in data) {
-    await keys.post("/console/signout", {}, await session.headers());
-    await session.forget();
-    location.assign("/console/signin");
-  }
+  if ("signOut" in data) await signOut();
 });
 
 document.addEventListener("submit", ({ target }) => {

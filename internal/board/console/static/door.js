@@ -25,26 +25,54 @@ async function signIn(sign, signal) {
 // A passkey outlives a failed attempt, so that trying again leaves no strays on the device.
 let created;
 
-async function enrol(way, signal) {
-  const name = form.elements.name?.value ?? secrets.get("name");
-  const body = { name, code: form.elements.code?.value ?? secrets.get("code") };
-  if (door !== "join") body.recovery_address = recovery.savedAddress();
-  let sign;
-  if (way === "passkey") {
-    created ??= await keys.createPasskey(name, signal);
-    body.passkey = created.data;
-    sign = keys.passkey([created.id]);
-  } else {
-    body.address = await keys.walletAddress();
-    sign = keys.wallet(body.address);
-  }
-  body.signed = await keys.signRequest(door === "join" ? "/join" : "/login", {}, sign, signal);
-  if (door !== "join") return enter(await recovery.send(`/console/${door}`, body));
-  const result = await keys.post("/console/join", body);
-  document.getElementById("fingerprint").textContent = result.fingerprint;
+// The key last offered for an invitation, by which the page finds out that a join whose answer was lost went through.
+const offeredSlot = `offered ${document.body.dataset.ledger}`;
+
+// check returns what the door says of the form, before any key is made.
+function check() {
+  const body = { code: form.elements.code?.value ?? sessionStorage.getItem("invitation"), name: form.elements.name?.value.normalize() || undefined };
+  const offered = door === "join" ? JSON.parse(localStorage.getItem(offeredSlot)) : null;
+  return keys.post(`/console/check/${door}`, { ...body, ...offered }).then((answer) => ({ code: body.code, ...answer }));
+}
+
+function showJoined(fingerprint) {
+  document.getElementById("fingerprint").textContent = fingerprint;
   form.hidden = true;
   document.getElementById("joined").hidden = false;
   document.getElementById("joined").focus();
+}
+
+async function enrol(way, signal) {
+  const body = door === "join" ? {} : { recovery_address: recovery.savedAddress() };
+  const { code, name, fingerprint } = await check();
+  if (fingerprint) return showJoined(fingerprint);
+  let key, sign;
+  if (way === "passkey") {
+    created ??= await keys.createPasskey(name, signal);
+    key = { passkey: created.data, label: form.elements.label.value.trim() || undefined };
+    sign = keys.passkey([created.id]);
+  } else {
+    key = { address: await keys.walletAddress() };
+    sign = keys.wallet(key.address);
+  }
+  Object.assign(body, key, { code, name, signed: await keys.signRequest(door === "join" ? "/join" : "/login", {}, sign, signal) });
+  if (door !== "join") return enter(await recovery.send(`/console/${door}`, body));
+  localStorage.setItem(offeredSlot, JSON.stringify(key));
+  showJoined((await keys.post("/console/join", body)).fingerprint);
+}
+
+async function signInByLink(login) {
+  try {
+    await enter(await keys.post("/console/session", JSON.parse(new TextDecoder().decode(keys.fromBase64URL(login)))));
+  } catch (error) {
+    if (!error.refused && error.name === "Error") throw error; // bylaw is down or busy, or this browser cannot keep a session
+    throw new Error("This sign-in link has been used, has expired or is not whole. Run “bylaw board login” for a new one, or sign in below.");
+  }
+}
+
+function deviceName() {
+  const [system] = navigator.userAgent.match(/iPhone|iPad|Android|Windows|Mac|CrOS|Linux/) ?? [""];
+  return system.replace("CrOS", "Chromebook");
 }
 
 form.addEventListener("submit", (event) => {
@@ -60,9 +88,7 @@ const prepare = {
     for (const button of form.querySelectorAll("[value=practice]")) button.hidden = !keys.practiceSecret();
     if (keys.practiceSecret()) form.querySelector("[value=passkey]").classList.remove("primary");
     if (secrets.has("practice")) await signIn(keys.practice(secrets.get("name")), signal);
-    if (secrets.has("login")) {
-      await enter(await keys.post("/console/session", JSON.parse(new TextDecoder().decode(keys.fromBase64URL(secrets.get("login"))))));
-    }
+    if (secrets.has("login")) await signInByLink(secrets.get("login"));
   },
   async claim(signal) {
     // The code has left the address, so the tab keeps it for Back and a reload.
@@ -73,9 +99,16 @@ const prepare = {
   },
   recover: recovery.show,
   async join() {
+    if (secrets.has("code")) sessionStorage.setItem("invitation", secrets.get("code"));
     document.getElementById("invited").textContent = secrets.get("name") ?? "a member";
-    document.getElementById("ways").hidden = !secrets.has("code");
-    if (!secrets.has("code")) throw new Error("Open the whole link of your invitation again.");
+    const offer = (shown) => ["ways", "label-field"].forEach((id) => (document.getElementById(id).hidden = !shown));
+    offer(false);
+    if (!sessionStorage.getItem("invitation")) throw new Error("Open the whole link of your invitation again.");
+    const { name, fingerprint } = await check();
+    document.getElementById("invited").textContent = name;
+    offer(true);
+    if (fingerprint) showJoined(fingerprint);
   },
 };
+if (form.elements.label) form.elements.label.value ||= deviceName();
 keys.attempt(form, prepare[door]);

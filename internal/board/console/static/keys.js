@@ -138,6 +138,8 @@ document.addEventListener("click", async ({ target }) => {
   if (!target.dataset.copy) return;
   const source = document.getElementById(target.dataset.copy);
   getSelection().selectAllChildren(source);
-  await navigator.clipboard.writeText(source.textContent);
-  target.textContent = "Copied";
+  const label = (target.dataset.label ??= target.textContent);
+  const copying = navigator.clipboard?.writeText(source.textContent) ?? Promise.reject();
+  target.textContent = await copying.then(() => "Copied", () => "Selected: copy it by hand");
+  setTimeout(() => (target.textContent = label), 3000);
 });

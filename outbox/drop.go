@@ -1,0 +1,24 @@
+package outbox
+
+import (
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/govern"
+	"github.com/bylaw/bylaw/internal/rules/authority"
+	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+)
+
+// DropOrder ends a failed post or batch for good.
+var DropOrder = board.DefineOrder(authority.ActionDrop, "/posts/{id}/drop", func(c *govern.Call, id string, _ govern.NoInput) (*View, error) {
+	m, ch, err := load(c.Tx, id)
+	if err != nil {
+		return nil, err
+	}
+	if m.State != lifecycle.MessageFailed {
+		return nil, govern.Refuse(govern.Conflict, "%s %s is %s, and only a failed one can be dropped", ch.table.Kind, m.ID, m.State)
+	}
+	m.close(c, lifecycle.MessageDropped)
+	if err := ch.save(c, m); err != nil {
+		return nil, err
+	}
+	return ch.view(c, m)
+})
