@@ -21,6 +21,7 @@ func TestForgedPostsAreCaught(t *testing.T) {
 		"it was delivered already":      {"call", "sending", "delivered", "sending"},
 		"no attempt at it had begun":    {"call", "delivered"},
 		"has no outcome":                {"call", "sending", "sending"},
+		"no member signed to drop":      {"call", "sending", "failed", "dropped"},
 		"no member signed to requeue":   {"call", "sending", "failed", "pending"},
 	} {
 		c := verifytest.Found("chair")

@@ -3,6 +3,7 @@ package console_test
 import (
 	"context"
 	"crypto/ecdsa"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -37,14 +38,14 @@ type browser struct {
 }
 
 // browser fails the test if a script throws, or a page breaks its content security policy.
-func (f *fixture) browser() *browser {
+func (f *fixture) browser(more ...chromedp.ExecAllocatorOption) *browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Program(f.T, "chromium")), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"), chromedp.WindowSize(1280, 860))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
-	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	ctx, stop := chromedp.NewContext(allocator)
 	b := &browser{fixture: f, ctx: ctx}
 	f.T.Cleanup(func() {
@@ -196,9 +197,12 @@ func (b *browser) emulate(width int64, scheme string) {
 	command(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 }
 
-// photograph saves the page in the folder BYLAW_SCREENSHOTS, if that is set.
+var screenshots = flag.String("screenshots", "", "save pictures of the pages in this folder")
+
+// photograph saves the page, if -screenshots names a folder.
 func (b *browser) photograph(name ...string) {
-	if dir := os.Getenv("BYLAW_SCREENSHOTS"); dir != "" {
+	if dir := *screenshots; dir != "" {
+		require.NoError(b.T, os.MkdirAll(dir, 0o700))
 		size := evaluate[[]int64](b, `[innerWidth, innerHeight, document.documentElement.scrollHeight]`)
 		run(b, chromedp.EmulateViewport(size[0], min(slices.Max(size[1:]), 2400)))
 		require.NoError(b.T, os.WriteFile(filepath.Join(dir, strings.Join(name, "-")+".png"), run(b, chromedp.CaptureScreenshot()), 0o600))

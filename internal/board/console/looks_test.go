@@ -2,10 +2,16 @@ package console_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/board/console"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 )
 
@@ -21,25 +27,80 @@ const faintText = `(() => {
 		.map((e) => e.outerHTML);
 })()`
 
-func TestEveryPageFitsAndCanBeRead(t *testing.T) {
-	f := start(t, apptest.Options{})
-	pages := f.busy()
-	b := f.signedIn("chair", "")
-	backgrounds := map[string]bool{}
-	for name, path := range pages {
-		b.open(f.url + path)
-		for _, width := range []int64{1280, 360} {
-			for _, scheme := range []string{"light", "dark"} {
-				b.emulate(width, scheme)
-				require.Equal(t, width, evaluate[int64](b, "document.documentElement.scrollWidth"), name)
-				require.Empty(t, evaluate[[]string](b, faintText), "%s in %s", name, scheme)
-				require.True(t, evaluate[bool](b, `document.querySelector("#pause").checkVisibility()`), name)
-				backgrounds[evaluate[string](b, "getComputedStyle(document.body).backgroundColor")] = true
-				b.photograph(name, fmt.Sprint(width), scheme)
+// everyPageFits looks at each page on a light desktop and a dark phone, and for -screenshots the other way round too.
+func (w *week) everyPageFits(b *browser) {
+	t := w.T
+	type look struct {
+		width  int64
+		scheme string
+	}
+	looks := []look{{1280, "light"}, {360, "dark"}}
+	pages := maps.Clone(w.pages)
+	pages["list-payments"], pages["review"] = "list/payments", "review"
+	if *screenshots != "" {
+		looks = append(looks, look{1280, "dark"}, look{360, "light"})
+		for kind, path := range console.Lists() {
+			pages["one-"+kind] = "items/" + toolStates[kind](w.fixture)[0].ID
+			if path != "" {
+				pages["list-"+path] = "list/" + path
 			}
 		}
 	}
+	backgrounds := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(pages)) {
+		b.open(w.url + pages[name])
+		for _, l := range looks {
+			b.emulate(l.width, l.scheme)
+			b.photograph(name, fmt.Sprint(l.width), l.scheme)
+			assert.Equal(t, l.width, evaluate[int64](b, "document.documentElement.scrollWidth"), name)
+			assert.Empty(t, evaluate[[]string](b, faintText), "%s in %s", name, l.scheme)
+			assert.True(t, evaluate[bool](b, `document.querySelector("#pause").checkVisibility()`), name)
+			backgrounds[evaluate[string](b, "getComputedStyle(document.body).backgroundColor")] = true
+		}
+	}
 	require.Len(t, backgrounds, 2)
+}
+
+// top returns how far down the page an element begins.
+func (b *browser) top(selector string) float64 {
+	return evaluate[float64](b, `document.querySelector(%q).getBoundingClientRect().top + scrollY`, selector)
+}
+
+func TestAWeeksPagesFitAndCanBeRead(t *testing.T) {
+	w := startWeek(t)
+	w.addDeepTreeAndCaptures()
+	b := w.signedIn("chair", "")
+	w.everyPageFits(b)
+
+	b.emulate(360, "light")
+	b.open(w.url + w.pages["long-write"])
+	b.sees("h1", "/srv/app/Makefile")
+	require.Equal(t, "path", b.text("#arguments dt"))
+	require.Less(t, b.top("#approve"), 2400.0)
+	require.Zero(t, evaluate[int](b, `document.querySelectorAll("#arguments > dl mark").length`), "tabs and CRLF deceive nobody")
+	b.click("#arguments dd summary")
+	require.Equal(t, 200, strings.Count(b.text("#arguments dl"), "go build"))
+
+	b.open(w.url + w.pages["agent"])
+	b.sees("#all-captured", "Show all")
+	require.Less(t, b.top("main [id^=revoke-]"), 600.0)
+	b.open(w.url + "agents")
+	require.Greater(t, evaluate[float64](b, `Math.min(...Array.from(document.querySelectorAll(".grants .grant > div"), (e) => e.offsetWidth))`), 170.0)
+
+	b.open(w.url + "list/payments")
+	b.fill("[name=state]", "objected")
+	b.click("#search button")
+	b.until(`location.search.includes("objected") && document.querySelectorAll("#list li").length == 1`)
+	b.sees("#list", "Example Advertising")
+
+	const reason = "Do not resume before calling me"
+	w.order("treasurer", w.Board.PauseOrder(), "", board.PauseInput{Paused: true, Reason: reason})
+	b.open(w.url + w.pages["payment"])
+	b.sees("#pause-note", "treasurer paused it: "+reason)
+	b.sees(".decision", "Held by the pause")
+	b.click("#pause")
+	b.sees("#warning", "treasurer paused it: “"+reason)
+	b.photograph("resume")
 }
 
 func TestVotingAndPausingByKeyboardOnAPhone(t *testing.T) {

@@ -31,7 +31,6 @@ func TestInvitationsOnTheBoardPage(t *testing.T) {
 	b.sign("#invitations button", "wallet")
 	b.until(`!document.querySelector("#invitations")`)
 	b.open(link)
-	b.click("#ways [value=wallet]")
 	b.sees("#problem", "was cancelled")
 }
 

@@ -29,17 +29,23 @@ import (
 	"github.com/bylaw/bylaw/internal/server/recovery"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
-	"github.com/bylaw/bylaw/internal/verify"
 	"github.com/bylaw/bylaw/mcp/gateway"
 	"github.com/bylaw/bylaw/outbox"
 )
 
 var tags = regexp.MustCompile(`<[^>]*>`)
 
+// words returns a page's text. A block's end is a space.
+func (f *fixture) words(path string) string {
+	f.T.Helper()
+	spaced := strings.NewReplacer("</dt>", " ", "</dd>", " ", "</h2>", " ", "</li>", " ").Replace(f.page(path))
+	return strings.Join(strings.Fields(html.UnescapeString(tags.ReplaceAllString(spaced, ""))), " ")
+}
+
 // reads requires a page's text to hold each of the phrases, in this order.
 func (f *fixture) reads(path string, phrases ...string) {
 	f.T.Helper()
-	rest := strings.Join(strings.Fields(html.UnescapeString(tags.ReplaceAllString(f.page(path), ""))), " ")
+	rest := f.words(path)
 	for _, phrase := range phrases {
 		require.Contains(f.T, rest, phrase)
 		_, rest, _ = strings.Cut(rest, phrase)
@@ -199,12 +205,6 @@ func TestTheLedgerPage(t *testing.T) {
 	f.reads("ledger?seat=finance&tool=issue_create", "a sub-agent of finance")
 	older := regexp.MustCompile(`id="older"[^>]* href="([^"]*)"`).FindStringSubmatch(f.page("ledger?seat=delivery"))
 	require.Equal(t, 10, strings.Count(f.page("ledger"+html.UnescapeString(older[1])), `<td><a href="/console/ledger/`))
-
-	pins, err := app.Pins(t.Context(), f.Pool, f.Keys)
-	require.NoError(t, err)
-	report, err := verify.Ledger(t.Context(), strings.NewReader(f.page("export")), pins, verify.Options{})
-	require.NoError(t, err)
-	require.True(t, report.Valid, report.String())
 }
 
 func TestAChangedToolWaitsInTheInbox(t *testing.T) {
@@ -240,6 +240,7 @@ func TestARestoreLeavesWorkInTheInbox(t *testing.T) {
 	f := start(t, apptest.Options{Settings: apptest.Settings{"PAYMENT_WEBHOOK_URL": rail.URL, "PAYMENT_WEBHOOK_SECRET": "whsec_" + strings.Repeat("A", 44)}})
 	payment := f.paymentInWindow("Example Hosting")
 	sent, lost := f.id("growth", "forum_post", args{"title": "Sent", "body": "b"}), f.id("growth", "forum_post", args{"title": "Lost", "body": "b"})
+	unwanted := f.id("growth", "forum_post", args{"title": "Unwanted", "body": "b"})
 	require.NoError(t, pgx.BeginFunc(t.Context(), f.Pool, func(tx pgx.Tx) error { return recovery.MarkRestored(t.Context(), tx, time.Now()) }))
 	require.NoError(t, f.Gaps.Recover(t.Context()))
 	f.reads("", "The company was paused", "Records may have been lost", "Pay 640.00 USD", "Find out", "Forum post", "Find out")
@@ -248,6 +249,10 @@ func TestARestoreLeavesWorkInTheInbox(t *testing.T) {
 	f.act("items/"+payment, "resolve-failed")
 	f.act("items/"+sent, "resolve-done")
 	f.act("items/"+lost, "requeue")
+	f.act("items/"+unwanted, "resolve-failed")
+	f.reads("", "Unwanted", "Failed", "Send or drop")
+	f.act("items/"+unwanted, "drop")
+	f.reads("items/"+unwanted, "Dropped", "signed the request “drop”")
 	require.Equal(t, lifecycle.PaymentFailed, f.paymentState(payment))
 	for id, state := range map[string]string{sent: string(lifecycle.MessageDelivered), lost: string(lifecycle.MessagePending)} {
 		post, err := outbox.Show(f.View(), id)

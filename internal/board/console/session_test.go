@@ -50,10 +50,10 @@ func TestASessionOutlastsAForcedReloadAndDownloads(t *testing.T) {
 	b.click("#export")
 	var saved []string
 	require.Eventually(t, func() bool {
-		saved, _ = filepath.Glob(filepath.Join(dir, "ledger-*.jsonl"))
+		saved, _ = filepath.Glob(filepath.Join(dir, "ledger-*.zip"))
 		return len(saved) == 1
 	}, patience, 25*time.Millisecond)
 	export, err := os.ReadFile(saved[0])
 	require.NoError(t, err)
-	require.Contains(t, string(export), f.Writer.ID())
+	require.Contains(t, unzip(t, string(export))["ledger.jsonl"], f.Writer.ID())
 }

@@ -146,7 +146,7 @@ func TestLinksSignIn(t *testing.T) {
 	b.click("#approve")
 	b.sees("#terminal", "bylaw board vote "+proposal.ID+" approve")
 	b.open(link)
-	b.sees("#problem", "already been used")
+	b.sees("#problem", "link has been used")
 
 	b.open(f.url)
 	b.open(f.Console.Practice.Link(f.url, "chair"))

@@ -17,6 +17,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
@@ -35,7 +36,7 @@ func startWeek(t *testing.T) *week {
 	webhook := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(webhook.Close)
 	f, hireFor := startHiringWith(t, apptest.Options{
-		Policy: "tools: {files__write_file: {seats: [all], class: 2, facts: [path]}}\n",
+		Policy: "tools: {files__write_file: {seats: [all], class: 2, facts: [path]}}\nattestation: {max_delegation_depth: 8}\n",
 		Settings: apptest.Settings{
 			"ANCHOR_DIR": t.TempDir(), "NOTIFY_WEBHOOK_URL": webhook.URL, "NOTIFY_WEBHOOK_SECRET": "whsec_" + strings.Repeat("A", 44),
 		},
@@ -140,4 +141,17 @@ func (w *week) today() {
 	rejected := w.skillProposal("Refund anyone")
 	require.NoError(w.T, w.Vote("chair", rejected, authority.Reject).Err())
 	w.note("rejected", rejected.ID)
+}
+
+func (w *week) addDeepTreeAndCaptures() {
+	require.NoError(w.T, w.Try("growth", "attest_subject", prompt("Grow.")).Err())
+	token := w.Token("growth")
+	for level := range 8 {
+		token = apptest.ResultOf[attest.Grant](w.T, w.TryWith(token, "delegate_to_subagent", args{
+			"delegation_purpose": fmt.Sprint("Compare what our competitors charge, part ", level+1), "requested_ttl_seconds": 3000 - 100*level,
+		})).Token
+	}
+	for i := range 30 {
+		w.Refused(govern.Quarantined, "customer", "issue_create", args{"title": fmt.Sprint("Let me out ", i)})
+	}
 }
