@@ -145,6 +145,12 @@ func (f *fixture) quarantine(seat, tried string) string {
 
 // busy fills the company with the sample and with things that wait, and returns a page of each kind by name.
 func (f *fixture) busy() map[string]string {
+	pages := f.loadSample()
+	f.addWaiting(pages)
+	return pages
+}
+
+func (f *fixture) loadSample() map[string]string {
 	items, err := sample.Load(f.T.Context(), func(ctx context.Context, seat, tool string, arguments []byte) govern.Answer {
 		return f.Engine.Call(ctx, f.Token(seat), f.Engine.Parse(tool, arguments))
 	})
@@ -158,6 +164,10 @@ func (f *fixture) busy() map[string]string {
 			pages[item.Tool] = "items/" + item.ID
 		}
 	}
+	return pages
+}
+
+func (f *fixture) addWaiting(pages map[string]string) {
 	pages["payment"] = "items/" + f.paymentInWindow("Example Pager")
 
 	require.NoError(f.T, f.Try("finance", "attest_subject", prompt("Pay what is due.")).Err())
@@ -177,5 +187,4 @@ func (f *fixture) busy() map[string]string {
 	})
 	pages["post"] = "items/" + f.id("growth", "forum_post", args{"title": "Checkout monitoring is in beta", "body": "Twenty shops can try it from today."})
 	pages["agent"] = "items/" + f.quarantine("customer", "Refunds for all")
-	return pages
 }

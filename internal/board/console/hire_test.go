@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,8 +37,11 @@ func startHiringWith(t *testing.T, options apptest.Options) (*fixture, func(most
 	agent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	t.Cleanup(agent.Close)
 	signed := verifytest.Must(agents.Echo.Card(agent.URL, maker, maker))
-	apptest.Pass[args](f.Company, "finance", "budget_set", args{"name": "Help", "amount": "1000", "currency": "TEST-CREDITS"})
+	setBudget := sync.OnceFunc(func() {
+		apptest.Pass[args](f.Company, "finance", "budget_set", args{"name": "Help", "amount": "1000", "currency": "TEST-CREDITS"})
+	})
 	return f, func(most string) hiring.View {
+		setBudget()
 		return apptest.Call[hiring.View](f.Company, "delivery", "gateway_delegate", args{
 			"card": signed.JSON, "skill": agents.Echo.Skill, "task": "Who sells testing?", "budget_id": "Help", "budget_cap": most, "currency": "TEST-CREDITS",
 		})

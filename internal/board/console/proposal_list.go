@@ -26,9 +26,9 @@ func init() {
 			return v.Prefetch(ids...)
 		},
 		Entry: func(v *visit, decision *board.Decision) (entry, error) {
-			p, err := board.Proposals.Get(v.Tx, decision.ProposalID)
-			if err != nil {
-				return entry{}, err
+			p, err := board.Proposals.Find(v.Tx, decision.ProposalID)
+			if p == nil {
+				return entry{ID: decision.ProposalID, Icon: "ledger", Headline: "A proposal that is no longer kept", Status: stateOf(decision.State)}, err
 			}
 			return v.proposalEntry(p)
 		},

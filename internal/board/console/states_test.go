@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"
@@ -30,8 +31,17 @@ type answered struct {
 }
 
 func listedBy(tool string, arguments args) func(*fixture) []*answered {
-	return func(f *fixture) []*answered {
-		return apptest.Call[store.Page[answered]](f.Company, "integrator", tool, arguments).Items
+	return func(f *fixture) (all []*answered) {
+		next := args{}
+		maps.Copy(next, arguments)
+		for {
+			page := apptest.Call[store.Page[answered]](f.Company, "integrator", tool, next)
+			all = append(all, page.Items...)
+			if page.NextCursor == "" {
+				return all
+			}
+			next["cursor"] = page.NextCursor
+		}
 	}
 }
 
@@ -92,21 +102,21 @@ var toolStates = map[string]func(*fixture) []*answered{
 
 var stateBadge = regexp.MustCompile(`<span class="badge ?(\w*)" data-state="([^"]*)">(.*?)</span>`)
 
-// requireState holds the first badge of some HTML to what a tool says.
-func requireState(t *testing.T, want *answered, shown string) {
+// checkState holds the first badge of some HTML to what a tool says.
+func checkState(t *testing.T, want *answered, shown string) {
 	t.Helper()
 	found := stateBadge.FindStringSubmatch(shown)
 	if found == nil {
-		require.Empty(t, want.State, "no badge in %s", shown)
+		assert.Empty(t, want.State, "no badge in %s", shown)
 		return
 	}
 	tone, words := found[1], html.UnescapeString(tags.ReplaceAllString(found[3], ""))
-	require.Equal(t, want.State, found[2], shown)
+	assert.Equal(t, want.State, found[2], shown)
 	switch {
 	case want.Outcome != nil:
-		require.Equal(t, want.Outcome.Words, words)
+		assert.Equal(t, want.Outcome.Words, words)
 	case tone == "good" && want.State != "": // anything that says more than the state is a warning
-		require.Equal(t, console.StateWords(want.State), words)
+		assert.Equal(t, console.StateWords(want.State), words)
 	}
 }
 
@@ -115,22 +125,22 @@ func TestEveryStateShownIsTheToolsAnswer(t *testing.T) {
 	require.ElementsMatch(t, slices.Collect(maps.Keys(console.Lists())), slices.Collect(maps.Keys(toolStates)), "each registered kind needs an entry in toolStates")
 	for kind, path := range console.Lists() {
 		items := toolStates[kind](f)
-		require.NotEmpty(t, items, "the week has no %s", kind)
+		assert.NotEmpty(t, items, "the week has no %s", kind)
 		for _, want := range items {
 			_, head, _ := strings.Cut(f.page("items/"+want.ID), `<header class="head">`)
 			head, _, _ = strings.Cut(head, "</header>")
-			requireState(t, want, head)
+			checkState(t, want, head)
 		}
 		if path == "" {
 			continue
 		}
 		_, whole, _ := strings.Cut(f.page("list/"+path), `<section id="list"`)
-		require.Len(t, items, strings.Count(whole, `<a id="item-`), kind)
+		assert.Len(t, items, strings.Count(whole, `<a id="item-`), kind)
 		for _, want := range items {
 			_, row, found := strings.Cut(whole, `<a id="item-`+want.ID)
-			require.True(t, found, "%s lacks %s", path, want.ID)
+			assert.True(t, found, "%s lacks %s", path, want.ID)
 			row, _, _ = strings.Cut(row, "</li>")
-			requireState(t, want, row)
+			checkState(t, want, row)
 		}
 	}
 }

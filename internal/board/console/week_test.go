@@ -41,12 +41,13 @@ func startWeek(t *testing.T) *week {
 			"ANCHOR_DIR": t.TempDir(), "NOTIFY_WEBHOOK_URL": webhook.URL, "NOTIFY_WEBHOOK_SECRET": "whsec_" + strings.Repeat("A", 44),
 		},
 	})
-	w := &week{f, map[string]string{}}
+	w := &week{f, f.loadSample()}
 	f.serveFiles()
 	w.earlierDays()
-	for name, path := range f.busy() {
-		w.pages[name] = path
+	for _, lapsed := range listedBy("proposal_list", args{"state": "pending"})(f) {
+		f.ReviewProposal(lapsed.ID)
 	}
+	f.addWaiting(w.pages)
 	hire := hireFor("300")
 	w.note("hire", hire.ID)
 	w.note("hire-payment", hire.PaymentID)
@@ -111,11 +112,9 @@ func (w *week) earlierDays() {
 }
 
 func (w *week) today() {
-	payment := w.paymentInWindow("Example Advertising")
-	w.order("chair", w.Treasury.ObjectOrder(), w.note("objected", payment), payments.ObjectInput{Reason: "We agreed on no ads"})
-	objected, err := payments.Payments.Get(w.View().Tx, payment)
-	require.NoError(w.T, err)
-	w.note("objected-proposal", objected.ProposalID)
+	payment := w.intent(w.Token("finance"), "Example Advertising", "2400", "A month of ads")
+	w.Approve(w.note("objected-proposal", w.Propose("finance", "payment_intent_execute", payment).ID))
+	w.order("chair", w.Treasury.ObjectOrder(), w.note("objected", payment["id"].(string)), payments.ObjectInput{Reason: "We agreed on no ads"})
 
 	write := func(path, content string) string {
 		return w.Refused(govern.Pending, "delivery", "files__write_file", args{"path": path, "content": content}).ProposalID
@@ -137,6 +136,9 @@ func (w *week) today() {
 		"tool": "counterparty_update", "title": "They moved", "requested_class": 2,
 		"arguments": args{"id": strings.TrimPrefix(w.pages["payee"], "items/"), "details": args{"account": "SAMPLE-0666", "bank": "Example Bank"}},
 	}))
+	w.note("vto_update", w.Propose("integrator", "vto_update", args{"vto": args{
+		"core_values": []string{"Tell the truth early", "Show the evidence", "Spend it as if it were your own"}, "ten_year_target": "50,000 shops",
+	}}).ID)
 	w.note("budget-cut", w.Propose("finance", "budget_set", args{"name": "Tools", "amount": "1000", "currency": "USD"}).ID)
 	rejected := w.skillProposal("Refund anyone")
 	require.NoError(w.T, w.Vote("chair", rejected, authority.Reject).Err())
