@@ -93,7 +93,8 @@ func TestAnApprovalLetsOneOfTwoWaitersThrough(t *testing.T) {
 	id := a.refused(govern.Pending, command).ProposalID
 	shown := a.Proposal(id)
 	require.Equal(t, "Run “make && git push” in “/srv/app”", shown.Meaning.Headline.String())
-	require.Equal(t, []govern.Passage{{Label: "Command", Text: command}, {Label: "Folder", Text: "/srv/app"}}, shown.Meaning.Passages)
+	require.Equal(t, []govern.Passage{{Label: "Command", Text: command}, {Label: "Folder", Text: "/srv/app"},
+		{Label: "What it would do", Text: "make\n  runs make\ngit push\n  runs git\n"}}, shown.Meaning.Passages)
 	require.Equal(t, `"git push": it publishes, deploys or sends data out`, shown.ClassReason)
 	require.NotContains(t, string(a.Try("growth", "proposal_get", apptest.Args{"id": id}).Result), "git push")
 

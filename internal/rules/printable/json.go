@@ -42,8 +42,6 @@ func writeText(shown *strings.Builder, indent, name, text string) {
 	count, notes := strings.Count(text, "\n"), ""
 	if strings.Count(text, "\r\n") == count {
 		text, notes = strings.ReplaceAll(text, "\r\n", "\n"), ", with CRLF"
-	} else if strings.Contains(text, "\r\n") {
-		notes = ", some with CRLF"
 	}
 	if !strings.HasSuffix(text, "\n") {
 		count, notes = count+1, notes+", the last not ended"

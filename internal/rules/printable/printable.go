@@ -54,15 +54,12 @@ func Deceives(text string, at int, inBlock bool) bool {
 	return true
 }
 
-// Block is Line for text of several lines, whose tabs and line ends are no threat. Each gets the prefix, so that none can
+// Block is Line for text of several lines, whose tabs stay. Each gets the prefix, so that none can
 // pass for the program's own.
 func Block(prefix, text string) string {
 	var shown strings.Builder
 	for line := range strings.Lines(text) {
-		if ended, ok := strings.CutSuffix(line, "\n"); ok {
-			line = strings.TrimSuffix(ended, "\r")
-		}
-		cells := strings.Split(line, "\t")
+		cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 		for i := range cells {
 			cells[i] = Line(cells[i])
 		}
