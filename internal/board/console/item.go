@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
@@ -28,6 +29,7 @@ type item struct {
 	Detail   any
 	Listings []listing
 	Edits    []edit
+	History  []work.Event
 	// Note says why the item is in its state, beside the Actions.
 	Note    template.HTML
 	Actions []action
@@ -118,7 +120,10 @@ func (v *visit) itemPage() (page, error) {
 			missing = nil
 		}
 	}
-	var err error
+	err := v.addDiscussion(it)
+	if err != nil {
+		return page{}, err
+	}
 	if it.Story, err = v.story(id, slices.DeleteFunc(it.related, func(id string) bool { return id == "" }), it.records); err != nil {
 		return page{}, err
 	}

@@ -81,6 +81,8 @@ var toolStates = map[string]func(*fixture) []*answered{
 	"metric":            listedBy("scorecard_get", nil),
 	"metric_report":     stored(&work.Reports),
 	"skill":             listedBy("skill_list", nil),
+	"question":          stored(&work.Questions),
+	"report":            stored(&work.BoardReports),
 	"post":              listedBy("forum_list", nil),
 	"bulletin":          stored(&outbox.NoticeBatches),
 	"hire":              stored(&hiring.Hires),

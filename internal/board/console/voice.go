@@ -17,6 +17,22 @@ import (
 // longestText is the most that a member can sign as an instruction, an answer or a comment.
 const longestText = 4000
 
+func init() {
+	for _, table := range []*store.Table[work.Message]{&work.Questions, &work.BoardReports} {
+		k := kind[work.Message]{
+			Table: table, Name: table.Kind, Plural: table.Kind + "s", Icon: "post", Section: "inbox", Owner: bySeat("From"),
+			Entry: func(v *visit, m *work.Message) (entry, error) {
+				return entry{Headline: line(m.Headline()), By: v.name(m.From), Claim: m.Summary(), At: m.CreatedAt, Status: stateOf(m.State)}, nil
+			},
+			Page: func(v *visit, _ *work.Message, it *item) error { return v.showBoardMessage(it) },
+		}
+		if table == &work.Questions {
+			k.Waiting = (*visit).waitingMessages // the reports too
+		}
+		register(k)
+	}
+}
+
 func textField(label string) *field {
 	return &field{Name: "text", Label: label, Required: true, MaxLength: longestText}
 }
@@ -25,7 +41,7 @@ func (v *visit) waitingMessages(in *inbox) error {
 	waiting, err := work.ReadInbox(v.Tx)
 	in.Cut = in.Cut || waiting.More
 	for _, m := range slices.Concat(waiting.Questions, waiting.Reports) {
-		e := entry{ID: m.ID, Icon: "post", Need: "Read", Headline: line(m.Headline()), By: who(m.From), Claim: m.Summary()}
+		e := entry{ID: m.ID, Icon: "post", Need: "Read", Headline: line(m.Headline()), By: v.name(m.From), Claim: m.Summary()}
 		if m.Kind == work.Questions.Kind {
 			e.Need = "Answer"
 		} else if m.InstructionID != "" {
@@ -43,7 +59,7 @@ func (v *visit) showBoardMessage(it *item) error {
 		return err
 	}
 	m := d.Message
-	it.Template, it.Section, it.Headline, it.Detail = "question", "inbox", line(m.Headline()), d
+	it.Template, it.Detail = "question", d
 	answer := action{
 		Name: "answer", Label: "Answer", Style: "primary", Question: "Answer " + m.From.Name + "?", Done: "The agent has your answer.",
 		Detail:  "The agent reads it as the board’s word. It grants no permission.",

@@ -140,6 +140,8 @@ func (w *week) today() {
 		"core_values": []string{"Tell the truth early", "Show the evidence", "Spend it as if it were your own"}, "ten_year_target": "50,000 shops",
 	}}).ID)
 	w.note("budget-cut", w.Propose("finance", "budget_set", args{"name": "Tools", "amount": "1000", "currency": "USD"}).ID)
+	w.note("question", w.id("growth", "board_ask", args{"question": "Which market comes first?", "options": []string{"Japan", "France"}}))
+	w.note("report", w.id("integrator", "board_report", args{"title": "Week 2", "text": "Trials are up, and replies are slow."}))
 	rejected := w.skillProposal("Refund anyone")
 	require.NoError(w.T, w.Vote("chair", rejected, authority.Reject).Err())
 	w.note("rejected", rejected.ID)

@@ -37,7 +37,7 @@ func (t *tour) furnish() []page {
 	item := func(name, id string) page { return page{name: name, path: "items/" + id} }
 
 	var lists []page
-	for name := range strings.FieldsSeq(`proposals decisions notices payments budgets payees issues to-dos rocks handoffs metrics readings
+	for name := range strings.FieldsSeq(`proposals decisions questions reports notices payments budgets payees issues to-dos rocks handoffs metrics readings
 		skills posts hires attestations sub-agents upstream-tools standing-approvals`) {
 		lists = append(lists, page{name: "list of " + name, path: "list/" + name})
 	}
