@@ -40,7 +40,9 @@ func (w *week) everyPageFits(b *browser) {
 	if *screenshots != "" {
 		looks = append(looks, look{1280, "dark"}, look{360, "light"})
 		for kind, path := range console.Lists() {
-			pages["one-"+kind] = "items/" + toolStates[kind](w.fixture)[0].ID
+			if items := toolStates[kind](w.fixture); len(items) > 0 {
+				pages["one-"+kind] = "items/" + items[0].ID
+			}
 			if path != "" {
 				pages["list-"+path] = "list/" + path
 			}

@@ -51,6 +51,7 @@ func startWeek(t *testing.T) *week {
 	hire := hireFor("300")
 	w.note("hire", hire.ID)
 	w.note("hire-payment", hire.PaymentID)
+	require.NoError(t, f.Outbox.Announce(t.Context()))
 	w.today()
 	_, err := f.Outbox.Gather(t.Context())
 	require.NoError(t, err)
