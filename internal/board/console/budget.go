@@ -10,7 +10,7 @@ func init() {
 	register(kind[payments.Budget]{
 		Table: &payments.Budgets, Name: "budget", Plural: "budgets", Icon: "money", Section: "company",
 		Prepare: func(v *visit, budgets []*payments.Budget) error {
-			_, err := payments.Balances(v.Tx, budgets...)
+			_, err := payments.Balances(v.Call, budgets...)
 			return err
 		},
 		Entry: (*visit).budgetEntry, Page: (*visit).showBudget,
@@ -22,7 +22,7 @@ func init() {
 }
 
 func (v *visit) budgetEntry(b *payments.Budget) (entry, error) {
-	balances, err := payments.Balances(v.Tx, b)
+	balances, err := payments.Balances(v.Call, b)
 	if err != nil {
 		return entry{}, err
 	}
@@ -45,12 +45,15 @@ func reservedURL(budgetID string) string {
 }
 
 func (v *visit) showBudget(b *payments.Budget, it *item) error {
-	balances, err := payments.Balances(v.Tx, b)
+	balances, err := payments.Balances(v.Call, b)
 	if err != nil {
 		return err
 	}
 	it.Template, it.Detail = "budget", balances[0]
 	it.fact("Total", sentence("%s %s", b.Amount, b.Currency))
+	if b.Renews != "" {
+		it.fact("Renews", sentence("Each %s, next ", b.Renews)+when(balances[0].RenewsAt)+". The sums are this period’s, and their lists hold every period’s payments.")
+	}
 	it.moment("Last set", b.UpdatedAt)
 	return v.addListing(it, "Its payments", payments.Payments.Kind, store.Query{Parent: b.ID})
 }

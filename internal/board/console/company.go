@@ -59,7 +59,7 @@ func (v *visit) addSums(shown *companyView) error {
 	budgets, budgetsErr := payments.Budgets.List(v.Tx, first)
 	shown.MoreMetrics, shown.MoreBudgets = metrics.NextCursor != "", budgets.NextCursor != ""
 	var balancesErr, outboxErr error
-	shown.Budgets, balancesErr = payments.Balances(v.Tx, budgets.Items...)
+	shown.Budgets, balancesErr = payments.Balances(v.Call, budgets.Items...)
 	shown.Outbox, outboxErr = outbox.ReadStatus(v.Call)
 	return errors.Join(metricsErr, budgetsErr, balancesErr, outboxErr)
 }
