@@ -71,7 +71,7 @@ func TestTheRecoveryKeyThatWasSavedIsTheOneThatWorks(t *testing.T) {
 		if path == "recover" {
 			b.fill("[name=code]", authority.FormatKey(apptest.NewWallet(t)))
 			b.click("#ways [value=passkey]")
-			b.sees("#problem", "did not sign")
+			b.sees("#problem", "not this board's recovery key")
 			b.leave("location.reload()", path)
 			require.Equal(t, saved, b.shownRecoveryKey(), "after a refusal")
 			b.fill("[name=code]", earlier)
