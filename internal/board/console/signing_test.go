@@ -122,7 +122,6 @@ func TestAnInvitationSeatsAMemberOnlyByAVote(t *testing.T) {
 	guest.enter("#ways [value=passkey]")
 
 	chair.open(link)
-	chair.click("#ways [value=wallet]")
 	chair.sees("#problem", "has been used")
 
 	guest.click("#to-board")
