@@ -89,7 +89,7 @@ func (s *Server) cancel(ctx context.Context, token string, id wire.Field) {
 	if caller, err := s.engine.Identify(ctx, token); err == nil {
 		s.engine.Do(ctx, caller, "call_cancelled", func(c *govern.Call) error {
 			c.Broadcast(cancellationPrefix + s.replica + " " + key.digest())
-			return nil
+			return c.CheckMessageRate()
 		})
 	}
 }

@@ -177,7 +177,7 @@ func (s *Server) takeResponse(w http.ResponseWriter, r *http.Request, token stri
 		if text, err := json.Marshal(answer); err == nil && len(text) <= maxBroadcast {
 			s.engine.Do(r.Context(), caller, "answer_passed_on", func(c *govern.Call) error {
 				c.Broadcast(answerPrefix + string(text))
-				return nil
+				return c.CheckMessageRate()
 			})
 		}
 	}

@@ -42,6 +42,7 @@ var (
 	whileStopped = allowance{"/stopped", " while it is stopped", true}
 	whilePaused  = allowance{"/paused", " while the company is paused", true}
 	forTokens    = allowance{"/tokens", " for getting tokens", true}
+	forMessages  = allowance{"/messages", " for cancellations and answers", true}
 	forRefused   = allowance{"/refused", " for requests that fail", true}
 )
 
@@ -152,8 +153,13 @@ func (c *Call) OverRate() error {
 }
 
 // CheckTokenRate refuses a seat that asks for tokens in a loop. Its calls do not use this rate up.
-func (c *Call) CheckTokenRate() error {
-	if over := c.drawRates(forTokens); over != nil {
+func (c *Call) CheckTokenRate() error { return c.checkAllowance(forTokens) }
+
+// CheckMessageRate is CheckTokenRate for what a seat has passed on to the other replicas.
+func (c *Call) CheckMessageRate() error { return c.checkAllowance(forMessages) }
+
+func (c *Call) checkAllowance(a allowance) error {
+	if over := c.drawRates(a); over != nil {
 		return over
 	}
 	return nil

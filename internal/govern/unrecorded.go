@@ -16,7 +16,7 @@ var strangerLimit = limit{perSecond: 4 / time.Hour.Seconds(), burst: 100}
 
 const (
 	// A party's unrecorded calls are answered at once up to pacedPerSecond. Beyond that each
-	// waits, for up to maxPause, so that a loop cannot take the processor from everyone else.
+	// waits, for up to maxPause or its own cost, so that a loop cannot take the processor from everyone else.
 	pacedPerSecond = 1000
 	maxPause       = 250 * time.Millisecond
 	// pacedBytes is how much of a request counts as one more call.
@@ -118,7 +118,8 @@ func (u *unrecordedCalls) count(ctx context.Context, c *Call) {
 	if earliest := now.Add(-time.Second); due.Before(earliest) { // which allows a burst of a second's worth
 		due = earliest
 	}
-	pause := min(maxPause, due.Sub(now)+time.Duration(1+c.size/pacedBytes)*time.Second/pacedPerSecond)
+	cost := time.Duration(1+c.size/pacedBytes) * time.Second / pacedPerSecond
+	pause := min(max(maxPause, cost), due.Sub(now)+cost)
 	u.pacedUntil[party] = now.Add(pause)
 	u.mu.Unlock()
 

@@ -1,5 +1,7 @@
 package ledger
 
+import "math"
+
 const (
 	maxBatchChanges = 256
 	// maxBatchBytes keeps a commit short, as an urgent change may have to wait for two.
@@ -12,6 +14,14 @@ type batch struct {
 	bytes    int
 	// closed is set if no more may join.
 	closed bool
+}
+
+// room is how large a change may join. One that is larger than any batch commits alone, and so holds no other up for long.
+func (b *batch) room() int {
+	if len(b.requests) == 0 {
+		return math.MaxInt
+	}
+	return maxBatchBytes - b.bytes
 }
 
 // hasRoom is false while a request needs the lock, so that it is next.
@@ -31,7 +41,7 @@ func (w *Writer) admit(b *batch, req *request) {
 // gather admits what is waiting, and never waits for more.
 func (w *Writer) gather(b *batch) {
 	for w.hasRoom(b) {
-		req, _ := w.queue.pop()
+		req, _ := w.queue.pop(b.room())
 		if req == nil {
 			return
 		}

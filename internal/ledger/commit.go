@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"math"
 	"time"
 )
 
@@ -17,7 +18,7 @@ const (
 func (w *Writer) run() {
 	defer close(w.stopped)
 	defer w.disconnect()
-	for first := w.queue.await(nil); first != nil; first = w.queue.await(nil) {
+	for first := w.queue.await(math.MaxInt, nil); first != nil; first = w.queue.await(math.MaxInt, nil) {
 		b := &batch{}
 		w.admit(b, first)
 		if w.optimistic && w.shared == 0 && w.conn != nil {
@@ -72,7 +73,7 @@ func (w *Writer) signAhead(next *plan) (stop func()) {
 				return
 			default:
 			}
-			req := w.queue.await(stopping)
+			req := w.queue.await(maxBatchBytes-next.bytes, stopping)
 			if req == nil {
 				return
 			}

@@ -42,8 +42,8 @@ func (q *queue) push(lane string, req *request) error {
 	return nil
 }
 
-// pop returns the next request or, if none waits, whether more can come.
-func (q *queue) pop() (req *request, open bool) {
+// pop returns the next request, unless that is larger than room. Without one, it reports whether to wait for one.
+func (q *queue) pop(room int) (req *request, wait bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	lane := Urgent
@@ -51,9 +51,15 @@ func (q *queue) pop() (req *request, open bool) {
 		if len(q.turns) == 0 {
 			return nil, !q.closed
 		}
-		lane, q.turns = q.turns[0], q.turns[1:]
+		lane = q.turns[0]
 	}
 	waiting := q.lanes[lane]
+	if waiting[0].change != nil && waiting[0].change.Size() > room {
+		return nil, false
+	}
+	if lane != Urgent {
+		q.turns = q.turns[1:]
+	}
 	req, waiting[0] = waiting[0], nil
 	q.lanes[lane] = waiting[1:]
 	if len(waiting) > 1 && lane != Urgent {
@@ -62,10 +68,10 @@ func (q *queue) pop() (req *request, open bool) {
 	return req, true
 }
 
-// await is pop, but waits. It returns nil once the queue is closed and empty, or stop is closed.
-func (q *queue) await(stop <-chan struct{}) *request {
+// await is pop, but waits until the queue has a request or is closed, or stop is closed.
+func (q *queue) await(room int, stop <-chan struct{}) *request {
 	for {
-		if req, open := q.pop(); req != nil || !open {
+		if req, wait := q.pop(room); req != nil || !wait {
 			return req
 		}
 		select {

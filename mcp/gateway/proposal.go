@@ -137,20 +137,23 @@ func (g *Gateway) KeepSession(c *govern.Call, p *board.Proposal) (err error) {
 // isNeededByProposal reports whether an open proposal of its owner is to run in the session.
 func (s *server) isNeededByProposal(ctx context.Context, owner caller, session *session) (bool, error) {
 	tx := s.gateway.engine.Store().Begin(ctx)
-	open, err := board.Proposals.All(tx, store.Query{Owner: owner.agent.String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved)})
-	if err != nil {
-		return false, err
-	}
-	for _, p := range open {
-		if s.gateway.serverOf(p.Tool) != s || !tx.Now.Before(p.ExpiresAt) {
-			continue
+	// Page by page, as each proposal may be large.
+	for query := (store.Query{Owner: owner.agent.String(), States: store.In(lifecycle.ProposalPending, lifecycle.ProposalApproved)}); ; {
+		open, err := board.Proposals.List(tx, query)
+		for _, p := range open.Items {
+			if s.gateway.serverOf(p.Tool) != s || !tx.Now.Before(p.ExpiresAt) {
+				continue
+			}
+			binding, err := sessionOf(tx, p.ID)
+			if err != nil || binding.Session == session.id || binding.Session == owner.replaces {
+				return true, err
+			}
 		}
-		binding, err := sessionOf(tx, p.ID)
-		if err != nil || binding.Session == session.id || binding.Session == owner.replaces {
-			return true, err
+		if err != nil || open.NextCursor == "" {
+			return false, err
 		}
+		query.Cursor = open.NextCursor
 	}
-	return false, nil
 }
 
 // routeApproved returns where to send an approved call, and stores with the call that it ran there.

@@ -76,7 +76,7 @@ type verifyChainInput struct {
 
 func (s *Service) verifyChainTool() *govern.Tool {
 	return govern.Define(govern.Spec{
-		Name: "verify_chain", Read: true,
+		Name: "verify_chain", Read: true, AnswerBytes: 1 << 20,
 		Description: "Check the hash chain and seals of the last 50,000 records, up to end_seq.",
 	}, func(c *govern.Call, in verifyChainInput) (*ChainVerdict, error) {
 		return govern.Once(c, "verify", func(ctx context.Context) (*ChainVerdict, error) { return s.VerifyChain(ctx, in.EndSeq, MaxVerified) })

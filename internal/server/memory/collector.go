@@ -9,7 +9,7 @@ import (
 )
 
 // softLimit is what Go's heap and stacks are kept within, as long as half of it is room for garbage.
-const softLimit = 384 << 20
+const softLimit = 320 << 20
 
 // LimitGarbage has the collector work harder as the process nears softLimit, until ctx ends. A
 // company that keeps more alive than that gets a higher limit, and not a collector that never rests.

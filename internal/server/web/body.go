@@ -22,7 +22,10 @@ func transferGrace(bytes int) time.Duration {
 }
 
 // discards paces the reading of refused bodies, whose senders would otherwise repeat them as fast as they can.
-var discards = rate.NewLimiter(128<<20, MaxRequestSize)
+var discards = rate.NewLimiter(32<<20, 128<<20)
+
+// maxDiscardWait is how long a refused body waits for its turn. After that it is answered unread, and its connection closed.
+const maxDiscardWait = 5 * time.Second
 
 var errTooLarge = fmt.Errorf("the request is larger than %d MiB", MaxRequestSize>>20)
 
@@ -68,10 +71,7 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 		size = MaxRequestSize
 	}
 	if err := memory.Reserve(r.Context(), size); err != nil {
-		// A client that is still sending may never read its answer.
-		if discards.WaitN(r.Context(), size) == nil {
-			_, _ = io.Copy(io.Discard, source)
-		}
+		discard(r.Context(), source, size)
 		return nil, err
 	}
 	body := bytes.NewBuffer(append(make([]byte, 0, max(int(r.ContentLength), len(head))+bytes.MinRead), head...))
@@ -84,6 +84,17 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 		return nil, fmt.Errorf("the request was sent too slowly: %w", memory.ErrBusy)
 	}
 	return body.Bytes(), err
+}
+
+// discard reads the rest of a refused body, as a client that is still sending may never see its answer.
+func discard(ctx context.Context, body io.Reader, size int) {
+	ctx, cancel := context.WithTimeout(ctx, maxDiscardWait)
+	defer cancel()
+	if discards.WaitN(ctx, size) != nil { // which is at once, if the turn would come too late
+		<-ctx.Done()
+		return
+	}
+	_, _ = io.Copy(io.Discard, body)
 }
 
 // BodyCode returns the code of the refusal for an error of ReadBody.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"regexp"
@@ -181,9 +182,19 @@ func (f *flooded) capMemory(ctx context.Context) (peak memory) {
 
 var refusalCode = regexp.MustCompile(`"code\\?":\\?"([A-Z_]+)`)
 
+// dialSmall keeps hundreds of stalled senders from using up the kernel's memory for
+// sockets, which would stall every connection on this machine. Agents have machines of their own.
+func dialSmall(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		err = tcp.SetWriteBuffer(128 << 10)
+	}
+	return conn, err
+}
+
 // run floods until ctx ends, and counts the answers by their codes. All callers send one copy of the padding, and keep no answer.
 func (f flood) run(ctx context.Context, url, token string, callers int) map[string]int {
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: callers}}
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: callers, DialContext: dialSmall}}
 	defer client.CloseIdleConnections()
 	padding := bytes.Repeat([]byte("x"), f.padding)
 	call := func() string {

@@ -10,8 +10,8 @@ import (
 	"github.com/bylaw/bylaw/internal/company/attest"
 )
 
-// runaway is the seat that floods. As a supervisor, it may ask for any agent's bundle.
-const runaway = "critic"
+// runaway is the seat that floods.
+const runaway = "growth"
 
 // A flood is one call that a seat repeats as fast as it is answered, whatever the answer.
 type flood struct {
@@ -38,7 +38,7 @@ var floods = []flood{
 	{name: "paused", callers: 4, tool: "issue_create", padding: 99_000, arguments: longIssue,
 		prepare: func(ctx context.Context, f *flooded) error { return f.setPaused(ctx, true) }},
 	{name: "handoffs", callers: 4, tool: "handoff_create",
-		arguments: `{"idempotency_key":"#","title":"Again","to_seat":"growth","due_at":"` + time.Now().AddDate(0, 0, 7).Format(time.RFC3339) + `"}`},
+		arguments: `{"idempotency_key":"#","title":"Again","to_seat":"customer","due_at":"` + time.Now().AddDate(0, 0, 7).Format(time.RFC3339) + `"}`},
 	{name: "revoked", callers: 4, tool: "proposal_create",
 		arguments: `{"idempotency_key":"#","title":"Again","tool":"attest_subject","arguments":{"subject_content":"#","subject_metadata":{}}}`,
 		prepare:   func(ctx context.Context, f *flooded) error { return f.revoke(ctx) }},
@@ -56,8 +56,10 @@ func floodNames() string {
 	return strings.Join(names, ",")
 }
 
-// floodPolicy is the default, but for the seat that makes the receipts for bundles.
-const floodPolicy = `seats: {delivery: {quotas: {calls_per_second: 1000000}}}`
+// floodPolicy is the default, but that one seat may make receipts quickly, and the runaway may ask for their bundle.
+const floodPolicy = `
+seats: {delivery: {quotas: {calls_per_second: 1000000}}}
+attestation: {supervisors: [` + runaway + `]}`
 
 func makeReceipts(ctx context.Context, f *flooded) error {
 	dial := f.overHTTP(ctx, "delivery")
