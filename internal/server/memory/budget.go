@@ -17,6 +17,11 @@ const (
 	smallEnough = 1 << 20
 	// A party's line holds maxLine bytes of reservations, none of which counts as more than maxPlace.
 	maxLine, maxPlace = 128 << 20, 4 << 20
+	// A party with floodLine bytes in its line rests after each turn, restFactor times as long as that took. Large work
+	// keeps a processor busy, and a loop would otherwise never let go of it.
+	floodLine  = 6 << 20
+	restFactor = 3
+	maxRest    = 5 * time.Second
 )
 
 // ErrBusy means that there was no room in time. Nothing has been done.
@@ -42,7 +47,8 @@ type Budget struct {
 type party struct {
 	used, line int
 	// served is the turn in which it last got a reservation.
-	served int64
+	served    int64
+	restUntil time.Time
 }
 
 type idleness struct {
@@ -61,7 +67,7 @@ func (b *Budget) party(name string) *party {
 }
 
 func (b *Budget) withinShare(l *Lease) bool {
-	return l.party.used == 0 || l.party.used+l.wants <= b.Share
+	return (l.party.used == 0 || l.party.used+l.wants <= b.Share) && !time.Now().Before(l.party.restUntil)
 }
 
 // admit serves those who wait for as long as there is room: first the party that holds least, or has waited longest.
@@ -80,6 +86,7 @@ func (b *Budget) admit() {
 			b.turn++
 			l.party.served = b.turn
 			l.hold(l.wants)
+			l.since = time.Now()
 			b.leaveLine(l)
 			b.admit() // the order has changed
 			return

@@ -44,7 +44,11 @@ func TestAFloodTakesItsShareAndNoMore(t *testing.T) {
 		require.True(t, reserve(t, b, "runaway", Free).admitted())
 		require.True(t, reserve(t, b, "bystander", 4*mb).admitted())
 
+		time.Sleep(time.Second)
 		flood[0].Close()
+		time.Sleep(restFactor*time.Second - time.Millisecond)
+		require.False(t, flood[2].admitted(), "a flood rests after each turn")
+		time.Sleep(2 * evictEvery)
 		require.True(t, flood[2].admitted())
 		require.ErrorIs(t, <-flood[3].done, ErrBusy, "its patience is over")
 	})

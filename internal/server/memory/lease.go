@@ -20,7 +20,9 @@ type Lease struct {
 	party       *party
 	held, wants int
 	admitted    chan struct{}
-	closed      bool
+	// since is when it was last admitted.
+	since  time.Time
+	closed bool
 }
 
 type leaseKey struct{}
@@ -155,8 +157,18 @@ func (l *Lease) Close() {
 	if l.wants > 0 {
 		b.leaveLine(l)
 	}
-	if l.party != nil {
-		l.hold(0)
-		b.admit()
+	if l.party == nil {
+		return
 	}
+	if b.Patience > 0 && l.held > 0 && !l.since.IsZero() && l.party.line >= floodLine {
+		rest := min(maxRest, restFactor*time.Since(l.since))
+		l.party.restUntil = time.Now().Add(rest)
+		time.AfterFunc(rest, func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.admit()
+		})
+	}
+	l.hold(0)
+	b.admit()
 }

@@ -82,7 +82,7 @@ func raiseLongIssues(ctx context.Context, f *flooded) error {
 }
 
 func expireToken(ctx context.Context, f *flooded) error {
-	token, err := f.Output(ctx, "token", runaway, "--ttl", "1s")
+	token, err := f.Output(ctx, "token", "--seat", runaway, "--ttl", "1s")
 	f.token = strings.TrimSpace(token)
 	time.Sleep(2 * time.Second)
 	return err
