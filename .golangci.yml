@@ -65,6 +65,7 @@ linters:
             - mvdan.cc/sh/v3
             - github.com/bylaw/bylaw/internal/agent
             - github.com/bylaw/bylaw/internal/rules/links
+            - github.com/bylaw/bylaw/internal/rules/printable
             - github.com/bylaw/bylaw/internal/rules/shell
             - github.com/bylaw/bylaw/mcp/client
             - github.com/bylaw/bylaw/mcp/wire

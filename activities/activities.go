@@ -15,6 +15,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/runs"
 	"github.com/bylaw/bylaw/internal/company/sentinel"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/outbox"
@@ -30,6 +31,7 @@ type Activities struct {
 	Outbox   *outbox.Outbox
 	Sentinel *sentinel.Fetcher
 	Portals  *attest.Service
+	Runs     *runs.Service
 	Anchors  *anchoring.Service
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/runs"
 	"github.com/bylaw/bylaw/internal/company/sentinel"
 	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/outbox"
@@ -35,6 +36,8 @@ func Register(registry Registry) {
 		board.Workflow:            Proposal,
 		payments.PaymentWorkflow:  Payment,
 		work.HandoffWorkflow:      Handoff,
+		runs.Workflow:             Run,
+		runs.RoutineWorkflow:      Routine,
 		hiring.Workflow:           Hire,
 		sentinel.Workflow:         Sentinel,
 		outbox.Workflow:           Delivery,

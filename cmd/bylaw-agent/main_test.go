@@ -20,7 +20,7 @@ func TestItLinksOnlySmallLibraries(t *testing.T) {
 	packages, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".").Output()
 	require.NoError(t, err)
 	for name := range strings.FieldsSeq(string(packages)) {
-		require.Regexp(t, `/bylaw/(cmd/bylaw-agent|internal/agent|internal/rules/(shell|links)|mcp/client|mcp/wire)\b|^golang.org/x/sync/|^mvdan.cc/sh/`, name)
+		require.Regexp(t, `/bylaw/(cmd/bylaw-agent|internal/agent|internal/rules/(shell|links|printable)|mcp/client|mcp/wire)\b|^golang.org/x/sync/|^mvdan.cc/sh/`, name)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/bylaw/bylaw/internal/agent/hook"
+	"github.com/bylaw/bylaw/internal/agent/runner"
 )
 
 const usage = `Usage:
@@ -18,6 +19,9 @@ const usage = `Usage:
       Serve MCP on standard input and output, relayed to the bylaw at BYLAW_URL.
   bylaw-agent hook --client claude-code|codex|gemini|cursor|opencode [--config FILE]
       Answer one hook event on standard input, by asking that bylaw.
+  bylaw-agent run [--seat SEAT,...] [--json] -- COMMAND...
+      Start the command whenever a seat has news or a routine, with the prompt on its
+      standard input. claude and codex get the flags that connect them.
 
 BYLAW_SEAT_KEY or BYLAW_SEAT_TOKEN says who calls; ` + "`bylaw connect`" + ` prints the config.
 `
@@ -35,8 +39,12 @@ func Main(args []string) int {
 	config := Config{URL: os.Getenv("BYLAW_URL"), SeatKey: os.Getenv("BYLAW_SEAT_KEY"), SeatToken: os.Getenv("BYLAW_SEAT_TOKEN")}
 	var err error
 	switch {
-	case len(args) == 0 || slices.Contains([]string{"help", "-h", "--help"}, args[len(args)-1]):
+	case len(args) == 0 || slices.Contains([]string{"help", "-h", "--help"}, args[len(args)-1]) && !slices.Contains(args, "--"):
 		fmt.Print(usage)
+	case args[0] == "run":
+		return runCommand(config, args[1:])
+	case args[0] == runner.GuardCommand:
+		return Guard()
 	case args[0] == "hook":
 		return Hook(args[1:])
 	case slices.Equal(args, []string{"stdio"}):

@@ -56,6 +56,7 @@ type boardCommand struct {
 
 	AcceptTool acceptToolCommand `cmd:"" help:"Review an upstream tool whose definition has changed, and accept it."`
 
+	Runs     runsCommand     `cmd:"" help:"List the seats' runs, with their outcome and cost."`
 	Captured capturedCommand `cmd:"" help:"Show the calls that an agent's quarantine has captured."`
 	Seen     seenCommand     `cmd:"" help:"Take an agent's drift out of the console's inbox."`
 	Revoke   revokeCommand   `cmd:"" help:"Stop a seat or a sub-agent, and all below it."`

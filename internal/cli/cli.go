@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/bylaw/bylaw/internal/agent"
+	"github.com/bylaw/bylaw/internal/agent/runner"
 	"github.com/bylaw/bylaw/internal/rules/printable"
 	"github.com/bylaw/bylaw/internal/server/app"
 )
@@ -39,6 +40,7 @@ type commands struct {
 	Backup  backupCommand  `cmd:"" group:"Run" help:"Write the company and its keys to one file, also while it runs."`
 	Restore restoreCommand `cmd:"" group:"Run" help:"Bring a backup back, paused, into a new data folder or an empty database."`
 
+	Runner    runCommand        `cmd:"" group:"Agents" name:"run" help:"Start a command, such as claude, whenever a seat has news or a routine."`
 	Hook      hookCommand       `cmd:"" group:"Agents" help:"Answer a coding agent's hook event, on standard input."`
 	Connect   connectCommand    `cmd:"" group:"Agents" help:"Connect an MCP client to a seat: print its config, or write it."`
 	Stdio     stdioCommand      `cmd:"" group:"Agents" help:"Serve MCP on standard input and output, relayed to a running service."`
@@ -83,6 +85,9 @@ func usageError(format string, values ...any) error {
 func Main(args []string) int {
 	if len(args) > 0 && args[0] == "hook" && !slices.Contains(args, "--help") && !slices.Contains(args, "-h") {
 		return agent.Hook(args[1:])
+	}
+	if slices.Equal(args, []string{runner.GuardCommand}) {
+		return agent.Guard()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

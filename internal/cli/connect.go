@@ -25,6 +25,7 @@ type connectCommand struct {
 	Managed bool   `help:"With --hooks, print them as an administrator's settings, which a user or an agent cannot remove."`
 	Write   bool   `help:"Change the client's own files, and move its servers behind bylaw."`
 	Project bool   `help:"With --write, also move the servers in this folder's shared config, such as .mcp.json."`
+	Runner  bool   `help:"Print keys for 'run' under another user or machine: for all seats, or those in --seat."`
 	Undo    bool   `help:"Take back what --write did, and revoke its credential."`
 }
 
@@ -41,6 +42,8 @@ func (c *connectCommand) Run(sh *shell) error {
 	home := clientconfig.Home{Dir: cmp.Or(dir, "~"), Getenv: os.Getenv}
 	client := clientconfig.Named(c.Client).AsInstalled(home)
 	switch {
+	case c.Runner:
+		return c.printForRunner(sh)
 	case c.Managed && (!c.Hooks || c.Undo):
 		return usageError("--managed goes with --hooks")
 	case c.Hooks && !client.HasHooks():

@@ -27,7 +27,7 @@ func (sh *shell) loadSettings(command string) error {
 	command, _, _ = strings.Cut(command, " ")
 	needed := allSettings
 	switch command {
-	case "stdio", "demo":
+	case "stdio", "run", "demo":
 		// An agent's client starts stdio in any project, which must not get to choose where the seat's credential goes.
 		sh.settings = config.Parse(config.NewEnv(os.Environ()))
 		return nil

@@ -70,6 +70,7 @@ func (s *stack) announce(policyFile string) error {
 	}
 	s.listPracticeAgents()
 	s.printf("Connect an agent:\n  bylaw connect --seat integrator%s\n\n", data)
+	s.printf("Or have every seat started when it has work:\n  bylaw run%s -- claude\n\n", data)
 	s.printf("An agent with a shell belongs under another OS user: as this one, it could read the keys in the data folder.\n")
 	return nil
 }

@@ -60,8 +60,13 @@ func (e *Engine) Stopping() <-chan struct{} { return e.drain.begun.Done() }
 
 // UntilStopping bounds a wait, which also ends when the process begins to stop.
 func (c *Call) UntilStopping(ctx context.Context, wait time.Duration) (context.Context, context.CancelFunc) {
+	return c.engine.UntilStopping(ctx, wait)
+}
+
+// UntilStopping is Call.UntilStopping for a wait outside any call.
+func (e *Engine) UntilStopping(ctx context.Context, wait time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(ctx, wait)
-	stop := context.AfterFunc(c.engine.drain.begun, cancel)
+	stop := context.AfterFunc(e.drain.begun, cancel)
 	return ctx, func() {
 		stop()
 		cancel()

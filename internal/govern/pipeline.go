@@ -89,6 +89,9 @@ func (c *Call) checkRequest() error {
 }
 
 func (c *Call) permit(tool *Tool) error {
+	if tool.IssuesToken && c.person.Run != "" {
+		return Refuse(Forbidden, "a run's token can get no other token").WithHint("Do the work yourself, or hand it off with handoff_create.")
+	}
 	if only := tool.OnlyFor; only != nil && c.caller == *only {
 		return nil
 	} else if only != nil {

@@ -56,6 +56,8 @@ type Spec struct {
 	Standing StandingSpec
 	// Local marks a tool whose paths are on this machine, so that their links can be followed.
 	Local bool
+	// IssuesToken marks a tool whose result holds a token, which that of a run may not get.
+	IssuesToken bool
 	// MembersMayPropose lets a member file a proposal for the tool.
 	MembersMayPropose bool
 	// OnlyFor, if set, is the one caller of the tool, whatever the policy's seats.

@@ -19,6 +19,7 @@ var knownKinds = []string{
 	"call_count",    // calls that were counted instead of recorded
 	"quota_reached", // a seat that the board was told of
 	"turned_away",
+	"run_start", "run_end",
 }
 
 var decisions = []string{"", records.DecisionRead, records.DecisionAllowed, records.DecisionApproved, records.DecisionStanding, records.DecisionReplayed}

@@ -36,6 +36,16 @@ func Routines() []Prompt {
 // All returns every prompt.
 func All() []Prompt { return append(Seats(), Routines()...) }
 
+// Text returns that of the prompt with this name, or "".
+func Text(among []Prompt, name string) string {
+	for _, prompt := range among {
+		if prompt.Name == name {
+			return prompt.Text
+		}
+	}
+	return ""
+}
+
 func read(name, title, description string) Prompt {
 	text, err := files.ReadFile("prompts/" + name + ".md")
 	if err != nil {

@@ -31,6 +31,8 @@ const (
 	AgentTerminated  Kind = "agent.terminated"
 	AgentDrifted     Kind = "agent.drifted"
 	QuotaReached     Kind = "quota.reached"
+	RunFailed        Kind = "run.failed"
+	RunLimit         Kind = "run.limit"
 	ToolChanged      Kind = "tool.changed"
 	DeliveryFailed   Kind = "delivery.failed"
 	ForumUnreadable  Kind = "forum.unreadable"

@@ -125,6 +125,10 @@ func (p Process) consult(ctx context.Context, d *dialect, u *use, file string) (
 		if err != nil || json.Unmarshal([]byte(strings.TrimPrefix(string(text), "\uFEFF")), &config) != nil {
 			return verdict{}, errors.New("its hook cannot read its config file, which `bylaw connect --hooks --write` makes")
 		}
+		// In a run, the action is that run's seat's. The file still says which bylaw judges it.
+		if token := p.Getenv("BYLAW_SEAT_TOKEN"); token != "" && p.Getenv("BYLAW_RUN_ID") != "" {
+			config.SeatKey, config.SeatToken = "", token
+		}
 	}
 	remote, err := client.NewRemote(config.URL, config.SeatKey, config.SeatToken)
 	if err != nil {

@@ -68,7 +68,7 @@ type ScopeReduction struct {
 
 func (s *Service) delegateTool() *govern.Tool {
 	tool := govern.Define(govern.Spec{
-		Name: authority.ToolDelegate, KeyOptional: true, Private: true,
+		Name: authority.ToolDelegate, KeyOptional: true, Private: true, IssuesToken: true,
 		Explain: govern.Means("agent", "Start a sub-agent for %s", "delegation_purpose", "It gets a token of its own, within its parent’s rights."),
 		Description: "Give a sub-agent a token of its own, with part of your authority for a limited time. What you leave out it inherits, and it can " +
 			"never have more than you. It starts attested to your subject, and keeps your baseline and cadence. It stops when you do.",

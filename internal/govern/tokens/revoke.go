@@ -35,6 +35,9 @@ func checkRevocations(tx *store.Tx, claims *Claims) error {
 	if err := checkVoiding(tx, claims); err != nil {
 		return err
 	}
+	if err := checkRunEnded(tx, claims); err != nil {
+		return err
+	}
 	for _, id := range claims.Origin {
 		revoked, err := revokedTokens.Cached(tx, id)
 		if err != nil {

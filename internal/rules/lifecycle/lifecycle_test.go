@@ -23,6 +23,7 @@ type table interface {
 var tables = map[string]table{
 	"Proposal": lifecycle.Proposal, "Payment": lifecycle.Payment, "Handoff": lifecycle.Handoff, "Hire": lifecycle.Hire,
 	"Delivery": lifecycle.Message, "Attestation": lifecycle.Portal, "Delegation": lifecycle.Delegation,
+	"Run": lifecycle.Run,
 }
 
 func TestEveryStateCanBeReached(t *testing.T) {

@@ -481,4 +481,4 @@ hooks:
     bylaw_keys:
       starter: [.local/share/bylaw/**, Application Support/bylaw/**, .config/bylaw/**, BYLAW_*KEY*, BYLAW_*TOKEN*, SEAT_SECRET_*]
     bylaw_commands:
-      starter: [bylaw board|token|connect|backup|restore|init|policy|console]
+      starter: [bylaw board|token|connect|run|backup|restore|init|policy|console]

@@ -24,6 +24,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/audit"
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/runs"
 	"github.com/bylaw/bylaw/internal/company/sentinel"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/govern/tokens"
@@ -54,6 +55,7 @@ var features = []func(context.Context, *App) error{
 	wireGaps,
 	wireAttestation,
 	wireHiring,
+	wireRuns,
 	wireConsole,
 	wireAudit,
 	wireOAuth,
@@ -101,6 +103,7 @@ type App struct {
 	Gaps     *recovery.Keeper
 	Portals  *attest.Service
 	Prover   *audit.Prover
+	Runs     *runs.Service
 
 	// Temporal connects when it is first used.
 	Temporal  client.Client

@@ -65,6 +65,7 @@ func (a *App) RegisterWorkflows(registry worker.Registry) {
 	registry.RegisterActivity(&activities.Activities{
 		Engine: a.Engine, Board: a.Board, Treasury: a.Treasury, Hiring: a.Hiring, Outbox: a.Outbox, Portals: a.Portals, Anchors: a.Anchors,
 		Sentinel: a.Sentinel,
+		Runs:     a.Runs,
 	})
 }
 

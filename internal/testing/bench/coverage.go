@@ -15,6 +15,7 @@ var foundingCommands = []string{"demo", "seed", "board keygen", "board claim", "
 var commandsElsewhere = map[string]string{
 	"aat-check":       "it reads only a file, so the verify scenario times it",
 	"board watch":     "it runs until it is stopped, and asks only what board list and board vote do",
+	"run":             "it runs until it is stopped, so the tour times a run as a workflow",
 	"upstreams login": "it waits for a person", "upstreams logout": "it needs a login",
 }
 

@@ -16,6 +16,7 @@ func (t *tour) bridge() {
 	t.order("/login", "", args{})
 	invitation := t.order("/invitations", "", args{"name": "guest"})
 	t.get("/invitations", "")
+	t.get("/runs", "")
 	t.order("/invitations/:id/cancel", invitation.ID, args{})
 	t.order("/pause, to pause", "", args{"paused": true})
 	t.order("/pause, to resume", "", args{"paused": false})

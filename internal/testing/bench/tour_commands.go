@@ -58,7 +58,7 @@ func (t *tour) hireCommands() {
 }
 
 func (t *tour) boardCommands() {
-	for _, name := range []string{"board login", "board list", "board pause", "board resume"} {
+	for _, name := range []string{"board login", "board list", "board runs", "board pause", "board resume"} {
 		t.asChair(name)
 	}
 	invitation := decode[reply](t, []byte(t.asChair("board invite", "guest", "--json")))

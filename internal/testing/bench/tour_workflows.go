@@ -41,6 +41,7 @@ func (t *tour) workflows() {
 	t.time("a proposal, filing to effect", func() { t.pass(t.propose("automatic"), "executed") })
 	t.time("a post, call to delivery", func() { t.awaitEnd("delivery", t.post(), "delivered") })
 	t.measure("a hire, call to settlement", func() error { return t.echo.hire(t.ctx, t.agent("integrator")) })
+	t.seatRun()
 	t.anchoring()
 }
 

@@ -22,6 +22,7 @@ tools:
   "bench__*": {seats: [all], class: 0}
   bench__held: {seats: [all], class: 2}
   bench__lose: {seats: [all], class: 2}
+runs: {per_day: 1000000}
 handoffs: {escalate_after: %s}
 payments:
   objection_window: %s
