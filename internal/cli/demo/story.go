@@ -37,6 +37,7 @@ var chapters = []struct {
 	title string
 	play  func(*Story)
 }{
+	{"The board speaks, and work wakes the seats", playRuns},
 	{"An agent needs the board", playCoSigning},
 	{"A bad number becomes work, and late work escalates", playWork},
 	{"Money needs a signature", playPayments},
