@@ -139,7 +139,9 @@ var modelAPIs = []modelAPI{
 		if turn.namespace != "" {
 			output["namespace"] = turn.namespace
 		}
-		return []args{{"type": "response.output_item.done", "item": output}, {"type": "response.completed", "response": args{"id": "resp_" + turn.id}}}
+		return []args{{"type": "response.output_item.done", "item": output}, {"type": "response.completed", "response": args{
+			"id": "resp_" + turn.id, "usage": args{"input_tokens": 1, "output_tokens": 1, "total_tokens": 2},
+		}}}
 	}},
 	{"/chat/completions", `"tool_call_id"`, func(turn modelTurn, arguments string) []args {
 		delta, stop := args{"role": "assistant", "content": "Done."}, "stop"
