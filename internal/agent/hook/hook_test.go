@@ -22,7 +22,7 @@ import (
 type question struct {
 	Tool, ID, Outcome string
 	Arguments         shell.Action
-	Wait              string `json:"-"`
+	Wait, Bearer      string `json:"-"`
 }
 
 // rig runs hooks in a project, against a bylaw that gives set answers. The real one is in package host's tests.
@@ -48,7 +48,7 @@ func newRig(t *testing.T, answers ...string) *rig {
 	}
 	close(next)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		q := question{Wait: request.URL.Query().Get("wait")}
+		q := question{Wait: request.URL.Query().Get("wait"), Bearer: request.Header.Get("Authorization")}
 		assert.NoError(t, json.UnmarshalRead(request.Body, &q, json.MatchCaseInsensitiveNames(true)))
 		r.asked <- q
 		answer, more := <-next
@@ -221,5 +221,17 @@ func TestAnOutcomeIsReportedUnderItsQuestionsID(t *testing.T) {
 	r.run("gemini", commands["gemini"])
 	require.Empty(t, r.run("gemini", strings.Replace(commands["gemini"], "Before", "After", 1)+`,"tool_response":{"error":{"message":"no"}}`))
 	asked, reported := <-r.asked, <-r.asked
-	require.Equal(t, question{ID: asked.ID, Outcome: failed}, reported)
+	require.Equal(t, question{Bearer: "Bearer key", ID: asked.ID, Outcome: failed}, reported)
+}
+
+func TestInARunTheFileNamesTheServerAndTheRunTheSeat(t *testing.T) {
+	r := newRig(t, passes)
+	file := filepath.Join(r.project, "hook.json")
+	require.NoError(t, os.WriteFile(file, fmt.Appendf(nil, `{"BYLAW_URL":%q,"BYLAW_SEAT_KEY":"connected"}`, r.env["BYLAW_URL"]), 0o600))
+	r.env["BYLAW_URL"], r.env["BYLAW_SEAT_TOKEN"] = "not a URL", "token"
+	for run, want := range map[string]string{"": "Bearer connected", "R1": "Bearer token"} {
+		r.env["BYLAW_RUN_ID"] = run
+		require.Empty(t, r.runOn(strings.NewReader("{"+commands["codex"]+`,"cwd":"/"}`), "--client", "codex", "--config", file))
+		require.Equal(t, want, (<-r.asked).Bearer)
+	}
 }

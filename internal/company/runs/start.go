@@ -153,7 +153,7 @@ func (s *Service) planForOpenRun(c *govern.Call, p *plan, secret string) (waits 
 	case p.run.Last().ClaimHash == canon.Hash([]byte(secret)):
 		p.offer, err = s.offer(c, p.seat, p.run)
 	default:
-		p.offer.Blocked = "run " + p.run.ID + " is under way elsewhere, and times out at " + p.run.deadline().Format(time.RFC3339)
+		p.offer.Blocked = fmt.Sprintf("run %s is under way elsewhere; if its runner is gone, it ends at %s, or at a pause", p.run.ID, p.run.deadline().Format(time.RFC3339))
 	}
 	return true, err
 }
