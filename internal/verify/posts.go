@@ -30,7 +30,7 @@ func (r *posts) check(s *step) error {
 		return fmt.Errorf("it makes post %.40q %.20s, but %w", next.ID, next.State, err)
 	}
 	r.open[next.ID] = next.State
-	if lifecycle.Message.IsFinal(next.State) {
+	if next.State != authority.PostSending && lifecycle.Message.IsFinal(next.State) {
 		delete(r.open, next.ID)
 	}
 	return nil
