@@ -80,6 +80,7 @@ var toolStates = map[string]func(*fixture) []*answered{
 	"handoff":       listedBy("handoff_list", nil),
 	"metric":        listedBy("scorecard_get", nil),
 	"metric_report": stored(&work.Reports),
+	"run":           atBridge("/runs"),
 	"skill":         listedBy("skill_list", nil),
 	"question":      stored(&work.Questions),
 	"report":        stored(&work.BoardReports),

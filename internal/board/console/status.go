@@ -38,7 +38,7 @@ var tones = map[string]string{}
 func init() {
 	for tone, states := range map[string]string{
 		"good": "executed settled delivered completed success done solved on_track on_target active active_monitoring pinned trusted",
-		"wait": "pending approved awaiting_cosign objection_window sending held escalated changed drift_detected late unseen",
+		"wait": "pending approved awaiting_cosign objection_window sending held escalated changed drift_detected late unseen retrying",
 		"bad": "failed failure error timeout denied unknown rejected objected declined overdue off_track off_target " +
 			"quarantined phantom_quarantine terminated revoked",
 	} {

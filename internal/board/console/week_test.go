@@ -23,6 +23,7 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
 	"github.com/bylaw/bylaw/mcp/gateway"
+	"github.com/bylaw/bylaw/mcp/wire"
 )
 
 // week is a company after a week's work, with items of every kind, in states good and bad.
@@ -52,6 +53,7 @@ func startWeek(t *testing.T) *week {
 	w.note("hire", hire.ID)
 	w.note("hire-payment", hire.PaymentID)
 	require.NoError(t, f.Outbox.Announce(t.Context()))
+	w.note("run", f.runOnce(wire.RunReport{Outcome: wire.RunSucceeded, CostUSD: "0.42", Tokens: 18000}))
 	w.today()
 	_, err := f.Outbox.Gather(t.Context())
 	require.NoError(t, err)
