@@ -12,8 +12,8 @@ x-bylaw: &bylaw
   image: bylaw
   pull_policy: never
   environment: *settings
-  # Witnesses, the forum, webhooks and the like: see docs/operations.md.
-  env_file: [{path: bylaw.env, required: false}]
+  # Witnesses, the forum, webhooks and the like: see docs/settings.md.
+  env_file: &env_file [{path: bylaw.env, required: false}]
   volumes: ["data:/data:ro"]
   read_only: true
   cap_drop: [ALL]
@@ -42,21 +42,37 @@ services:
       retries: 60
     restart: unless-stopped
 
+  # Creates Temporal's tables, or brings them up to date. Keep it at the server's version, and raise both by one minor version at a time.
+  temporal-schema:
+    image: temporalio/admin-tools:${TEMPORAL_VERSION:-1.31.0}
+    environment:
+      SQL_PLUGIN: postgres12
+      SQL_HOST: postgres
+      SQL_PORT: "5432"
+      SQL_USER: temporal
+      SQL_PASSWORD: ${TEMPORAL_PASSWORD:?set it in .env}
+    volumes: ["./temporal-schema.sh:/temporal-schema.sh:ro"]
+    command: [sh, /temporal-schema.sh]
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  # bylaw's workers create the namespace and its search attributes.
   temporal:
-    image: temporalio/auto-setup:1.28
+    image: temporalio/server:${TEMPORAL_VERSION:-1.31.0}
     environment:
       DB: postgres12
       DB_PORT: "5432"
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: temporal
       POSTGRES_PWD: ${TEMPORAL_PASSWORD:?set it in .env}
-      SKIP_DB_CREATE: "true"
+      BIND_ON_IP: 0.0.0.0
+    volumes: ["./temporal.yaml:/etc/temporal/config/dynamicconfig/docker.yaml:ro"]
     depends_on:
-      postgres: {condition: service_healthy}
+      temporal-schema: {condition: service_completed_successfully}
     restart: unless-stopped
 
   temporal-ui:
-    image: temporalio/ui:2.39.0
+    image: temporalio/ui:2.49.1
     environment:
       TEMPORAL_ADDRESS: temporal:7233
       TEMPORAL_DISABLE_WRITE_ACTIONS: "true"
@@ -73,6 +89,7 @@ services:
       <<: *settings
       DATABASE_URL: postgres://bylaw_owner:${OWNER_PASSWORD:?set it in .env}@postgres/bylaw
       DATABASE_SERVICE_ROLE: bylaw_service
+    env_file: *env_file
     volumes: ["data:/data"]
     depends_on:
       postgres: {condition: service_healthy}

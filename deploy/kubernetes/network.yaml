@@ -2,6 +2,15 @@ apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   name: bylaw
+  # A request may have 4 MiB, a held hook waits in silence for up to a day, and progress must not be buffered.
+  # These are for the two NGINX controllers. Give any other the same limits.
+  annotations:
+    nginx.ingress.kubernetes.io/proxy-body-size: 4m
+    nginx.ingress.kubernetes.io/proxy-read-timeout: "86460"
+    nginx.ingress.kubernetes.io/proxy-buffering: "off"
+    nginx.org/client-max-body-size: 4m
+    nginx.org/proxy-read-timeout: 86460s
+    nginx.org/proxy-buffering: "false"
 spec:
   tls:
     - {hosts: [agents.example, board.example], secretName: bylaw-tls}
