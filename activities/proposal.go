@@ -42,7 +42,7 @@ func (a *Activities) ExecuteOutsideProposal(ctx context.Context, id string) (boa
 	return unlessMissing(a.Board.Execute(ctx, id))
 }
 
-// MarkProposalUnknown gives up waiting for an outside action to report.
+// MarkProposalUnknown gives up on an outside action that will never report.
 func (a *Activities) MarkProposalUnknown(ctx context.Context, id string) (board.Snapshot, error) {
 	return unlessMissing(a.Board.MarkUnknown(ctx, id))
 }

@@ -36,7 +36,7 @@ func Proposal(ctx workflow.Context, id string) (lifecycle.ProposalState, error) 
 			w.wait("Waiting for a member to say whether the action took effect")
 
 		case p.Started && p.Reached(p.ReportBy):
-			w.do("Mark the outcome unknown, and tell the board", steps.MarkProposalUnknown)
+			w.do("Mark the outcome unknown if the action is lost", steps.MarkProposalUnknown)
 		case p.Started:
 			w.waitUntil(p.ReportBy, "Waiting for the action to report")
 

@@ -7,6 +7,10 @@ tests:
       - {series: 'up{job="bylaw"}', values: 1x30}
       - {series: bylaw_temporal_up, values: 1x30}
       - {series: bylaw_outbox_backlog, values: 3x30}
+      - {series: bylaw_disk_low, values: 0x30}
+      - {series: bylaw_clock_skew_seconds, values: -1x30}
+      - {series: bylaw_paused, values: 1x30}
+      - {series: bylaw_oldest_approved_waiting_age_seconds, values: 2000+60x30}
       - {series: bylaw_unanchored_age_seconds, values: 0+60x30}
       - {series: 'bylaw_calls_total{outcome="OK"}', values: 0+100x30}
       - {series: 'bylaw_calls_total{outcome="PROPOSAL_REQUIRED"}', values: 0+100x30}
@@ -22,10 +26,18 @@ tests:
       - {series: bylaw_unanchored_age_seconds, values: 11000+60x30}
       - {series: bylaw_oldest_pending_proposal_age_seconds, values: 90000+60x30}
       - {series: bylaw_unknown_outcomes, values: 1x30}
+      - {series: bylaw_overdue_items, values: 1x30}
+      - {series: bylaw_paused, values: 0x30}
+      - {series: bylaw_oldest_approved_waiting_age_seconds, values: 2000+60x30}
+      - {series: bylaw_failed_posts, values: 1x30}
+      - {series: bylaw_clock_went_back, values: 1x30}
+      - {series: bylaw_clock_skew_seconds, values: -90x30}
+      - {series: bylaw_disk_low, values: 1x30}
+      - {series: bylaw_disk_full, values: 1x30}
       - {series: 'bylaw_calls_total{outcome="OK"}', values: 0+100x30}
       - {series: 'bylaw_calls_total{outcome="FORBIDDEN"}', values: 0+50x30}
       - {series: 'bylaw_calls_total{outcome="BUSY"}', values: 0+1x30}
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 30m
-        exp_samples: [{labels: '{}', value: 8}]
+        exp_samples: [{labels: '{}', value: 15}]

@@ -10,9 +10,13 @@ import (
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 )
 
-// effectGrace is how long a requester's own outside call may go unreported before its outcome counts as unknown.
-// It is above the longest that an upstream call may take.
-const effectGrace = 9*time.Minute + 30*time.Second
+const (
+	// effectGrace is how long an outside call may go unreported, even by a live process, before its
+	// outcome counts as unknown. It is above the longest that an upstream call may take.
+	effectGrace = 9*time.Minute + 30*time.Second
+	// effectCheckAfter is the least time before, and between, checks that a process is still at it.
+	effectCheckAfter = 5 * time.Second
+)
 
 var workflowAgent = authority.System("proposal")
 
@@ -40,7 +44,7 @@ type Snapshot struct {
 	Held bool `json:"held,omitempty"`
 	// RetryAt is set when the action waits for its server, to when it is tried again.
 	RetryAt time.Time `json:"retry_at,omitzero"`
-	// Started is set once an outside effect has begun. It must report by ReportBy.
+	// Started is set once an outside effect has begun. Unless it has reported by ReportBy, it is looked for.
 	Started  bool      `json:"started,omitempty"`
 	ReportBy time.Time `json:"report_by,omitzero"`
 	// For is the item that waits on the proposal, if any.
@@ -55,7 +59,7 @@ func (p *Proposal) summary(now time.Time) Snapshot {
 	}
 	s.Approvals, s.Rejections = p.voters()
 	if p.Started != nil {
-		s.Started, s.ReportBy = true, p.Started.At.Add(effectGrace)
+		s.Started, s.ReportBy = true, p.Started.At.Add(effectCheckAfter)
 	}
 	return s
 }
@@ -149,14 +153,36 @@ func (b *Board) Recount(ctx context.Context, id string) (Snapshot, error) {
 	})
 }
 
-// MarkUnknown gives up on an outside effect that has not reported in time.
+// MarkUnknown gives up on an outside effect that no process is still at, or that has not reported in time.
 func (b *Board) MarkUnknown(ctx context.Context, id string) (Snapshot, error) {
-	return b.step(ctx, id, func(c *govern.Call, p *Proposal) error {
-		if !p.running() || c.Before(p.Started.At.Add(effectGrace)) {
+	tx := b.Engine.Store().Begin(ctx)
+	seen, err := Proposals.Get(tx, id)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	alive := true
+	if seen.running() && tx.Now.Sub(seen.Started.At) >= effectCheckAfter && tx.Now.Sub(seen.Started.At) < effectGrace {
+		if alive, err = b.Engine.IsEffectRunning(ctx, id); err != nil {
+			return Snapshot{}, err
+		}
+	}
+	var began time.Time
+	s, err := b.step(ctx, id, func(c *govern.Call, p *Proposal) error {
+		if !p.running() {
+			return nil
+		}
+		began = p.Started.At
+		// An action that its server turned away may have begun again meanwhile.
+		if lost := !alive && began.Equal(seen.Started.At); !lost && c.Before(began.Add(effectGrace)) {
 			return nil
 		}
 		return p.markOutcomeUnknown(c)
 	})
+	if s.Started && !began.IsZero() {
+		// Checks thin out, which keeps a long call's history short.
+		s.ReportBy = s.Now.Add(max(effectCheckAfter, s.Now.Sub(began)/4))
+	}
+	return s, err
 }
 
 func (p *Proposal) running() bool { return p.State == lifecycle.ProposalApproved && p.Started != nil }

@@ -7,10 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/server/atomicfile"
+	"github.com/bylaw/bylaw/internal/server/disk"
+	"github.com/bylaw/bylaw/internal/server/embedded/postgres"
 	"github.com/bylaw/bylaw/internal/server/recovery"
 	"github.com/bylaw/bylaw/internal/server/recovery/backup"
 )
@@ -27,6 +30,10 @@ func (c *backupCommand) Run(sh *shell) error {
 	// A folder that is missing may be a disk that is not mounted.
 	if _, err := os.Stat(filepath.Dir(c.File)); err != nil {
 		return err
+	}
+	noRoom := fmt.Errorf("the disk that would hold %s is full: write the backup to another disk", c.File)
+	if space, err := disk.Measure(filepath.Dir(c.File)); err == nil && space.Full() && disk.Same(filepath.Dir(c.File), sh.postgresDir()) {
+		return noRoom // what is left there is the database's
 	}
 	pool, err := sh.openDatabase()
 	if err != nil {
@@ -47,6 +54,8 @@ func (c *backupCommand) Run(sh *shell) error {
 	})
 	if errors.Is(err, fs.ErrExist) {
 		return exists
+	} else if errors.Is(err, syscall.ENOSPC) {
+		return noRoom
 	} else if err != nil {
 		return err
 	}
@@ -56,12 +65,16 @@ func (c *backupCommand) Run(sh *shell) error {
 
 type restoreCommand struct {
 	File    string `arg:"" optional:"" help:"A file that backup wrote."`
-	Declare bool   `help:"Read no file: the database has been restored by other means, such as Postgres's own."`
+	Declare bool   `help:"Read no file: the database has been restored by other means, such as Postgres's own, or is a copy."`
+	Moved   bool   `help:"Read no file, and open no gap: the data folder was moved here while stopped, and the old one is gone."`
 }
 
 func (c *restoreCommand) Run(sh *shell) error {
-	if c.Declare == (c.File != "") {
-		return usageError("give a backup file, or --declare for a database that was restored by other means")
+	if c.Moved && !c.Declare && c.File == "" {
+		return c.acceptMove(sh)
+	}
+	if c.Moved || c.Declare == (c.File != "") {
+		return usageError("give one of a backup file, --declare for a database that was restored by other means, or --moved")
 	}
 	load := c.load
 	if c.Declare {
@@ -114,5 +127,24 @@ func (*restoreCommand) declare(sh *shell) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return pool.Config().ConnString(), recovery.MarkRestored(sh.ctx, pool, time.Time{})
+	// The mark comes first, so that a crash cannot leave a copy that starts with no gap.
+	if err := recovery.MarkRestored(sh.ctx, pool, time.Time{}); err != nil {
+		return "", err
+	}
+	return pool.Config().ConnString(), sh.adoptFolder()
+}
+
+func (*restoreCommand) acceptMove(sh *shell) error {
+	if err := sh.takeDatabase(); err != nil {
+		return err
+	}
+	if copied, ok := errors.AsType[*postgres.CopyError](postgres.CheckOrigin(sh.postgresDir())); ok && copied.OriginalRemains {
+		return fmt.Errorf("%w, which could still be started: remove that first, or use --declare", copied)
+	}
+	if err := sh.adoptFolder(); err != nil {
+		return err
+	}
+	return sh.result(struct {
+		Moved bool `json:"moved"`
+	}{true}, "The company belongs in this folder now. Never start the old one again.\n")
 }

@@ -35,10 +35,12 @@ type commands struct {
 	Up     upCommand     `cmd:"" group:"Run" help:"Run everything on this machine, durably."`
 	Demo   demoCommand   `cmd:"" group:"Run" help:"Play the whole story in a throwaway sandbox."`
 	Seed   seedCommand   `cmd:"" group:"Run" help:"Load a sample company, unless this one has data."`
-	Status statusCommand `cmd:"" group:"Run" help:"Show health, pause, backlog and anchoring."`
+	Status statusCommand `cmd:"" group:"Run" help:"Show how the company stands, and what needs you."`
 
 	Backup  backupCommand  `cmd:"" group:"Run" help:"Write the company and its keys to one file, also while it runs."`
 	Restore restoreCommand `cmd:"" group:"Run" help:"Bring a backup back, paused, into a new data folder or an empty database."`
+
+	UpgradePostgres upgradePostgresCommand `cmd:"" group:"Run" help:"Move the embedded database to a later major version of PostgreSQL."`
 
 	Runner    runCommand        `cmd:"" group:"Agents" name:"run" help:"Start a command, such as claude, whenever a seat has news or a routine."`
 	Hook      hookCommand       `cmd:"" group:"Agents" help:"Answer a coding agent's hook event, on standard input."`
@@ -135,5 +137,5 @@ func run(sh *shell, args []string) error {
 	runtime.MemProfileRate = 0 // no command writes a heap profile
 	// Left to itself, Temporal's SDK names the build by hashing the whole binary.
 	worker.SetBinaryChecksum(app.Version())
-	return chosen.Run(sh)
+	return sh.blameDisk(chosen.Run(sh))
 }

@@ -77,7 +77,7 @@ func (sh *shell) tryLock(dir string) (bool, error) {
 	}
 	sh.onClose(func() { _ = lock.Unlock() })
 	// A killed `up` leaves its endpoints behind.
-	return true, os.RemoveAll(filepath.Join(dir, endpointsFile))
+	return true, errors.Join(os.RemoveAll(filepath.Join(dir, endpointsFile)), sh.releaseReserve())
 }
 
 func (sh *shell) startPostgres(dir string) (*postgres.Server, error) {
@@ -87,7 +87,7 @@ func (sh *shell) startPostgres(dir string) (*postgres.Server, error) {
 	}
 	sh.onClose(func() {
 		if err := server.Stop(); err != nil {
-			sh.notef("bylaw: %v\n", err)
+			sh.notef("bylaw: %v\n", sh.blameDisk(err))
 		}
 	})
 	return server, server.EnsureDatabase(sh.ctx, databaseName)
@@ -168,7 +168,7 @@ func (sh *shell) openAppAt(databaseURL string, founding *policy.Policy) (*app.Ap
 		return nil, err
 	}
 	a, err := app.Open(sh.ctx, app.Config{
-		Settings: sh.settings, DataDir: dir, DatabaseURL: databaseURL, Founding: founding, Log: sh.log,
+		Settings: sh.settings, DataDir: dir, DatabaseURL: databaseURL, PostgresDir: sh.postgresDir(), Founding: founding, Log: sh.log,
 		Upstreams: sh.upstreams, UpstreamFiles: sh.upstreamFiles,
 	})
 	if a != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"github.com/bylaw/bylaw/internal/server/atomicfile"
 	"github.com/bylaw/bylaw/internal/server/config"
 	"github.com/bylaw/bylaw/internal/server/embedded"
+	"github.com/bylaw/bylaw/internal/server/embedded/postgres"
 	"github.com/bylaw/bylaw/internal/server/memory"
 )
 
@@ -47,7 +47,7 @@ type stack struct {
 func (s *stack) start() error {
 	s.failed = make(chan error, 4)
 	for _, step := range []func() error{
-		s.takeFolder, s.readFounding, s.openPorts, s.startDatabase, s.readFounding, s.startTemporal, s.startUI, s.startSandbox, s.startApp,
+		s.takeFolder, s.readFounding, s.openPorts, s.startDatabase, s.claimDatabase, s.readFounding, s.startTemporal, s.startUI, s.startSandbox, s.startApp,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -139,7 +139,7 @@ func (s *stack) startDatabase() error {
 	s.urls.DatabaseURL = server.URL(databaseName)
 	go func() {
 		<-server.Done()
-		s.failed <- errors.New("the embedded Postgres has stopped; nothing that was acknowledged is lost, so start again")
+		s.failed <- fmt.Errorf("embedded Postgres: %w; nothing that was acknowledged is lost, so start again", postgres.ErrStopped)
 	}()
 	return nil
 }

@@ -17,6 +17,9 @@ func (*statusCommand) Run(sh *shell) error {
 	if err != nil {
 		return err
 	}
+	if err := sh.reportFolder(status); err != nil {
+		return err
+	}
 	if sh.knownStopped() {
 		status.Healthy = false
 		status.Say("service", true, "not running; start it with `bylaw up`")

@@ -35,6 +35,9 @@ func (f *Failure) Error() string { return f.Code + ": " + f.Message }
 func (c *Call) Then(effect Effect) { c.effect = effect }
 
 func (e *Engine) runEffect(ctx context.Context, call *Call) Answer {
+	if call.Approval != nil {
+		defer e.effects.hold(e.writer.Pool(), call.ProposalID)()
+	}
 	answer := call.answer
 	// A crash from here until the second record leaves the outcome unknown.
 	answer.Result, answer.Failure = call.effect(ctx)

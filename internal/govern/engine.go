@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/ledger"
@@ -35,6 +36,8 @@ type Engine struct {
 	meters     *meters
 	// fullCounters has the counters of open things that were last seen at their quotas.
 	fullCounters sync.Map
+	diskFull     atomic.Bool
+	effects      effectLocks
 }
 
 // NewEngine returns an engine with no tools, and the only Privileges over it.
@@ -62,6 +65,12 @@ func (e *Engine) Store() *store.Store { return e.store }
 // Writer returns the writer that the engine commits through.
 func (e *Engine) Writer() *ledger.Writer { return e.writer }
 
+// SetDiskFull has agents' calls refused, with no record each. Members' requests and work under way go on.
+func (e *Engine) SetDiskFull(full bool) { e.diskFull.Store(full) }
+
+// DiskFull reports whether agents' calls are refused for lack of room.
+func (e *Engine) DiskFull() bool { return e.diskFull.Load() }
+
 // Call runs an agent's action. The token may instead be among the arguments.
 func (e *Engine) Call(ctx context.Context, token string, action *Action) Answer {
 	token = cmp.Or(token, action.SeatToken)
@@ -81,6 +90,9 @@ func (e *Engine) Call(ctx context.Context, token string, action *Action) Answer 
 }
 
 func (e *Engine) callOnce(ctx context.Context, token string, action *Action) Answer {
+	if e.DiskFull() {
+		return e.uncommitted(&Call{Action: action}, ledger.ErrDiskFull)
+	}
 	return e.commit(ctx, Call{Action: action, attended: true}, func(c *Call) error {
 		if err := c.authenticate(token); err != nil {
 			if action.malformed != nil && token == "" {
@@ -244,6 +256,8 @@ func (e *Engine) uncommitted(call *Call, err error) Answer {
 	}
 	refusal := Refuse(Busy, "the call could not be recorded, so it did not run")
 	switch {
+	case ledger.IsDiskFull(err) && !errors.Is(err, ledger.ErrUncertain):
+		refusal.Reason = ledger.ErrDiskFull.Error() + ", so the call did not run"
 	case errors.Is(err, ledger.ErrReadOnly), errors.Is(err, ledger.ErrClockBehind), errors.Is(err, memory.ErrBusy):
 		refusal.Reason = err.Error() + ", so the call did not run"
 	case errors.Is(err, ledger.ErrUncertain):

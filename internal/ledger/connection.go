@@ -159,7 +159,7 @@ func IsOutage(err error) bool {
 	}
 	if answered, ok := errors.AsType[*pgconn.PgError](err); ok {
 		// Anything worse than an error ends the session. Class 57 is an intervention, such as a timeout.
-		return answered.SeverityUnlocalized != "ERROR" || strings.HasPrefix(answered.Code, "57")
+		return answered.SeverityUnlocalized != "ERROR" || strings.HasPrefix(answered.Code, "57") || answered.Code == diskFull
 	}
 	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed {
 		return false // JSON that ends early is an unexpected EOF too

@@ -179,3 +179,35 @@ func TestKeptTextIsRemovedInTime(t *testing.T) {
 	require.Len(t, s.calls(), 2)
 	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(pending.ID).State)
 }
+
+func TestACallThatNoProcessIsAtSoonBecomesUnknown(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	c := open(t, openPolicy, s.config())
+	arrived, release, ended := make(chan struct{}), make(chan struct{}), make(chan error)
+	s.on("tools/call", func(w http.ResponseWriter, r request) {
+		arrived <- struct{}{}
+		<-release
+		reply(`"result":{"content":[]}`)(w, r)
+	})
+	other := c.Replica()
+	check := func(id string) board.Snapshot {
+		snapshot, err := other.Board.MarkUnknown(t.Context(), id)
+		require.NoError(t, err)
+		return snapshot
+	}
+	id := c.approved(args{})
+	go func() { ended <- c.Try("growth", "shop__held", args{"proposal_id": id}).Err() }()
+	<-arrived
+	other.Advance(time.Minute)
+	running := check(id)
+	require.Equal(t, lifecycle.ProposalApproved, running.State)
+	require.True(t, running.ReportBy.After(running.Now), "the workflow waits before it looks again")
+
+	// With its writer gone, the first process can never report.
+	c.Writer.Close()
+	release <- struct{}{}
+	require.Error(t, <-ended)
+	require.Eventually(t, func() bool { return check(id).State == lifecycle.ProposalUnknown }, patience, moment)
+	require.Len(t, s.calls(), 1)
+}

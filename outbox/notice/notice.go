@@ -38,6 +38,8 @@ const (
 	ForumUnreadable  Kind = "forum.unreadable"
 	AnchorFailed     Kind = "anchor.failed"
 	LedgerGap        Kind = "ledger.gap"
+	DiskLow          Kind = "disk.low"
+	DiskFull         Kind = "disk.full"
 	ClockStepped     Kind = "clock.stepped"
 	Class1Digest     Kind = "class1.digest"
 )

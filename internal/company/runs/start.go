@@ -121,6 +121,10 @@ func (s *Service) plan(c *govern.Call, bearer, secret string) (p *plan, err erro
 		p.offer.Blocked = map[wire.RunOutcome]string{wire.RunPaused: "the company is paused", wire.RunRevoked: "the seat is revoked"}[stop]
 		return p, err
 	}
+	if s.Engine.DiskFull() { // the agent would cost money, and have every call refused
+		p.offer.Blocked = "the database's disk is full"
+		return p, nil
+	}
 	wanted, err := p.findCause(c)
 	if err != nil {
 		return nil, err

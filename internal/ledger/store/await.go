@@ -63,11 +63,11 @@ func (tx *Tx) Describe(id string) (Described, error) {
 	return item, err
 }
 
-// Overdue counts the items that their workflows should have moved on this long ago, and that nothing holds.
-func (tx *Tx) Overdue(by time.Duration) (count int, err error) {
-	err = tx.DB().QueryRow(tx.ctx, `select count(*) from items where due_at < $1 and not exists (
-		select from outbox where outbox.workflow = items.workflow and item = items.id and outbox.due_at = 'infinity')`, tx.Now.Add(-by)).Scan(&count)
-	return count, err
+// Overdue returns the ids of the items that their workflows should have moved on this long ago, and that nothing holds, oldest first.
+func (tx *Tx) Overdue(by time.Duration) ([]string, error) {
+	rows, _ := tx.DB().Query(tx.ctx, `select id from items where due_at < $1 and not exists (
+		select from outbox where outbox.workflow = items.workflow and item = items.id and outbox.due_at = 'infinity') order by due_at`, tx.Now.Add(-by))
+	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 
 // KeyKind is the kind of idempotency keys. They are never deleted, so that an old one still prevents a second effect.

@@ -60,6 +60,7 @@ var features = []func(context.Context, *App) error{
 	wireAudit,
 	wireOAuth,
 	wireQuotas,
+	wireDisk,
 }
 
 // Config says what to open.
@@ -67,6 +68,8 @@ type Config struct {
 	Settings    *config.Config
 	DataDir     string
 	DatabaseURL string
+	// PostgresDir is the embedded database's folder, if that is the database.
+	PostgresDir string
 	// Founding, if set, lets Open generate keys, migrate, and found the company
 	// under this policy if there is none yet.
 	Founding *policy.Policy

@@ -133,9 +133,9 @@ func TestAProcessKeepsToItsConnections(t *testing.T) {
 func TestStatusCountsItemsThatNoWorkflowHasMovedOn(t *testing.T) {
 	c := apptest.New(t, apptest.Options{})
 	overdue := func() int {
-		count, err := c.View().Overdue(10 * time.Minute)
+		ids, err := c.View().Overdue(10 * time.Minute)
 		require.NoError(t, err)
-		return count
+		return len(ids)
 	}
 	proposal := c.Propose("integrator", "vto_update", apptest.Args{"vto": apptest.Args{"focus": "On time"}})
 	apptest.Call[any](c, "growth", "handoff_create", apptest.Args{"to_seat": "delivery", "title": "Ship it", "due_at": c.Writer.Now().Add(time.Hour)})

@@ -9,7 +9,6 @@ import (
 	"github.com/bylaw/bylaw/internal/company/payments"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/authority"
-	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/server/recovery"
 	"github.com/bylaw/bylaw/outbox"
 )
@@ -49,13 +48,6 @@ func (a *App) reportGaps(ctx context.Context, s *Status) error {
 	s.Gap = state.Open
 	if s.Gap != nil {
 		s.Say("gap", true, "%s; nothing is anchored until `bylaw board acknowledge`", s.Gap)
-	}
-	if err != nil {
-		return err
-	}
-	unknown, err := outbox.Posts.Count(a.Engine.Store().Begin(ctx), string(lifecycle.MessageUnknown))
-	if unknown > 0 {
-		s.Say("forum", true, "posts that may or may not be published: %d; `bylaw board requeue ID`, or `resolve ID done|failed`", unknown)
 	}
 	return err
 }

@@ -3,13 +3,10 @@ package app
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/bylaw/bylaw/internal/board"
-	"github.com/bylaw/bylaw/internal/ledger"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
 	"github.com/bylaw/bylaw/internal/server/telemetry"
@@ -72,10 +69,6 @@ func (a *App) gauges(ctx context.Context) (all []telemetry.Gauge, err error) {
 	if len(oldest.Items) > 0 {
 		filed = oldest.Items[0].CreatedAt
 	}
-	unknown, err := ledger.CountItems(ctx, a.Pool, slices.Collect(maps.Keys(a.Board.Resolvers)), "unknown")
-	if err != nil {
-		return nil, err
-	}
 	age := func(since time.Time) float64 { return max(0, tx.Now.Sub(cmp.Or(since, tx.Now)).Seconds()) }
 	add := func(name string, value float64, help string) {
 		all = append(all, telemetry.Gauge{Name: name, Help: help, Value: value})
@@ -93,6 +86,17 @@ func (a *App) gauges(ctx context.Context) (all []telemetry.Gauge, err error) {
 	add("failed_posts", float64(s.FailedPosts), "Forum posts that have failed.")
 	add("pending_proposals", float64(s.PendingProposals), "Proposals that wait for votes.")
 	add("oldest_pending_proposal_age_seconds", age(filed), "Age of the oldest proposal that waits for votes.")
-	add("unknown_outcomes", float64(unknown), "Outside effects that wait for a member to resolve them.")
+	add("unknown_outcomes", float64(s.UnknownOutcomes), "Outside effects that wait for a member to resolve them.")
+	add("approved_waiting", float64(s.ApprovedWaiting), "Approved calls that have not begun.")
+	add("oldest_approved_waiting_age_seconds", s.longestApprovedWait.Seconds(), "Time since the oldest of them was approved.")
+	add("clock_went_back", telemetry.Flag(s.ClockWentBack), "Whether the database's clock went back, and no member has accepted the new time.")
+	add("clock_skew_seconds", s.ClockSkew, "The database's clock less this process's.")
+	add("database_bytes", float64(s.Database.Bytes), "Size of the database.")
+	add("database_growth_bytes_per_day", float64(s.Database.BytesPerDay), "Its growth over the last week, estimated from the number of records.")
+	if s.Disk != nil {
+		add("disk_free_bytes", float64(s.Disk.Free), "Free space on the embedded database's disk.")
+		add("disk_low", telemetry.Flag(s.Disk.low()), "Whether that disk is running out.")
+		add("disk_full", telemetry.Flag(s.Disk.Full()), "Whether agents' calls are refused for lack of room.")
+	}
 	return all, nil
 }

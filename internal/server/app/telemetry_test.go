@@ -33,6 +33,7 @@ func get(t *testing.T, url string) (int, string) {
 func TestMetricsAreOnTheirOwnPortAndFeedEveryAlert(t *testing.T) {
 	t.Parallel()
 	c := apptest.New(t, apptest.Options{Settings: apptest.Settings{"METRICS_ADDR": "127.0.0.1:0"}})
+	c.PostgresDir = t.TempDir() // only the embedded database has a disk to report
 	monitor := httptest.NewServer(c.MetricsRoutes)
 	defer monitor.Close()
 	require.NoError(t, raiseIssue(c))

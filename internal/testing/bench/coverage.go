@@ -17,6 +17,7 @@ var commandsElsewhere = map[string]string{
 	"board watch":     "it runs until it is stopped, and asks only what board list and board vote do",
 	"run":             "it runs until it is stopped, so the tour times a run as a workflow",
 	"upstreams login": "it waits for a person", "upstreams logout": "it needs a login",
+	"upgrade-postgres": "it needs a second version of PostgreSQL, whose own programs do the work",
 }
 
 // wholeLedgerTools check many records, so operations times them, once.

@@ -70,7 +70,7 @@ func TestAnchoringOnAnvilSurvivesAKillAndShowsARestore(t *testing.T) {
 	c.kill()
 	require.NoError(t, first.Process.Kill())
 	require.Error(t, first.Wait())
-	postgres, backup := filepath.Join(c.Data(), "postgres"), filepath.Join(c.Dir, "backup")
+	postgres, backup := filepath.Join(c.Data(), "postgres", "cluster"), filepath.Join(c.Dir, "backup")
 	c.start()
 	require.Contains(t, c.run("anchor"), "chain 31337, account "+anvil.Address)
 	require.Contains(t, c.run("anchor"), "Nothing is new")

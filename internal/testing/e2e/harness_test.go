@@ -66,10 +66,11 @@ func (p program) write(name, text string) string {
 
 // setup is how a test's bylaw differs from the default.
 type setup struct {
-	policy string   // YAML
-	args   []string // for up
-	env    []string // NAME=value
-	binary string   // if not today's
+	policy  string        // YAML
+	args    []string      // for up
+	env     []string      // NAME=value
+	binary  string        // if not today's
+	prepare func(program) // runs before the first start
 }
 
 // company is a running `bylaw up` with a board of three. Starting one takes a
@@ -89,6 +90,9 @@ func up(t *testing.T, s setup) *company {
 	testenv.NeedPostgres(t)
 	c := &company{program: newProgram(t, s.env...)}
 	c.Path = cmp.Or(s.binary, c.Path)
+	if s.prepare != nil {
+		s.prepare(c.program)
+	}
 	if s.binary == "" { // the first release knows no quotas
 		s.policy = drive.WithRoomyQuotas(s.policy)
 	}

@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// binaryVariable hands the binary to a test that runs again in a process of its own.
+const binaryVariable = "BYLAW_TEST_BINARY"
+
 var built struct {
 	once sync.Once
 	out  []byte
@@ -21,6 +24,9 @@ var built struct {
 // test imports it, as linking the Temporal server and the EVM node is slow.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if inherited := os.Getenv(binaryVariable); inherited != "" {
+		return inherited
+	}
 	compiler, root, binary := Program(t, "go"), ModuleRoot(t), filepath.Join(sharedDir(t), "bylaw")
 	built.once.Do(func() {
 		// go test keeps a result until a folder that the test has read changes.

@@ -16,6 +16,11 @@ import (
 	"github.com/bylaw/bylaw/internal/server/atomicfile"
 )
 
+const (
+	lockName    = "lock"
+	clusterName = "cluster"
+)
+
 // Names inside the cluster folder.
 const (
 	dataName     = "data"
@@ -29,6 +34,7 @@ const lockWait = 30 * time.Second
 // folder is a server's files, under a lock:
 //
 //	lock           held by every Postgres process
+//	origin.json    which folder the database belongs in
 //	postgres.log   output since the last start
 //	cluster/       all that Postgres itself must reach: data/ and password
 type folder struct {
@@ -48,7 +54,7 @@ func openFolder(ctx context.Context, dir string) (*folder, error) {
 	if err := os.MkdirAll(f.cluster(), 0o700); err != nil {
 		return nil, err
 	}
-	if f.lock, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+	if f.lock, err = os.OpenFile(filepath.Join(dir, lockName), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, lockWait, fmt.Errorf("another server is still using %s", dir))
@@ -56,6 +62,10 @@ func openFolder(ctx context.Context, dir string) (*folder, error) {
 	for {
 		err := syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if err == nil {
+			if err := f.finishUpgrade(); err != nil {
+				f.close()
+				return nil, err
+			}
 			return f, nil
 		}
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
@@ -75,7 +85,7 @@ func openFolder(ctx context.Context, dir string) (*folder, error) {
 // release the children's hold too.
 func (f *folder) close() { _ = f.lock.Close() }
 
-func (f *folder) cluster() string      { return filepath.Join(f.dir, "cluster") }
+func (f *folder) cluster() string      { return filepath.Join(f.dir, clusterName) }
 func (f *folder) passwordFile() string { return filepath.Join(f.cluster(), passwordName) }
 func (f *folder) logFile() string      { return filepath.Join(f.dir, "postgres.log") }
 

@@ -3,6 +3,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,9 @@ var settings = []string{
 	"log_min_error_statement=panic",
 }
 
+// ErrStopped means that the server ended by itself.
+var ErrStopped = errors.New("the server stopped")
+
 // Config says where a server keeps its files.
 type Config struct {
 	// Dir is the server's own folder, created if need be. It holds the data,
@@ -53,6 +57,9 @@ type Config struct {
 	Dir string
 	// Log receives notes on slow steps. Nil discards them.
 	Log *slog.Logger
+
+	// newMajor is the version of a cluster that Start creates. Zero means the newest that is installed.
+	newMajor int
 }
 
 // Server is a running PostgreSQL server.
@@ -61,6 +68,7 @@ type Server struct {
 	folder   *folder
 	password string
 	port     int
+	programs string
 	release  func() error
 }
 
@@ -78,22 +86,23 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	defer f.close()
 
 	s := &Server{folder: f, release: func() error { return nil }}
-	if err := s.start(ctx, cfg.Log); err != nil {
+	if err := s.start(ctx, cfg.newMajor, cfg.Log); err != nil {
 		return nil, errors.Join(fmt.Errorf("embedded Postgres: %w", err), s.release())
 	}
 	return s, nil
 }
 
-func (s *Server) start(ctx context.Context, log *slog.Logger) error {
+func (s *Server) start(ctx context.Context, newMajor int, log *slog.Logger) error {
 	major, err := s.folder.majorVersion()
 	if err != nil {
 		return err
 	}
-	programs, err := defaultSource().find(ctx, major, log)
+	source := defaultSource()
+	programs, err := source.find(ctx, cmp.Or(major, newMajor), log)
 	if err != nil {
-		return err
+		return source.explainMismatch(ctx, major, err)
 	}
-	s.release = programs.release
+	s.programs, s.release = programs.dir, programs.release
 	run, err := newLauncher(s.folder, programs.dir)
 	if err != nil {
 		return err
@@ -151,7 +160,7 @@ func (s *Server) awaitReady(ctx context.Context) error {
 		}
 		select {
 		case <-s.child.done:
-			return fmt.Errorf("the server stopped while starting: %s", s.folder.logTail())
+			return fmt.Errorf("%w while starting: %s", ErrStopped, s.folder.logTail())
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-time.After(15 * time.Millisecond):

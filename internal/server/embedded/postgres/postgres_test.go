@@ -160,5 +160,5 @@ func TestDamagedFolderIsReportedAndKept(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(filepath.Join(relic, "..", "PG_VERSION"), []byte("99\n"), 0o600))
 	_, err = postgres.Start(t.Context(), postgres.Config{Dir: dir})
-	require.ErrorContains(t, err, "PostgreSQL 99, which wrote this data folder, is not installed")
+	require.ErrorContains(t, err, "only PostgreSQL 99 can read this data folder")
 }

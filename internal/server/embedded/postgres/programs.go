@@ -77,11 +77,10 @@ func (s source) find(ctx context.Context, major int, log *slog.Logger) (programs
 	if dir := s.newestInstalled(ctx, major); dir != "" {
 		return programs{dir: dir, release: func() error { return nil }}, nil
 	}
-	need := fmt.Sprintf("PostgreSQL %d or later", oldestMajor)
-	if major != 0 {
-		need = fmt.Sprintf("PostgreSQL %d, which wrote this data folder,", major)
+	need, advice := fmt.Sprintf("PostgreSQL %d", major), "install it with your package manager"
+	if major == 0 {
+		need, advice = fmt.Sprintf("PostgreSQL %d or later", oldestMajor), advice+", or set DATABASE_URL to a server that you run"
 	}
-	const advice = "install it with your package manager, or set DATABASE_URL to a server that you run"
 	version, ok := pinned[cmp.Or(major, downloadMajor)]
 	if !ok {
 		return programs{}, fmt.Errorf("%s is not installed: %s", need, advice)
@@ -92,6 +91,25 @@ func (s source) find(ctx context.Context, major int, log *slog.Logger) (programs
 		return programs{}, fmt.Errorf("%s is not installed, and the download failed (%w): %s", need, err, advice)
 	}
 	return programs{dir: filepath.Join(got.Dir, "bin"), release: got.Release}, nil
+}
+
+// explainMismatch adds the way on to a failure to find the programs that wrote a folder's data.
+func (s source) explainMismatch(ctx context.Context, major int, err error) error {
+	if major == 0 {
+		return err
+	}
+	if newest := s.newestMajor(ctx); newest > major {
+		return fmt.Errorf("only PostgreSQL %d can read this data folder, and %w. It can go beside %d, and be removed once `bylaw upgrade-postgres` has moved the data to that", major, err, newest)
+	}
+	return fmt.Errorf("only PostgreSQL %d can read this data folder, and %w", major, err)
+}
+
+// newestMajor is 0 if nothing is installed.
+func (s source) newestMajor(ctx context.Context) int {
+	if dir := s.newestInstalled(ctx, 0); dir != "" {
+		return majorOf(ctx, dir)
+	}
+	return 0
 }
 
 func (s source) newestInstalled(ctx context.Context, major int) string {

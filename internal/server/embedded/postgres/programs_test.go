@@ -29,7 +29,14 @@ func TestInstalledProgramsMustMatchTheData(t *testing.T) {
 		require.Equal(t, dir, found)
 	}
 	_, err = postgres.FindPrograms(t.Context(), 97, true)
-	require.ErrorContains(t, err, "PostgreSQL 97, which wrote this data folder, is not installed")
+	require.ErrorContains(t, err, "PostgreSQL 97 is not installed")
+
+	folder := t.TempDir()
+	data := filepath.Join(folder, "cluster", "data")
+	require.NoError(t, os.MkdirAll(data, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(data, "PG_VERSION"), []byte("97\n"), 0o600))
+	_, err = postgres.Start(t.Context(), postgres.Config{Dir: folder})
+	require.Regexp(t, "only PostgreSQL 97 can read this data folder.* beside 98.*bylaw upgrade-postgres", err)
 }
 
 func TestDownloadIsPinned(t *testing.T) {
@@ -54,7 +61,7 @@ func TestDownloadIsPinned(t *testing.T) {
 
 			_, err := postgres.FindPrograms(t.Context(), c.major, false)
 			require.ErrorContains(t, err, c.complaint)
-			require.ErrorContains(t, err, "set DATABASE_URL")
+			require.ErrorContains(t, err, "install it with your package manager")
 			require.Regexp(t, c.path, <-asked)
 		})
 	}
