@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bylaw/bylaw/internal/board"
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/money"
 	"github.com/bylaw/bylaw/outbox/notice"
 )
@@ -24,7 +26,7 @@ func (me *caller) audit(pinsFile string) {
 	me.t.Logf("the last item ended after %.0f s; items: %v", time.Since(began).Seconds(),
 		pairs[string, int](me, db, `select kind || ' ' || state, count(*) from items where state <> '' group by 1`))
 
-	ran := pairs[string, int](me, db, `select tool, count(*) from ledger where record::json #>> '{action_detail,decision}' = 'allowed' group by 1`)
+	ran := pairs[string, int](me, db, `select tool, count(*) from ledger where record::json #>> '{action_detail,decision}' = 'allowed' and tool <> 'host__shell' group by 1`)
 	assert.Equal(me.t, me.acknowledged, ran, "each acknowledged mutation ran exactly once")
 	recorded := pairs[int64, string](me, db, `select seq, tool from ledger where outcome = 'success'`)
 	for seq, tool := range me.receipts {
@@ -36,13 +38,18 @@ func (me *caller) audit(pinsFile string) {
 		assert.Equal(me.t, me.acknowledged[tool], stored[kind], kind)
 	}
 	assert.Empty(me.t, pairs[string, string](me, db, `select id, data::text from items
-		where kind = 'proposal' and state <> 'executed' and data->>'tool' <> 'warehouse__ship'`), "every approved proposal ran")
+		where kind = 'proposal' and state <> 'executed' and data->>'tool' not like 'warehouse%'`), "every approved proposal ran")
 	me.auditPayments(db)
 	me.auditEffects(db)
+	me.auditHeld(db)
+	me.auditRuns(db)
+	assert.Equal(me.t, map[string]int{govern.OpenItemsOf("delivery"): me.acknowledged["issue_create"]},
+		pairs[string, int](me, db, `select key, value::int from counters where key like 'open\_%' and value <> 0`), "the quotas count what is open")
 
 	me.run("anchor")
 	report := me.run("verify", "--keys", pinsFile)
 	assert.NotContains(me.t, report, "GAP")
+	assert.Equal(me.t, me.clockSteps, strings.Count(report, "CLOCK went back"))
 	me.t.Log(report)
 }
 
@@ -70,7 +77,7 @@ func (me *caller) resolveUnknown(db *pgx.Conn) int {
 	for id, parcel := range unknown {
 		me.outside.mu.Lock()
 		_, paid := me.outside.orders[id]
-		outcome := map[bool]string{true: "done", false: "failed"}[paid || me.outside.shipped[parcel] > 0]
+		outcome := map[bool]string{true: "done", false: "failed"}[paid || me.outside.shipped[parcel]+me.outside.restocked[parcel] > 0]
 		me.outside.mu.Unlock()
 		me.order(me.serves[0], new(board.Board).ResolveOrder(), id, board.ResolveInput{Outcome: outcome})
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/board/member"
+	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/testing/drive"
 	"github.com/bylaw/bylaw/internal/testing/testenv"
 )
@@ -27,31 +28,46 @@ var (
 	jobEvery   = flag.Int("job-every", 40, "one turn in this many starts workflows")
 )
 
+const fillDisk = "fill the disk"
+
 // faults each strike once, and leave the cluster whole again.
 var faults = map[string]func(*caller){
-	"kill serve1":             func(me *caller) { me.restart(0, killReplica) },
-	"kill serve2":             func(me *caller) { me.restart(1, killReplica) },
-	"kill worker1":            func(me *caller) { me.restart(2, killReplica) },
-	"kill worker2":            func(me *caller) { me.restart(3, killReplica) },
-	"stop a process":          func(me *caller) { me.restart(me.random.IntN(len(me.all)), (*drive.Service).Stop) },
-	"freeze a process":        (*caller).freeze,
-	"kill Postgres":           func(me *caller) { me.killPostgres(); me.linger(); me.startPostgres() },
-	"kill Temporal":           func(me *caller) { me.killTemporal(); me.linger(); me.startTemporal() },
-	"lose a commit":           func(me *caller) { me.failCommit(testenv.LoseCommit) },
-	"cut a commit in half":    func(me *caller) { me.failCommit(testenv.CutCommit) },
-	"lose a commit's answer":  func(me *caller) { me.failCommit(testenv.StoreCommit) },
-	"pause on one replica":    (*caller).pauseAndResume,
-	"revoke a token":          (*caller).revokeToken,
-	"rotate the ledger's key": func(me *caller) { me.run("keys", "rotate"); me.run("keys", "rotate", "--activate") },
+	"kill serve1":            func(me *caller) { me.restart(0, killReplica) },
+	"kill serve2":            func(me *caller) { me.restart(1, killReplica) },
+	"kill worker1":           func(me *caller) { me.restart(2, killReplica) },
+	"kill worker2":           func(me *caller) { me.restart(3, killReplica) },
+	"stop a process":         func(me *caller) { me.restart(me.random.IntN(len(me.all)), (*drive.Service).Stop) },
+	"freeze a process":       (*caller).freeze,
+	"kill Postgres":          func(me *caller) { me.killPostgres(); me.linger(); me.startPostgres() },
+	"kill Temporal":          func(me *caller) { me.killTemporal(); me.linger(); me.startTemporal() },
+	"lose a commit":          func(me *caller) { me.failCommit(testenv.LoseCommit) },
+	"cut a commit in half":   func(me *caller) { me.failCommit(testenv.CutCommit) },
+	"lose a commit's answer": func(me *caller) { me.failCommit(testenv.StoreCommit) },
+	"kill both serves while an approved call runs": (*caller).killDuringCall,
+	"make Postgres read-only":                      (*caller).makeReadOnly,
+	"step the clock both ways":                     (*caller).stepClock,
+	fillDisk:                                       (*caller).fillDisk,
+	"pause on one replica":                         (*caller).pauseAndResume,
+	"revoke a token":                               (*caller).revokeToken,
+	"rotate the ledger's key":                      func(me *caller) { me.run("keys", "rotate"); me.run("keys", "rotate", "--activate") },
 }
 
 // The long form is in docs/operations.md.
 func TestClusterSurvivesFaults(t *testing.T) {
-	c := newCluster(t)
+	testenv.Program(t, "temporal")
+	testenv.WithOwnMounts(t, func(canMount bool) { surviveFaults(t, canMount) })
+}
+
+func surviveFaults(t *testing.T, canMount bool) {
+	c := newCluster(t, canMount)
 	pins := c.write("keys.json", c.run("keys"))
 	l := c.startLoad(*faultSeed, *loadRate, *jobEvery)
 	began, me := time.Now(), l.newCaller(*faultSeed, loadCallers+1)
 	names, struck := slices.Sorted(maps.Keys(faults)), map[string]int{}
+	if !canMount {
+		t.Log("left out, for lack of a disk of the test's own:", fillDisk)
+		names = slices.DeleteFunc(names, func(name string) bool { return name == fillDisk })
+	}
 	for i := range *faultCount {
 		// Faults are spread over the calls, and every kind comes once in each round.
 		eventually(t, func() error {
@@ -118,9 +134,33 @@ func (me *caller) requireRefusal(code string, at *drive.Replica, token, tool str
 func (me *caller) pauseAndResume() {
 	one := me.random.IntN(2)
 	me.order(me.serves[one], new(board.Board).PauseOrder(), "", board.PauseInput{Paused: true})
-	me.requireRefusal("PAUSED", me.serves[1-one], me.tokens["growth"], "forum_post", args{"title": "Too late", "body": "News."})
+	me.requirePause(me.serves[1-one])
 	me.linger()
 	me.order(me.serves[1-one], new(board.Board).PauseOrder(), "", board.PauseInput{})
+}
+
+func (me *caller) requirePause(at *drive.Replica) {
+	me.requireRefusal("PAUSED", at, me.tokens["growth"], "forum_post", args{"title": "Too late", "body": "News."})
+}
+
+// killDuringCall leaves a call that has had its effect with no process to report it.
+func (me *caller) killDuringCall() {
+	agent, stalled := me.helper(), me.outside.stallNext()
+	me.callers.Go(func() error {
+		return agent.callHeld("delivery", shipTool, stalledParcel+agent.unique(), authority.StandingTerms{})
+	})
+	select {
+	case <-stalled.arrived:
+	case <-patient(me.t).Done():
+		me.t.Fatal("the approved call was not sent")
+	}
+	for _, replica := range me.serves {
+		replica.Service.Kill()
+	}
+	close(stalled.release)
+	for _, replica := range me.serves {
+		require.NoError(me.t, replica.Start(patient(me.t)))
+	}
 }
 
 func (me *caller) revokeToken() {

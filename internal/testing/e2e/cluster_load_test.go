@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
+	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
@@ -24,6 +25,7 @@ const loadCallers = 12
 var jobs = []func(*caller) error{
 	(*caller).pay, (*caller).payCosigned, (*caller).hire, (*caller).post,
 	(*caller).handOff, (*caller).passProposal, (*caller).ship, (*caller).delegate,
+	(*caller).shipHeld, (*caller).restock, (*caller).useShell,
 }
 
 // load is agents and members at work on a cluster, who do what its hints say:
@@ -35,6 +37,11 @@ type load struct {
 	pace          *rate.Limiter
 	calls, jobs   atomic.Int64
 	retries       atomic.Int64
+	// hookReports counts the outcomes that hooks have reported, and helpers the callers that helper has made.
+	hookReports, helpers atomic.Int64
+	// clockSteps counts the times that the clock has paused the company.
+	clockSteps int
+	callers    errgroup.Group
 	// stop lets every caller finish what it has begun.
 	stop func() error
 
@@ -42,21 +49,26 @@ type load struct {
 	// acknowledged counts the mutations that were answered, by tool, and receipts names the tool at each audit_id.
 	acknowledged map[string]int
 	receipts     map[int64]string
+	// told has the answer to each held or standing call, by its parcel: OK, or a code.
+	told map[string]string
+	// attempts counts the runners that were offered each attempt at a run.
+	attempts map[string]int
 }
 
 // startLoad makes about perSecond calls, of which every jobEvery-th turn is a job.
 func (c *cluster) startLoad(seed uint64, perSecond float64, jobEvery int) *load {
 	l := &load{cluster: c, tokens: map[string]string{}, pace: rate.NewLimiter(rate.Limit(perSecond), loadCallers), acknowledged: map[string]int{}, receipts: map[int64]string{}}
+	l.told, l.attempts = map[string]string{}, map[string]int{}
 	for _, seat := range []string{"finance", "growth", "delivery", "critic"} {
 		l.tokens[seat] = c.run("token", "--seat", seat)
 	}
+	c.setClock(clockLead)
 	require.NoError(c.t, l.newCaller(seed, loadCallers).openBooks())
 
 	var stopping atomic.Bool
-	var callers errgroup.Group
 	for i := range loadCallers {
 		me := l.newCaller(seed, i)
-		callers.Go(func() (err error) {
+		l.callers.Go(func() (err error) {
 			for turn := i; err == nil && !stopping.Load(); turn++ {
 				switch {
 				case turn%jobEvery == 0:
@@ -70,7 +82,7 @@ func (c *cluster) startLoad(seed uint64, perSecond float64, jobEvery int) *load 
 			return err
 		})
 	}
-	l.stop = func() error { stopping.Store(true); return callers.Wait() }
+	l.stop = func() error { stopping.Store(true); return l.callers.Wait() }
 	c.t.Cleanup(func() { _ = l.stop() })
 	return l
 }
@@ -85,6 +97,11 @@ type caller struct {
 
 func (l *load) newCaller(seed uint64, number int) *caller {
 	return &caller{load: l, number: number, random: rand.New(rand.NewPCG(seed, uint64(number))), clients: map[string]*drive.Client{}}
+}
+
+// helper returns a caller for another goroutine.
+func (me *caller) helper() *caller {
+	return me.newCaller(me.random.Uint64(), loadCallers+1+int(me.helpers.Add(1)))
 }
 
 func (me *caller) unique() string {
@@ -108,8 +125,17 @@ func (me *caller) persist(request func(context.Context, *drive.Replica) error) e
 
 // refusedWith reports whether an error is a refusal with one of the codes or, given none, with any.
 func refusedWith(err error, codes ...string) bool {
-	refusal, refused := errors.AsType[*drive.Refusal](err)
-	return refused && (len(codes) == 0 || slices.Contains(codes, refusal.Code))
+	refusal := refusalOf(err)
+	return refusal != nil && (len(codes) == 0 || slices.Contains(codes, refusal.Code))
+}
+
+// refusalOf takes the errors of the tests' own client and of bylaw's. It is nil for anything but a refusal.
+func refusalOf(err error) *drive.Refusal {
+	if own, ok := errors.AsType[*govern.Refusal](err); ok {
+		return &drive.Refusal{Code: string(own.Code), Reason: own.Reason, ProposalID: own.ProposalID}
+	}
+	refusal, _ := errors.AsType[*drive.Refusal](err)
+	return refusal
 }
 
 func (me *caller) send(ctx context.Context, to *drive.Replica, token, tool string, arguments args) (envelope drive.Envelope, err error) {
@@ -228,6 +254,9 @@ func (me *caller) handOff() error {
 	if err := me.do("growth", "handoff_create", args{"to_seat": "delivery", "title": me.unique(), "due_at": time.Now().Add(time.Hour)}, &handoff); err != nil {
 		return err
 	}
+	if err := me.takeRun(); err != nil { // for which the handoff is news
+		return err
+	}
 	return me.do("delivery", "handoff_complete", args{"id": handoff.ID, "deliverable_refs": args{"commit": "4f2a9c1"}}, nil)
 }
 
@@ -238,7 +267,7 @@ func (me *caller) passProposal() error {
 
 // ship is an outside effect that nothing deduplicates.
 func (me *caller) ship() error {
-	_, err := me.propose("warehouse__ship", args{"parcel": me.unique()})
+	_, err := me.propose(shipTool, args{"parcel": me.unique()})
 	if refusedWith(err, "NOT_FOUND") {
 		return nil // that replica has only just started, and has yet to list its upstreams
 	}

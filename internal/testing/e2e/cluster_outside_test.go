@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -35,26 +36,28 @@ type outsideWorld struct {
 	forum         *forum.Forum
 	notices       atomic.Int64
 
-	mu      sync.Mutex
-	orders  map[string]rail.Order // by the key that the payment system deduplicates on
-	shipped map[string]int        // calls of the upstream tool, by their argument
-	tasks   map[string]int        // that the agent was sent, by their text
+	mu     sync.Mutex
+	orders map[string]rail.Order // by the key that the payment system deduplicates on
+	// shipped and restocked count the calls of the upstream tools, by their argument.
+	shipped, restocked map[string]int
+	stall              *stall
+	tasks              map[string]int // that the agent was sent, by their text
 }
 
 func newOutsideWorld(t *testing.T) *outsideWorld {
 	const secret = "whsec_b25seSB0aGlzIHRlc3Qga25vd3MgdGhpcw=="
-	w := &outsideWorld{orders: map[string]rail.Order{}, shipped: map[string]int{}, tasks: map[string]int{}}
+	w := &outsideWorld{orders: map[string]rail.Order{}, shipped: map[string]int{}, restocked: map[string]int{}, tasks: map[string]int{}}
 	var err error
 	w.forum, err = forum.New(new(bytes.Buffer))
 	require.NoError(t, err)
 
 	warehouse := server.NewMCPServer("warehouse", "1")
-	warehouse.AddTool(protocol.NewTool("ship", protocol.WithString("parcel")), func(_ context.Context, call protocol.CallToolRequest) (*protocol.CallToolResult, error) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.shipped[call.GetString("parcel", "")]++
-		return protocol.NewToolResultText("shipped"), nil
-	})
+	for name, calls := range map[string]map[string]int{"ship": w.shipped, "restock": w.restocked} {
+		warehouse.AddTool(protocol.NewTool(name, protocol.WithString("parcel")), func(_ context.Context, call protocol.CallToolRequest) (*protocol.CallToolResult, error) {
+			w.handle(calls, call.GetString("parcel", ""))
+			return protocol.NewToolResultText("done"), nil
+		})
+	}
 	routes := http.NewServeMux()
 	routes.Handle("/mcp", server.NewStreamableHTTPServer(warehouse, server.WithStateLess(true)))
 	routes.Handle("/api/", unclearAtTimes(w.forum))
@@ -81,6 +84,29 @@ func newOutsideWorld(t *testing.T) *outsideWorld {
 		"NOTIFY_WEBHOOK_URL=" + site.URL + "/notices", "NOTIFY_WEBHOOK_SECRET=" + secret,
 	}
 	return w
+}
+
+// stalledParcel starts the name of a parcel whose call has its effect, and then waits to be released.
+const stalledParcel = "stalled-"
+
+type stall struct{ arrived, release chan struct{} }
+
+func (w *outsideWorld) stallNext() *stall {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stall = &stall{make(chan struct{}, 1), make(chan struct{})}
+	return w.stall
+}
+
+func (w *outsideWorld) handle(calls map[string]int, parcel string) {
+	w.mu.Lock()
+	calls[parcel]++
+	stall := w.stall
+	w.mu.Unlock()
+	if strings.HasPrefix(parcel, stalledParcel) {
+		stall.arrived <- struct{}{}
+		<-stall.release
+	}
 }
 
 func (w *outsideWorld) hostAgent(t *testing.T, routes *http.ServeMux, url string) {

@@ -20,7 +20,7 @@ func TestClusterStaysFlat(t *testing.T) {
 	if *soakFor == 0 {
 		t.Skip("give -soak 10m")
 	}
-	c := newCluster(t)
+	c := newCluster(t, false)
 	pins := c.write("keys.json", c.run("keys"))
 	l := c.startLoad(*faultSeed, *loadRate, *jobEvery)
 	// The heap in use rises and falls with each collection; its goal follows what the last one kept.

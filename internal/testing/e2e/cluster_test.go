@@ -28,7 +28,12 @@ payments:
   objection_window: 1s
   limits: {USD: ["1000000", "2000000", "3000000"]}
 handoffs: {escalate_after: 1s}
+quotas: {calls_per_second: 10000, open_proposals: 1000, open_items: 1000000, bytes_per_day: 20GB}
+runs: {per_day: 100000, cost_per_day: "1000.00"}
 `
+
+// clusterDiskSize holds the long form's database and its write-ahead log. Only what is used takes memory.
+const clusterDiskSize = 8 << 30
 
 // cluster is two `serve` and two `worker` processes, under the service's own database
 // role, with a Temporal server and a Postgres that the test can kill.
@@ -42,9 +47,11 @@ type cluster struct {
 	temporal       *exec.Cmd
 	temporalAddr   string
 	temporalBinary string
+	// disk holds Postgres's data, unless it is nil.
+	disk *testenv.Disk
 }
 
-func newCluster(t *testing.T) *cluster {
+func newCluster(t *testing.T, ownDisk bool) *cluster {
 	testenv.NeedPostgres(t)
 	c := &cluster{temporalBinary: testenv.Program(t, "temporal"), program: newProgram(t), outside: newOutsideWorld(t)}
 	var policyFile string
@@ -55,6 +62,9 @@ func newCluster(t *testing.T) *cluster {
 	require.NoError(t, err)
 	c.startTemporal()
 	t.Cleanup(c.killTemporal)
+	if ownDisk {
+		c.disk = testenv.MountDisk(t, filepath.Join(c.Dir, "postgres", "cluster"), clusterDiskSize)
+	}
 	c.startPostgres()
 	t.Cleanup(func() { assert.NoError(t, c.postgres.Stop()) })
 	c.proxy = testenv.NewProxy(t, c.postgres.URL("postgres"), records.Recorder)
