@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheManualListsEachSettingWithItsDefault(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/operations.md")
+	manual, err := os.ReadFile("../../../docs/settings.md")
 	require.NoError(t, err)
 	_, table, _ := strings.Cut(string(manual), "| Setting | Default | Means |\n")
 	table, _, _ = strings.Cut(table, "\n\n")
