@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,10 +109,7 @@ func (s *Service) Report(ctx context.Context, id, secret string, report wire.Run
 				return status, err
 			}
 			// A command that a stop has cut off may well exit as if it had finished.
-			if snapshot.Stop != "" {
-				report.Outcome = snapshot.Stop
-			}
-			if err := run.endAttempt(c, seat, report.Outcome); err != nil {
+			if err := run.endAttempt(c, seat, cmp.Or(snapshot.Stop, report.Outcome)); err != nil {
 				return status, err
 			}
 			c.Wake(Workflow, run.ID)
