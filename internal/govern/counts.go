@@ -103,6 +103,9 @@ type QuotaAlarm struct {
 
 const alarmLife = 24 * time.Hour
 
+// IsRecent is false for an alarm that only waits to be purged.
+func (a *QuotaAlarm) IsRecent(now time.Time) bool { return now.Sub(a.At) < alarmLife }
+
 // QuotaAlarms has those of the last day.
 var QuotaAlarms = store.Table[QuotaAlarm]{
 	Kind: "quota_alarm",
@@ -129,7 +132,7 @@ func (e *Engine) raiseAlarms(ctx context.Context) {
 		// If this fails, the seat's next refusal tries again.
 		e.Do(ctx, recorder, "quota_reached", func(c *Call) error {
 			alarm := &QuotaAlarm{ID: QuotaAlarms.NamedID(seat), Seat: seat, Reason: refusal.usedUp, At: c.Now}
-			if last, err := QuotaAlarms.Find(c.Tx, alarm.ID); err != nil || last != nil && c.Now.Sub(last.At) < alarmLife {
+			if last, err := QuotaAlarms.Find(c.Tx, alarm.ID); err != nil || last != nil && last.IsRecent(c.Now) {
 				return err
 			}
 			c.Prove(QuotaReached{seat, refusal.quota})

@@ -198,6 +198,14 @@ func Story(ctx context.Context, pool *pgxpool.Pool, limit int, ids ...string) ([
 	return records, err
 }
 
+// LatestOfEach returns the last record under each of these credentials' names that has one.
+func LatestOfEach(ctx context.Context, pool *pgxpool.Pool, names []string) ([]Stored, error) {
+	return queryRecords(ctx, pool, `seq = any(array(
+		select seq from unnest($1::text[]) as named (name), lateral (
+			select seq from ledger where who = name order by who desc, seq desc limit 1) latest
+		))`, names)
+}
+
 // OfKindAfter returns the first records after seq whose first evidence is of this kind.
 func OfKindAfter(ctx context.Context, pool *pgxpool.Pool, kind string, seq int64, limit int) ([]Stored, error) {
 	return queryRecords(ctx, pool, `kind = $1 and seq > $2 order by kind, seq limit $3`, kind, seq, limit)

@@ -49,3 +49,19 @@ func TestForgedConsentsAreCaught(t *testing.T) {
 		require.Contains(t, report.String(), c.want)
 	}
 }
+
+func TestAnAgentConnectedBelowClass3IsCaught(t *testing.T) {
+	for class, valid := range map[int]bool{2: false, 3: true} {
+		company := verifytest.Found("chair", "treasurer", "secretary")
+		terms := authority.Terms{
+			ID: uuid.NewV4().String(), Requester: authority.Member("chair"), Tool: policy.ConnectTool, Class: class,
+			ExpiresAt: company.Now.Add(time.Hour), Digest: canon.Hash(nil),
+		}
+		company.Write(verifytest.Step(terms.Requester, authority.ActionProposeCall), company.Request(company.Board[0], authority.ActionProposeCall, terms.Tool+" {}"), terms)
+		company.Vote(terms, authority.Approve, company.Board[:class-1]...)
+		company.Write(verifytest.Approved(terms))
+		report, err := verify.Ledger(t.Context(), bytes.NewReader(company.Export), company.Pins, verify.Options{})
+		require.NoError(t, err)
+		require.Equal(t, valid, report.Valid, report.String())
+	}
+}

@@ -31,6 +31,10 @@ type action struct {
 	Offers []offer `json:"offers,omitempty"`
 	// Batch puts the proposals that are ticked on the page in the body.
 	Batch bool `json:"batch,omitzero"`
+	// ThenApprove leads to the proposal that the request files, and asks for the signer's vote there.
+	ThenApprove bool `json:"thenApprove,omitzero"`
+	// DueFrom, if set, is the earliest date that the signer can pick for the body's due_at.
+	DueFrom string `json:"dueFrom,omitzero"`
 
 	// Path is the bridge's route.
 	Path string `json:"path"`
@@ -41,7 +45,7 @@ type field struct {
 	Name     string `json:"name"`
 	Label    string `json:"label"`
 	Required bool   `json:"required"`
-	// MaxLength, if set, takes the place of a reason's.
+	// MaxLength, if set, makes it a text area of that size, where a reason has one short line.
 	MaxLength int `json:"maxLength,omitzero"`
 }
 

@@ -5,8 +5,11 @@ import (
 	"slices"
 
 	"github.com/bylaw/bylaw/internal/company/attest"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
+	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/rules/authority"
 	"github.com/bylaw/bylaw/internal/rules/lifecycle"
+	"github.com/bylaw/bylaw/mcp/gateway"
 )
 
 // shownDelegations bounds the tree. The newest are shown.
@@ -29,8 +32,11 @@ type grantView struct {
 }
 
 type agentsView struct {
-	Seats []*seatView
-	Cut   bool
+	Seats       []*seatView
+	Cut         bool
+	Credentials listing
+	Servers     []gateway.Health
+	PastQuota   []quotaView
 }
 
 func (v *visit) revokeAction(id, what string) *action {
@@ -65,7 +71,18 @@ func (v *visit) agentsPage() (page, error) {
 			*siblings, below[grant.Agent] = append(*siblings, node), &node.Below
 		}
 	}
-	return page{Template: "agents", Section: "agents", Title: "Agents", Body: shown}, nil
+	return page{Template: "agents", Section: "agents", Title: "Agents", Body: shown}, v.addConnections(shown)
+}
+
+func (v *visit) addConnections(shown *agentsView) (err error) {
+	if shown.Credentials, err = v.preview("Connected agents", tokens.Credentials.Kind, store.Query{States: []string{tokens.Active}}); err != nil {
+		return err
+	}
+	if shown.Servers, err = gateway.ReadHealth(v.Call); err != nil {
+		return err
+	}
+	shown.PastQuota, err = v.seatsPastQuota()
+	return err
 }
 
 // grantsOf returns the delegations from a sub-agent's seat down to it.

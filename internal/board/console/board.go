@@ -1,7 +1,6 @@
 package console
 
 import (
-	"encoding/json/jsontext"
 	"slices"
 	"strconv"
 
@@ -152,10 +151,6 @@ func (v *visit) proposeMembers(name, title string, members []policy.Member) (*ac
 	return &action{
 		Name: name, Label: "Remove", Style: "quiet small", Question: title + "?", Done: "The proposal is in the inbox.",
 		Detail: "This files a Class 4 proposal. Nothing changes until the board approves it.", Path: board.ProposeOrder.Route,
-		Body: struct {
-			Policy jsontext.Value `json:"policy"`
-			Base   string         `json:"base"`
-			Title  string         `json:"title"`
-		}{patch, v.Policy.Digest, title},
+		Body: policyProposal{Policy: patch, Base: v.Policy.Digest, Title: title},
 	}, err
 }

@@ -26,7 +26,11 @@ func (v *visit) budgetEntry(b *payments.Budget) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	return entry{Headline: quoted(b.Name), By: sentence("%s of %s %s left", balances[0].Available, b.Amount, b.Currency), At: b.UpdatedAt}, nil
+	left := sentence("%s of %s %s left", balances[0].Available, b.Amount, b.Currency)
+	if b.Renews != "" {
+		left += sentence(" this %s", b.Renews)
+	}
+	return entry{Headline: quoted(b.Name), By: left, At: b.UpdatedAt}, nil
 }
 
 // spentURL and reservedURL list the payments that make up those sums of a budget.

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/sentinel"
 	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
@@ -19,6 +20,7 @@ type companyView struct {
 	// MoreMetrics and MoreBudgets are set if some did not fit.
 	MoreMetrics, MoreBudgets                bool
 	Payments, Rocks, Issues, Overdue, Posts listing
+	Income, Memos                           listing
 	Outbox                                  outbox.Status
 }
 
@@ -34,6 +36,8 @@ func (v *visit) companyPage() (page, error) {
 		return found
 	}
 	shown.Payments = preview("Latest payments", payments.Payments.Kind, store.Query{})
+	shown.Income = preview("Latest income", payments.Incomes.Kind, store.Query{})
+	shown.Memos = preview("The sentinel’s memos", sentinel.Memos.Kind, store.Query{})
 	shown.Rocks = preview("This quarter’s rocks", work.Rocks.Kind, store.Query{Parent: string(work.QuarterOf(v.Now))})
 	shown.Issues = preview("Open issues", work.Issues.Kind, store.Query{States: store.In(work.IssueOpen)})
 	shown.Overdue = preview("Overdue handoffs", work.Handoffs.Kind, store.Query{States: store.In(lifecycle.HandoffOverdue)})

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/bylaw/bylaw/internal/board/bridge"
 	"github.com/bylaw/bylaw/internal/company/attest"
@@ -41,6 +42,8 @@ type Console struct {
 	// TemporalUI, if set, is the Temporal UI's address, and Namespace is bylaw's there.
 	TemporalUI *url.URL
 	Namespace  string
+	// ServiceURL is where agents reach bylaw.
+	ServiceURL string
 	// Practice is set only in a sandbox.
 	Practice *Practice
 	Log      *slog.Logger
@@ -55,6 +58,8 @@ type visit struct {
 	console *Console
 	request *http.Request
 	member  policy.Member
+	// lastUses is by a credential's name, once readLastUses has run.
+	lastUses map[string]time.Time
 }
 
 // page is a template with what it shows.
@@ -77,6 +82,7 @@ func (c *Console) Mount(bridgeRoutes *http.ServeMux) {
 		"company":      (*visit).companyPage,
 		"agents":       (*visit).agentsPage,
 		"tell":         (*visit).tellPage,
+		"forms/{name}": (*visit).formPage,
 		"gap":          (*visit).gapPage,
 		"board":        (*visit).boardPage,
 		"ledger":       (*visit).ledgerPage,

@@ -39,8 +39,10 @@ type inbox struct {
 	// MoreProposals, if some did not fit, is how many pending proposals come before those.
 	MoreProposals int
 	// Cut is set if anything else did not fit.
-	Cut   bool
-	Alarm string
+	Cut        bool
+	Alarm      string
+	PastQuota  []quotaView
+	FirstSteps []firstStep
 }
 
 func (v *visit) readInbox() (*inbox, error) {
@@ -75,6 +77,12 @@ func (v *visit) inboxPage() (page, error) {
 		return page{}, err
 	}
 	in.Alarm = anchors.Alarm
+	if in.PastQuota, err = v.seatsPastQuota(); err != nil {
+		return page{}, err
+	}
+	if in.FirstSteps, err = v.firstSteps(); err != nil {
+		return page{}, err
+	}
 	return page{Template: "inbox", Section: "inbox", Title: "Inbox", Body: in}, nil
 }
 

@@ -36,6 +36,8 @@ type item struct {
 
 	Story       *story
 	WorkflowURL string
+	// Provable is set if proofs/ID has a proof of it.
+	Provable bool
 
 	// workflow names the item's, even if it has ended, and related the items whose records belong to its story.
 	workflow string

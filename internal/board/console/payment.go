@@ -86,7 +86,8 @@ func (v *visit) showPayment(p *payments.Payment, it *item) (err error) {
 		return err
 	}
 	it.fact("Asked by", v.name(p.Payer)+", "+when(p.CreatedAt))
-	if p.Class != nil {
+	if p.Class != nil { // it has been executed
+		it.Provable = true
 		it.fact("Class", line(count(*p.Class)))
 	}
 	it.fact("Reference", line(p.ExternalRef))

@@ -76,8 +76,11 @@ func (v *visit) showProposal(p *board.Proposal, it *item) (err error) {
 	}
 	it.Template, it.Detail = "proposal", shown
 	it.workflow, it.related = board.Workflow, []string{shown.PaymentID}
-	it.Actions, err = v.proposalActions(shown, p)
-	return err
+	it.Provable = true
+	if it.Actions, err = v.proposalActions(shown, p); err != nil {
+		return err
+	}
+	return v.addConnection(it, p)
 }
 
 // lastMoment is when a proposal can no longer run. A sub-agent's ends with its delegation.

@@ -48,7 +48,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 		"passage": passage, "ownTitle": board.OwnTitle,
 		"number": number, "label": ofAnyState(label), "badge": badge, "listsOf": listsOf,
 		"shows": shows, "folded": folded, "printable": printable.Line, "paymentFacts": paymentFacts, "spentURL": spentURL, "reservedURL": reservedURL, "plainly": plainly, "who": who,
-		"percent": percent, "headline": headline, "treeOf": treeOf,
+		"signatures": signatures, "percent": percent, "headline": headline, "treeOf": treeOf,
 	}).ParseFS(files, "templates/_*.html"))
 	names, _ := fs.Glob(files, "templates/[a-z]*.html")
 	pages := map[string]*template.Template{}

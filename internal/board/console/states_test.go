@@ -16,6 +16,8 @@ import (
 	"github.com/bylaw/bylaw/internal/board/member"
 	"github.com/bylaw/bylaw/internal/company/attest"
 	"github.com/bylaw/bylaw/internal/company/hiring"
+	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/sentinel"
 	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/ledger/store"
 	"github.com/bylaw/bylaw/internal/testing/apptest"
@@ -91,6 +93,9 @@ var toolStates = map[string]func(*fixture) []*answered{
 		return apptest.Call[store.Page[answered]](f.Company, "finance", "delegation_list", nil).Items // a seat sees only its own
 	},
 	"standing_approval": atBridge("/standing?all=true"),
+	"credential":        atBridge("/credentials"),
+	"income":            stored(&payments.Incomes),
+	"memo":              stored(&sentinel.Memos),
 	"upstream_tool":     stored(&gateway.Pins),
 	"vto": func(f *fixture) []*answered {
 		return []*answered{new(apptest.Call[answered](f.Company, "integrator", "vto_get", nil))}

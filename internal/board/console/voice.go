@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/bylaw/bylaw/internal/company/work"
 	"github.com/bylaw/bylaw/internal/govern"
@@ -143,11 +144,12 @@ func (v *visit) tellPage() (page, error) {
 		Tell              action
 	}
 	var seats []seat
+	today := v.Now.In(v.Policy.Location()).Format(time.DateOnly)
 	for _, name := range slices.Sorted(maps.Keys(v.Policy.Seats)) {
 		if v.Policy.IsOrdinarySeat(name) {
 			seats = append(seats, seat{name, v.Policy.Seats[name].Description, action{
 				Name: "tell-" + name, Label: "Instruct", Question: "Instruct " + name + "?", Done: name + " has the instruction.",
-				Detail:  "It is due in a day, and you get a report when it ends. It grants no permission.",
+				Detail: "You get a report when it ends. It grants no permission.", DueFrom: today,
 				Command: "tell " + name + " TEXT", Field: textField("What to do"), Path: work.TellOrder.Path(name), Body: govern.NoInput{},
 			}})
 		}

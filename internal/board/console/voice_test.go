@@ -3,6 +3,7 @@ package console_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -29,8 +30,8 @@ func TestAMemberAnswersInstructsAndCommentsInABrowser(t *testing.T) {
 	b.click("#item-" + open)
 	b.click("#answer")
 	long := strings.Repeat("Japan, then France. ", 30) + "Go."
-	b.until(`document.querySelector("#field input").maxLength >= %d`, len(long))
-	b.fill("#field input", long)
+	b.until(`document.querySelector("#long-field textarea").maxLength >= %d`, len(long))
+	b.fill("#long-field textarea", long)
 	b.confirm("wallet")
 	b.sees("#answered", "chair answered")
 	b.photograph("question")
@@ -42,17 +43,27 @@ func TestAMemberAnswersInstructsAndCommentsInABrowser(t *testing.T) {
 
 	b.open(f.url + "tell")
 	b.click("#tell-delivery")
-	b.fill("#field input", "Ship the guide")
+	b.fill("#long-field textarea", "Ship the guide\nin French too")
+	b.fill("#due input", "2001-01-01")
+	b.click("#ways [value=wallet]")
+	b.until(`document.activeElement.matches("#due input:invalid")`)
+	b.photograph("tell-dialog")
+	b.click("#signing [data-close]")
+	b.click("#tell-delivery")
+	due := f.Writer.Now().AddDate(0, 0, 5).UTC().Format(time.DateOnly)
+	b.fill("#due input", due)
 	b.confirm("wallet")
 	b.sees("#given", "Ship the guide")
 	b.photograph("tell")
 	instruction := latest("delivery").ItemID
+	require.Equal(t, "Ship the guide\nin French too", latest("delivery").Text)
+	require.Contains(t, f.page("items/"+instruction), due+"T23:59:59Z")
 	f.id("delivery", "handoff_complete", args{"id": instruction, "deliverable_refs": args{"proof": "trust me"}})
 	f.reads("", "delivery has completed an instruction")
 
 	b.open(f.url + "items/" + instruction)
 	b.click("#send-back")
-	b.fill("#field input", "Show me the page")
+	b.fill("#long-field textarea", "Show me the page")
 	b.confirm("wallet")
 	b.sees("#history", "Show me the page")
 	b.photograph("instruction")

@@ -37,7 +37,7 @@ func startWeek(t *testing.T) *week {
 	webhook := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(webhook.Close)
 	f, hireFor := startHiringWith(t, apptest.Options{
-		Policy: "tools: {files__write_file: {seats: [all], class: 2, facts: [path]}}\nattestation: {max_delegation_depth: 8}\n",
+		Policy: "tools: {files__write_file: {seats: [all], class: 2, facts: [path]}}\nattestation: {max_delegation_depth: 8}\nseats: {sentinel: {description: Reads the forum.}}\n",
 		Settings: apptest.Settings{
 			"ANCHOR_DIR": t.TempDir(), "NOTIFY_WEBHOOK_URL": webhook.URL, "NOTIFY_WEBHOOK_SECRET": "whsec_" + strings.Repeat("A", 44),
 		},
@@ -55,6 +55,7 @@ func startWeek(t *testing.T) *week {
 	require.NoError(t, f.Outbox.Announce(t.Context()))
 	w.note("run", f.runOnce(wire.RunReport{Outcome: wire.RunSucceeded, CostUSD: "0.42", Tokens: 18000}))
 	w.today()
+	w.addConnectionsAndForms()
 	_, err := f.Outbox.Gather(t.Context())
 	require.NoError(t, err)
 	return w

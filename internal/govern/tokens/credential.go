@@ -122,9 +122,11 @@ func (i *Issuer) grant(c *govern.Call, seat, credentialID string, ttl time.Durat
 	return Grant{Token: token, Seat: seat, ExpiresAt: expires, ExpiresIn: int64(ttl.Seconds())}, nil
 }
 
+func newKey() string { return CredentialPrefix + rand.Text() + rand.Text() }
+
 // Connect makes a credential for a seat, and returns it with its text.
 func Connect(ctx context.Context, engine *govern.Engine, seat, name string) (*Credential, string, error) {
-	key := CredentialPrefix + rand.Text() + rand.Text()
+	key := newKey()
 	credential, err := govern.Do(ctx, engine, authority.Operator, "credential_create", func(c *govern.Call) (*Credential, error) {
 		return Create(c, Credentials.NamedID(key), seat, name)
 	})

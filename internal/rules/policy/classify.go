@@ -105,7 +105,7 @@ func (p *Policy) Classify(tool string, facts Facts) (Verdict, error) {
 	if facts.Payment != nil {
 		verdict = p.classifyPayment(verdict, facts.Payment)
 	}
-	if tool == ConsentTool {
+	if tool == ConsentTool || tool == ConnectTool {
 		verdict.raise(ConsentClass, "it gives a seat to an outside client")
 	}
 	if tool == UpdateTool {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/bylaw/bylaw/internal/board"
 	"github.com/bylaw/bylaw/internal/board/console"
+	"github.com/bylaw/bylaw/internal/govern/tokens"
 	"github.com/bylaw/bylaw/internal/ledger/records"
 )
 
@@ -15,9 +17,16 @@ import (
 func wireConsole(_ context.Context, a *App) error {
 	a.Console = &console.Console{Bridge: a.Bridge, Portals: a.Portals, LedgerKey: a.ledgerKeyOf, Namespace: a.Namespace, Log: a.Log}
 	a.Console.Pins = func(ctx context.Context) (*records.Pins, error) { return Pins(ctx, a.Pool, a.Keys) }
-	a.Bridge.Orders = append(a.Bridge.Orders, board.InviteOrder(a.ConsoleURL()+"join"))
+	a.Bridge.Orders = append(a.Bridge.Orders, board.InviteOrder(a.ConsoleURL()+"join"), a.Console.CollectOrder())
+	a.Engine.RegisterSource(tokens.Connecting{})
+	a.Console.ServiceURL = a.serviceURL(a.Settings.MCPListenAddr())
 	a.Console.TemporalUI = a.Settings.TemporalUI.URL.Parsed
 	return a.Settings.TemporalUI.Err
+}
+
+// serviceURL is where agents reach bylaw, if MCP listens at this address.
+func (a *App) serviceURL(addr string) string {
+	return cmp.Or(a.Settings.MCPPublicURL.Text, a.Settings.ServiceURL, LocalURL(addr)+"/mcp")
 }
 
 // ConsoleURL is where members reach the console. It ends in a slash.

@@ -41,6 +41,7 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 	loops := append([]func(context.Context) error{wakes.Run}, a.Loops...)
 	if roles.MCP != nil {
 		servers[roles.MCP] = a.MCPHandler()
+		a.Console.ServiceURL = a.serviceURL(roles.MCP.Addr().String()) // its usual port may have been taken
 		loops = append(loops, func(ctx context.Context) error { return attest.NotePresence(ctx, a.Pool, a.Log) })
 	}
 	if roles.Bridge != nil {

@@ -32,6 +32,7 @@ func (t *tour) bridge() {
 	t.auditRoutes()
 	t.trailRoutes()
 	t.voiceRoutes()
+	t.order("/proposals/:id/credential", t.approvedConnection(), args{})
 	t.order("/proposals/:id/execute", t.approved(), args{})
 	t.order("/proposals/:id/lift", t.rejected(), args{})
 	own := t.order("/proposals", "", args{"policy": t.policyChange(), "title": "Tell the board of each issue"})
@@ -71,6 +72,17 @@ func (t *tour) voteOn(note string) {
 	t.get("/proposals/:id"+note, proposal.ID)
 	t.request("/votes"+note, "", "", args{"proposal_id": proposal.ID, "vote": "approve", "signature": t.board[0].Sign(proposal.VoteMessages["approve"])})
 	t.awaitProposal(proposal.ID, "executed")
+}
+
+// approvedConnection returns a proposal whose credential the chair can collect.
+func (t *tour) approvedConnection() string {
+	const path = "/tools/agent_connect/propose"
+	proposal := decode[reply](t, t.ask(path, "", t.signed(path, args{"arguments": args{"seat": "growth", "name": "collected", "client": "codex"}})))
+	for _, member := range t.board[:2] {
+		t.ask("/votes", "", args{"proposal_id": proposal.ID, "vote": "approve", "signature": member.Sign(proposal.VoteMessages["approve"])})
+	}
+	t.awaitProposal(proposal.ID, "executed")
+	return proposal.ID
 }
 
 // pathOf fills in a route, which may end in a comma and a note.

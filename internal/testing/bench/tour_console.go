@@ -52,6 +52,12 @@ func (t *tour) furnish() []page {
 		item("handoff", t.handOff(nextMonth())), item("issue", newest("issue_list")), item("to-do", newest("todo_list")),
 		item("rock", newest("rock_list")), item("metric", newest("scorecard_get")), item("budget", t.euros), item("counterparty", t.payee),
 
+		{name: "credentials", path: "list/credentials"}, {name: "income", path: "list/income"}, {name: "memos", path: "list/memos"},
+		{name: "a budget's form", path: "forms/budget?name=Travel&amount=500&currency=EUR&renews=month&review"},
+		{name: "a limit's form", path: "forms/limit?currency=CHF&class0=10&class1=100&class2=1000&review"},
+		{name: "a quorum's form", path: "forms/quorum?class4=unanimous&review"}, {name: "a class's form", path: "forms/class?tool=issue_create&class=2&review"},
+		{name: "a seat's form", path: "forms/seat?name=research&description=Reads&review"}, {name: "a connection's form", path: "forms/connect?client=codex&review"},
+
 		{name: "ledger", path: "ledger"}, {name: "record", path: "ledger/100"},
 		{name: "search by time", path: "ledger?until=" + time.Now().UTC().Add(time.Minute).Format("2006-01-02T15:04")},
 		{name: "search by a rare seat", path: "ledger?seat=finance"},

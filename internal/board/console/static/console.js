@@ -1,5 +1,6 @@
 // Turns each action's button into a question, a signature and a request to the bridge.
 import "./arrivals.js";
+import * as forms from "./forms.js";
 import * as keys from "./keys.js";
 import { refresh } from "./live.js";
 import * as recovery from "./recovery.js";
@@ -9,9 +10,10 @@ import * as vote from "./vote.js";
 const member = JSON.parse(document.body.dataset.member);
 const dialog = document.getElementById("signing");
 const form = dialog.querySelector("form");
-const input = form.querySelector("#field input");
+const [line, area, due] = ["#field input", "#long-field textarea", "#due input"].map((selector) => form.querySelector(selector));
+const inputOf = ({ field }) => (field?.maxLength ? area : line);
 const part = (id) => document.getElementById(id);
-let action, toastTimer;
+let action, unsent, toastTimer;
 
 // signers returns the ways in which this browser can sign for the member.
 function signers() {
@@ -27,7 +29,7 @@ function ask(button) {
   keys.cancel();
   action = JSON.parse(button.dataset.ask);
   if (action.batch && vote.ticked().length === 0) return toast("Tick at least one proposal.");
-  const headline = button.closest(".actions") && document.querySelector("h1").cloneNode(true);
+  const headline = button.closest(".actions") && (document.querySelector("[data-subject]") ?? document.querySelector("h1")).cloneNode(true);
   part("subject").replaceChildren(...(headline?.childNodes ?? []));
   vote.show(action, part("subject"));
   const ways = signers();
@@ -37,11 +39,19 @@ function ask(button) {
   part("warning").hidden = !action.warning;
   part("detail").textContent = action.detail;
   part("problem").hidden = true;
-  part("field").hidden = !action.field || !canSign;
-  part("field").firstChild.textContent = action.field?.label;
-  input.value = "";
-  input.required = Boolean(action.field?.required);
-  input.maxLength = action.field?.maxLength ?? 300;
+  for (const input of [line, area]) {
+    const asked = Boolean(action.field) && canSign && input === inputOf(action);
+    input.parentElement.hidden = !asked;
+    input.previousSibling.textContent = action.field?.label;
+    input.required = asked && action.field.required;
+    input.maxLength = action.field?.maxLength ?? 300;
+  }
+  part("due").hidden = due.disabled = !action.dueFrom || !canSign;
+  due.min = action.dueFrom ?? "";
+  // Closing the dialog by mistake must not cost a long text.
+  if (button.id !== unsent) area.value = due.value = "";
+  line.value = "";
+  unsent = button.id;
   for (const way of part("ways").children) way.disabled = way.hidden = !ways[way.value];
   part("no-way").hidden = canSign;
   part("terminal").hidden = !action.command || canSign;
@@ -70,7 +80,9 @@ function toast(text) {
 async function send(action, sign, signal) {
   const { path, field, newRecoveryKey, done } = action;
   let body = { ...action.body, ...vote.additions(action) };
-  if (field && input.value.trim()) body = { ...body, [field.name]: input.value.trim().normalize() };
+  const text = inputOf(action).value.trim().normalize();
+  if (field && text) body = { ...body, [field.name]: text };
+  if (action.dueFrom && due.value) body = { ...body, due_at: due.value };
   if (newRecoveryKey) body = { ...body, recovery_address: recovery.savedAddress() };
   const signed = await keys.signRequest(path, body, sign, signal, await session.headers());
   if (!dialog.open) return; // however it was closed
@@ -79,7 +91,10 @@ async function send(action, sign, signal) {
     if (signal.aborted) toast(error.message);
     throw error;
   });
+  unsent = undefined;
   if (!signal.aborted) dialog.close();
+  if (action.thenApprove && !signal.aborted) return forms.openFiled(result);
+  if (result.settings) forms.showCredential(result);
   if (result.link) {
     part("link").textContent = result.link;
     part("invitation").querySelector("[data-copy]").textContent = "Copy the link";
@@ -101,8 +116,8 @@ form.addEventListener("submit", (event) => {
 dialog.addEventListener("cancel", close);
 
 // Enter submits by the first button, which may be one that is hidden.
-input.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter") return;
+form.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || ![line, due].includes(event.target)) return;
   event.preventDefault();
   form.requestSubmit();
 });
@@ -129,3 +144,5 @@ document.addEventListener("submit", ({ target }) => {
   const { tz, from, until } = target.elements;
   if (tz && (from.value || until.value)) tz.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 });
+
+if (forms.wasJustFiled()) part("approve")?.click();

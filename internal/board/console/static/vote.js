@@ -8,7 +8,7 @@ const picked = (action) => action.offers[offers.querySelector(":checked[name=off
 
 export const ticked = () => boxes().filter((box) => box.checked);
 
-function element(name, properties, ...children) {
+export function element(name, properties, ...children) {
   const made = Object.assign(document.createElement(name), properties);
   made.append(...children);
   return made;
