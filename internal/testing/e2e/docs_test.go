@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,5 +28,34 @@ func TestTheArchitecturePageNamesFilesThatExist(t *testing.T) {
 		for _, file := range goFile.FindAllStringSubmatch(line, -1) {
 			assert.FileExists(t, filepath.Join(repository, folder, file[1]))
 		}
+	}
+}
+
+func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
+	repository := testenv.ModuleRoot(t)
+	pages, err := filepath.Glob(filepath.Join(repository, "docs", "*.md"))
+	require.NoError(t, err)
+	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchors := regexp.MustCompile(`[^\pL\d _-]`)
+	linked := map[string]bool{}
+	for _, page := range append(pages, filepath.Join(repository, "README.md"), filepath.Join(repository, "CHANGELOG.md")) {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
+			linked[target] = linked[target] || filepath.Base(page) == "README.md"
+			content, err := os.ReadFile(target)
+			if !assert.NoError(t, err, "%s links to it", page) || match[2] == "" {
+				continue
+			}
+			var anchors []string
+			for _, title := range heading.FindAllStringSubmatch(string(content), -1) {
+				anchors = append(anchors, strings.ReplaceAll(notInAnchors.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+			}
+			assert.Contains(t, anchors, match[2], "%s links into %s", page, target)
+		}
+	}
+	for _, page := range pages {
+		assert.True(t, linked[page], "the README does not list %s", page)
 	}
 }
