@@ -78,7 +78,7 @@ func (c *baselineCommand) Run() error {
 			})
 			return result, err
 		}))
-	return serveUntilHangUp(tools)
+	return serveUntilHangUp(tools, 0)
 }
 
 func createIssueTx(ctx context.Context, tx pgx.Tx, signer *records.Signer, in issue) (result string, err error) {

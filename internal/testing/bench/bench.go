@@ -19,9 +19,9 @@ type bench struct {
 	// floods are those that the flood scenario runs, and sizes their multiples.
 	floods []string
 	sizes  []int
-	// peerHook is another guard's command line, or empty.
-	peerHook string
-	figures  []figure
+	// peerHook is another guard's command line, and peerGateway another gateway's URL. Either may be empty.
+	peerHook, peerGateway string
+	figures               []figure
 
 	mu       sync.Mutex
 	cleanups []func() error

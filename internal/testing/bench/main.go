@@ -29,15 +29,16 @@ var scenarios = map[string]func(context.Context, *bench) error{}
 func register(name string, run func(context.Context, *bench) error) { scenarios[name] = run }
 
 type runCommand struct {
-	Bylaw    string        `default:"./bylaw" placeholder:"PATH" help:"The binary to measure, with bylaw-agent and bylaw-verify beside it: go build -o . ./cmd/bylaw ./cmd/bylaw-agent ./cmd/bylaw-verify"`
-	Only     []string      `placeholder:"NAME" help:"Scenarios to run, of: ${scenarios}."`
-	Duration time.Duration `default:"5s" help:"How long each load runs. Other counts of samples follow it."`
-	Records  int64         `default:"1000000" help:"The least size of the large company in scale. It gets a tenth as many items, and a hundredth as many open workflows. 0 compares two empty ones."`
-	Part     []string      `default:"${parts}" enum:"${parts}" placeholder:"NAME" help:"What scale times, of: ${enum}."`
-	Flood    []string      `default:"${floods}" enum:"${floods}" placeholder:"NAME" help:"What flood runs, of: ${enum}."`
-	Size     []int         `default:"1,10" placeholder:"N" help:"The multiples of its callers that each flood runs with."`
-	PeerHook string        `placeholder:"COMMAND" help:"Another guard's hook for Claude Code, for the hook scenario to time too."`
-	JSON     bool          `help:"Print the figures as JSON."`
+	Bylaw       string        `default:"./bylaw" placeholder:"PATH" help:"The binary to measure, with bylaw-agent and bylaw-verify beside it: go build -o . ./cmd/bylaw ./cmd/bylaw-agent ./cmd/bylaw-verify"`
+	Only        []string      `placeholder:"NAME" help:"Scenarios to run, of: ${scenarios}."`
+	Duration    time.Duration `default:"5s" help:"How long each load runs. Other counts of samples follow it."`
+	Records     int64         `default:"1000000" help:"The least size of the large company in scale. It gets a tenth as many items, and a hundredth as many open workflows. 0 compares two empty ones."`
+	Part        []string      `default:"${parts}" enum:"${parts}" placeholder:"NAME" help:"What scale times, of: ${enum}."`
+	Flood       []string      `default:"${floods}" enum:"${floods}" placeholder:"NAME" help:"What flood runs, of: ${enum}."`
+	Size        []int         `default:"1,10" placeholder:"N" help:"The multiples of its callers that each flood runs with."`
+	PeerHook    string        `placeholder:"COMMAND" help:"Another guard's hook for Claude Code, for the hook scenario to time too."`
+	PeerGateway string        `placeholder:"URL" help:"Another gateway, in front of the command upstream, for the gateway scenario to time too."`
+	JSON        bool          `help:"Print the figures as JSON."`
 }
 
 // Main is the command bylaw-bench.
@@ -45,7 +46,7 @@ func Main() {
 	var commands struct {
 		Run      runCommand      `cmd:"" default:"withargs" help:"Run the scenarios."`
 		Baseline baselineCommand `cmd:"" hidden:""`
-		Upstream upstreamCommand `cmd:"" hidden:""`
+		Upstream upstreamCommand `cmd:"" help:"Serve the tools that gateways are timed on, until standard input closes."`
 	}
 	parsed := kong.Parse(&commands, kong.Name("bylaw-bench"),
 		kong.Description("Measure bylaw beside a baseline. Data goes under TMPDIR, which should be on a real disk."),
@@ -93,7 +94,7 @@ func (c *runCommand) Run() error {
 	var failures error
 	for _, name := range c.Only {
 		fmt.Fprintln(os.Stderr, "running", name)
-		b := &bench{scenario: name, binary: binary, duration: c.Duration, records: c.Records, parts: c.Part, floods: c.Flood, sizes: c.Size, peerHook: c.PeerHook}
+		b := &bench{scenario: name, binary: binary, duration: c.Duration, records: c.Records, parts: c.Part, floods: c.Flood, sizes: c.Size, peerHook: c.PeerHook, peerGateway: c.PeerGateway}
 		start := time.Now()
 		if err := errors.Join(scenarios[name](ctx, b), b.close()); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", name, err))

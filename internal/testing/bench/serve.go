@@ -43,8 +43,8 @@ func (b *bench) serve(ctx context.Context, command string, env ...string) (strin
 	return strings.TrimSpace(url), nil
 }
 
-func serveUntilHangUp(tools *server.MCPServer) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+func serveUntilHangUp(tools *server.MCPServer, port int) error {
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 	if err != nil {
 		return err
 	}

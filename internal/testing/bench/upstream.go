@@ -30,9 +30,11 @@ var megabyte = sync.OnceValue(func() string {
 })
 
 // upstreamCommand serves tools that do next to nothing, as baselineCommand serves its own.
-type upstreamCommand struct{}
+type upstreamCommand struct {
+	Port int `help:"Its port on loopback (default: any)."`
+}
 
-func (*upstreamCommand) Run() error {
+func (c *upstreamCommand) Run() error {
 	tools := server.NewMCPServer("upstream", "1")
 	add := func(name, description string, answer func(mcp.CallToolRequest) string) {
 		tools.AddTool(mcp.NewTool(name, mcp.WithDescription(description)), func(_ context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -50,7 +52,7 @@ func (*upstreamCommand) Run() error {
 		add("changing", "Was revised as "+rand.Text(), done)
 		return done(call)
 	})
-	return serveUntilHangUp(tools)
+	return serveUntilHangUp(tools, c.Port)
 }
 
 // upstream is a running upstreamCommand.
@@ -93,9 +95,17 @@ func callUpstream(ctx context.Context, c *drive.Client, tool string, arguments a
 	return result.Content[0].Text, err
 }
 
-func callNothing(ctx context.Context, c *drive.Client) error {
-	_, err := callUpstream(ctx, c, governed+"nothing", nil)
-	return err
+var callNothing = callEmpty(governed + "nothing")
+
+// callEmpty calls the tool that does nothing, by the name that a gateway has given it.
+func callEmpty(name string) func(context.Context, *drive.Client) error {
+	return func(ctx context.Context, c *drive.Client) error {
+		text, err := callUpstream(ctx, c, name, nil)
+		if err == nil && text != "done" {
+			err = fmt.Errorf("%s answered %.100q", name, text)
+		}
+		return err
+	}
 }
 
 // payloads each move a megabyte one way, and check that all of it arrived. prefix is governed, or empty for a direct call.

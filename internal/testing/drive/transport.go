@@ -18,6 +18,38 @@ const callTimeout = 2 * time.Minute
 
 // HTTP returns a client of a stateless MCP server. An empty token sends no Authorization header.
 func HTTP(mcpURL, token string) (*Client, error) {
+	t, err := newHTTPTransport(mcpURL, token)
+	return &Client{exchange: t.exchange, close: t.close}, err
+}
+
+// Session returns a client of an MCP server that must be initialized, and may keep a session.
+func Session(ctx context.Context, mcpURL string) (*Client, error) {
+	t, err := newHTTPTransport(mcpURL, "")
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{exchange: t.exchange, close: t.close}
+	if err := c.initialize(ctx); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	if t.session != "" {
+		t.head += "Mcp-Session-Id: " + t.session + "\r\n"
+	}
+	_, err = t.exchange(ctx, []byte(initialized))
+	return c, err
+}
+
+const initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
+
+func (c *Client) initialize(ctx context.Context) error {
+	return c.Request(ctx, "initialize", Args{
+		"protocolVersion": protocolVersion,
+		"capabilities":    Args{},
+		"clientInfo":      Args{"name": "drive", "version": "1"},
+	}, new(Args))
+}
+
+func newHTTPTransport(mcpURL, token string) (*httpTransport, error) {
 	u, err := url.Parse(mcpURL)
 	if err != nil {
 		return nil, err
@@ -27,17 +59,18 @@ func HTTP(mcpURL, token string) (*Client, error) {
 	if token != "" {
 		head += "Authorization: Bearer " + token + "\r\n"
 	}
-	t := &httpTransport{addr: u.Host, head: head + "Content-Length: "}
-	return &Client{exchange: t.exchange, close: t.close}, nil
+	return &httpTransport{addr: u.Host, head: head}, nil
 }
 
 // httpTransport writes to one connection itself. An http.Client would add two
 // goroutine switches to each call, on the cores that the server is measured on.
 type httpTransport struct {
 	addr, head string
-	conn       net.Conn // nil until the first call, and after a failed one
-	reader     *bufio.Reader
-	buffer     bytes.Buffer
+	// session is what the last answer named, if anything.
+	session string
+	conn    net.Conn // nil until the first call, and after a failed one
+	reader  *bufio.Reader
+	buffer  bytes.Buffer
 }
 
 func (t *httpTransport) exchange(ctx context.Context, request []byte) (answer []byte, err error) {
@@ -62,7 +95,7 @@ func (t *httpTransport) post(request []byte) ([]byte, error) {
 	}
 	t.buffer.Reset()
 	t.buffer.WriteString(t.head)
-	t.buffer.WriteString(strconv.Itoa(len(request)) + "\r\n\r\n")
+	t.buffer.WriteString("Content-Length: " + strconv.Itoa(len(request)) + "\r\n\r\n")
 	t.buffer.Write(request)
 	if _, err := t.buffer.WriteTo(t.conn); err != nil {
 		return nil, err
@@ -75,8 +108,13 @@ func (t *httpTransport) post(request []byte) ([]byte, error) {
 	if _, err := t.buffer.ReadFrom(response.Body); err != nil {
 		return nil, err
 	}
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusAccepted {
 		return nil, fmt.Errorf("HTTP %s: %.500s", response.Status, t.buffer.Bytes())
+	}
+	t.session = response.Header.Get("Mcp-Session-Id")
+	if response.Header.Get("Content-Type") == "text/event-stream" {
+		_, last, _ := bytes.CutLast(t.buffer.Bytes(), []byte("data: "))
+		return last, nil
 	}
 	return t.buffer.Bytes(), nil
 }
@@ -115,13 +153,8 @@ func Stdio(ctx context.Context, server *exec.Cmd) (*Client, error) {
 		},
 		close: func() error { return errors.Join(stdin.Close(), server.Wait()) },
 	}
-	err = c.Request(ctx, "initialize", Args{
-		"protocolVersion": protocolVersion,
-		"capabilities":    Args{},
-		"clientInfo":      Args{"name": "drive", "version": "1"},
-	}, new(Args))
-	if err == nil {
-		_, err = fmt.Fprintln(stdin, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	if err = c.initialize(ctx); err == nil {
+		_, err = fmt.Fprintln(stdin, initialized)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("initialize: %w", err), c.Close())
