@@ -9,6 +9,7 @@ import (
 	"github.com/bylaw/bylaw/internal/company/hiring"
 	"github.com/bylaw/bylaw/internal/company/host"
 	"github.com/bylaw/bylaw/internal/company/payments"
+	"github.com/bylaw/bylaw/internal/company/sentinel"
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/rules/policy"
 	"github.com/bylaw/bylaw/outbox"
@@ -19,7 +20,7 @@ import (
 func OwnTools() policy.Catalogue {
 	known := govern.Describe(slices.Concat(
 		company.Tools(new(payments.Treasury), nil), new(board.Board).Tools(), []*govern.Tool{namespace.StatusTool(nil)},
-		outbox.Tools, new(attest.Service).Tools(), new(hiring.Office).Tools(),
+		outbox.Tools, sentinel.Tools, new(attest.Service).Tools(), new(hiring.Office).Tools(),
 	))
 	_ = host.NewTools(nil).Describe(nil, known) // it reads nothing
 	return known
