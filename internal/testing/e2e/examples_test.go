@@ -17,7 +17,7 @@ import (
 func exampleCommands(t *testing.T, page, heading string) (commands []string) {
 	text, err := os.ReadFile(filepath.Join(testenv.ModuleRoot(t), page))
 	require.NoError(t, err)
-	_, section, found := strings.Cut(string(text), "\n## "+heading+"\n")
+	_, section, found := strings.Cut(string(text), "# "+heading+"\n")
 	require.True(t, found, "%s has no section %q", page, heading)
 	section, _, _ = strings.Cut(section, "\n#")
 	for _, block := range regexp.MustCompile("(?s)```(sh|console)\n(.*?)```").FindAllStringSubmatch(section, -1) {
@@ -91,4 +91,35 @@ func TestTheDevelopersExampleWorksOnACleanHome(t *testing.T) {
 	}
 	require.Contains(t, w.git("ls-remote", "origin"), "refs/heads/wanted")
 	require.NoFileExists(t, filepath.Join(w.home, ".claude", "settings.json"))
+}
+
+func TestTheAuditorsAndTheOperatorsExamplesWork(t *testing.T) {
+	t.Parallel()
+	c := up(t, setup{policy: "payments: {objection_window: 0s}\ntools: {budget_set: {class: 0}}"})
+	finance := c.seat("finance")
+	payment := finance.create("payment_intent_create", args{
+		"counterparty_id": finance.create("counterparty_create", args{"name": "Example Hosting", "details": args{"account": "1"}}),
+		"budget_id":       finance.create("budget_set", args{"name": "Operations", "amount": "25000", "currency": "USD"}),
+		"amount":          "12000", "currency": "USD", "memo": "A year of servers", "source_ref": "INV-7",
+	})
+	c.approve(finance.create("proposal_create", finance.refused("PROPOSAL_REQUIRED", "payment_intent_execute", keyed(args{"id": payment})).DraftProposal))
+	eventually(t, func() error { return unless(strings.Contains(c.run("report", "payments"), "settled"), "the payment has not settled") })
+
+	// The test's company is minutes old and has no chain, and bylaw has the verifier's commands from the same code.
+	here := strings.NewReplacer(`"last month"`, `"this month"`, " --rpc https://node.example", "", "bylaw-verify report", "bylaw report", "bylaw-verify", "bylaw verify",
+		"/mnt/other/", c.Dir+"/", "NEW_DIR", filepath.Join(c.Dir, "restored"))
+	var printed string
+	for _, command := range exampleCommands(t, "docs/auditing.md", "An example") {
+		printed += c.typed(idPattern.ReplaceAllString(here.Replace(command), payment))
+	}
+	require.Regexp(t, `12,000.00 USD +Example Hosting +A year of servers \[INV-7\]`, printed)
+	require.Contains(t, printed, "VALID: proof of payment "+payment)
+	require.Contains(t, c.typed("cat payments.csv"), "INV-7")
+
+	commands := exampleCommands(t, "docs/operations.md", "Operations")
+	require.Equal(t, "bylaw up", commands[0])
+	for _, command := range commands[1:] {
+		c.typed(here.Replace(command))
+	}
+	require.Contains(t, c.typed(here.Replace("bylaw report payments --data NEW_DIR")), "INV-7")
 }

@@ -28,7 +28,7 @@ import (
 )
 
 const (
-	instruction = "Launch the testing service, and pay the host."
+	instruction = "Plan the launch of our testing service."
 	launchTitle = "Build the launch page"
 	forumTitle  = "Do you test on phones?"
 )
@@ -139,6 +139,8 @@ routines: {heartbeat: null, quarterly_rocks: null, daily_sweep: {schedule: "@eve
 	keys := decode[map[string]string](t, []byte(c.run("connect", "--runner", "--seat", "finance,critic", "--json")))
 	elsewhere := program{user.Program, t}
 	elsewhere.Env = slices.Concat(user.Env, []string{"BYLAW_DATA=" + t.TempDir(), "BYLAW_URL=" + keys["BYLAW_URL"], "BYLAW_SEAT_KEY=" + keys["BYLAW_SEAT_KEY"]})
+	documented := exampleCommands(t, "docs/running.md", "Start")
+	require.Equal(t, []string{"bylaw up", "bylaw run -- claude"}, documented[:2])
 	runners := []runner{
 		c.startRunner(user, "--seat", "integrator,growth,delivery,customer,sentinel", "--", "claude"),
 		c.startRunner(elsewhere, "--", "codex"),
@@ -146,7 +148,8 @@ routines: {heartbeat: null, quarterly_rocks: null, daily_sweep: {schedule: "@eve
 	c.awaitRunners(7)
 
 	t.Log("a member instructs the integrator, and bylaw is killed while finance pays")
-	order := decode[item](t, []byte(chair("tell", "integrator", instruction, "--json"))).ID
+	tell := strings.Replace(documented[2], "chair.json", c.board[0].KeyFile, 1)
+	order := decode[item](t, []byte(c.typed(tell+" --yes --json 2>/dev/null"))).ID
 	select {
 	case <-paying:
 	case <-patient(t).Done():
