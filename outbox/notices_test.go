@@ -72,7 +72,7 @@ func (f fixture) propose(title string) *board.View {
 }
 
 func (f fixture) tell(n notice.Notice) {
-	require.NoError(f.T, f.Engine.Do(f.T.Context(), authority.Operator, "tell", func(c *govern.Call) error { return notice.Post(c, n) }).Err())
+	require.NoError(f.T, f.Engine.Do(f.T.Context(), authority.Operator, "notify", func(c *govern.Call) error { return notice.Post(c, n) }).Err())
 }
 
 func TestTheBoardHearsOfAProposalAndIsRemindedOnce(t *testing.T) {

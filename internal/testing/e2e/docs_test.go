@@ -44,10 +44,11 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
 			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
 			linked[target] = linked[target] || filepath.Base(page) == "README.md"
-			content, err := os.ReadFile(target)
-			if !assert.NoError(t, err, "%s links to it", page) || match[2] == "" {
+			if _, err := os.Stat(target); !assert.NoError(t, err, "%s links to it", page) || match[2] == "" {
 				continue
 			}
+			content, err := os.ReadFile(target)
+			require.NoError(t, err)
 			var anchors []string
 			for _, title := range heading.FindAllStringSubmatch(string(content), -1) {
 				anchors = append(anchors, strings.ReplaceAll(notInAnchors.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))

@@ -72,7 +72,8 @@ func TestTheOfficialServersWorkThroughTheGateway(t *testing.T) {
 	require.Contains(t, policy, drafted)
 	policy = strings.Replace(policy, drafted, fmt.Sprintf(
 		`files__write_file: {seats: [all], class: 0, facts: [path], raise: [{when: '!under(facts.path, "%s/drafts")', class: 2}]}`, root), 1)
-	c := up(t, setup{policy: policy, args: []string{"--upstreams", config}})
+	// With no trail, the end of the test finds no trace of the calls that were not held.
+	c := up(t, setup{policy: policy + "\ntrail: {keep_arguments: 0s}", args: []string{"--upstreams", config}})
 	c.awaitStatus("files is connected")
 	c.awaitStatus("everything is connected")
 	c.awaitStatus("odd is connected; tools: 5")

@@ -97,6 +97,9 @@ func TestWhatEarlierVersionsStoredStillOpens(t *testing.T) {
 // readEverything has each item decoded by the tool that lists its kind.
 func readEverything(t *testing.T, c *apptest.Company) {
 	for _, tool := range c.Engine.Tools() {
+		if tool.Name == policy.MemoListTool {
+			continue // no stored company has a sentinel
+		}
 		if strings.HasSuffix(tool.Name, "_list") || tool.Name == "get_context" || tool.Name == "scorecard_get" || tool.Name == "vto_get" {
 			require.NoError(t, c.Try("critic", tool.Name, nil).Err(), tool.Name)
 		}
