@@ -149,7 +149,7 @@ func TestNoQuotaRefusesApprovedWorkOrWhoeverFollowsIt(t *testing.T) {
 	filed := c.Propose("growth", "issue_create", Args{"title": "one too many"})
 	require.Contains(t, apptest.RequireRefusal(t, govern.RateLimited, call("b").Err()).Reason, "open_proposals, which is 2")
 
-	exhaust(c, token, "issue_list", nil)
+	_, _ = exhaust(c, token, "issue_list", nil)
 	before := len(c.Records())
 	for range 20 {
 		require.Equal(t, held.ProposalID, apptest.RequireRefusal(t, govern.Pending, call("a").Err()).ProposalID)
@@ -159,7 +159,7 @@ func TestNoQuotaRefusesApprovedWorkOrWhoeverFollowsIt(t *testing.T) {
 
 	require.Equal(t, lifecycle.ProposalExecuted, c.Approve(filed.ID).State)
 	require.NoError(t, c.Vote("chair", c.Proposal(held.ProposalID), authority.Approve).Err())
-	exhaust(c, token, "issue_list", nil)
+	_, _ = exhaust(c, token, "issue_list", nil)
 	require.Equal(t, input{"a"}, apptest.ResultOf[input](t, call("a")))
 	require.EqualValues(t, 1, runs.Load())
 	c.Verify()

@@ -2,6 +2,8 @@ package govern
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +23,8 @@ const (
 	maxPause       = 250 * time.Millisecond
 	// pacedBytes is how much of a request counts as one more call.
 	pacedBytes = 4 << 10
+	// runawayFor is how long a seat counts as a runaway, after a quota has refused it.
+	runawayFor = 10 * time.Second
 )
 
 // unrecordedCalls counts the calls that got no record of their own, and paces them.
@@ -37,6 +41,8 @@ type unrecordedCalls struct {
 	alarms map[string]*Refusal
 	// pacedUntil is when each party's answers so far will all be due.
 	pacedUntil map[string]time.Time
+	// refusedAt is when a quota last refused each seat.
+	refusedAt map[string]time.Time
 }
 
 // countKey is why calls have no record.
@@ -49,7 +55,7 @@ type countKey struct {
 }
 
 func newUnrecordedCalls() *unrecordedCalls {
-	return &unrecordedCalls{strangerChecks: rate.NewLimiter(10, 100), alarms: map[string]*Refusal{}, pacedUntil: map[string]time.Time{}}
+	return &unrecordedCalls{strangerChecks: rate.NewLimiter(10, 100), alarms: map[string]*Refusal{}, pacedUntil: map[string]time.Time{}, refusedAt: map[string]time.Time{}}
 }
 
 func (u *unrecordedCalls) add(key countKey, calls int64) {
@@ -112,7 +118,7 @@ func (u *unrecordedCalls) count(ctx context.Context, c *Call) {
 	u.mu.Lock()
 	party, now := c.countedAs.seat, time.Now()
 	if c.countedAs.code == RateLimited && !c.countedAs.answered {
-		u.alarms[party] = c.answer.Refusal
+		u.alarms[party], u.refusedAt[party] = c.answer.Refusal, now
 	}
 	due := u.pacedUntil[party]
 	if earliest := now.Add(-time.Second); due.Before(earliest) { // which allows a burst of a second's worth
@@ -129,4 +135,13 @@ func (u *unrecordedCalls) count(ctx context.Context, c *Call) {
 		case <-time.After(pause):
 		}
 	}
+}
+
+// Runaways returns the seats that a quota has lately refused in this process.
+func (e *Engine) Runaways() []string {
+	u := e.unrecorded
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	maps.DeleteFunc(u.refusedAt, func(_ string, at time.Time) bool { return time.Since(at) > runawayFor })
+	return slices.Collect(maps.Keys(u.refusedAt))
 }

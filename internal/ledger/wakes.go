@@ -18,7 +18,8 @@ const (
 			union all
 			select (select min(lane) from outbox where lane > lanes.lane) from lanes where lane is not null)
 		select id from lanes, lateral (
-			select id, due_at from outbox where lane = lanes.lane and due_at <= now() order by due_at limit $1 for update skip locked) due
+			select id, due_at from outbox where lane = lanes.lane and due_at <= now() order by due_at
+			limit case when lanes.lane = any($2) then $3::int else $1::int end for update skip locked) due
 		where lane <> '` + Urgent + `'
 		order by row_number() over (partition by lane order by due_at, id), due_at limit $1` + claimEnd
 
@@ -40,15 +41,24 @@ type ClaimedWake struct {
 	Trace, Lane            string
 }
 
-// ClaimWakes takes up to limit wake-ups: urgent ones, or the others. A claim lapses in five seconds.
-func ClaimWakes(ctx context.Context, db *DB, urgent bool, limit int) (wakes []ClaimedWake, err error) {
-	sql := claimInTurns
-	if urgent {
-		sql = claimUrgent
+// WakeClaim picks wake-ups: urgent ones, or the others.
+type WakeClaim struct {
+	Urgent bool
+	Limit  int
+	// Each of the Slowed lanes gives no more than SlowedLimit.
+	Slowed      []string
+	SlowedLimit int
+}
+
+// ClaimWakes takes wake-ups. A claim lapses in five seconds.
+func ClaimWakes(ctx context.Context, db *DB, wanted WakeClaim) (wakes []ClaimedWake, err error) {
+	sql, arguments := claimInTurns, []any{wanted.Limit, wanted.Slowed, wanted.SlowedLimit}
+	if wanted.Urgent {
+		sql, arguments = claimUrgent, arguments[:1]
 	}
 	claim := &pgx.Batch{}
 	claim.Queue(withoutFlush)
-	claim.Queue(sql, limit).Query(func(rows pgx.Rows) (err error) {
+	claim.Queue(sql, arguments...).Query(func(rows pgx.Rows) (err error) {
 		wakes, err = pgx.CollectRows(rows, pgx.RowToStructByPos[ClaimedWake])
 		return err
 	})

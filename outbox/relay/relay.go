@@ -25,6 +25,8 @@ import (
 const (
 	relayBatch       = 32
 	relayConcurrency = 8
+	// runawayBatch is what each of the Runaways gets in a relayPoll.
+	runawayBatch = 2
 	// relayPoll finds rows that another process left behind.
 	relayPoll = 500 * time.Millisecond
 	// No delivery begins later than this after its claim, which soon lapses. One that has
@@ -44,7 +46,11 @@ type Relay struct {
 	TaskQueue string
 	// ConsoleURL ends in a slash.
 	ConsoleURL string
-	Log        *slog.Logger
+	// Runaways, if set, returns the seats whose backlog must not take the processor from everyone else.
+	Runaways func() []string
+	Log      *slog.Logger
+
+	runawaysServedAt time.Time
 }
 
 // Run delivers until ctx ends. While Temporal is away, rows wait.
@@ -85,7 +91,14 @@ func (r *Relay) run(ctx context.Context, urgent bool) {
 }
 
 func (r *Relay) deliverBatch(ctx context.Context, urgent bool) (int, error) {
-	wakes, err := ledger.ClaimWakes(ctx, r.Writer.Pool(), urgent, relayBatch)
+	claim := ledger.WakeClaim{Urgent: urgent, Limit: relayBatch}
+	if !urgent && r.Runaways != nil {
+		claim.Slowed = r.Runaways()
+		if time.Since(r.runawaysServedAt) >= relayPoll {
+			claim.SlowedLimit, r.runawaysServedAt = runawayBatch, time.Now()
+		}
+	}
+	wakes, err := ledger.ClaimWakes(ctx, r.Writer.Pool(), claim)
 	if err != nil || len(wakes) == 0 {
 		return 0, err
 	}

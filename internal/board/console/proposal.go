@@ -24,6 +24,8 @@ type proposalView struct {
 
 	// Open is set while the action might yet run, and Cosign if bylaw itself asks.
 	Open, Cosign bool
+	// Manual is set if an approval does not yet run it. A hook's client acts at once.
+	Manual bool
 	// Overtaken is set for a policy change that will be merged into a later policy.
 	Overtaken bool
 	Deadline  time.Time
@@ -46,7 +48,7 @@ type signer struct {
 }
 
 func (v *visit) showProposal(p *board.Proposal, it *item) (err error) {
-	shown := &proposalView{Cosign: p.Watcher != nil, Asker: v.asker(p)}
+	shown := &proposalView{Cosign: p.Watcher != nil, Manual: p.Manual && !p.OnlyPermits, Asker: v.asker(p)}
 	if shown.Deadline, err = v.lastMoment(p); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (a *App) Run(ctx context.Context, roles Roles) error {
 		return err
 	}
 	// Every process relays what it commits itself, so that no wake-up waits for a poll.
-	wakes := &relay.Relay{Writer: a.Writer, Temporal: a.Temporal, TaskQueue: a.TaskQueue, ConsoleURL: a.ConsoleURL(), Log: a.Log}
+	wakes := &relay.Relay{Writer: a.Writer, Temporal: a.Temporal, TaskQueue: a.TaskQueue, ConsoleURL: a.ConsoleURL(), Runaways: a.Engine.Runaways, Log: a.Log}
 	loops := append([]func(context.Context) error{wakes.Run}, a.Loops...)
 	if roles.MCP != nil {
 		servers[roles.MCP] = a.MCPHandler()

@@ -43,7 +43,7 @@ func benchCalls(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.compare("HTTP, 64 callers: rate", "/s", many[1].rate(), many[0].rate(), atLeast(6))
+	b.compare("HTTP, 64 callers: rate", "/s", many[1].rate(), many[0].rate(), atLeast(8))
 	b.compare("HTTP, 64 callers: p99", "ms", many[1].percentile(99), many[0].percentile(99), atMost(0.33))
 	return nil
 }

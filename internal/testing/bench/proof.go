@@ -12,20 +12,9 @@ import (
 	"github.com/bylaw/bylaw/internal/testing/drive"
 )
 
-func init() { register("proof", benchProof) }
-
-// benchProof has a co-signed payment go through in a large company, and weighs and times its proof.
-func benchProof(ctx context.Context, b *bench) error {
-	v, err := b.upVenue(ctx, 0)
-	if err != nil {
-		return err
-	}
-	err = v.overHTTP(ctx, "growth").repeat(ctx, b.records, func(ctx context.Context, agent *drive.Client) error {
-		return agent.Do(ctx, "list_claims", nil, nil)
-	})
-	if err != nil {
-		return err
-	}
+// timeProof has a co-signed payment go through, and weighs and times its proof.
+func (v *venue) timeProof(ctx context.Context) error {
+	b := v.bench
 	t := v.tour(ctx)
 	payment := t.cosigned()
 	t.poll("the payment to settle", func() bool { return t.do("finance", "payment_list", args{"id": payment}).first().State == "settled" })

@@ -123,7 +123,10 @@ func (p *pair) grow(ctx context.Context) error {
 	p.report("the first checkpoint after growing", "ms", t.timings["checkpoint"].typical(), noTarget)
 	status, err := large.status(ctx)
 	p.report("the large company", "records", float64(status.Records), noTarget)
-	return errors.Join(err, p.gauges[large].catchUp(ctx))
+	if err := errors.Join(err, p.gauges[large].catchUp(ctx)); err != nil {
+		return err
+	}
+	return large.timeProof(ctx)
 }
 
 // compare returns the large company's timings.

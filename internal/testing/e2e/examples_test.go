@@ -103,7 +103,9 @@ func TestTheAuditorsAndTheOperatorsExamplesWork(t *testing.T) {
 		"amount":          "12000", "currency": "USD", "memo": "A year of servers", "source_ref": "INV-7",
 	})
 	c.approve(finance.create("proposal_create", finance.refused("PROPOSAL_REQUIRED", "payment_intent_execute", keyed(args{"id": payment})).DraftProposal))
-	eventually(t, func() error { return unless(strings.Contains(c.run("report", "payments"), "settled"), "the payment has not settled") })
+	eventually(t, func() error {
+		return unless(strings.Contains(c.run("report", "payments"), "settled"), "the payment has not settled")
+	})
 
 	// The test's company is minutes old and has no chain, and bylaw has the verifier's commands from the same code.
 	here := strings.NewReplacer(`"last month"`, `"this month"`, " --rpc https://node.example", "", "bylaw-verify report", "bylaw report", "bylaw-verify", "bylaw verify",
