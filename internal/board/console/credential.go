@@ -50,7 +50,7 @@ func (v *visit) credentialEntry(credential *tokens.Credential) (entry, error) {
 func (v *visit) showCredential(credential *tokens.Credential, it *item) error {
 	it.fact("Seat", "<b>"+line(credential.Seat)+"</b>")
 	it.moment("Made", credential.CreatedAt)
-	it.fact("Its name was", v.lastUse(credential))
+	it.fact("Activity", v.lastUse(credential))
 	it.fact("Its calls", linkTo(Path+"ledger?who="+url.QueryEscape(credential.Name), "See them in the ledger"))
 	if credential.Voided {
 		it.Note = "It ended with every other credential when a backup was restored."

@@ -2,6 +2,8 @@ package console
 
 import (
 	"cmp"
+	"encoding/json/v2"
+	"strings"
 
 	"github.com/bylaw/bylaw/internal/govern"
 	"github.com/bylaw/bylaw/internal/ledger/store"
@@ -65,7 +67,7 @@ func (v *visit) showMessage(stored *outbox.Message, it *item) error {
 	it.fact("Attempts", line(count(m.Attempts)))
 	it.fact("The receiver calls it", line(m.ExternalRef))
 	it.text("Title", m.Title)
-	it.text("Text", m.Body)
+	it.text("Text", readable(stored))
 	if m.State == lifecycle.MessageFailed || m.State == lifecycle.MessageUnknown {
 		it.Section, it.Actions = "inbox", []action{{
 			Name: "requeue", Label: "Send again", Style: "primary", Question: "Send it again?", Done: "It is queued again.",
@@ -83,4 +85,17 @@ func (v *visit) showMessage(stored *outbox.Message, it *item) error {
 		it.Actions = append(it.Actions, resolveActions(m.ID)...)
 	}
 	return v.addLink(it, "Its issue", m.IssueID)
+}
+
+// readable gives a batch's notices one to a paragraph, and a post as it is.
+func readable(m *outbox.Message) string {
+	var batch outbox.NoticeBatch
+	if m.Seat != "" || json.Unmarshal([]byte(m.Body), &batch) != nil {
+		return m.Body
+	}
+	var paragraphs []string
+	for _, n := range batch.Data.Notices {
+		paragraphs = append(paragraphs, strings.TrimSpace(n.Headline+"\n"+n.Text))
+	}
+	return strings.Join(paragraphs, "\n\n")
 }

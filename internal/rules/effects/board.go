@@ -1,6 +1,7 @@
 package effects
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -49,18 +50,29 @@ func thresholds(p *policy.Policy) [policy.MaxClass]policy.Threshold {
 // boardGrowth is how many more members a threshold is tried with, since "1" and "majority" differ only on a larger board.
 const boardGrowth = 20
 
-func quorum(c change) []Effect {
-	before, after := values[policy.Threshold](c)
-	class, _ := strconv.Atoi(c.names[0]) // the keys are the classes
-	size := max(1, len(c.to.Board.Members))
-	lower := c.to.Quorum(class) < c.from.Quorum(class)
-	for members := size; members <= size+boardGrowth; members++ {
-		lower = lower || after.Of(members) < before.Of(members)
+// quorumOf is Policy.Quorum for a board of any size.
+func quorumOf(p *policy.Policy, class, members int) (signatures int) {
+	all := thresholds(p)
+	for _, threshold := range all[:class] {
+		signatures = max(signatures, 1, threshold.Of(members))
 	}
-	effect := quorumEffect(c, class, lower)
-	if lower && c.to.Quorum(class) > c.from.Quorum(class) {
-		effect.Direction = Unjudged
-		effect.Sentence += " On a larger board that is fewer than it would have been."
+	return signatures
+}
+
+func quorum(c change) []Effect {
+	class, _ := strconv.Atoi(c.names[0]) // the keys are the classes
+	now, size := cmp.Compare(c.to.Quorum(class), c.from.Quorum(class)), max(1, len(c.to.Board.Members))
+	var fewer, more bool
+	for members := size; members <= size+boardGrowth; members++ {
+		before, after := quorumOf(c.from, class, members), quorumOf(c.to, class, members)
+		fewer, more = fewer || after < before, more || after > before
+	}
+	effect := quorumEffect(c, class, now < 0 || fewer)
+	switch {
+	case now >= 0 && fewer:
+		effect.Sentence += " On a larger board it would need fewer than it does today."
+	case now == 0 && !more:
+		effect.Direction = Neutral
 	}
 	return []Effect{effect}
 }

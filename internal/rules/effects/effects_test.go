@@ -109,7 +109,11 @@ func TestSentences(t *testing.T) {
 			"looser: A Class 3 action needs 1 signature from a board of 3.",
 			"looser: A change to the policy or the board (Class 4) needs 1 signature from a board of 3.",
 		}},
-		{"", `board: {quorum: {3: 2}}`, []string{"looser: A Class 3 action needs 2 signatures from a board of 3."}},
+		{"", `board: {quorum: {3: 2}}`, []string{"looser: A Class 3 action needs 2 signatures from a board of 3. On a larger board it would need fewer than it does today."}},
+		{"", `board: {quorum: {4: majority, 3: unanimous}}`, []string{
+			"stricter: A Class 3 action needs 3 signatures from a board of 3 (unanimous).",
+			"stricter: A change to the policy or the board (Class 4) needs 3 signatures from a board of 3 (majority).",
+		}},
 		{"", `board: {members: [{name: chair, address: "0x0000000000000000000000000000000000000001"}]}`, []string{
 			"looser: treasurer leaves the board, and can no longer vote, object or pause.",
 			"looser: secretary leaves the board, and can no longer vote, object or pause.",

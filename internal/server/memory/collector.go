@@ -14,12 +14,10 @@ const softLimit = 320 << 20
 // LimitGarbage has the collector work harder as the process nears softLimit, until ctx ends. A
 // company that keeps more alive than that gets a higher limit, and not a collector that never rests.
 func LimitGarbage(ctx context.Context) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	// The least of several readings leaves out what a burst holds for a moment.
 	var recent [10]int64
 	for i, ticks := 0, time.Tick(time.Second); ; i++ {
-		metrics.Read(live)
-		recent[i%len(recent)] = int64(live[0].Value.Uint64()) //nolint:gosec // a heap's size fits
+		recent[i%len(recent)] = alive()
 		debug.SetMemoryLimit(max(softLimit, 2*slices.Min(recent[:])))
 		select {
 		case <-ctx.Done():
@@ -27,4 +25,14 @@ func LimitGarbage(ctx context.Context) {
 		case <-ticks:
 		}
 	}
+}
+
+// alive is what no collection can free. Go's limit counts stacks too, and each open workflow has some.
+func alive() (bytes int64) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(samples)
+	for _, sample := range samples {
+		bytes += int64(sample.Value.Uint64()) //nolint:gosec // a heap's size fits
+	}
+	return bytes
 }

@@ -11,11 +11,11 @@ import (
 
 // commands times those that should not depend on the company's size, each from the start of its process to the end.
 func (t *tour) commands() {
-	for _, name := range []string{"status", "keys show", "keys rotate", "checkpoint", "anchor", "policy show", "token list", "migrate"} {
+	for _, name := range []string{"status", "keys show", "keys rotate", "checkpoint", "anchor", "policy show", "policy upgrade", "token list", "migrate"} {
 		t.command(name)
 	}
 	t.commandOf(t.cluster(), "init")
-	t.command("upstreams", "draft", t.gateway.config)
+	t.command("upstreams draft", t.gateway.config)
 	t.agentCommands()
 	t.hireCommands()
 	t.boardCommands()
