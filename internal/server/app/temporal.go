@@ -20,6 +20,9 @@ import (
 
 const workerRestartPause = time.Second
 
+// The SDK would keep 10,000 waiting workflows in memory, for the collector to scan. Any other is replayed when it wakes.
+func init() { worker.SetStickyWorkflowCacheSize(2000) }
+
 func wireTemporal(_ context.Context, a *App) error {
 	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{DisableFile: true, EnvLookup: a.Settings})
 	if err != nil {

@@ -18,7 +18,7 @@ func LimitGarbage(ctx context.Context) {
 	var recent [10]int64
 	for i, ticks := 0, time.Tick(time.Second); ; i++ {
 		recent[i%len(recent)] = alive()
-		debug.SetMemoryLimit(max(softLimit, 2*slices.Min(recent[:])))
+		debug.SetMemoryLimit(max(softLimit, 4*slices.Min(recent[:])-softLimit))
 		select {
 		case <-ctx.Done():
 			return
