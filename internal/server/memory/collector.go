@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// softLimit is what Go's heap and stacks are kept within, as long as half of it is room for garbage.
+// softLimit is what Go's memory is kept within, as long as that leaves room for garbage.
 const softLimit = 320 << 20
 
 // LimitGarbage has the collector work harder as the process nears softLimit, until ctx ends. A
@@ -17,8 +17,8 @@ func LimitGarbage(ctx context.Context) {
 	// The least of several readings leaves out what a burst holds for a moment.
 	var recent [10]int64
 	for i, ticks := 0, time.Tick(time.Second); ; i++ {
-		recent[i%len(recent)] = alive()
-		debug.SetMemoryLimit(max(softLimit, 4*slices.Min(recent[:])-softLimit))
+		recent[i%len(recent)] = needed()
+		debug.SetMemoryLimit(max(softLimit, slices.Min(recent[:])))
 		select {
 		case <-ctx.Done():
 			return
@@ -27,12 +27,15 @@ func LimitGarbage(ctx context.Context) {
 	}
 }
 
-// alive is what no collection can free. Go's limit counts stacks too, and each open workflow has some.
-func alive() (bytes int64) {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	metrics.Read(samples)
-	for _, sample := range samples {
-		bytes += int64(sample.Value.Uint64()) //nolint:gosec // a heap's size fits
+// needed is the least limit that leaves room for twice as much garbage as there are live objects.
+// Go's limit also counts stacks, its own tables and the gaps between objects, which no collection frees.
+func needed() int64 {
+	read := func(name string) int64 {
+		sample := []metrics.Sample{{Name: name}}
+		metrics.Read(sample)
+		return int64(sample[0].Value.Uint64()) //nolint:gosec // a heap's size fits
 	}
-	return bytes
+	overhead := read("/memory/classes/total:bytes") - read("/memory/classes/heap/released:bytes") -
+		read("/memory/classes/heap/free:bytes") - read("/memory/classes/heap/objects:bytes")
+	return overhead + 3*read("/gc/heap/live:bytes")
 }
