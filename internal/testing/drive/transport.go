@@ -129,7 +129,7 @@ func (t *httpTransport) close() error {
 }
 
 // Stdio starts an MCP server, such as `bylaw stdio`, and initializes it. A call
-// fails if the server writes anything but its answer to standard output.
+// fails if the server writes anything but its answer, or news of a list, to standard output.
 func Stdio(ctx context.Context, server *exec.Cmd) (*Client, error) {
 	stdin, err := server.StdinPipe()
 	if err != nil {
@@ -149,7 +149,12 @@ func Stdio(ctx context.Context, server *exec.Cmd) (*Client, error) {
 			if _, err := stdin.Write(append(request, '\n')); err != nil {
 				return nil, err
 			}
-			return lines.ReadBytes('\n')
+			for {
+				// After a restart of the service, the relay says that lists may have changed.
+				if line, err := lines.ReadBytes('\n'); err != nil || !bytes.Contains(line[:min(len(line), 80)], []byte(`/list_changed"`)) {
+					return line, err
+				}
+			}
 		},
 		close: func() error { return errors.Join(stdin.Close(), server.Wait()) },
 	}
